@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -57,6 +57,8 @@ class Frame:
     missing: frozenset[str] = frozenset()  # in the snapshot's names: "velocity", "pass"...
     _orientation: NDArray[np.float64] | None = None
     _shape: NDArray[np.int32] | None = None
+    _periodic: Mapping[str, tuple[float, float]] | None = None  # A particle file's box, or the user's.
+    queued: Frame | None = None  # The bodies that wait to return by an inlet, each where it left.
 
     @classmethod
     def from_table(cls, table: BodyTable, scene: Scene | None, time: float, step: int) -> Frame:
@@ -95,6 +97,22 @@ class Frame:
     def has_shapes(self) -> bool:
         """Whether any body is not a sphere."""
         return self._shape is not None and bool(self._shape.any())
+
+    @property
+    def periodic(self) -> Mapping[str, tuple[float, float]]:
+        """The low and high face, m, along each of "x", "y" and "z" that repeats."""
+        if self._periodic is not None:
+            return self._periodic
+        return self.scene.domain.periodic if self.scene else {}
+
+    @cached_property
+    def fixed(self) -> NDArray[np.bool_]:
+        """Whether each body is held still."""
+        scene = self.scene
+        held = (
+            [id for id, body in zip(scene.body_ids, scene.bodies, strict=True) if body.fixed] if scene else []
+        )
+        return np.isin(self.id, held)
 
     @property
     def across(self) -> int | None:

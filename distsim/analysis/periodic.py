@@ -14,8 +14,7 @@ _MOST_PERIODS = 20
 
 def periodic_ranges(frame: Frame) -> dict[int, tuple[float, float]]:
     """The low and high face along each periodic axis."""
-    ranges = frame.scene.domain.periodic if frame.scene else {}
-    return {"xyz".index(name): limits for name, limits in ranges.items()}
+    return {"xyz".index(name): limits for name, limits in frame.periodic.items()}
 
 
 def shortest(frame: Frame, offset: Floats) -> Floats:

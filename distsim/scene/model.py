@@ -128,6 +128,11 @@ class Scene(Section):
         return self.has_shapes or turned or bool(self.joints or self.forces)
 
     @property
+    def body_ids(self) -> range:
+        """The id of each of `bodies`."""
+        return range(len(self.bodies))
+
+    @property
     def mechanism_ids(self) -> list[int]:
         """The bodies that joints and forces name."""
         return mechanism_ids(self)
