@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from distsim.analysis.frame import Frame
 from distsim.bodies.table import BodyTable
 from distsim.errors import InputError
+from distsim.scene.particle_files.periodic import Faces, Periodic, parse_periodic, wrapped
 from distsim.scene.particle_files.snapshots import SOURCES, find_snapshots
 
 _LARGEST_LIKELY_DIAMETER = 0.5  # m
@@ -72,12 +73,20 @@ class _NoSuchFrame(InputError, IndexError):
     """Bad input to the command line, and what Python expects of a sequence."""
 
 
-def open_run(path: str | os.PathLike[str], *, unit: str | None = None, diameter: float | None = None) -> Run:
+def open_run(
+    path: str | os.PathLike[str],
+    *,
+    unit: str | None = None,
+    diameter: float | None = None,
+    periodic: Periodic | None = None,
+) -> Run:
     """Open a run folder, a snapshot or a particle file as a sequence of frames.
 
     For a particle file, `unit` names its unit of length, and `diameter` gives a missing size in that unit.
+    `periodic` gives the faces, in m, of the axes that repeat: "x=0:1,y=0:1", {"x": (0, 1)} or "none".
     """
     name = os.fspath(path)
+    faces = None if periodic is None else parse_periodic(periodic)
     try:
         Path(path).stat()
         snapshots = find_snapshots(name)
@@ -86,10 +95,12 @@ def open_run(path: str | os.PathLike[str], *, unit: str | None = None, diameter:
     if not snapshots:
         from distsim.scene.particle_files import count_frames
 
-        read = partial(_read_particle_file, Path(path).absolute(), unit, diameter)
+        read = partial(_read_particle_file, Path(path).absolute(), unit, diameter, faces)
         return Run(name, range(count_frames(path)), read)
     if unit is not None or diameter is not None:
         raise InputError(f"{name}: snapshots carry their sizes, in metres. Leave out --unit and --diameter.")
+    if periodic is not None:
+        raise InputError(f"{name}: snapshots carry their periodic axes. Leave out --periodic.")
     from distsim.analysis.snapshots import read_snapshot
 
     files = [file.absolute() for file in snapshots]
@@ -106,7 +117,9 @@ def length_unit(unit: str, flag: str) -> float:
         raise InputError(f'{flag}: "{unit}" is not a unit of length. Give one such as cm or mm.') from None
 
 
-def _read_particle_file(path: Path, unit: str | None, diameter: float | None, number: int) -> Frame:
+def _read_particle_file(
+    path: Path, unit: str | None, diameter: float | None, faces: Faces | None, number: int
+) -> Frame:
     from distsim.scene.particle_files import read_particles
 
     metres = 1.0 if unit is None else length_unit(unit, "--unit")
@@ -121,7 +134,7 @@ def _read_particle_file(path: Path, unit: str | None, diameter: float | None, nu
     table = replace(
         BodyTable.zeros(count),
         id=np.arange(count) if rows.id is None else rows.id,
-        position=rows.position,
+        position=wrapped(rows.position, faces or {}),
         radius=rows.radius,
         velocity=rows.velocity,
         angular_velocity=rows.angular_velocity,
@@ -129,7 +142,7 @@ def _read_particle_file(path: Path, unit: str | None, diameter: float | None, nu
     )
     if rows.passes is not None:
         table = replace(table, passes=rows.passes)
-    frame = Frame.from_table(table, None, number, 0)
+    frame = replace(Frame.from_table(table, None, number, 0), _periodic=faces)
     if rows.type is not None:
         names, index = np.unique(rows.type, return_inverse=True)
         in_order = index.astype(np.int32)[np.argsort(table.id, kind="stable")]

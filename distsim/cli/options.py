@@ -38,6 +38,12 @@ Diameter = Annotated[
     float | None,
     typer.Option("--diameter", metavar="D", help="For a particle file with no sizes, in the file's unit."),
 ]
+Periodic = Annotated[
+    str | None,
+    typer.Option(
+        "--periodic", metavar="AXES", help="A particle file's periodic faces (m), as in x=0:1,y=0:1, or none."
+    ),
+]
 Start = Annotated[
     float | None, typer.Option("--start", metavar="TIME", help="Leave out what is earlier (s).")
 ]
