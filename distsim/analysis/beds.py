@@ -1,6 +1,9 @@
-"""What many measurements first ask of a bed: its grain size, its extent without strays, and its axis."""
+"""What many measurements first ask of a bed: its grains, their size, its extent and its axis."""
 
 from __future__ import annotations
+
+from dataclasses import fields, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +15,52 @@ from distsim.analysis.solids import body_limits
 from distsim.analysis.vessel import vessel_of
 
 GAP = 2.0  # body diameters: a wider gap between centres separates the bed from strays
+
+_FEW = 8  # bodies
+_MANY = 50
+_OUTSIZE = 3.0  # times the largest grain's radius
+
+_AnyFrame = TypeVar("_AnyFrame", bound=Frame)
+
+
+def is_grain(frame: Frame) -> NDArray[np.bool_]:
+    """Which bodies make up the bed. The rest are machine parts: a lid, a rod, a blade, a rough floor.
+
+    A part is fixed, or named by a joint or a force, or unlike the bodies round it. But many fixed or jointed
+    bodies that outweigh the loose ones are themselves the bed, and a frame with bodies always has grains.
+    """
+    scene = frame.scene
+    held = frame.fixed | np.isin(frame.id, scene.mechanism_ids if scene else [])
+    usual = ~_outsize(frame.radius)
+    placed = np.isin(frame.id, scene.body_ids if scene else [])
+    if not (usual & ~held).any():
+        return usual
+    bed, loose = usual & held, usual & ~held
+    if bed.sum() >= _MANY and frame.volume[bed].sum() > frame.volume[loose].sum():
+        return usual
+    if (poured := loose & ~placed).sum() > (loose & placed).sum():
+        alike = np.isin(frame.shape, frame.shape[poured])
+        loose &= poured | alike & (frame.radius <= _OUTSIZE * frame.radius[poured].max())
+    return loose
+
+
+def _outsize(radius: Floats) -> NDArray[np.bool_]:
+    """The few bodies, if any, that are far larger than all of many others."""
+    if len(radius) < _MANY:
+        return np.zeros(len(radius), np.bool_)
+    largest = np.sort(np.partition(radius, -_FEW - 1)[-_FEW - 1 :])
+    return radius > largest[np.argmax(np.append(largest[1:] > _OUTSIZE * largest[:-1], True))]
+
+
+def grains_of(frame: _AnyFrame) -> _AnyFrame:
+    """The frame without its machine parts. Its contacts stay whole, so they may name a part."""
+    kept = is_grain(frame)
+    if kept.all():
+        return frame
+    columns = {field.name: getattr(frame, field.name) for field in fields(frame)}
+    return replace(
+        frame, **{name: rows[kept] for name, rows in columns.items() if isinstance(rows, np.ndarray)}
+    )
 
 
 def typical_diameter(radius: Floats) -> float:

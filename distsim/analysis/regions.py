@@ -47,12 +47,13 @@ class Box:
 
 @dataclass(frozen=True)
 class Cylinder:
-    """An upright cylinder over a (low, high) range of z, with its axis at `centre`; or an annulus."""
+    """An upright cylinder or annulus: `z` is its range along the axis, and `centre` the other coordinates."""
 
     radius: float
     z: tuple[float, float]
     centre: tuple[float, float] = (0.0, 0.0)
     inner_radius: float = 0.0
+    axis: str | None = None  # "x", "y" or "z"; by default the frame's vertical
 
     def __post_init__(self) -> None:
         if not 0 < self.radius < math.inf:
@@ -64,6 +65,8 @@ class Cylinder:
                 f"cylinder: the inner radius is {self.inner_radius:g}. "
                 f"Give one from 0 to below the radius, {self.radius:g} m."
             )
+        if self.axis not in (None, "x", "y", "z"):
+            raise InputError(f'cylinder: the axis is {self.axis!r}. Give "x", "y" or "z".')
         _check_range("cylinder", "Z", self.z)
 
     @property
@@ -85,14 +88,15 @@ class Cylinder:
 
     def to_dict(self) -> dict[str, object]:
         radii = {"radius": self.radius, "inner_radius": self.inner_radius}
-        return {"shape": "cylinder", **radii, "z": list(self.z), "centre": list(self.centre)}
+        return {"shape": "cylinder", **radii, self.axis or "z": list(self.z), "centre": list(self.centre)}
 
     def __str__(self) -> str:
         x, y = (at if abs(at) > 1e-4 * self.radius else 0 for at in self.centre)  # A fitted axis is noisy.
         axis = f" about ({x:.6g}, {y:.6g})" if x or y else ""
+        place = f"{axis}, {self.axis or 'z'} {_span(self.z)} m"
         if self.inner_radius:
-            return f"annulus of radii {_span((self.inner_radius, self.radius))} m{axis}, z {_span(self.z)} m"
-        return f"cylinder of radius {self.radius:.6g} m{axis}, z {_span(self.z)} m"
+            return f"annulus of radii {_span((self.inner_radius, self.radius))} m{place}"
+        return f"cylinder of radius {self.radius:.6g} m{place}"
 
 
 Region = Box | Cylinder
