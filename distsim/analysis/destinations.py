@@ -1,34 +1,104 @@
-"""Writing a result so that a failure leaves an earlier file of that name whole."""
+"""Writing a result so that no run's file or input is lost, and a failure leaves an earlier file whole."""
 
 from __future__ import annotations
 
 import csv
+import json
+import os
+import re
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from distsim.errors import InputError
-from distsim.output.files import aside, discard
+from distsim.output.files import ASIDE_SUFFIX, aside, discard
+from distsim.output.lock import LOCK_NAME
+from distsim.output.logs import STEP_COLUMNS
+from distsim.scene.particle_files.snapshots import find_snapshots, run_folders_in
 
-_RUN_TABLES = ("log.csv", "walls.csv", "events.csv")
+if TYPE_CHECKING:
+    from distsim.output.folder import RunFolder
 
 
 def check_destination(path: Path, source: Path | None = None) -> None:
     """Refuse a file that cannot or must not be written, before any long work."""
+    from distsim.output.folder import RunFolder  # It needs h5py, which is slow to import.
+
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Name a file.")
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist. Make it, or choose another.")
+    # A link and its target both count, since a run's own file may be a link to elsewhere.
+    for place in (path.parent.resolve() / path.name, Path(os.path.realpath(path))):
+        if run := _run_that_owns(place):
+            raise InputError(f"{path}: belongs to the run {run}, and would be lost. Choose another name.")
     if source and path.exists():
-        inputs = [source / name for name in _RUN_TABLES] if source.is_dir() else [source]
-        if any(file.exists() and file.samefile(path) for file in inputs):
+        if _is_among(path, [source, *(_run_files(RunFolder(source)) if source.is_dir() else ())]):
             raise InputError(f"{path}: belongs to the source, and would be lost. Choose another name.")
+        if _is_among(path, _scene_inputs(source)):
+            raise InputError(f"{path}: is an input of {source}, and would be lost. Choose another name.")
+
+
+def _is_among(path: Path, files: Iterable[Path]) -> bool:
+    return any(file.exists() and file.samefile(path) for file in files)
+
+
+def _run_files(run: RunFolder) -> list[Path]:
+    tables = [run.log, run.walls, run.joints, run.events]
+    return [*tables, run.series, run.checkpoint, run.summary, run.path / LOCK_NAME]
+
+
+def _run_that_owns(place: Path) -> Path | None:
+    """A name that a run has yet to write counts too: it would take that file for its own."""
+    from distsim.output.folder import RunFolder
+
+    name = place.name.lower().removesuffix(ASIDE_SUFFIX)  # Some file systems ignore case.
+    here, above = RunFolder(place.parent), RunFolder(place.parent.parent)
+    if re.fullmatch(r"[0-9]+\.vtkhdf", name):
+        return above.path if place.parent == above.snapshots else here.path
+    if place.parent == above.meshes and re.fullmatch(r"[0-9]+\.npy", name) and _holds_run(above):
+        return above.path
+    return here.path if here.path / name in _run_files(here) and _holds_run(here) else None
+
+
+def _holds_run(run: RunFolder) -> bool:
+    """Either mark will do, as people delete the one or the other to save room."""
+    header = ",".join(STEP_COLUMNS).encode()
+    with suppress(OSError), run.log.open("rb") as file:
+        if file.read(len(header)) == header:
+            return True
+    return any(run.snapshots.glob("*.vtkhdf"))
+
+
+def _scene_inputs(source: Path) -> Iterator[Path]:
+    """The meshes and particle files that a scene, a run or a sweep's runs were made from."""
+    from distsim.scene.particle_files.snapshot_file import opened_snapshot
+
+    with suppress(InputError, OSError, RuntimeError, ValueError):  # Reading the source reports it.
+        if source.suffix == ".toml":
+            yield from _named_files(tomllib.loads(source.read_text("utf-8-sig")), source.parent)
+            return
+        for run in run_folders_in(source) or [source]:
+            for snapshot in find_snapshots(str(run))[:1]:
+                with opened_snapshot(snapshot) as file:
+                    keys = json.loads(file["scene"][()])
+                yield from _named_files(keys, run)
+
+
+def _named_files(keys: object, folder: Path) -> Iterator[Path]:
+    if isinstance(keys, dict) and isinstance(keys.get("file"), str):
+        yield folder / Path(keys["file"]).expanduser()
+    for inner in keys.values() if isinstance(keys, dict) else keys if isinstance(keys, list) else ():
+        if isinstance(inner, dict | list):
+            yield from _named_files(inner, folder)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a name to write to, which becomes `path` once it is complete."""
+    check_destination(path)
     try:
         yield aside(path)
         aside(path).replace(path)
