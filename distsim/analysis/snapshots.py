@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from distsim.analysis.frame import Contacts, Frame
 from distsim.bodies.table import BodyTable
 from distsim.scene import Scene
 from distsim.scene.meshes import attach_meshes
-from distsim.scene.particle_files.snapshot_file import check_contacts, opened_snapshot
+from distsim.scene.particle_files.snapshot_file import check_contacts, opened_snapshot, read_column, time_of
+from distsim.scene.particle_files.snapshot_file import read_time as read_time
 from distsim.scene.units import LARGEST
 
 _SAME_NAME = ("id", "radius", "velocity", "angular_velocity", "mass", "material", "type")
@@ -36,22 +36,10 @@ def read_snapshot(path: Path) -> Frame:
         if len(scene.material_names) == 1:
             missing -= {"material"}
         return replace(
-            Frame.from_table(table, scene, _time(file), file.attrs["step"]),
+            Frame.from_table(table, scene, time_of(file), file.attrs["step"]),
             missing=missing,
             _read_contacts=partial(_read_contacts, path) if "contacts" in file else None,
         )
-
-
-def read_time(path: Path) -> float:
-    with opened_snapshot(path) as file:
-        return _time(file)
-
-
-def _time(file: h5py.File) -> float:
-    time = np.asarray(file.attrs["time"], np.float64)
-    if time.shape or not 0 <= time <= LARGEST:
-        raise ValueError(f"its time is {time}")
-    return float(time)
 
 
 def _read_bodies(file: h5py.File) -> tuple[BodyTable, frozenset[str]]:
@@ -60,13 +48,13 @@ def _read_bodies(file: h5py.File) -> tuple[BodyTable, frozenset[str]]:
     columns, missing = BodyTable.zeros(count).columns(), set()
     for name, stored in _STORED_AS.items():
         if stored in file or name in _ALWAYS_STORED:
-            columns[name] = _read(file[stored], columns[name].dtype)
+            columns[name] = read_column(file[stored], columns[name].dtype)
         else:
             missing.add(stored.rpartition("/")[2])
             columns[name].fill(np.nan if columns[name].dtype.kind == "f" else 0)
     if "VTKHDF/PointData/shape" in file:
-        columns["shape"] = _read(file["VTKHDF/PointData/shape"], np.int32)
-        columns["orientation"] = _read(file["VTKHDF/PointData/orientation"], np.float64)
+        columns["shape"] = read_column(file["VTKHDF/PointData/shape"], np.int32)
+        columns["orientation"] = read_column(file["VTKHDF/PointData/orientation"], np.float64)
     return BodyTable(**columns), frozenset(missing)
 
 
@@ -74,16 +62,12 @@ def _read_contacts(path: Path) -> Contacts:
     with opened_snapshot(path) as file:
         group = file["contacts"]
         check_contacts(group)
-        ids = [_read(group[name], np.int64) for name in ("first", "second")]
-        vectors = [_read(group[name], np.float64) for name in ("point", "normal", "force")]
+        ids = [read_column(group[name], np.int64) for name in ("first", "second")]
+        vectors = [read_column(group[name], np.float64) for name in ("point", "normal", "force")]
     # The file's order depends on the rank count, and so would every sum over it.
     order = np.lexsort((*vectors[0].T, *ids[::-1]))
     first, second, point, normal, force = (column[order] for column in (*ids, *vectors))
     return Contacts(first, second, point, normal, force)
-
-
-def _read(dataset: h5py.Dataset, kind: DTypeLike) -> NDArray[Any]:
-    return np.asarray(dataset[()], kind)
 
 
 def _in_range(values: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import zlib
 from collections.abc import Iterator
@@ -15,12 +14,14 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.checksums import combined, word_sum
 from distsim.domain.world import World
 from distsim.errors import InputError
+from distsim.output.migrations import from_version_1
 from distsim.output.tables import write_table
 from distsim.scene.particle_files.snapshot_file import HDF5_FAILURES, open_hdf5
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Tables = dict[str, dict[str, NDArray[Any]]]
 
@@ -30,7 +31,7 @@ _REMEDY = "Put back a good copy, choose another folder with -o, or start again w
 
 def write_checkpoint(path: Path, world: World, values: dict[str, Any], tables: Tables) -> None:
     """Collective. `values` are rank 0's, and `tables` this rank's rows. It is on the disk on return."""
-    ledger = {"values": values, "tables": _describe(world.gather(_measure(tables)))}
+    ledger = {"values": values, "tables": _describe(tables, world)}
     # Python's JSON keeps every bit of a float, and infinity.
     header = json.dumps(ledger, default=lambda value: value.tolist()).encode()
 
@@ -43,9 +44,9 @@ def write_checkpoint(path: Path, world: World, values: dict[str, Any], tables: T
 
 
 def read_values(path: Path) -> dict[str, Any]:
-    with _opened(path) as (_, header):
+    with _opened(path) as (file, header):
         values: dict[str, Any] = header["values"]
-        return values
+        return from_version_1(values) if file.attrs["format_version"] == 1 else values
 
 
 def read_tables(path: Path, world: World) -> Tables:
@@ -60,7 +61,7 @@ def read_tables(path: Path, world: World) -> Tables:
             }, listed
 
     tables, expected = world.together(read)
-    found = _describe(world.gather(_measure(tables)))
+    found = _describe(tables, world)
     for table, columns in expected.items():
         for name in columns:
             if found[table][name] != columns[name]:
@@ -108,27 +109,13 @@ def _share(dataset: h5py.Dataset, world: World) -> NDArray[Any]:
     return rows
 
 
-def _measure(tables: Tables) -> dict[str, dict[str, tuple[str, int, int, int]]]:
-    return {table: {name: _sum_words(rows) for name, rows in tables[table].items()} for table in tables}
-
-
-def _sum_words(rows: NDArray[Any]) -> tuple[str, int, int, int]:
-    """A column's type, length, sum and word size. Unlike a CRC, a sum is the same however it is shared."""
-    width = math.gcd(rows.itemsize, 8)
-    words = np.ascontiguousarray(rows).reshape(-1).view(f"u{width}")
-    return f"{rows.dtype.str}{list(rows.shape[1:])}", len(rows), int(words.sum(dtype=words.dtype)), 8 * width
-
-
-def _describe(shares: list[dict[str, dict[str, tuple[str, int, int, int]]]]) -> dict[str, dict[str, Any]]:
-    """The type, length and checksum of each whole column."""
-    return {
-        table: {
-            name: {
-                "type": kind,
-                "rows": sum(share[table][name][1] for share in shares),
-                "checksum": sum(share[table][name][2] for share in shares) % (1 << bits),
-            }
-            for name, (kind, _, _, bits) in columns.items()
-        }
-        for table, columns in shares[0].items()
-    }
+def _describe(tables: Tables, world: World) -> dict[str, dict[str, Any]]:
+    """Collective: the type, length and checksum of each whole column."""
+    described: dict[str, dict[str, Any]] = {table: {} for table in tables}
+    columns = [(table, name, rows) for table in tables for name, rows in tables[table].items()]
+    shares = world.gather([(len(rows), word_sum(rows)) for _, _, rows in columns])
+    for (table, name, rows), *measures in zip(columns, *shares, strict=True):
+        lengths, sums = zip(*measures, strict=True)
+        kind = f"{rows.dtype.str}{list(rows.shape[1:])}"
+        described[table][name] = {"type": kind, "rows": sum(lengths), "checksum": combined(sums, rows.dtype)}
+    return described

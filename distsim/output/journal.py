@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from distsim.output.logs import (
     as_text,
     event_rows,
 )
-from distsim.output.snapshot import write_series
+from distsim.output.series import Series
 
 if TYPE_CHECKING:
     from distsim.engine import StepReport
@@ -33,9 +33,9 @@ class Journal:
         if scene.joints:
             self._names["joints"] = [as_text(joint.name) for joint in scene.joints]
         self._logs: dict[str, CsvLog] = {}
-        self._lasting_bytes = dict.fromkeys(
-            self._names, 0
-        )  # The rows of a closing snapshot come after these.
+        self._series = Series(folder)
+        # The rows of a closing snapshot come after these.
+        self._lasting_bytes = dict.fromkeys(self._names, 0)
 
     @property
     def failed(self) -> bool:
@@ -65,11 +65,12 @@ class Journal:
         self._lasting_bytes = {name: min(sizes[name], self._logs[name].size) for name in self._names}
         return self._sizes() == sizes
 
-    def rewind(self, sizes: Mapping[str, int], snapshot_times: Sequence[float]) -> None:
+    def rewind(self, sizes: Mapping[str, int], snapshots: int) -> None:
         for name, log in self._logs.items():
             log.rewind(sizes.get(name, 0))
         self._lasting_bytes = {name: self._logs[name].size for name in self._names}
-        self._list(snapshot_times)
+        self.check()
+        self._series.rewind(snapshots)
 
     def make_durable(self) -> dict[str, int]:
         """Put the logs on the disk, and return their sizes."""
@@ -86,20 +87,16 @@ class Journal:
         self._logs["events"].append(event_rows(events))
 
     def add_snapshot(
-        self, times: Sequence[float], loads: Mapping[str, NDArray[np.float64]], closing: bool
+        self, number: int, time: float, loads: Mapping[str, NDArray[np.float64]], closing: bool
     ) -> None:
-        """`times` are those of every snapshot, the new one last."""
         for kind, names in self._names.items():
             log, rows = self._logs[kind], loads[kind].tolist()
             log.rewind(self._lasting_bytes[kind])
-            log.append([times[-1], name, *row] for name, row in zip(names, rows, strict=True))
+            log.append([time, name, *row] for name, row in zip(names, rows, strict=True))
             if not closing:
                 self._lasting_bytes[kind] = log.size
-        self._list(times)
+        self.check()
+        self._series.add(number, time, closing)
 
     def _sizes(self) -> dict[str, int]:
         return {name: log.size for name, log in self._logs.items()} | self._lasting_bytes
-
-    def _list(self, times: Sequence[float]) -> None:
-        self.check()
-        write_series(self._folder.series, times)

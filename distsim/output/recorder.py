@@ -41,7 +41,8 @@ class _Ledger:
     steps: int = 0
     time: float = 0.0
     device: str = ""
-    snapshot_times: list[float] = field(default_factory=list)
+    snapshots: int = 0
+    last_snapshot: float = 0.0  # s
     log_sizes: dict[str, int] = field(default_factory=dict)  # bytes
     unconverged_steps: int = 0
     resumes: int = 0
@@ -126,10 +127,10 @@ class Recorder:
         with self._timed():
             if simulation.steps != self._checkpoint_step:
                 self._checkpoint(simulation)
-            closing = simulation.time != self._ledger.snapshot_times[-1]
+            closing = simulation.time != self._ledger.last_snapshot
             if closing:
                 self._snapshot(simulation, closing=True)
-                self._make_durable(len(self._ledger.snapshot_times) + 1)
+                self._make_durable(self._ledger.snapshots + 1)
         text = json.dumps(self._summary(simulation, closing), indent=2) + "\n"
         self._world.on_first(lambda: replace_text(self._folder.summary, text))
         self._concluded = simulation.steps, simulation.status
@@ -177,7 +178,7 @@ class Recorder:
     def _start(self) -> None:
         self._folder.prepare(self._overwrite)
         self._journal.open()
-        self._journal.rewind({}, [])
+        self._journal.rewind({}, 0)
         self._keep_meshes()
 
     def _resume(self, simulation: Simulation, ledger: _Ledger) -> None:
@@ -189,7 +190,7 @@ class Recorder:
             )
         ledger.resumes += 1
         self._ledger, self._checkpoint_step = ledger, ledger.steps
-        self._durable_snapshots = len(ledger.snapshot_times)
+        self._durable_snapshots = ledger.snapshots
         self._checkpoint_at = perf_counter()
         self._concluded = self._world.on_first(self._reopen)
 
@@ -200,8 +201,8 @@ class Recorder:
         self._keep_meshes()
         if self._journal.resume(ledger.log_sizes) and summary.get("steps") == ledger.steps:
             return ledger.steps, summary.get("status", "")
-        self._folder.rewind(len(ledger.snapshot_times))
-        self._journal.rewind(ledger.log_sizes, ledger.snapshot_times)
+        self._folder.rewind(ledger.snapshots)
+        self._journal.rewind(ledger.log_sizes, ledger.snapshots)
         return None
 
     def _keep_meshes(self) -> None:
@@ -217,25 +218,26 @@ class Recorder:
 
     def _snapshot(self, simulation: Simulation, closing: bool = False) -> None:
         """A closing snapshot shows where the run stopped, and leaves no trace in what follows."""
-        times, time = self._ledger.snapshot_times, float(simulation.time)
+        ledger, time = self._ledger, float(simulation.time)
+        number, elapsed = ledger.snapshots, time - ledger.last_snapshot
         self._log_events(simulation)
         contacts = simulation._local_contacts() if self._scene.output.contacts else None
-        path, bodies = self._folder.snapshot(len(times)), simulation._local_bodies(copy=False)
+        path, bodies = self._folder.snapshot(number), simulation._local_bodies(copy=False)
         write_snapshot(path, self._world, bodies, self._scene, time, simulation.steps, contacts)
         impulses = simulation._take_wall_impulses(keep=closing)
-        loads = {"walls": impulses / (time - times[-1]) if times else np.zeros_like(impulses)}
+        loads = {"walls": impulses / elapsed if number else np.zeros_like(impulses)}
         if self._scene.joints:
-            loads["joints"] = simulation._take_joint_loads(time - times[-1] if times else 0, keep=closing)
-        self._world.on_first(lambda: self._journal.add_snapshot([*times, time], loads, closing))
+            loads["joints"] = simulation._take_joint_loads(elapsed, keep=closing)
+        self._world.on_first(lambda: self._journal.add_snapshot(number, time, loads, closing))
         if not closing:
-            times.append(time)
+            ledger.snapshots, ledger.last_snapshot = number + 1, time
 
     def _checkpoint(self, simulation: Simulation) -> None:
         start, ledger = perf_counter(), self._ledger
         self._log_events(simulation)
         # What the checkpoint counts as written must be on the disk before it is.
         ledger.log_sizes = self._world.on_first(self._journal.make_durable)
-        self._make_durable(len(ledger.snapshot_times))
+        self._make_durable(ledger.snapshots)
         ledger.steps, ledger.device = simulation.steps, simulation._device.name
         state, output = (
             simulation._save_state(),
@@ -250,7 +252,7 @@ class Recorder:
         """On every rank, as each node holds its own rows in its own cache."""
         paths = map(self._folder.snapshot, range(self._durable_snapshots, snapshots))
         self._world.together(lambda: synchronise(*paths, self._folder.snapshots))
-        self._durable_snapshots = len(self._ledger.snapshot_times)
+        self._durable_snapshots = self._ledger.snapshots
 
     def _seconds_so_far(self, simulation: Simulation) -> dict[str, float]:
         seconds = {
@@ -270,7 +272,7 @@ class Recorder:
             "steps": int(simulation.steps),
             "time": float(simulation.time),
             "unconverged_steps": self._ledger.unconverged_steps,
-            "snapshots": len(self._ledger.snapshot_times) + closing,
+            "snapshots": self._ledger.snapshots + closing,
             "resumes": self._ledger.resumes,
             "ranks": self._world.size,
             "device": simulation._device.name,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 
 from distsim.bodies.table import BodyTable
 from distsim.domain.world import World
-from distsim.output.files import replace_text
 from distsim.output.tables import Columns, write_table
 
 if TYPE_CHECKING:
@@ -81,7 +79,7 @@ def write_snapshot(
         for name in ("NumberOfPoints", "NumberOfCells", "NumberOfConnectivityIds"):
             grid[name] = np.array([sum(counts)], "<i8")
 
-    write_table(path, world, columns, describe, compressed=output.compression)
+    write_table(path, world, columns, describe, compressed=output.compression, checksums=True)
 
 
 def _text(strings: str | Sequence[str]) -> NDArray[np.bytes_]:
@@ -108,9 +106,3 @@ def _shape_arrays(table: ShapeTable) -> Columns:
 def snapshot_name(number: int) -> str:
     """Within a run folder."""
     return f"snapshots/{number:06d}.vtkhdf"
-
-
-def write_series(path: Path, times: Sequence[float]) -> None:
-    """The list of snapshots and their times that ParaView opens as one animation."""
-    files = [{"name": snapshot_name(number), "time": time} for number, time in enumerate(times)]
-    replace_text(path, json.dumps({"file-series-version": "1.0", "files": files}) + "\n")

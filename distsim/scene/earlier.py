@@ -44,13 +44,13 @@ def read_earlier_run(path: Path, rows: slice) -> EarlierRun | None:
     """None if the path is neither a snapshot nor a run folder."""
     if not (snapshots := find_snapshots(str(path))):
         return None
-    from distsim.scene.particle_files.snapshot_file import opened_snapshot  # h5py is slow to import.
+    from distsim.scene.particle_files.snapshot_file import opened_snapshot, read_column  # h5py is slow.
 
     with opened_snapshot(snapshots[-1]) as file:
         data, scene = file["VTKHDF/PointData"], json.loads(file["scene"][()]) if "scene" in file else {}
         materials = scene.get("materials", {})
-        material = np.asarray(data["material"][rows], np.int32) if "material" in data and materials else None
-        mass = np.asarray(data["mass"][rows], np.float64) if "mass" in data else None
+        material = read_column(data["material"], np.int32, rows) if "material" in data and materials else None
+        mass = read_column(data["mass"], np.float64, rows) if "mass" in data else None
         if material is not None and not ((material >= 0) & (material < len(materials))).all():
             raise ValueError("a material has no name")
         densities = np.array([float(keys["density"]) for keys in materials.values()])

@@ -73,14 +73,19 @@ def test_a_truncated_snapshot_spoils_only_its_own_frame(folder, kept):
             open_run(source)[-1]
 
 
+def edit(dataset, value):
+    dataset[...] = value
+    del dataset.attrs["checksum"]
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda file: file.attrs.modify("format_version", 2), "version 2.*Upgrade"),
         (lambda file: file.attrs.pop("format_version"), "not a distsim snapshot"),
         (lambda file: file.pop("VTKHDF/PointData/radius"), "damaged.*radius"),
-        (lambda file: file["VTKHDF/Points"].write_direct(np.full((3, 3), np.nan)), "body 7 has position"),
-        (lambda file: file["VTKHDF/PointData/radius"].write_direct(np.zeros(3)), "body 7 has radius 0"),
+        (lambda file: edit(file["VTKHDF/Points"], np.nan), "body 7 has position"),
+        (lambda file: edit(file["VTKHDF/PointData/radius"], 0), "body 7 has radius 0"),
     ],
 )
 def test_a_snapshot_that_cannot_be_trusted_is_refused(folder, damage, message):

@@ -47,7 +47,7 @@ def flip_a_bit_of(dataset):
 
 def make_newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def make_newer(path):
         (lambda path: shutil.copy(path.parent / "snapshots/000000.vtkhdf", path), "not a distsim checkpoint"),
         (flip_a_bit_of("tables/bodies/position"), "checksum of bodies/position"),
         (flip_a_bit_of("header"), "checksum of its header"),
-        (make_newer, "version 2.*Upgrade"),
+        (make_newer, "version 3.*Upgrade"),
     ],
 )
 def test_a_bad_checkpoint_is_refused_and_left_alone(tmp_path, damage, message):

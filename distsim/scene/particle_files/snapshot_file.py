@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
+from distsim.checksums import CHECKSUM, combined, word_sum
 from distsim.errors import InputError
 from distsim.scene.particle_files.snapshots import SOURCES
+from distsim.scene.units import LARGEST
 
 NEWEST_FORMAT = 1
 MOST_ROWS = 2**31 - 1
@@ -56,8 +60,8 @@ def opened_snapshot(path: Path) -> Iterator[h5py.File]:
             for name in sorted(_POINT_DATA.keys() & data.keys()):
                 _check_column(data[name], len(points), *_POINT_DATA[name])
             for name in ("scene", "type_names"):
-                if name in file and not h5py.check_string_dtype(file[name].dtype):
-                    raise ValueError(f"/{name} is not text")
+                if name in file:
+                    _check_text(file[name])
             yield file
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -68,6 +72,35 @@ def opened_snapshot(path: Path) -> Iterator[h5py.File]:
         raise InputError(
             f"{path}: the snapshot is cut short or damaged ({reason}). Copy it again, or use another frame."
         ) from None
+
+
+def read_column(dataset: h5py.Dataset, kind: DTypeLike, rows: slice = slice(None)) -> NDArray[Any]:
+    """A whole column is verified. Ranks that share one out use `verify` together."""
+    values = dataset[rows]
+    if len(values) == len(dataset):
+        verify(dataset, [word_sum(values)])
+    return np.asarray(values, kind)
+
+
+def verify(dataset: h5py.Dataset, sums: Iterable[int]) -> None:
+    """Against the sums of all its parts. A dataset need not have a checksum."""
+    if CHECKSUM in dataset.attrs and dataset.attrs[CHECKSUM] != combined(sums, dataset.dtype):
+        raise InputError(
+            f"the snapshot is damaged (the checksum of {dataset.name} is wrong). Copy it again, or use "
+            f'another frame. If you changed that dataset yourself, delete its "{CHECKSUM}" attribute.'
+        )
+
+
+def read_time(path: Path) -> float:
+    with opened_snapshot(path) as file:
+        return time_of(file)
+
+
+def time_of(file: h5py.File) -> float:
+    time = np.asarray(file.attrs["time"], np.float64)
+    if time.shape or not 0 <= time <= LARGEST:
+        raise ValueError(f"its time is {time}")
+    return float(time)
 
 
 def check_contacts(group: h5py.Group) -> None:
@@ -83,6 +116,13 @@ def _check_format(file: h5py.File) -> None:
         )
     if not isinstance(version, np.integer) or version < 1 or "VTKHDF" not in file:
         raise InputError(f"is an HDF5 file, but not a distsim snapshot. {SOURCES}")
+
+
+def _check_text(dataset: h5py.Dataset) -> None:
+    if not h5py.check_string_dtype(dataset.dtype):
+        raise ValueError(f"{dataset.name} is not text")
+    if CHECKSUM in dataset.attrs:
+        verify(dataset, [word_sum(dataset[...])])
 
 
 def _check_column(column: h5py.Dataset, rows: int, kinds: str, row_shape: tuple[int, ...]) -> None:

@@ -54,12 +54,14 @@ def read_snapshot_rows(path: Path, share: tuple[int, int]) -> ParticleRows:
 
 
 def _read_share(file: h5py.File, share: tuple[int, int]) -> ParticleRows:
+    from distsim.scene.particle_files.snapshot_file import read_column
+
     points, data = file["VTKHDF/Points"], file["VTKHDF/PointData"]
     total = len(points)
     first, stop = (total * part // share[1] for part in (share[0], share[0] + 1))
 
     def read(dataset: h5py.Dataset, kind: DTypeLike) -> NDArray[Any]:
-        values = np.asarray(dataset[first:stop], kind)
+        values = read_column(dataset, kind, slice(first, stop))
         if values.dtype.kind == "f" and not (np.abs(values) <= LARGEST).all():
             raise ValueError(f"{dataset.name} is not finite")
         if values.ndim == 1 and (values <= 0 if values.dtype.kind == "f" else values < 0).any():
