@@ -24,6 +24,12 @@ source "${DISTSIM_HOME:?set it to the folder that holds jobs/ and launch/}/jobs/
 [[ ${SLURM_ARRAY_TASK_ID-} ]] || refuse "a sweep is an array job. Submit it with --array, as in --array=0-2."
 scene=$1 folder=$2 key=${3%%=*} value=$SLURM_ARRAY_TASK_ID
 
+# Only ASCII is replaced, so names in any other script stay whole.
+folder_name() {
+    printf %s "$key=$1" | LC_ALL=C tr -c 'A-Za-z0-9_.=+\200-\377-' _
+}
+
+values=()
 if [[ $3 == *=* ]]; then
     IFS=, read -r -a values <<<"${3#*=}"
     advice="Use --array=0-$((${#values[@]} - 1)) for all ${#values[@]} values."
@@ -31,5 +37,10 @@ if [[ $3 == *=* ]]; then
     ((SLURM_ARRAY_TASK_COUNT >= ${#values[@]})) || say "this array runs only some of the values. $advice"
     value=${values[SLURM_ARRAY_TASK_ID]}
 fi
-setting="$key=$value"
-simulate_until_done "$scene" -o "$folder/${setting//[^A-Za-z0-9_.=+-]/_}" --set "$setting" "${@:4}"
+name=$(folder_name "$value")
+for ((earlier = 0; earlier < ${#values[@]} && earlier < SLURM_ARRAY_TASK_ID; earlier++)); do
+    if [[ $(folder_name "${values[earlier]}") == "$name" ]]; then
+        name+=,$SLURM_ARRAY_TASK_ID
+    fi
+done
+simulate_until_done "$scene" -o "$folder/$name" --set "$key=$value" "${@:4}"

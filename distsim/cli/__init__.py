@@ -1,5 +1,7 @@
 """The distsim command."""
 
+import io
+import os
 import signal
 import sys
 import warnings
@@ -14,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if list(sys.argv[1:] if arguments is None else arguments)[:1] == ["run"]:
         # Held until `run` has its handlers: a scheduler's signal during the imports would kill the job.
         signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGUSR1, signal.SIGTERM))
+    if arguments is None:
+        _allow_any_name()
     from distsim.cli.app import app
 
     with warnings.catch_warnings():
@@ -33,3 +37,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
                 raise
             status = error.exit_code
     sys.exit(status or 0)
+
+
+def _allow_any_name() -> None:
+    """Scenes are UTF-8, whatever the locale."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # Python could neither open a file that a scene names, nor match an argument with a name in one.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

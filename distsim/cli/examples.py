@@ -30,7 +30,7 @@ def examples(
     elif name in FILE_SETS:
         raise InputError(f'"{name}" is a set of files. To copy it here: distsim examples {name} --into .')
     else:
-        print(scenes[name].read_text(encoding="utf-8"), end="")
+        typer.echo(scenes[name].read_bytes(), nl=False)  # Bytes, so that a copy is UTF-8 in any locale.
 
 
 def _print_list(scenes: dict[str, Path]) -> None:

@@ -19,6 +19,20 @@ from distsim.scene.toml_lines import KeyPath
 
 LARGEST_FILE = 64 * 2**20
 
+# Patterns for what stands outside a line's quotes.
+_MISTAKES = {
+    r"[“”„‘’]": 'Replace the curly quotes with straight ones, ".',
+    r"[^\S \t]|[\u200b\ufeff]": "It holds a no-break or invisible space. Retype it with ordinary spaces.",
+    r"[−–]": "Type the minus sign as a hyphen, -.",
+    r"^[^=]*[^\0-\x7f]|^\[[^\],]*\w \w": 'Quote a name with spaces or accents, as in [materials."a b"].',
+    r"=\s*-?\d+,\d": "Use a decimal point and no thousands separator, and put a list in [brackets].",
+    r"[=\[,]\s*-?(\.\d|\d+\.(?![\d.]))": "Write a digit on each side of the decimal point, as in 0.5 or 5.0.",
+    r"=\s*(True|False)\b": "Write true and false in lower case.",
+    r"=.*\d\s*[*/^]+\s*\d": "A scene holds no formulas. Work it out, and give the number.",
+    r"\[[^\]]*\d[\s;]+-?\d": "Put commas between the values of a list, as in [0, 0, 1].",
+    r"\{[^}]*$": "Keep a { table } on one line, and close it there.",
+}
+
 
 def load_scene(scene: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Scene:
     """Read a TOML file, or the example of that name, and apply overrides such as "time.step=0.002"."""
@@ -65,7 +79,7 @@ def _parse(text: str, name: str) -> dict[str, Any]:
     lines = text.rstrip().split("\n")
     found = re.match(r"line (\d+)", position)
     number = min(int(found[1]), len(lines)) if found else len(lines)
-    line = lines[number - 1].strip()
+    line = lines[number - 1].strip(" \t\r")
     raise InputError(
         f"{name}, line {number}: not valid TOML: {reason}. {_remedy(reason, line)}\n    {line[:100]}"
     )
@@ -74,10 +88,10 @@ def _parse(text: str, name: str) -> dict[str, Any]:
 def _remedy(reason: str, line: str) -> str:
     if "overwrite" in reason or "twice" in reason:
         return "Give each key and table once; entries of a list are headed [[like this]]."
-    if re.search(r"=\s*-?\d+,\d", line):
-        return "Use a decimal point, and put a list in [brackets]."
-    if re.search(r"[=\[,]\s*-?\.\d", line):
-        return "Write a digit before the decimal point, as in 0.5."
-    if re.search(r"=\s*(True|False)\b", line):
-        return "Write true and false in lower case."
+    if re.search(r'=\s*"[^"]*\\', line):
+        return "Put / between folders. Text that must hold a backslash goes in 'single quotes'."
+    bare = re.sub(r"""\"[^"]*"|'[^']*'|#.*""", '""', line)
+    for mistake, remedy in _MISTAKES.items():
+        if re.search(mistake, bare):
+            return remedy
     return 'Write key = value, close all brackets, and put text and units in quotes, as in "6 cm".'

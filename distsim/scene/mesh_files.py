@@ -21,7 +21,8 @@ LARGEST_FILE = 2**30
 MOST_TRIANGLES = 2_000_000
 
 _STL_HEADER = 84
-_OTHER_BINARIES = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"\x1f\x8b", b"PK\3\4")
+_ARCHIVES = (b"\x1f\x8b", b"PK\3\4")
+_OTHER_BINARIES = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, *_ARCHIVES)
 _STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 
 
@@ -29,10 +30,11 @@ def read_mesh(path: str | os.PathLike[str], scale: float = 1.0, offset: Vector =
     """The file's distinct triangles that have an area, scaled and then shifted."""
     name = os.fspath(path)
     start = first_bytes(name, 1024, LARGEST_FILE)
-    if _is_binary_stl(start, Path(path).stat().st_size):
+    if _is_binary_stl(Path(path), start):
         triangles = _read_binary_stl(name, start)
     else:
-        text = TextFile(name, LARGEST_FILE, "Export the surface as STL or OBJ.")
+        unzip = " If it is a binary STL, unzip it." if start.startswith(_ARCHIVES) else ""
+        text = TextFile(name, LARGEST_FILE, f"Export the surface as STL or OBJ.{unzip}")
         triangles = mesh_text.parse(text, MOST_TRIANGLES)
         _check_count(len(triangles), name)
     triangles = cleaned(triangles) * scale + offset
@@ -41,12 +43,15 @@ def read_mesh(path: str | os.PathLike[str], scale: float = 1.0, offset: Vector =
     return triangles
 
 
-def _is_binary_stl(start: bytes, size: int) -> bool:
+def _is_binary_stl(path: Path, start: bytes) -> bool:
     """Not by the word "solid", with which many binary files start too."""
-    count = int.from_bytes(start[80:_STL_HEADER], "little")
-    if size == _STL_HEADER + count * _STL_FACET.itemsize:
+    held, spare = divmod(path.stat().st_size - _STL_HEADER, _STL_FACET.itemsize)
+    if not spare and held == int.from_bytes(start[80:_STL_HEADER], "little"):
         return True
-    return size >= _STL_HEADER and start[83] == 0 and not start.startswith(_OTHER_BINARIES)
+    if held < 0 or b"\0" not in start[80:] or start.startswith(_OTHER_BINARIES):
+        return False
+    # Its count is wrong, so one other sign must do: a count of a likely size, whole facets, or its name.
+    return start[83] == 0 or not spare or path.suffix.lower() == ".stl"
 
 
 def _read_binary_stl(name: str, start: bytes) -> Triangles:
@@ -55,7 +60,7 @@ def _read_binary_stl(name: str, start: bytes) -> Triangles:
     if held != count:
         raise InputError(
             f"{name}: as a binary STL, it says it has {count:,} triangles but holds {held:,}. "
-            "Copy it again if it was cut short, or export the surface as STL or OBJ."
+            "Copy it again if it was cut short, or export the surface again, as ASCII STL or OBJ."
         )
     _check_count(count, name)
     corners = np.fromfile(name, _STL_FACET, count, offset=_STL_HEADER)["corners"]

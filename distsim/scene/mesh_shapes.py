@@ -25,7 +25,7 @@ class MeshShape(shapes.Shape):
     shape: Literal["mesh"] = Field(default="mesh", description="The kind of shape.")
     file: File = Field(description="A closed surface as STL or OBJ, relative to the scene file.")
     unit: LengthUnit | None = Field(
-        default=None, description='The length unit of the file, such as "mm". Metres if left out.'
+        default=None, description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'
     )
     concavity: Coefficient = Field(
         default=0.05,

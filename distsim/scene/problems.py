@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +54,7 @@ def explain(error: ValidationError, keys: Mapping[str, Any], source: Source) -> 
     for detail in error.errors()[:MOST_SHOWN]:
         cause = detail.get("ctx", {}).get("error")
         path = tuple(part for part in detail["loc"] if not _is_tag(part)) + getattr(cause, "path", ())
-        message = str(cause) if cause else _reword(detail)
+        message = str(cause) if cause else _reword(detail, path)
         lines.append(f"{source.place(path)}: {dotted(path, keys)}: {message}")
     if error.error_count() > MOST_SHOWN:
         lines.append(f"...and {error.error_count() - MOST_SHOWN} more.")
@@ -63,9 +64,16 @@ def explain(error: ValidationError, keys: Mapping[str, Any], source: Source) -> 
 def suggest(word: object, choices: Iterable[str], noun: str = "choices") -> str:
     """A sentence naming the nearest choice, or all of them."""
     by_lower_case = {choice.lower(): choice for choice in choices}
+    for choice in by_lower_case.values():
+        if choice != word and _appearance(choice) == _appearance(str(word)):
+            return f"It looks like a name here, but is {word!a}, where that is {choice!a}. Spell both alike."
     if nearest := difflib.get_close_matches(str(word).lower(), by_lower_case, n=1):
         return f'Did you mean "{by_lower_case[nearest[0]]}"?'
     return f"The {noun} are: {', '.join(by_lower_case.values()) or 'none'}."
+
+
+def _appearance(name: str) -> str:
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name))).strip()
 
 
 def dotted(path: KeyPath, keys: Any) -> str:
@@ -89,11 +97,13 @@ def _is_tag(part: str | int) -> bool:
     return isinstance(part, str) and ((part.startswith("<") and part.endswith(">")) or part == "[key]")
 
 
-def _reword(detail: ErrorDetails) -> str:
+def _reword(detail: ErrorDetails, path: KeyPath) -> str:
     given = shown(detail["input"])
     match detail["type"]:
+        case "tuple_type" if len(path) == 1:
+            return f"must be a list of tables. In TOML, head each entry with [[{path[0]}]]."
         case "tuple_type":
-            return f"must be a list of tables. In TOML, head each entry with [[{detail['loc'][-1]}]]."
+            return f"must be a list in [brackets], not {given}."
         case "model_type" | "dict_type":
             return f"must be a table of keys, not {given}."
         case "bool_type":

@@ -86,7 +86,7 @@ class MeshRegion(Section):
     shape: Literal["mesh"] = Field(default="mesh", description="The kind of region.")
     file: File = Field(description="The STL or OBJ file, relative to the scene file.")
     unit: LengthUnit | None = Field(
-        default=None, description='The length unit of the file, such as "mm". Metres if left out.'
+        default=None, description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'
     )
     offset: Point = Field(default=(0.0, 0.0, 0.0), description="Where the file's origin goes, m.")
     thick: StrictBool | None = Field(

@@ -69,7 +69,19 @@ def to_si(value: object, dimension: Dimension) -> float:
 
 
 def unit_factor(unit: str, dimension: Dimension = LENGTH) -> float:
-    """The SI value of one `unit`."""
+    """The SI value of one `unit`. That of a file may be any length, such as "6 cm"."""
+    if dimension is LENGTH and (multiple := _QUANTITY.fullmatch(unit.strip())):
+        if not multiple[2]:
+            raise InputError(
+                f'{shown(unit)} names no unit. Give one such as "mm", or a length such as "6 cm".'
+            )
+        if (length := to_si(unit, LENGTH)) < 1 / LARGEST:
+            raise InputError(f'must be above zero, not {shown(unit)}. Give a unit such as "mm".')
+        return length
+    return _factor(unit, dimension)
+
+
+def _factor(unit: str, dimension: Dimension) -> float:
     spelled = _spell(unit)
     if spelled == dimension.si_unit:
         return 1.0
@@ -79,7 +91,10 @@ def unit_factor(unit: str, dimension: Dimension = LENGTH) -> float:
 def pint_factor(unit: str, dimension: Dimension) -> float:
     import pint
 
-    unknown = InputError(f'"{unit}" is not a known unit. {_advice(dimension)}')
+    # It must hold for a unit that stands alone, as in a heading, and for one after a number.
+    everyday = ", ".join(EVERYDAY_UNITS.get(dimension, [dimension.si_unit]))
+    advice = f"Use a unit such as {everyday}." if everyday else "Leave the unit out."
+    unknown = InputError(f"{shown(unit)} is not a known unit. {advice}")
     if not _UNIT.fullmatch(unit):
         raise unknown
     try:
@@ -93,7 +108,7 @@ def pint_factor(unit: str, dimension: Dimension) -> float:
         return rounded if math.isclose(rounded, given.magnitude, rel_tol=1e-15) else float(given.magnitude)
     if dimension is ANGULAR_SPEED and given.units == _registry().Unit("1/s"):
         raise InputError(f'"{unit}" could count turns or radians. Write "rev/s", "rpm" or "rad/s".')
-    raise InputError(f'"{unit}" is not a unit of {dimension.noun}. {_advice(dimension)}')
+    raise InputError(f'"{unit}" is not a unit of {dimension.noun}. {advice}')
 
 
 def shown(value: object) -> str:
@@ -113,7 +128,9 @@ def _parse(text: str, dimension: Dimension) -> float:
     number, unit = match.groups()
     if unit.startswith(","):
         raise InputError(f"{shown(text)} has a comma. Use a decimal point and no thousands separator.")
-    factor = unit_factor(unit, dimension) if unit else 1.0
+    if re.match(r"[/*]\s*\d", unit):
+        raise InputError(f"{shown(text)} is a formula. Work it out, and give the number.")
+    factor = _factor(unit, dimension) if unit else 1.0
     # A decimal product makes "35 cm" the very same float as 0.35.
     return float(Decimal(number) * Decimal(repr(factor)))
 

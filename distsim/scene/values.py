@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
@@ -20,6 +21,9 @@ from distsim.scene.units import Dimension, shown, to_si
 Vector = tuple[float, float, float]
 ALWAYS = (0.0, math.inf)
 UNSUPPORTED = "not supported by this version of distsim"
+
+# Control characters, line breaks, marks that reverse the text after them, and what UTF-8 or XML cannot hold.
+_NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -136,31 +140,51 @@ def _normalise(direction: Vector) -> Vector:
     return (direction[0] / length, direction[1] / length, direction[2] / length)
 
 
+def is_label(text: str) -> bool:
+    """Whether it may be a name. Unlike `isprintable`, this allows no-break spaces and joiners."""
+    return not _NOT_IN_A_NAME.search(text)
+
+
 def _label(value: object) -> str:
-    if not isinstance(value, str) or not value.isprintable():
+    if not isinstance(value, str):
         raise ValueError(f"must be one line of text in quotes, not {value!r}.")
+    if mark := _NOT_IN_A_NAME.search(value):
+        raise ValueError(f"must be one line of text. Remove the {mark[0]!r} from {value!r}.")
     return str(value)
 
 
-def _length_unit(unit: str) -> str:
+def _length_unit(unit: object) -> str:
+    if not isinstance(unit, str):
+        raise ValueError(f'must be a unit such as "mm", or a length such as "6 cm", not {shown(unit)}.')
     units.unit_factor(unit)
-    return unit
+    return _label(unit)
 
 
-def _existing_file(value: object, info: ValidationInfo) -> Path:
-    if not isinstance(value, str | Path) or not str(value).isprintable():
+def existing_file(value: object, info: ValidationInfo) -> Path:
+    if not isinstance(value, str | Path):
         raise ValueError(f"must be a path in quotes, not {value!r}.")
     folder = info.context.folder if info.context else Path()
     if folder is None:
         return Path(value)
+    if not is_label(_path_text(value)):
+        raise ValueError(f"{str(value)!r} holds a control character. Put / between folders, not a backslash.")
     try:
         path: Path = (folder / Path(value).expanduser()).resolve()
         found = path.exists()
+    except UnicodeError:
+        raise ValueError(
+            f"this locale cannot spell {shown(value)}. Set PYTHONUTF8=1 and run again."
+        ) from None
     except (OSError, RuntimeError) as error:
         raise ValueError(f"cannot look for {shown(value)}: {error}.") from None
     if not found:
         raise ValueError(f"there is no file {path}. Give a full path, or one from {folder.resolve()}.")
     return path
+
+
+def _path_text(path: str | Path) -> str:
+    """JSON cannot hold the bytes of a name that the locale failed to decode."""
+    return str(path).encode(errors="surrogateescape").decode(errors="replace")
 
 
 # JSON has no infinity, so an editor may hand TOML's inf to its validator as null.
@@ -179,5 +203,5 @@ Window = Annotated[
     PlainSerializer(_window_json, when_used="json"),
 ]
 Label = Annotated[str, BeforeValidator(_label)]
-LengthUnit = Annotated[Label, AfterValidator(_length_unit)]
-File = Annotated[Path, BeforeValidator(_existing_file)]
+LengthUnit = Annotated[str, BeforeValidator(_length_unit)]
+File = Annotated[Path, BeforeValidator(existing_file), PlainSerializer(_path_text, when_used="json")]

@@ -142,7 +142,7 @@ class MeshWall(MovingWall):
     shape: Literal["mesh"] = Field(default="mesh", description="The kind of wall.")
     file: File = Field(description="The STL or OBJ file, relative to the scene file.")
     unit: LengthUnit | None = Field(
-        default=None, description='The length unit of the file, such as "mm". Metres if left out.'
+        default=None, description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'
     )
     offset: Point = Field(default=ZERO, description="Where the file's origin goes, [x, y, z] in m.")
     digest: Label = Field(

@@ -1,3 +1,5 @@
+import gzip
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,7 @@ from mesh_samples import FORMATS, OBJ, SQUARE, ascii_stl, binary_stl
 from distsim.errors import InputError
 from distsim.scene import Scene, mesh_files
 from distsim.scene.meshes import attach_meshes, save_meshes
+from distsim.scene.walls import MeshWall
 
 pytestmark = pytest.mark.filterwarnings("error")
 OUTSIDE = Path(__file__).parents[3] / "shared" / "data" / "meshes"
@@ -47,7 +50,9 @@ def test_concave_face_keeps_its_notch(write, start):
     ("content", "message"),
     [
         (binary_stl(SQUARE)[:-7], "says it has 2 triangles but holds 1"),
-        (binary_stl(SQUARE, count=2**32 - 1), "not a text file, or damaged"),
+        (binary_stl(SQUARE, count=2**32 - 1), "says it has 4,294,967,295 triangles but holds 2"),
+        (binary_stl(SQUARE, count=0x20202020), "says it has 538,976,288 triangles but holds 2"),
+        (gzip.compress(binary_stl(SQUARE), mtime=0), "binary STL, unzip it"),
         (binary_stl([[[0, 0, np.nan]] * 3]), "triangle 1: is not finite"),
         (ascii_stl(SQUARE)[:-20], "cut short"),
         (ascii_stl(SQUARE).replace("vertex 2 0 0.5\n", ""), "line 6: .*2 vertices"),
@@ -77,6 +82,23 @@ def test_unit_scales_before_the_offset_shifts(write):
     (wall,) = scene_with(write(OBJ), unit="cm", offset=[1, 0, 0]).walls
     assert wall.triangles() == pytest.approx(np.divide(SQUARE, 100) + np.array([1, 0, 0]))
     assert wall.pivot == (1, 0, 0)
+
+
+def test_unit_may_be_any_length(write):
+    scene = scene_with(write(OBJ), unit="6 cm")
+    assert scene.walls[0].triangles() == pytest.approx(np.multiply(SQUARE, 0.06))
+    assert Scene.from_json(scene.to_json()) == scene
+
+
+@pytest.mark.parametrize("unit", [0.001, "0.001", "0 mm", "-1 mm", "kg", "mmm", "2 6 cm", ""])
+def test_the_advice_on_a_bad_unit_works(write, unit):
+    with pytest.raises(InputError, match="such as") as refusal:
+        scene_with(write(OBJ), unit=unit)
+    advice = str(refusal.value).partition("such as")[2].partition(", not")[0]
+    advised = re.findall(r"(?:\d+ )?\b[cmu]?m\b", advice)
+    assert advised
+    for unit in advised:
+        assert MeshWall(file=write(OBJ), unit=unit).unit == unit
 
 
 def test_mesh_out_of_scale_gets_a_warning_with_the_sizes(write):
