@@ -55,6 +55,25 @@ def boulder_circuit():
     )
 
 
+def narrow_hopper(down=(0, 0, -1), end=2.0, walls=(), cone=None, outlets=(), **limit):
+    """Rough spheres over an opening of 2.3 diameters, which a few pass before the rest arch."""
+    up = -np.array(down, float)
+    along = {"base": [0, 0, 0], "axis": up.tolist()}
+    funnel = {"shape": "cone", "radius": [0.07, 0.2], "height": 0.3, **along, **(cone or {})}
+    shaft = {"shape": "cylinder", "radius": 0.2, "height": 1, **along}
+    region = {"shape": "cylinder", "base": (-0.1 * up).tolist(), "axis": down, "radius": 0.3, "height": 0.2}
+    fill = shaft | {"base": (0.3 * up).tolist(), "height": 0.3}
+    return scene(
+        walls=[funnel, shaft, *walls],
+        end=end,
+        step=0.004,
+        material={"friction": 0.7, "rolling_friction": 0.3},
+        gravity=(-9.81 * up).tolist(),
+        particles=[{"count": 120, "diameter": DIAMETER, "region": fill}],
+        outlets=[{"name": "drain", "region": region, **limit}, *outlets],
+    )
+
+
 def engine_of(scene, **keys):
     return start(scene, **keys)._engine
 

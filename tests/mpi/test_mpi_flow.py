@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from flow_scenes import boulder_circuit, box, engine_of, inlet, shaken_feed, state_of
+from flow_scenes import boulder_circuit, box, engine_of, inlet, narrow_hopper, shaken_feed, state_of
 from mpi4py import MPI
 from scenes import lattice, scene, start
 
@@ -39,6 +39,15 @@ def test_any_rank_count_gives_the_same_bodies_and_events(build):
         assert "remove" in together[3]["event"]
     else:
         assert not together[3]["id"]
+
+
+def test_any_rank_count_notes_the_same_jam():
+    together = stepped(engine_of(narrow_hopper(mass_rate=20), comm=MPI.COMM_WORLD), 200)
+    state = together.notes(), together.save().values["traffic"]
+    assert "is jammed" in state[0][0]
+    if FIRST:
+        alone = stepped(engine_of(narrow_hopper(mass_rate=20), comm=MPI.COMM_SELF), 200)
+        assert state == (alone.notes(), alone.save().values["traffic"])
 
 
 @pytest.mark.skipif(MPI.COMM_WORLD.size != 3, reason="long, so it runs on three ranks only")

@@ -12,8 +12,10 @@ from distsim.bodies.table import BodyTable
 from distsim.clock import Clock
 from distsim.collision.detection import Turnover
 from distsim.errors import DistsimError
+from distsim.feed.flow.deliveries import Delivery
 from distsim.feed.flow.events import Events
 from distsim.feed.flow.inlets import NO_ID, Account, Feeder
+from distsim.feed.flow.jams import Jams, Watch
 from distsim.feed.flow.outlets import Drain
 from distsim.feed.flow.strays import LOOK_EVERY, LOST, Losses, Strays
 from distsim.feed.flow.zones import Rows
@@ -29,6 +31,7 @@ class Traffic:
         scene = model.scene
         self._feeders = {inlet.name: Feeder(model, bodies, k) for k, inlet in enumerate(scene.inlets)}
         self._drains = [Drain(model, bodies, outlet) for outlet in scene.outlets]
+        self._jams = Jams(model, bodies, self._drains)
         self._strays = Strays(model, bodies)
         self._next_id = 0
         self.events = Events(model.world, len(scene.inlets) + len(scene.outlets) + 1)
@@ -45,6 +48,7 @@ class Traffic:
 
     def notes(self) -> list[str]:
         notes = [note for feeder in self._feeders.values() for note in feeder.notes(self._clock.time)]
+        notes += [note for drain in self._drains for note in drain.notes(self._clock.time)]
         return notes + self._strays.notes()
 
     def turnover(self, before: float) -> tuple[Turnover | None, int]:
@@ -68,6 +72,8 @@ class Traffic:
             "next_id": self._next_id,
             "inlets": [asdict(feeder.account) for feeder in self._feeders.values()],
             "outlets": [drain.spent for drain in self._drains],
+            "deliveries": [asdict(drain.delivery) for drain in self._drains],
+            "watch": asdict(self._jams.watch),
             "losses": asdict(self._strays.losses),
         }
         tables = {}
@@ -78,8 +84,11 @@ class Traffic:
 
     def restore(self, values: dict[str, Any], tables: dict[str, Columns]) -> None:
         self._next_id, self._strays.losses = values["next_id"], Losses(**values["losses"])
-        for drain, spent in zip(self._drains, values["outlets"], strict=True):
-            drain.spent = spent
+        # Version 1 kept no record of deliveries, so theirs begins here.
+        now, self._jams.watch = self._clock.time, Watch(**values.get("watch", {}))
+        deliveries = values.get("deliveries", [{"began": now, "last": now}] * len(self._drains))
+        for drain, spent, delivery in zip(self._drains, values["outlets"], deliveries, strict=True):
+            drain.spent, drain.delivery = spent, Delivery(**delivery)
         for index, (feeder, account) in enumerate(zip(self._feeders.values(), values["inlets"], strict=True)):
             feeder.account = Account(**account | {"waiting": list(account["waiting"])})
             shares = self._model.world.gather(tables[f"queue{index}"])
@@ -117,6 +126,7 @@ class Traffic:
                 self.events.add(now, "remove", drain.outlet.name, taken)
                 self._send_back(drain.outlet, taken)
                 gone, count = np.concatenate([gone, rows]), count + len(taken)
+        self._jams.observe(before, now)
         if self._clock.steps % LOOK_EVERY == 0:
             lost, rows = self._strays.take(now, gone)
             self.events.add(now, "remove", LOST, lost)

@@ -1,0 +1,155 @@
+"""Bodies that rest over a void with a bed above them: the underside of an arch."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distsim.bodies.table import BodyTable
+from distsim.domain.periodic import wrap
+from distsim.domain.world import World
+from distsim.feed.flow.zones import upwards
+from distsim.feed.space import Floats, Space, clear_of_walls, dot, wall_distance
+from distsim.scene import Outlet, Scene
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
+Mask = NDArray[np.bool_]
+
+_AT_REST = 0.1  # of √(gd)
+
+# Probes look for centres round a body. Lengths are in diameters of the largest grain.
+_VOID = np.array([-1.0, -2.0, -3.0])
+_BED = np.array([1.0, 2.0])
+_RING = 1.25, 1.5  # Its radius and height.
+_NEAR = 0.85  # Any pocket that a body can lie in has a centre this near to the first probe.
+_BEAD = 0.3  # Its radius.
+_STRIDE = 0.25  # Under that radius, so that the bead crosses no wall.
+_STRIDES = 14
+_DROP = 2.0
+
+
+def arched(scene: Scene, time: float, bodies: BodyTable, world: World) -> BodyTable:
+    """Collective: those among every rank's `bodies`, in order of id."""
+    up = upwards(scene)
+    grains = ~bodies.fixed & ~np.isin(bodies.id, scene.mechanism_ids)
+    diameter = _grain_diameter(bodies.radius[grains], world)
+    if up is None or not diameter:
+        return BodyTable.zeros()
+    slow = _AT_REST**2 * math.hypot(*scene.gravity) * diameter
+    still = np.flatnonzero(grains & (dot(bodies.velocity, bodies.velocity) < slow))
+    if not world.any(len(still) > 0):
+        return BodyTable.zeros()
+    crowd, step = _Crowd(scene, bodies, diameter), up * diameter
+    for depth in _VOID:  # What this rank can rule out by itself is not sent.
+        still = still[~crowd.near(bodies.position[still] + depth * step)]
+    way, free = _ways_down(scene, time, bodies.take(still), step)
+    found = BodyTable.join(world.gather(bodies.take(still[free])))
+    way = np.concatenate(world.gather(way[free]))
+
+    def near(probes: Floats) -> Mask:
+        return np.any(world.gather(crowd.near(probes.reshape(-1, 3))), axis=0).reshape(probes.shape[:2])
+
+    centre, around = found.position[:, None], _around(scene, step)
+    over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, way], axis=1)).any(axis=1)
+    under_bed = near(centre + _BED[:, None] * step).all(axis=1)
+    # A body at the foot of a cliff, beside an open hole, is covered on one side only.
+    covered = (near(centre + around) | _walled_off(scene, time, found, around, diameter)).all(axis=1)
+    found = found.take(over_void & under_bed & covered)
+    return found.take(np.argsort(found.id))
+
+
+def _around(scene: Scene, step: Floats) -> Floats:
+    """Offsets to a ring of probes above a body. A planar scene has two."""
+    across = scene.domain.across
+    first = np.cross(step, np.eye(3)[np.argmin(np.abs(step)) if across is None else across])
+    first *= math.hypot(*step) / math.hypot(*first)
+    second = np.cross(step, first) / math.hypot(*step)
+    turns = np.linspace(0, 2 * np.pi, 8 if across is None else 2, endpoint=False)[:, None]
+    return np.asarray(_RING[0] * (np.cos(turns) * first + np.sin(turns) * second) + _RING[1] * step)
+
+
+def _walled_off(scene: Scene, time: float, bodies: BodyTable, offsets: Floats, diameter: float) -> Mask:
+    """Whether a wall lies between each body and each of its probes."""
+    parts = np.arange(1, _STRIDES // 2 + 1) / (_STRIDES // 2)
+    lines = bodies.position[:, None, None] + offsets[:, None] * parts[:, None]
+    points = wrap(lines.reshape(-1, 3), scene.domain)
+    clear = clear_of_walls(
+        scene.walls, np.column_stack([points, np.full(len(points), _BEAD * diameter)]), time
+    )
+    return np.asarray(~clear.reshape(lines.shape[:3]).all(axis=2))
+
+
+def _grain_diameter(radius: Floats, world: World) -> float:
+    """The largest, but for a few bodies over three times the size of the rest."""
+    top = np.sort(np.concatenate(world.gather(np.sort(radius)[-8:])))[-8:]
+    return 2 * float(top[top <= 3 * top[0]][-1]) if len(top) else 0.0
+
+
+class _Crowd:
+    """A rank's bodies. Those larger than the grains count as their bounding spheres."""
+
+    def __init__(self, scene: Scene, bodies: BodyTable, diameter: float) -> None:
+        self._domain, self._reach = scene.domain, _NEAR * diameter
+        large = 2 * bodies.radius > diameter
+        self._grains = self._tree(bodies.position[~large])
+        self._large = self._wrapped(bodies.position[large]), bodies.radius[large] + diameter / 2
+
+    def near(self, probes: Floats) -> Mask:
+        distance, _ = self._grains.query(self._wrapped(probes), distance_upper_bound=self._reach)
+        near: Mask = distance < self._reach
+        if len(self._large[0]) and len(probes):
+            near[np.concatenate(self._tree(probes).query_ball_point(*self._large)).astype(int)] = True
+        return near
+
+    def _tree(self, points: Floats) -> KDTree:
+        from scipy.spatial import KDTree
+
+        period = self._domain.period if self._domain.periodic else None
+        return KDTree(self._wrapped(points), balanced_tree=False, boxsize=period)
+
+    def _wrapped(self, points: Floats) -> Floats:
+        """From the periodic faces' corner, and short of the far faces even after round-off."""
+        period = np.array(self._domain.period)
+        inside = wrap(points.copy(), self._domain) - self._domain.origin
+        return np.where(period > 0, np.clip(inside, 0, np.nextafter(period, 0)), inside)
+
+
+def _ways_down(scene: Scene, time: float, bodies: BodyTable, step: Floats) -> tuple[Floats, Mask]:
+    """Points on the path of a bead that slides down from each centre, and whether it gets away.
+
+    A floor under an outlet is no obstacle to it."""
+    bead, path = _BEAD * math.hypot(*step), [bodies.position]
+    arrived = waiting = _in_outlets(scene, bodies.position)
+    for _ in range(_STRIDES):
+        points = wrap(path[-1] - _STRIDE * step, scene.domain)
+        for wall, index in itertools.product(scene.walls, np.unique(bodies.material)):
+            rows = np.flatnonzero((bodies.material == index) & ~arrived)
+            distance, away = wall_distance(wall, points[rows], time, scene.material_names[index], bead)
+            touching = distance < bead
+            points[rows[touching]] += away[touching] * (bead - distance[touching, None])
+        arrived = arrived | _in_outlets(scene, points)
+        path.append(points)
+    fell = dot(path[0] - path[-1], step) > _DROP * float(dot(step, step))
+    return np.stack(path[_STRIDES // 2 :: _STRIDES // 2], axis=1), fell & ~waiting
+
+
+def _in_outlets(scene: Scene, points: Floats) -> Mask:
+    inside = np.zeros(len(points), np.bool_)
+    for outlet in scene.outlets:
+        inside |= _within(outlet, points)
+    return inside
+
+
+def _within(outlet: Outlet, points: Floats) -> Mask:
+    if outlet.region is None:
+        return np.asarray(points[:, 2] < outlet.below)
+    space = Space.of(outlet.region)
+    local = space.to_local(points)
+    inside: Mask = (space.confine(local, 0.0) == local).all(axis=1)
+    return inside if space.interior is None else inside & space.interior.encloses(points)
