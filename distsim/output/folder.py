@@ -9,13 +9,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from distsim.errors import InputError
 from distsim.output.files import ASIDE_SUFFIX, aside, writing
 from distsim.output.lock import LOCK_NAME, FolderLock
 from distsim.output.logs import STEP_COLUMNS
 from distsim.output.snapshot import snapshot_name
+
+if TYPE_CHECKING:
+    from distsim.scene import Scene
 
 _SNAPSHOT_NAME = re.compile(rf"(\d{{6,}})\.vtkhdf({re.escape(ASIDE_SUFFIX)})?")
 _MESH_NAME = re.compile(r"\d+\.(npy|partial)")
@@ -41,6 +44,20 @@ class RunFolder:
 
     def snapshot(self, number: int) -> Path:
         return self.path / snapshot_name(number)
+
+    def check_inputs(self, scene: Scene) -> None:
+        """Refuse a scene that reads a file which a run here would replace."""
+        from distsim.scene.inputs import input_files
+
+        with self._usable():
+            replaced = [path for path in self._run_files() if path.exists()]
+        inputs = {_identity(path): key for key, path in input_files(scene)} if replaced else {}
+        for path in replaced:
+            if key := inputs.get(_identity(path)):
+                raise InputError(
+                    f"{self.name}: a run here would replace its {path.relative_to(self.path)}, which is the "
+                    f"scene's own input ({key}). Choose another folder with -o."
+                )
 
     def claim(self, overwrite: bool) -> bool:
         """Whether there is a run to resume; raises unless there is, or a new one may start.
@@ -156,3 +173,10 @@ class RunFolder:
             *(path for path in self.meshes.glob("*") if _MESH_NAME.fullmatch(path.name)),
             *filter(os.path.lexists, (self.events, self.joints, self.walls, self.log)),
         ]
+
+
+def _identity(path: Path) -> tuple[int, int, str]:
+    """The same through any symbolic link or mount, but not for a hard link, which outlives its twin."""
+    real = path.resolve()
+    folder = real.parent.stat()
+    return folder.st_dev, folder.st_ino, real.name

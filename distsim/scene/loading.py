@@ -46,7 +46,7 @@ def load_scene(scene: str | os.PathLike[str], overrides: Iterable[str] = ()) -> 
             changed[apply_override(keys, override)] = override
         except InputError as error:
             raise InputError(f"{name}, --set {override}: {error}") from None
-    return build_scene(keys, Source(name, path.parent, text, changed))
+    return build_scene(keys, Source(name, path.parent, text, changed, file=path.absolute()))
 
 
 def _read(path: Path, name: str) -> str:

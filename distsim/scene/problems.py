@@ -36,6 +36,7 @@ class Source:
     text: str = ""
     overrides: Mapping[KeyPath, str] = field(default_factory=dict)
     meshes: Mapping[str, str] = field(default_factory=dict)  # A stored scene's convex pieces, by digest.
+    file: Path | None = None  # The scene's own, in full.
 
     def place(self, path: KeyPath) -> str:
         for changed, override in reversed(list(self.overrides.items())):
