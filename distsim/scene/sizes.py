@@ -5,16 +5,27 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PrivateAttr,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
+from distsim.errors import InputError
 from distsim.scene import units
 from distsim.scene.problems import KeyProblem, suggest
 from distsim.scene.section import Section
-from distsim.scene.values import Coefficient, Size, one_of
+from distsim.scene.values import Coefficient, File, LengthUnit, Size, one_of
 
 _KINDS = ("sizes", "uniform", "normal", "lognormal", "sieve")
 _CLASSES = 1024  # Across a distribution's range, in equal ratios.
@@ -153,6 +164,8 @@ class SieveCurve(_Distribution):
     sieve: _Sizes = Field(description="The openings, m.")
     passing: _Shares = Field(description="The share that passes each opening, from 0 to 1 or to 100.")
 
+    _file: Path | None = PrivateAttr(default=None)  # That it was read from.
+
     def classes(self) -> _Classes:
         points = sorted(zip(self.sieve, self.passing, strict=True))
         return [
@@ -177,6 +190,34 @@ class SieveCurve(_Distribution):
         return self
 
 
+class SieveFile(_Distribution):
+    """A sieve curve from a table."""
+
+    by: _Basis = Field(default="mass", description='Whether shares are of the "mass" or the "number".')
+    sieve: File = Field(description="A CSV file of openings and shares, relative to the scene file.")
+    unit: LengthUnit | None = Field(
+        default=None, description='The unit of the openings, such as "mm". That in the file if left out.'
+    )
+
+    def curve(self) -> SieveCurve:
+        """The scene keeps this in the file's place, so that it stands without the file."""
+        from distsim.scene.sieve_file import read_sieving
+
+        try:
+            sieving = read_sieving(self.sieve, self.unit)
+        except InputError as error:
+            raise KeyProblem(("sieve",), str(error)) from None
+        by: _Basis = "number" if sieving.by_number and "by" not in self.model_fields_set else self.by
+        try:
+            curve = SieveCurve(sieve=tuple(sieving.openings), passing=tuple(sieving.passing), by=by)
+        except ValidationError:
+            raise KeyProblem(
+                ("sieve",), f"{self.sieve}: an opening is out of range. Check its unit."
+            ) from None
+        curve._file = self.sieve
+        return curve
+
+
 def _check_one_each(key: str, shares: tuple[float, ...], sizes: tuple[float, ...]) -> None:
     if len(shares) != len(sizes):
         raise KeyProblem((key,), f"has {len(shares)} values for {len(sizes)} sizes. Give one for each.")
@@ -199,14 +240,19 @@ def _divide(low: float, high: float, below: Callable[[float], float], count: int
 
 
 def _one_kind(value: Any) -> Any:
+    if isinstance(value, str) and value.lower().endswith(".csv"):
+        raise ValueError(f"is a file. For a sieve curve, write {{ sieve = {units.shown(value)} }}.")
     if isinstance(value, Mapping) and sum(kind in value for kind in _KINDS) != 1:
         stray = next((key for key in value if key not in _KINDS and key != "by"), "")
         advice = suggest(stray, _KINDS, "kinds") if not value.keys() & _KINDS else "Keep one."
+        advice = 'For a CSV file, write { sieve = "name.csv" }.' if "file" in value else advice
         raise ValueError(f"must be a length, or a table with exactly one kind of distribution. {advice}")
     return value
 
 
 def _kind(value: Any) -> str:
+    if isinstance(value, Mapping) and isinstance(value.get("sieve"), str | Path):
+        return "<sieve file>"
     keys = type(value).model_fields if isinstance(value, Section) else value
     return next((f"<{kind}>" for kind in _KINDS if isinstance(keys, Mapping) and kind in keys), "<length>")
 
@@ -217,9 +263,11 @@ Diameter = Annotated[
     | Annotated[UniformSizes, Tag("<uniform>")]
     | Annotated[NormalSizes, Tag("<normal>")]
     | Annotated[LognormalSizes, Tag("<lognormal>")]
-    | Annotated[SieveCurve, Tag("<sieve>")],
+    | Annotated[SieveCurve, Tag("<sieve>")]
+    | Annotated[SieveFile, Tag("<sieve file>")],
     Discriminator(_kind),
     BeforeValidator(_one_kind),
+    AfterValidator(lambda value: value.curve() if isinstance(value, SieveFile) else value),
 ]
 
 

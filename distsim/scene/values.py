@@ -160,7 +160,7 @@ def _length_unit(unit: object) -> str:
     return _label(unit)
 
 
-def existing_file(value: object, info: ValidationInfo) -> Path:
+def _existing_file(value: object, info: ValidationInfo) -> Path:
     if not isinstance(value, str | Path):
         raise ValueError(f"must be a path in quotes, not {value!r}.")
     folder = info.context.folder if info.context else Path()
@@ -204,4 +204,4 @@ Window = Annotated[
 ]
 Label = Annotated[str, BeforeValidator(_label)]
 LengthUnit = Annotated[str, BeforeValidator(_length_unit)]
-File = Annotated[Path, BeforeValidator(existing_file), PlainSerializer(_path_text, when_used="json")]
+File = Annotated[Path, BeforeValidator(_existing_file), PlainSerializer(_path_text, when_used="json")]
