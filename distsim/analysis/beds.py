@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import fields, replace
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ _MANY = 50
 _OUTSIZE = 3.0  # times the largest grain's radius
 
 _AnyFrame = TypeVar("_AnyFrame", bound=Frame)
+_GRAINS: WeakKeyDictionary[Frame, Any] = WeakKeyDictionary()  # None where every body is one
 
 
 def is_grain(frame: Frame) -> NDArray[np.bool_]:
@@ -31,7 +33,7 @@ def is_grain(frame: Frame) -> NDArray[np.bool_]:
     """
     scene = frame.scene
     held = frame.fixed | np.isin(frame.id, scene.mechanism_ids if scene else [])
-    usual = ~_outsize(frame.radius)
+    usual = ~_odd_ones(frame)
     placed = np.isin(frame.id, scene.body_ids if scene else [])
     if not (usual & ~held).any():
         return usual
@@ -40,27 +42,30 @@ def is_grain(frame: Frame) -> NDArray[np.bool_]:
         return usual
     if (poured := loose & ~placed).sum() > (loose & placed).sum():
         alike = np.isin(frame.shape, frame.shape[poured])
-        loose &= poured | alike & (frame.radius <= _OUTSIZE * frame.radius[poured].max())
+        if poured.sum() >= _MANY:
+            alike &= frame.radius <= _OUTSIZE * frame.radius[poured].max()
+        loose &= alike
     return loose
 
 
-def _outsize(radius: Floats) -> NDArray[np.bool_]:
-    """The few bodies, if any, that are far larger than all of many others."""
-    if len(radius) < _MANY:
-        return np.zeros(len(radius), np.bool_)
-    largest = np.sort(np.partition(radius, -_FEW - 1)[-_FEW - 1 :])
-    return radius > largest[np.argmax(np.append(largest[1:] > _OUTSIZE * largest[:-1], True))]
+def _odd_ones(frame: Frame) -> NDArray[np.bool_]:
+    """The few bodies, if any, that are far larger than all of many others, or alone in not being spheres."""
+    if len(frame) < _MANY:
+        return np.zeros(len(frame), np.bool_)
+    largest = np.sort(np.partition(frame.radius, -_FEW - 1)[-_FEW - 1 :])
+    odd = frame.radius > largest[np.argmax(np.append(largest[1:] > _OUTSIZE * largest[:-1], True))]
+    return np.asarray(odd | (frame.shape > 0) if np.count_nonzero(frame.shape) <= _FEW else odd)
 
 
 def grains_of(frame: _AnyFrame) -> _AnyFrame:
     """The frame without its machine parts. Its contacts stay whole, so they may name a part."""
-    kept = is_grain(frame)
-    if kept.all():
-        return frame
-    columns = {field.name: getattr(frame, field.name) for field in fields(frame)}
-    return replace(
-        frame, **{name: rows[kept] for name, rows in columns.items() if isinstance(rows, np.ndarray)}
-    )
+    if frame not in _GRAINS:
+        kept, _GRAINS[frame] = is_grain(frame), None
+        if not kept.all():
+            parts = {field.name: getattr(frame, field.name) for field in fields(frame)}
+            parts |= {name: rows[kept] for name, rows in parts.items() if isinstance(rows, np.ndarray)}
+            _GRAINS[frame] = replace(frame, **parts)
+    return _GRAINS[frame] or frame
 
 
 def typical_diameter(radius: Floats) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +11,19 @@ from distsim.analysis.beds import (
     GAP,
     extent_of,
     find_vessel,
+    grains_of,
     longest_run,
     typical_diameter,
     without_strays,
 )
 from distsim.analysis.bounds import ALIGNED
+from distsim.analysis.contents import parts_reaching
 from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Frame
 from distsim.analysis.periodic import periodic_ranges
 from distsim.analysis.planar import section
-from distsim.analysis.regions import Box, Cylinder, Region
+from distsim.analysis.regions import Box, Cylinder, Region, bounding_box, corners
+from distsim.analysis.vertical import upright
 from distsim.analysis.vessel import vessel_of
 from distsim.analysis.volumes import axis_distance
 from distsim.errors import InputError
@@ -27,31 +31,42 @@ from distsim.errors import InputError
 # Lengths, in body diameters.
 _COLUMN = 2.0  # width of the columns that sound the bed's floor and surface
 _MARGIN = 2.0  # left out above the floor and below the surface
+_EMPTY = 4.0  # a layer this thick with no centre shows that a bed does not fill its periodic cell
 _ON_WALL = 0.05  # a body that reaches this near to the farthest one lies on the wall
 
 _SHORT_COLUMNS = 0.05  # share of columns that may stop short, so that one hole does not decide
+_LARGEST_PART = 100  # lattice sites for each grain; a part with more does not lie within a bed
 _REMEDY = "Name the region with --box X0 X1 Y0 Y1 Z0 Z1 or --cylinder R Z0 Z1."
 
 
 def find_bulk(frame: Frame) -> Region:
-    """The part of an upright bed that is filled across its whole width."""
+    """The part of a bed that is filled across its whole width, in upright axes."""
     if not len(frame):
         raise InputError("The frame holds no bodies, so it has no bulk. Choose another with --frame.")
+    frame = upright(frame)
+    grains, periodic = grains_of(frame), periodic_ranges(frame)
     if frame.across is not None:
-        return section(frame, _planar_bulk(frame, frame.across))
-    periodic = periodic_ranges(frame)
-    if len(periodic) == 3 and not (frame.scene and frame.scene.walls):
-        return Box(periodic[0], periodic[1], periodic[2])
-    if frame.scene and np.hypot(*frame.scene.gravity[:2]) > abs(frame.scene.gravity[2]):
-        raise InputError(f"Gravity is not along z, so the bed's bulk cannot be found. {_REMEDY}")
-    diameter = typical_diameter(frame.radius)
-    bed = without_strays(frame.position, diameter)
-    position, radius = frame.position[bed], frame.radius[bed]
-    outline = _outline(frame, extent_of(frame, bed), position, radius, diameter)
-    floor, surface = _filled_heights(outline, position, diameter)
+        return section(frame, _planar_bulk(frame, 1 - frame.across))
+    if len(periodic) < 3 or (frame.scene and frame.scene.walls):
+        return _layered_bulk(frame)
+    heights = np.sort(grains.position[:, 2])
+    emptiest = np.diff(heights, append=heights[0] + np.ptp(periodic[2])).max()
+    if emptiest > _EMPTY * typical_diameter(grains.radius):
+        with suppress(InputError):  # A thin gas has gaps too, but no layers.
+            return _layered_bulk(frame)
+    return Box(periodic[0], periodic[1], periodic[2])
+
+
+def _layered_bulk(frame: Frame) -> Region:
+    grains, periodic = grains_of(frame), periodic_ranges(frame)
+    diameter = typical_diameter(grains.radius)
+    bed = without_strays(grains.position, diameter)
+    position, radius = grains.position[bed], grains.radius[bed]
+    outline = _outline(grains, extent_of(grains, bed), position, radius, diameter)
+    floor, surface = _filled_heights(outline, _with_stand_ins(frame, position, diameter), diameter)
     if 2 in periodic and surface - floor > np.ptp(periodic[2]) - 2 * _MARGIN * diameter:
         return replace(outline, z=periodic[2])
-    floor = max([floor, *(top for top in _cone_tops(frame) if top < surface - diameter)])
+    floor = max([floor, *(top for top in _cone_tops(grains) if top < surface - diameter)])
     if not surface - floor > diameter:
         raise InputError(
             f"No bulk found: the bodies, {diameter:.3g} m across, do not fill a box or cylinder several "
@@ -60,15 +75,32 @@ def find_bulk(frame: Frame) -> Region:
     return replace(outline, z=_within_margins(floor, surface, diameter))
 
 
-def _planar_bulk(frame: Frame, across: int) -> Box:
-    """The same for a bed whose height is along the last axis of its plane."""
-    level, up = (axis for axis in range(3) if axis != across)
-    periodic, diameter = periodic_ranges(frame), typical_diameter(frame.radius)
-    bed = without_strays(frame.position, diameter)
-    extent = extent_of(frame, bed)
+def _with_stand_ins(frame: Frame, position: Floats, diameter: float) -> Floats:
+    """The centres, and a lattice of others in the machine parts among them, so that a rod leaves no gap."""
+    box = bounding_box(position, np.array([diameter / 2]))
+    (low, high), found = corners(box), [position]
+    for piece in parts_reaching(frame, box).pieces():
+        ends = np.maximum(piece.corners[0], low), np.minimum(piece.corners[1], high)
+        if np.prod(np.maximum(ends[1] - ends[0], 0)) > _LARGEST_PART * len(position) * diameter**3:
+            continue
+        lines = (
+            np.arange(start + min(diameter, end - start) / 2, end, diameter)
+            for start, end in zip(*ends, strict=True)
+        )
+        sites = np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, 3)
+        found.append(sites[piece.distance(sites) == 0])
+    return np.concatenate(found)
+
+
+def _planar_bulk(frame: Frame, level: int) -> Box:
+    """The same for a bed in the plane of one level axis and z."""
+    grains, periodic = grains_of(frame), periodic_ranges(frame)
+    diameter = typical_diameter(grains.radius)
+    bed = without_strays(grains.position, diameter)
+    extent = extent_of(grains, bed)
     limits = [periodic.get(axis, sides) for axis, sides in enumerate((extent.x, extent.y, extent.z))]
     if len(periodic) < 2:
-        along, height = frame.position[bed][:, [level, up]].T
+        along, height = _with_stand_ins(frame, grains.position[bed], diameter)[:, [level, 2]].T
         edges = np.linspace(*limits[level], max(1, int(np.ptp(limits[level]) / (_COLUMN * diameter))) + 1)
         column = np.searchsorted(edges[1:-1], along)
         ends = np.array([_stack_ends(height[column == k], diameter, 1) for k in range(len(edges) - 1)])
@@ -78,7 +110,7 @@ def _planar_bulk(frame: Frame, across: int) -> Box:
                 "No bulk found: the bodies do not fill a rectangle several layers deep. "
                 "Name the region with --box X0 X1 Y0 Y1 Z0 Z1."
             )
-        limits[up] = _within_margins(floor, surface, diameter)
+        limits[2] = _within_margins(floor, surface, diameter)
     return Box(*limits)
 
 

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import numpy as np
 
-from distsim.analysis.beds import typical_diameter
+from distsim.analysis.beds import grains_of, typical_diameter
 from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Frame
 from distsim.analysis.periodic import periodic_ranges
 from distsim.analysis.regions import Region, bounding_box, corners, reaching
 from distsim.analysis.space import stretches
+from distsim.analysis.vertical import Upright
 from distsim.analysis.vessel import Vessel
+from distsim.analysis.weights import gravity
 
 _SAMPLE = 4000  # bodies among which neighbours are looked for
 _PROBES = 200  # bodies whose nearest neighbour is looked for
 _LOOSEST_BED = 0.55  # porosity; poured spheres stay well below it
+_AT_REST = 0.01  # of √(gd)
 _SOUNDINGS = 65  # lines along each side of a region, to find how far the vessel reaches in it
 # Points spread over a triangle, as weights of its corners.
 _SPOTS = np.array([(i, j, 8 - i - j) for i in range(9) for j in range(9 - i)]) / 8
 
 
-def region_doubts(frame: Frame, vessel: Vessel, region: Region) -> list[str]:
+def region_doubts(frame: Upright, vessel: Vessel, region: Region) -> list[str]:
     """Doubts about a region that the user chose."""
     diameter = typical_diameter(frame.radius)
     low, high = corners(region)
@@ -33,7 +36,8 @@ def region_doubts(frame: Frame, vessel: Vessel, region: Region) -> list[str]:
     (low, high), (bed_low, bed_high) = _corners_within(vessel, region), corners(bed)
     excess = np.delete(np.maximum(bed_low - low, high - bed_high), list(periodic_ranges(frame)))
     if (excess > diameter / 2).any():
-        return [f"The region reaches beyond the bed, which fills a {bed}. The empty space counts as void."]
+        filled = frame.vertical.scene_region(bed)
+        return [f"The region reaches beyond the bed, which fills a {filled}. The empty space counts as void."]
     return []
 
 
@@ -62,15 +66,22 @@ def wall_doubts(frame: Frame, vessel: Vessel, region: Region) -> list[str]:
     return list(dict.fromkeys(doubts))
 
 
-def bulk_doubts(porosity: float) -> list[str]:
-    """Doubts about whether what was found is a bed at all."""
-    if porosity > _LOOSEST_BED:
-        return ["The bulk is too loose for a bed at rest. The bodies may not have settled yet."]
-    return []
+def bulk_doubts(frame: Frame, porosity: float) -> list[str]:
+    """Doubts about whether what was found is a bed at all. Rings and sticky powders rest loosely."""
+    if porosity <= _LOOSEST_BED:
+        return []
+    if frame.scene and frame.time and "velocity" not in frame.missing:
+        falling = np.sqrt(np.linalg.norm(gravity(frame)) * typical_diameter(frame.radius))
+        if np.median(np.linalg.norm(frame.velocity, axis=1)) <= _AT_REST * falling:
+            return []
+    elif frame.time and frame.has_shapes:
+        return []
+    return ["The bulk is looser than a bed of poured spheres. The bodies may not have settled yet."]
 
 
 def size_doubts(frame: Frame) -> list[str]:
     """Doubts about whether the sizes fit the spacing, as they do not if they are in different units."""
+    frame = grains_of(frame)
     if len(frame) < 10 or frame.has_shapes:
         return []
     spacing = _median_spacing(frame)

@@ -5,19 +5,21 @@ from __future__ import annotations
 import warnings
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
-from distsim.analysis.beds import extent_of, find_vessel, typical_diameter, without_strays
+from distsim.analysis.beds import extent_of, find_vessel, grains_of, typical_diameter, without_strays
 from distsim.analysis.bounds import ALIGNED
+from distsim.analysis.contents import contents_of
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts, wall_doubts
 from distsim.analysis.frame import Frame
-from distsim.analysis.periodic import periodic_ranges
+from distsim.analysis.periodic import in_cell, periodic_ranges
 from distsim.analysis.regions import Box, corners
-from distsim.analysis.space import cell_space
+from distsim.analysis.vertical import upright
 from distsim.analysis.vessel import Vessel, vessel_of
-from distsim.analysis.voids import bodies_reaching, outside_the_bed, void_fraction
+from distsim.analysis.voids import outside_the_bed, void_fraction
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
@@ -32,21 +34,32 @@ class PorosityGrid:
 
     region: Box
     edges: tuple[Floats, Floats, Floats]  # m
-    porosity: Floats  # of each cell's part inside the vessel; NaN where there is none
+    porosity: (
+        Floats  # of each cell's part inside the vessel and outside machine parts; NaN where there is none
+    )
     volume: Floats  # m³ of that part
     mean: float
 
 
 def porosity_grid(
-    frame: Frame, region: Box | None = None, *, cells: tuple[int, int, int] | None = None, work: Work = ALONE
+    frame: Frame,
+    region: Box | None = None,
+    *,
+    cells: tuple[int, int, int] | None = None,
+    up: str | None = None,
+    work: Work = ALONE,
 ) -> PorosityGrid:
     """Porosity in equal cells of a box: by default round the whole bed, in cells two diameters wide."""
     frame.require_bodies()
     frame.require_depth("The grid", "For the area fraction, use distsim analyze porosity.")
-    vessel = vessel_of(frame)
-    box = region or _whole_bed(frame, vessel)
-    x, y, z = _edges(frame, box, cells)
-    bodies = bodies_reaching(frame, vessel, box)
+    frame = upright(in_cell(frame), up)
+    vertical, grains = frame.vertical, grains_of(frame)
+    vessel = vessel_of(grains)
+    shown = region or cast(Box, vertical.scene_region(_whole_bed(grains, vessel)))
+    box, edges = vertical.region(shown), _edges(grains, shown, cells)
+    x, y, z = (np.sort(sign * edges[axis]) for axis, sign in zip(vertical.order, vertical.signs, strict=True))
+    contents = contents_of(frame, box)
+    bodies = contents.grains
     position, radius = bodies.position, bodies.radius
     if not len(radius):
         raise outside_the_bed(frame, box)
@@ -54,18 +67,22 @@ def porosity_grid(
     def slab(layers: tuple[int, int]) -> tuple[Floats, Floats]:
         heights = z[layers[0] : layers[1] + 1]
         near = (position[:, 2] + radius > heights[0]) & (position[:, 2] - radius < heights[-1])
-        space = cell_space(vessel, x, y, heights, np.ptp(heights) / np.ptp(z))
+        space = contents.room_in_cells(x, y, heights, np.ptp(heights) / np.ptp(z))
         return bodies.take(near).in_cells(x, y, heights).volume, space
 
     slabs = list(pairwise(np.unique(np.linspace(0, len(z) - 1, _SLABS + 1).astype(int)).tolist()))
     solid, space = (
         np.concatenate(part, axis=2) for part in zip(*work.map(slab, slabs, "slabs"), strict=True)
     )
-    for doubt in size_doubts(frame) + wall_doubts(frame, vessel, box):
+    backwards, scene_order = tuple(np.flatnonzero(vertical.signs < 0).tolist()), np.argsort(vertical.order)
+    solid, space = (np.flip(part, backwards).transpose(scene_order) for part in (solid, space))
+    for doubt in size_doubts(grains) + wall_doubts(grains, vessel, box):
         warnings.warn(doubt, stacklevel=2)
     # A cell within an overlap would come out below 0, which no flow solver accepts.
     voids = np.clip(void_fraction(solid, space), 0, 1)
-    return PorosityGrid(box, (x, y, z), voids, space, float(void_fraction(solid.sum(), space.sum())))
+    return PorosityGrid(
+        shown, (edges[0], edges[1], edges[2]), voids, space, float(void_fraction(solid.sum(), space.sum()))
+    )
 
 
 def _whole_bed(frame: Frame, vessel: Vessel) -> Box:

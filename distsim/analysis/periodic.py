@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from distsim.analysis.cuts import Floats
@@ -15,6 +17,15 @@ _MOST_PERIODS = 20
 def periodic_ranges(frame: Frame) -> dict[int, tuple[float, float]]:
     """The low and high face along each periodic axis."""
     return {"xyz".index(name): limits for name, limits in frame.periodic.items()}
+
+
+def in_cell(frame: Frame) -> Frame:
+    """With every centre between the periodic faces. A file may hold unwrapped ones."""
+    position = frame.position
+    for axis, (low, high) in periodic_ranges(frame).items():
+        if (laps := (position[:, axis] - low) // (high - low)).any():
+            position = position - np.outer(laps * (high - low), np.eye(3)[axis])
+    return frame if position is frame.position else replace(frame, position=position)
 
 
 def shortest(frame: Frame, offset: Floats) -> Floats:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.convex import Convex, pieces_of
 from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Frame
 from distsim.analysis.volumes import Indices, cell_volumes, ring_volumes
@@ -54,21 +55,25 @@ class Bodies:
     def take(self, kept: NDArray[Any]) -> Bodies:
         return Bodies(self.frame, self.rows[kept], self.position[kept])
 
+    def pieces(self) -> tuple[Convex, ...]:
+        return pieces_of(self.frame, self.rows, self.position)
+
     def in_cells(self, x: Floats, y: Floats, z: Floats) -> Solid:
         """Between the increasing edges x, y and z."""
-        spheres, others = self._by_shape()
+        spheres, others = self.by_shape()
         exact = cell_volumes(spheres.position, spheres.radius, x, y, z)
         return _with_sampled(exact, others, lambda *point: point, (x, y, z))
 
     def in_rings(self, centre: tuple[float, float], r: Floats, z: Floats) -> Solid:
         """Between the increasing edges r and z, about a vertical axis."""
-        spheres, others = self._by_shape()
+        spheres, others = self.by_shape()
         exact = ring_volumes(spheres.position, spheres.radius, centre, r, z)
         return _with_sampled(
             exact, others, lambda x, y, z: (np.hypot(x - centre[0], y - centre[1]), z), (r, z)
         )
 
-    def _by_shape(self) -> tuple[Bodies, Bodies]:
+    def by_shape(self) -> tuple[Bodies, Bodies]:
+        """The spheres, and the others."""
         if not self.frame.has_shapes:
             return self, self.take(np.zeros(0, np.intp))
         is_sphere = self.frame.shape[self.rows] == 0

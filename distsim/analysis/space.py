@@ -27,7 +27,7 @@ _EAST = np.array([1.0, 0.0, 0.0])
 def cell_space(vessel: Vessel, x: Floats, y: Floats, z: Floats, share: float = 1) -> Floats:
     """Between the increasing edges x, y and z, which span this share of the whole grid's height."""
     whole: Floats = np.einsum("i,j,k->ijk", np.diff(x), np.diff(y), np.diff(z))
-    if not (vessel.bounds or vessel.shells):
+    if vessel.is_everywhere:
         return whole
     space = np.zeros_like(whole)
     for height, thickness, layer in _levels(vessel, z, (), share):
@@ -44,12 +44,12 @@ def cell_space(vessel: Vessel, x: Floats, y: Floats, z: Floats, share: float = 1
 def ring_space(vessel: Vessel, centre: tuple[float, float], r: Floats, z: Floats) -> Floats:
     """Between the increasing edges r and z, about a vertical axis."""
     whole = np.pi * np.outer(np.diff(r**2), np.diff(z))
-    if not (vessel.bounds or vessel.shells):
+    if vessel.is_everywhere:
         return whole
     symmetric = all(abs(plane.normal[2]) > ALIGNED for plane in vessel.planes) and all(
         tube.upright and tube.centre == tuple(centre) for tube in vessel.tubes
     )
-    count = 1 if symmetric and not vessel.shells else _BEARINGS
+    count = 1 if symmetric and not (vessel.shells or vessel.solids) else _BEARINGS
     bearing = (np.arange(count) + 0.5) * (2 * np.pi / count)
     direction = np.column_stack([np.cos(bearing), np.sin(bearing), np.zeros(count)])
     cones = [tube for tube in vessel.upright_tubes if tube.slope]
@@ -76,6 +76,9 @@ def stretches(vessel: Vessel, origin: Floats, direction: Floats) -> list[tuple[i
         (enters, leaves), *others = shell.stretches(origin, direction)
         low, high = np.maximum(low, enters), np.minimum(high, leaves)
         holes += [(start, end) for start, end in others]
+    lowest, highest = origin[:, 2].min(), origin[:, 2].max()
+    cut = (solid for solid in vessel.solids if solid.corners[0, 2] < highest and lowest < solid.corners[1, 2])
+    holes += [solid.stretch(origin, direction) for solid in cut]
     shut = high <= low
     low[shut] = high[shut] = 0.0
     found, reached = [(1, low, high)], low
@@ -90,6 +93,8 @@ def stretches(vessel: Vessel, origin: Floats, direction: Floats) -> list[tuple[i
 def _kinks_across(vessel: Vessel, x: Floats, height: float) -> list[float]:
     """The values of y at which a wall starts, or crosses one of the edges x."""
     kinks = _plane_places(vessel, 1)
+    for low, high in (solid.corners for solid in vessel.solids):
+        kinks += [low[1], high[1]] if low[2] < height < high[2] else []
     for tube in vessel.upright_tubes:
         if tube.heights[0] <= height <= tube.heights[1]:
             radius = tube.radii[0] + tube.slope * (height - tube.base[2])
@@ -115,6 +120,7 @@ def _levels(
     """The height, weight and layer of each cross-section. Where the walls are vertical, one is enough."""
     ends = [*_plane_places(vessel, 2), *(end for tube in vessel.upright_tubes for end in tube.heights)]
     ends += [height for shell in vessel.shells for height in shell.changes[1]]
+    ends += [height for solid in vessel.solids for height in solid.corners[:, 2]]
     leaning = any(not tube.upright for tube in vessel.tubes) or any(
         1e-9 < abs(plane.normal[2]) < ALIGNED for plane in vessel.planes
     )
@@ -124,6 +130,8 @@ def _levels(
         tapered |= (tube.slope != 0) & (tube.heights[0] < heights) & (heights < tube.heights[1])
     for shell in vessel.shells:
         tapered |= np.searchsorted(shell.changes[0].ravel(), heights) % 2 == 1
+    for low, high in (solid.corners for solid in vessel.solids if not solid.is_column):
+        tapered |= (low[2] < heights) & (heights < high[2])
     piece = np.searchsorted(np.unique([*z, *ends]), heights)
     starts = np.flatnonzero(tapered | (np.diff(piece, prepend=-1) != 0))
     for first, last in pairwise([*starts, len(heights)]):

@@ -34,7 +34,9 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from distsim.scene import Scene
+    from distsim.scene.section import Section
 
+_Section = TypeVar("_Section", bound="Section")
 _Heights = TypeVar("_Heights", float, Floats)
 
 _ROUND_OFF = 1e-6  # of gravity
@@ -77,10 +79,10 @@ class Vertical:
 
     def vectors(self, scene: ArrayLike) -> Floats:
         """Points or vectors (..., 3) of the scene, in upright axes."""
-        return np.asarray(scene, float)[..., self.order] * self.signs + 0.0
+        return np.asarray(np.take(np.asarray(scene), self.order, axis=-1) * self.signs + 0.0)
 
     def scene_vectors(self, turned: ArrayLike) -> Floats:
-        return (np.asarray(turned, float) * self.signs)[..., np.argsort(self.order)] + 0.0
+        return np.asarray(np.take(np.asarray(turned) * self.signs, np.argsort(self.order), axis=-1) + 0.0)
 
     def height(self, value: _Heights) -> _Heights:
         """A height from the scene's coordinate along the vertical, or the reverse."""
@@ -182,7 +184,8 @@ def _turned_frame(frame: Frame, vertical: Vertical) -> Upright:
 def _quaternion(vertical: Vertical) -> Floats:
     from scipy.spatial.transform import Rotation
 
-    return np.roll(Rotation.from_matrix(vertical.vectors(np.eye(3)).T).as_quat(), 1)
+    x, y, z, w = Rotation.from_matrix(vertical.vectors(np.eye(3)).T).as_quat()
+    return np.array([w, x, y, z])
 
 
 def _turned_contacts(contacts: Contacts, vertical: Vertical) -> Contacts:
@@ -232,7 +235,7 @@ def _turned_wall(wall: Any, vertical: Vertical) -> Any:
     return turned
 
 
-def _with_turned(section: Any, names: tuple[str, ...], vertical: Vertical, **others: object) -> Any:
+def _with_turned(section: _Section, names: tuple[str, ...], vertical: Vertical, **others: object) -> _Section:
     held = [name for name in names if name in type(section).model_fields]
     turned = {name: tuple(vertical.vectors(getattr(section, name)).tolist()) for name in held}
     return section.model_copy(update=turned | others)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.bounds import ALIGNED, HalfSpace, Tube
+from distsim.analysis.convex import Convex
 from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Frame
 from distsim.analysis.shells import Shell, shells_of
@@ -28,10 +29,15 @@ class Vessel:
     tubes: tuple[Tube, ...] = ()
     shells: tuple[Shell, ...] = ()
     unknown: tuple[tuple[Any, Floats], ...] = ()  # walls, with the triangles whose far side is not known
+    solids: tuple[Convex, ...] = ()  # of machine parts, for the volume that they take from it
 
     @property
     def bounds(self) -> tuple[HalfSpace | Tube, ...]:
         return (*self.planes, *self.tubes)
+
+    @property
+    def is_everywhere(self) -> bool:
+        return not (self.bounds or self.shells or self.solids)
 
     @property
     def upright_tubes(self) -> list[Tube]:

@@ -7,16 +7,21 @@ the cells' corners. Qhull finds the hull. A body's mirror image ends its cell at
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
 
-from distsim.analysis.beds import typical_diameter
+from distsim.analysis.beds import grains_of, is_grain, typical_diameter
+from distsim.analysis.contents import parts_reaching
+from distsim.analysis.convex import points_within
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts
 from distsim.analysis.frame import Frame
-from distsim.analysis.periodic import with_images
+from distsim.analysis.periodic import in_cell, with_images
+from distsim.analysis.regions import bounding_box, corners
+from distsim.analysis.vertical import upright
 from distsim.analysis.vessel import Vessel, vessel_of
 from distsim.analysis.volumes import Indices
 from distsim.analysis.work import ALONE, Work
@@ -29,7 +34,7 @@ _EDGES = np.array(list(combinations(range(4), 2)))
 
 @dataclass(frozen=True, eq=False)
 class VoronoiCells:
-    """A row for each body of the frame. A cell that is open to empty space has NaN."""
+    """A row for each body of the frame. A machine part, and a cell that is open to empty space, has NaN."""
 
     volume: Floats  # m³
     porosity: Floats  # 1 − the body's volume over its cell's
@@ -37,11 +42,27 @@ class VoronoiCells:
 
 
 def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
-    """The void fraction round each sphere, from the volume of its cell."""
+    """The void fraction round each sphere, from the volume of its cell outside machine parts."""
     frame.require_bodies()
     frame.require_depth("The Voronoi analysis", "For the area fraction, use distsim analyze porosity.")
-    frame.require_spheres("The Voronoi analysis", "For local porosity, use distsim analyze grid.")
-    diameter = typical_diameter(frame.radius)
+    frame = upright(in_cell(frame))
+    grains = grains_of(frame)
+    grains.require_spheres("The Voronoi analysis", "For local porosity, use distsim analyze grid.")
+    diameter, volume = typical_diameter(grains.radius), np.full(len(frame), np.nan)
+    volume[is_grain(frame)] = _cell_volumes(frame, grains, diameter, work)
+    closed, solid = np.isfinite(volume), frame.volume
+    if not closed.any():
+        raise InputError(
+            f"No body is enclosed by its neighbours and walls: the bodies, {diameter:.3g} m across, are not "
+            "packed. Choose another --frame, or check --diameter and --unit."
+        )
+    for doubt in size_doubts(grains):
+        warnings.warn(doubt, stacklevel=2)
+    return VoronoiCells(volume, 1 - solid / volume, float(1 - solid[closed].sum() / volume[closed].sum()))
+
+
+def _cell_volumes(whole: Frame, frame: Frame, diameter: float, work: Work) -> Floats:
+    """Of `frame`, the grains of `whole`."""
     reach = frame.radius + _OPEN * diameter
     # No body beyond this can cut a closed cell.
     halo = reach.max() + np.hypot(reach.max(), frame.radius.max())
@@ -58,15 +79,24 @@ def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
 
     blocks, volume = _blocks(frame.position, np.arange(len(frame))), np.empty(len(frame))
     volume[np.concatenate(blocks)] = np.concatenate(list(work.map(block, blocks, "blocks")))
-    closed, solid = np.isfinite(volume), 4 / 3 * np.pi * frame.radius**3
-    if not closed.any():
-        raise InputError(
-            f"No body is enclosed by its neighbours and walls: the bodies, {diameter:.3g} m across, are not "
-            "packed. Choose another --frame, or check --diameter and --unit."
-        )
-    for doubt in size_doubts(frame):
-        warnings.warn(doubt, stacklevel=2)
-    return VoronoiCells(volume, 1 - solid / volume, float(1 - solid[closed].sum() / volume[closed].sum()))
+    box = bounding_box(frame.position, reach)
+    if pieces := parts_reaching(whole, box).pieces():
+        samples = points_within(pieces, *corners(box))
+        volume -= _taken(samples, position, frame.radius[rows], reach.max())[: len(frame)]
+    return volume
+
+
+def _taken(samples: Iterable[tuple[Floats, float]], position: Floats, radius: Floats, reach: float) -> Floats:
+    """The volume of the samples in each cell, of those that reach no farther than this."""
+    from scipy.spatial import KDTree
+
+    # With this fourth coordinate, the nearest centre is the one whose radical cell holds the point.
+    tree = KDTree(np.column_stack([position, np.sqrt(radius.max() ** 2 - radius**2)]))
+    taken, farthest = np.zeros(len(position) + 1), np.hypot(reach, radius.max())
+    for point, volume in samples:
+        _, owner = tree.query(np.pad(point, [(0, 0), (0, 1)]), distance_upper_bound=farthest)
+        np.add.at(taken, owner, volume)
+    return taken[:-1]
 
 
 def _with_mirrors(vessel: Vessel, position: Floats, rows: Indices, reach: Floats) -> tuple[Floats, Indices]:

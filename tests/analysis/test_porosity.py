@@ -122,7 +122,7 @@ def test_bulk_of_an_annular_bed_leaves_out_the_column(scene):
         (frame_of(lattice("cubic", (9, 9, 1))), {}, "No bulk"),
         (frame_of(np.outer(np.arange(50_000), [0.1, 0.1, 0.1])), {}, "No bulk"),
         (frame_of(BLOCK.position * 100), {}, "--unit"),
-        (frame_of(BLOCK.position, scene=scene_with(gravity=[0, -9.81, 0])), {}, "not along z"),
+        (BLOCK, {"up": "north"}, "Give x, y, z, -x, -y or -z"),
         (BLOCK, {"region": Cylinder(0.2, (2, 3))}, "the bed fills a box x 0 to 0.6"),
         (BLOCK, {"profile": "radial"}, "needs a cylinder"),
         (BLOCK, {"profile": "spiral"}, "radial or axial"),

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distsim.analysis.beds import is_grain
 from distsim.analysis.cuts import Floats
 from distsim.analysis.logs import joined, read_log
 from distsim.analysis.sources import Run
+from distsim.analysis.vertical import down, vertical_of
 from distsim.analysis.weights import gravity, masses
 from distsim.analysis.windows import between
 from distsim.errors import InputError
@@ -34,10 +36,12 @@ class WallLoads:
     force: Floats  # (walls, 3), N, the mean over `times`
     torque: Floats  # (walls, 3), N·m about each wall's pivot
     times: tuple[float, float]  # s
-    weight: float  # N, of the bodies at the later time; NaN if their masses are unknown
+    weight: float  # N, of the bodies that are not fixed, at the later time; NaN if their masses are unknown
     time: Floats  # s, of every row of walls.csv after the first
     history: Floats  # (rows, walls, 6): force and torque, each averaged since the row before
     drives: list[Drive]  # of the walls that turn throughout `times`
+    parts_weight: float  # N, the share of `weight` that is machine parts
+    down: Floats  # a unit vector
 
 
 def wall_loads(run: Run, *, start: float | None = None, stop: float | None = None) -> WallLoads:
@@ -65,10 +69,12 @@ def wall_loads(run: Run, *, start: float | None = None, stop: float | None = Non
         )
     mean = np.average(table[1:, :, 1:], axis=0, weights=weights)
     known = not {"mass", "material"} <= last.missing
-    weight = float(masses(last).sum() * np.linalg.norm(gravity(last))) if known else np.nan
+    each = masses(last) * np.linalg.norm(gravity(last)) if known else np.full(len(last), np.nan)
+    weight, parts = (float(each[~last.fixed & rows].sum()) for rows in (np.True_, ~is_grain(last)))
+    below = down(last) if down(last).any() else vertical_of(last).scene_vectors([0, 0, -1])
     times, force, torque = (first_time, last.time), mean[:, :3], mean[:, 3:]
     drives = _drives(walls, torque, times)
-    return WallLoads(names, force, torque, times, weight, time[1:], table[1:, :, 1:], drives)
+    return WallLoads(names, force, torque, times, weight, time[1:], table[1:, :, 1:], drives, parts, below)
 
 
 def _drives(walls: Sequence[Wall], torques: Floats, times: tuple[float, float]) -> list[Drive]:

@@ -8,14 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.beds import grains_of, is_grain
 from distsim.analysis.bulk import find_bulk
+from distsim.analysis.contents import parts_reaching
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts
 from distsim.analysis.forces.stress import NO_FORCES, centred_in, mean_stress, rows_of
 from distsim.analysis.frame import Contacts, Frame
-from distsim.analysis.periodic import with_images
+from distsim.analysis.periodic import in_cell, with_images
 from distsim.analysis.planar import section
-from distsim.analysis.regions import Region
+from distsim.analysis.regions import Region, bounding_box
+from distsim.analysis.vertical import upright
 from distsim.analysis.vessel import vessel_of
 from distsim.analysis.voids import outside_the_bed
 from distsim.errors import InputError
@@ -27,7 +30,7 @@ _MOST_BINS = 60
 
 @dataclass(frozen=True, eq=False)
 class Forces:
-    """Of the contacts between bodies."""
+    """Of the contacts between grains."""
 
     mean: float  # N, normal
     largest: float  # N
@@ -37,7 +40,7 @@ class Forces:
 
 @dataclass(frozen=True, eq=False)
 class ContactStatistics:
-    """Of the bodies centred in a region. Contacts with walls count."""
+    """Of the grains centred in a region. Contacts with walls and machine parts count."""
 
     region: Region
     bodies: int
@@ -51,30 +54,33 @@ class ContactStatistics:
 
 
 def contact_statistics(
-    frame: Frame, region: Region | None = None, *, gap: float | None = None
+    frame: Frame, region: Region | None = None, *, gap: float | None = None, up: str | None = None
 ) -> ContactStatistics:
     """By default in the bulk. Without contact output, or with `gap`, bodies touch by their distance."""
     if gap is not None and not 0 <= gap <= 1:
         raise InputError(f"--gap is {gap:g}. Give a fraction of a diameter, from 0 to 1.")
     frame.require_bodies()
-    region = section(frame, region or find_bulk(frame))
+    frame = upright(in_cell(frame), up)
+    region = section(frame, frame.vertical.region(region) if region else find_bulk(frame))
     inside, contacts = centred_in(frame, region), frame.contacts
     if not inside.any():
         raise outside_the_bed(frame, region)
     if contacts is not None and gap is None:
+        if (inside & ~frame.fixed).any():  # Fixed grains load no contact with each other.
+            inside &= ~frame.fixed
         ids = np.concatenate([contacts.first, contacts.second[contacts.second >= 0]])
         count = np.bincount(rows_of(frame, ids), minlength=len(frame))[inside]
     else:
-        frame.require_spheres(
+        grains_of(frame).require_spheres(
             "Finding contacts by distance", "Run with output.contacts = true, and leave out --gap."
         )
         gap = _GAP if gap is None else gap
-        count = _touching(frame, gap)[inside]
+        count = _touching(frame, gap)[inside[is_grain(frame)]]
     for doubt in size_doubts(frame) + ([NO_FORCES] if contacts is None and frame.scene else []):
         warnings.warn(doubt, stacklevel=2)
     held = count[count >= 2]
     return ContactStatistics(
-        region=region,
+        region=frame.vertical.scene_region(region),
         bodies=len(count),
         coordination=float(count.mean()),
         rattlers=1 - len(held) / len(count),
@@ -82,13 +88,17 @@ def contact_statistics(
         histogram=np.bincount(count),
         gap=gap,
         forces=None if contacts is None else _forces(frame, contacts, inside),
-        stress=None if contacts is None or frame.across is not None else mean_stress(frame, contacts, region),
+        stress=None
+        if contacts is None or frame.across is not None
+        else mean_stress(frame, contacts, region, inside),
     )
 
 
-def _touching(frame: Frame, gap: float) -> NDArray[np.intp]:
+def _touching(whole: Frame, gap: float) -> NDArray[np.intp]:
+    """For each grain."""
     from scipy.spatial import KDTree
 
+    frame = grains_of(whole)
     swollen = frame.radius * (1 + gap + 1e-12)
     margin = 2 * swollen.max()
     position, rows = with_images(
@@ -106,15 +116,23 @@ def _touching(frame: Frame, gap: float) -> NDArray[np.intp]:
             first, second = own[pairs["i"]], others[pairs["j"]]
             touch = (first != second) & (pairs["v"] <= reach[first] + reach[second])
             count += np.bincount(first[touch], minlength=len(rows))
-    count = count[: len(frame)]
+    count, reach = count[: len(frame)], 2 * swollen - frame.radius
     for bound in vessel_of(frame).bounds:
-        count += np.abs(bound.clearance(frame.position)) <= 2 * swollen - frame.radius
+        count += np.abs(bound.clearance(frame.position)) <= reach
+    pieces = parts_reaching(whole, bounding_box(frame.position, reach)).pieces()
+    tree = KDTree(frame.position if pieces else np.zeros((0, 3)))
+    for piece in pieces:
+        near = np.array(
+            tree.query_ball_point(piece.part.centre, piece.part.outer_radius + reach.max()), np.intp
+        )
+        count[near] += piece.distance(frame.position[near]) <= reach[near]
     return count
 
 
 def _forces(frame: Frame, contacts: Contacts, inside: NDArray[np.bool_]) -> Forces | None:
     paired = contacts.second >= 0
-    kept = inside[rows_of(frame, contacts.first[paired])] | inside[rows_of(frame, contacts.second[paired])]
+    ends = [rows_of(frame, ids[paired]) for ids in (contacts.first, contacts.second)]
+    kept = inside[ends].any(axis=0) & is_grain(frame)[ends].all(axis=0)
     normal = np.einsum("ij,ij->i", contacts.force[paired], contacts.normal[paired])[kept]
     if not normal.sum() > 0:
         return None

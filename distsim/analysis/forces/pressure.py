@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.beds import typical_diameter
+from distsim.analysis.beds import grains_of, is_grain, typical_diameter
 from distsim.analysis.bulk import find_bulk
 from distsim.analysis.cuts import Floats
-from distsim.analysis.forces.stress import NO_FORCES
+from distsim.analysis.forces.stress import NO_FORCES, rows_of
 from distsim.analysis.frame import Frame
 from distsim.analysis.periodic import periodic_ranges
 from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.sources import Run
-from distsim.analysis.vessel import vessel_of
-from distsim.analysis.voids import level_height, measure
+from distsim.analysis.vertical import Upright, upright
+from distsim.analysis.voids import Porosity, level_height, measure
 from distsim.analysis.weights import gravity, masses
 from distsim.analysis.windows import between
 from distsim.analysis.work import ALONE, Work
@@ -31,13 +31,16 @@ _ON_SIDE = 0.5  # diameters from the bed's outline
 
 @dataclass(frozen=True, eq=False)
 class WallPressure:
-    """Bands run from the surface down. The fit is p = K ρ g λ (1 − exp(−depth / λ)), with λ = A / (P μ K)."""
+    """Bands run from the surface down. The fit is p = K ρ g λ (1 − exp(−depth / λ)), with λ = A / (P μ K).
+
+    A lid or a rod that presses on the bed with F adds K (F / A) exp(−depth below it / λ).
+    """
 
     edges: Floats  # m below the surface
     pressure: Floats  # Pa
     shear: Floats  # Pa, downwards on the wall
     fitted: Floats  # Pa, the fit's mean over each band
-    surface: float  # m: z of the bed's top, were it levelled
+    surface: float  # m: where the bed's surface would be along the vertical, were it levelled
     bulk_density: float  # kg/m³, ρ
     stress_ratio: float  # K
     decay_depth: float  # m, λ; infinite if the pressure does not level off
@@ -45,6 +48,8 @@ class WallPressure:
     fitted_friction: float  # μ
     mobilised_friction: float  # the measured shear over the measured pressure
     frames: int
+    surcharge: float = 0.0  # Pa: what lids, rods and baffles press on the bed with, over its area
+    axis: str = "z"  # the vertical
 
 
 def wall_pressure(
@@ -59,21 +64,27 @@ def wall_pressure(
     if bins is not None and not 3 <= bins <= _MOST_BANDS:
         raise InputError(f"--bins is {bins}. Give a whole number from 3 to {_MOST_BANDS}.")
     frames = run[-1:] if start is None and stop is None else between(run, start, stop)
-    last = frames[-1]
+    last = upright(frames[-1])
     last.require_depth("Pressure", "For the force on each wall, leave out --pressure.")
     if last.contacts is None:
         raise InputError(NO_FORCES)
-    bulk, surface, density = _column(last)
-    diameter, depth = typical_diameter(last.radius), surface - bulk.z[0]
+    last.vertical.require_plumb("Janssen's law")
+    (packing, surface), grains = _column(last), grains_of(last)
+    bulk, density = packing.region, float((1 - packing.porosity) * masses(grains).sum() / grains.volume.sum())
+    area = packing.volume / (bulk.z[1] - bulk.z[0])
+    diameter, depth = typical_diameter(grains.radius), surface - bulk.z[0]
     edges = np.linspace(0, depth, (bins or round(float(np.clip(depth / (_BAND * diameter), *_BANDS)))) + 1)
     perimeter, unit_weight = _perimeter(last, bulk), -density * gravity(last)[2]
-    bands = work.map(lambda frame: _band_forces(frame, bulk, edges, diameter), frames, "frames")
-    pressure, shear = sum(bands, np.zeros(1)) / len(frames) / np.diff(edges) / (perimeter or np.inf)
+    bands = work.map(lambda frame: _band_forces(upright(frame), bulk, edges, diameter), frames, "frames")
+    forces = sum(bands, np.zeros(1)) / len(frames)
+    pressure, shear = forces[:2] / np.diff(edges) / (perimeter or np.inf)
     if not (pressure.sum() > 0 and unit_weight > 0):
         raise InputError(
-            f"No upright wall round the {bulk} carries the bed's weight, so there is no Janssen fit."
+            f"No upright wall round the {last.vertical.scene_region(bulk)} carries the bed's weight, "
+            "so there is no Janssen fit."
         )
-    ratio, rate = _fit(edges, pressure / unit_weight)
+    added = forces[2] / area / unit_weight
+    ratio, rate = _fit(edges, added, pressure / unit_weight)
     if rate * depth < 1:
         warnings.warn(
             "The pressure has not levelled off: the bed is shallow, or its wall friction is not mobilised. "
@@ -85,20 +96,22 @@ def wall_pressure(
         edges=edges,
         pressure=pressure,
         shear=shear,
-        fitted=unit_weight * ratio * _janssen(edges, rate),
-        surface=surface,
+        fitted=unit_weight * ratio * _janssen(edges, added, rate),
+        surface=last.vertical.height(surface),
         bulk_density=density,
         stress_ratio=ratio,
         decay_depth=decay,
         saturation_pressure=ratio * unit_weight * decay,
-        fitted_friction=bulk.area / (perimeter * ratio * decay),
+        fitted_friction=area / (perimeter * ratio * decay),
         mobilised_friction=float(shear.sum() / pressure.sum()),
         frames=len(frames),
+        surcharge=float(forces[2].sum() / area),
+        axis=last.vertical.name,
     )
 
 
-def _column(frame: Frame) -> tuple[Region, float, float]:
-    """The bulk, the height that the bed would have at the bulk's density, and that density."""
+def _column(frame: Upright) -> tuple[Porosity, float]:
+    """The bulk, and the height that the bed would have at its porosity."""
     try:
         bulk = find_bulk(frame)
     except InputError:
@@ -106,10 +119,8 @@ def _column(frame: Frame) -> tuple[Region, float, float]:
             f"At {frame.time:g} s there is no upright bed several layers deep, so depth has no meaning. "
             "Choose other frames with --start and --stop."
         ) from None
-    vessel = vessel_of(frame)
-    solid_fraction = 1 - measure(frame, vessel, bulk).porosity
-    level = level_height(frame, vessel, bulk, solid_fraction)
-    return bulk, level, float(solid_fraction * masses(frame).sum() / frame.volume.sum())
+    packing = measure(frame, bulk)
+    return packing, level_height(frame, packing)
 
 
 def _perimeter(frame: Frame, bulk: Region) -> float:
@@ -120,37 +131,49 @@ def _perimeter(frame: Frame, bulk: Region) -> float:
     return float(sum(2 * lengths[axis] for axis in (0, 1) if axis not in periodic_ranges(frame)))
 
 
-def _band_forces(frame: Frame, bulk: Region, edges: Floats, diameter: float) -> Floats:
-    """The normal and the downward force in each band, below this frame's own surface."""
-    contacts = frame.contacts
-    if contacts is None:
-        raise InputError(NO_FORCES)
-    kept = (contacts.second < 0) & (np.abs(contacts.normal[:, 2]) < _VERTICAL)
-    point, normal, force = contacts.point[kept], contacts.normal[kept], contacts.force[kept]
+def _band_forces(frame: Upright, bulk: Region, edges: Floats, diameter: float) -> Floats:
+    """Below this frame's own surface: the normal and the downward force on the sides of each band, and the
+    force with which all else presses the grains down at about its upper edge."""
+    point, normal, force = _loads_from_grains(frame)
+    depth, outside = _column(frame)[1] - point[:, 2], bulk.side_distance(point)
     # Not baffles within the bed, nor walls away from it.
     beyond = bulk.side_distance(point + _ON_SIDE * diameter * normal) > 0
-    on_side = beyond & (bulk.side_distance(point) < _ON_SIDE * diameter)
-    _, surface, _ = _column(frame)
-    depth = (surface - point[:, 2])[on_side]
+    near = outside < _ON_SIDE * diameter
+    on_side = near & beyond & (np.abs(normal[:, 2]) < _VERTICAL)
     loads = (np.einsum("ij,ij->i", force, normal), -force[:, 2])
-    return np.array([np.histogram(depth, edges, weights=load[on_side])[0] for load in loads])
+    sides = [np.histogram(depth, edges, weights=load * on_side)[0] for load in loads]
+    added = np.histogram(np.maximum(depth, 0), edges - edges[1] / 2, weights=force[:, 2] * (near & ~on_side))
+    return np.array([*sides, added[0]])
 
 
-def _janssen(edges: Floats, rate: float) -> Floats:
-    """Each band's mean of λ (1 − exp(−depth / λ)), for rate = 1 / λ."""
+def _loads_from_grains(frame: Frame) -> tuple[Floats, Floats, Floats]:
+    """Where grains touch walls and machine parts, the normal out of each, and the force that it exerts."""
+    contacts, grain = frame.contacts, is_grain(frame)
+    if contacts is None:
+        raise InputError(NO_FORCES)
+    paired = contacts.second >= 0
+    sign = grain[rows_of(frame, contacts.first)].astype(float)
+    sign[paired] -= grain[rows_of(frame, contacts.second[paired])]
+    kept, turn = sign != 0, sign[sign != 0, None]
+    return contacts.point[kept], turn * contacts.normal[kept], turn * contacts.force[kept]
+
+
+def _janssen(edges: Floats, added: Floats, rate: float) -> Floats:
+    """Each band's mean of λ (1 − exp(−depth / λ)), for rate = 1 / λ, and of the heads added above it."""
     from scipy.special import exprel
 
     nodes, weights = np.polynomial.legendre.leggauss(6)
     depth = edges[:-1, None] + np.diff(edges)[:, None] * (nodes + 1) / 2
-    return np.asarray(depth * exprel(-rate * depth) @ weights / 2)
+    passed_on = np.convolve(added, np.exp(-rate * depth) @ weights / 2)[: len(added)]
+    return np.asarray(depth * exprel(-rate * depth) @ weights / 2 + passed_on)
 
 
-def _fit(edges: Floats, head: Floats) -> tuple[float, float]:
+def _fit(edges: Floats, added: Floats, head: Floats) -> tuple[float, float]:
     """K and 1 / λ, by least squares. K enters linearly, which leaves a search in one variable."""
     from scipy.optimize import minimize_scalar
 
     def ratio_and_misfit(decays: float) -> tuple[float, float]:
-        shape = _janssen(edges, decays / edges[-1])
+        shape = _janssen(edges, added, decays / edges[-1])
         ratio = shape @ head / (shape @ shape)
         return float(ratio), float(np.sum((ratio * shape - head) ** 2))
 

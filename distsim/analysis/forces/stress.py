@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.beds import is_grain
 from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Contacts, Frame
-from distsim.analysis.periodic import shortest
-from distsim.analysis.regions import Region
-from distsim.analysis.vessel import vessel_of
+from distsim.analysis.periodic import shortest, with_images
+from distsim.analysis.regions import Region, corners
+from distsim.analysis.vertical import Upright
 from distsim.analysis.voids import measure
 from distsim.analysis.volumes import Indices
 from distsim.errors import InputError
@@ -25,22 +26,25 @@ def rows_of(frame: Frame, ids: NDArray[np.int64]) -> Indices:
 
 
 def centred_in(frame: Frame, region: Region) -> NDArray[np.bool_]:
-    z = frame.position[:, 2]
-    beside: NDArray[np.bool_] = region.side_distance(frame.position) == 0
-    return beside & (z >= region.z[0]) & (z < region.z[1])
+    """The grains that have their centre, or an image of it, in the region."""
+    position, rows = with_images(frame, *corners(region))
+    z, inside = position[:, 2], np.zeros(len(frame), np.bool_)
+    inside[rows[(region.side_distance(position) == 0) & (z >= region.z[0]) & (z < region.z[1])]] = True
+    return inside & is_grain(frame)
 
 
-def mean_stress(frame: Frame, contacts: Contacts, region: Region) -> Floats:
-    """In Pa, with compression positive: the mean stress within the bodies, times the solid fraction.
+def mean_stress(frame: Upright, contacts: Contacts, region: Region, inside: NDArray[np.bool_]) -> Floats:
+    """The mean stress within the bodies `inside`, times the solid fraction: Pa, in the scene's axes.
 
-    Dividing by the region's own volume instead would be off by up to a layer of bodies at each face.
+    Compression is positive. Dividing by the region's own volume instead would be off by up to a layer
+    of bodies at each face.
     """
-    inside, paired = centred_in(frame, region), contacts.second >= 0
+    paired = contacts.second >= 0
     rows = rows_of(frame, np.concatenate([contacts.first, contacts.second[paired]]))
     kept = inside[rows]
     point = np.concatenate([contacts.point, contacts.point[paired]])[kept]
     force = np.concatenate([-contacts.force, contacts.force[paired]])[kept]
     moment = np.einsum("ni,nj->ij", shortest(frame, frame.position[rows[kept]] - point), force)
-    solid_fraction = 1 - measure(frame, vessel_of(frame), region).porosity
+    solid_fraction = 1 - measure(frame, region).porosity
     stress: Floats = (moment + moment.T) / 2 * solid_fraction / frame.volume[inside].sum()
-    return stress
+    return frame.vertical.scene_vectors(frame.vertical.scene_vectors(stress).T)

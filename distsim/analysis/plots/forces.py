@@ -34,9 +34,11 @@ def contacts_figure(frame: Frame, result: ContactStatistics) -> Figure:
 def loads_figure(loads: WallLoads) -> Figure:
     figure, (vertical, level) = canvas("Loads on the walls", "Each averaged since the snapshot before", 2)
     for name, history in zip(loads.names, loads.history.transpose(1, 0, 2), strict=True):
-        vertical.plot(loads.time, -history[:, 2], marker=".", label=as_plain(name))
-        level.plot(loads.time, np.hypot(history[:, 0], history[:, 1]), marker=".")
-    vertical.plot(loads.time, -loads.history[..., 2].sum(axis=1), "--", color="0.1", label="All walls")
+        downward = history[:, :3] @ loads.down
+        vertical.plot(loads.time, downward, marker=".", label=as_plain(name))
+        level.plot(loads.time, np.linalg.norm(np.cross(history[:, :3], loads.down), axis=1), marker=".")
+    total = loads.history[..., :3].sum(axis=1) @ loads.down
+    vertical.plot(loads.time, total, "--", color="0.1", label="All walls")
     if np.isfinite(loads.weight):
         vertical.axhline(loads.weight, color="0.5", linestyle=":", label=f"Weight at {loads.times[1]:.4g} s")
     label(vertical, "Time (s)", "Downward force (N)", "best")
@@ -52,12 +54,17 @@ def pressure_figure(result: WallPressure) -> Figure:
     axes.plot(result.shear, depth, "x", color="C2", label="Downward shear")
     decay = f"μ = {result.fitted_friction:.3g}, λ = {result.decay_depth:.3g} m"
     name = f"Janssen: K = {result.stress_ratio:.3g}, {decay if result.fitted_friction else 'no saturation'}"
-    axes.plot(np.r_[0, result.fitted], np.r_[0, depth], color="C1", label=name)
+    loaded = result.surcharge != 0  # The curve then does not start from nothing.
+    axes.plot(
+        *(values[int(loaded) :] for values in (np.r_[0, result.fitted], np.r_[0, depth])),
+        color="C1",
+        label=name,
+    )
     axes.set_ylim(result.edges[-1], 0)
     label(
         axes,
         "Stress on the wall (Pa)",
-        f"Depth (m) below the surface at z = {result.surface:.3g} m",
+        f"Depth (m) from the surface at {result.axis} = {result.surface:.3g} m",
         "upper right",
     )
     return figure

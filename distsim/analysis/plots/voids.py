@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from distsim.analysis.beds import find_vessel
+from distsim.analysis.beds import find_vessel, grains_of
 from distsim.analysis.bulk import find_bulk
 from distsim.analysis.correlations import de_klerk, dixon
 from distsim.analysis.cuts import Floats
@@ -15,6 +15,7 @@ from distsim.analysis.grids import PorosityGrid
 from distsim.analysis.history import PorosityHistory
 from distsim.analysis.plots.canvas import POROSITY, bodies_at, canvas, draw_map, label
 from distsim.analysis.regions import Cylinder, Region
+from distsim.analysis.vertical import upright, vertical_of
 from distsim.analysis.vessel import vessel_of
 from distsim.analysis.voids import Porosity, Profile
 from distsim.analysis.voronoi import VoronoiCells
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 _WALL_ZONE = 5  # diameters from the wall, beyond which its layering has died away
 _EQUAL_SIZES = 0.1  # spread of radii, relative to their mean, that still counts as one size
-_RADIUS, _HEIGHT = "Distance from the axis (m)", "Height z (m)"
+_RADIUS = "Distance from the axis (m)"
 
 
 def profile_figure(
@@ -35,9 +36,10 @@ def profile_figure(
     """`spread` is the number of beds that the profile averages, and each bin's standard deviation."""
     beds, deviation = spread
     details = f"{bodies_at(frame) if deviation is None else f'Mean of {beds} beds'}; {result.region}"
+    height = f"Height {profile.axis} (m)"
     if profile.z_edges is not None:
         figure, (axes,) = canvas("Porosity, averaged round the axis", details, height=7)
-        mesh = draw_map(axes, profile.edges, profile.z_edges, profile.porosity, (_RADIUS, _HEIGHT), vmax=1)
+        mesh = draw_map(axes, profile.edges, profile.z_edges, profile.porosity, (_RADIUS, height), vmax=1)
         figure.colorbar(mesh, label=POROSITY)
         return figure
     figure, (axes,) = canvas(f"{profile.kind.capitalize()} porosity profile", details)
@@ -49,12 +51,13 @@ def profile_figure(
             high, profile.edges, baseline=low, fill=True, alpha=0.3, color="C0", label="± one deviation"
         )
     axes.axhline(result.porosity, color="0.4", linestyle=":", label=f"Mean, {result.porosity:.4f}")
-    if vessel := _vessel_of_equal_spheres(frame, result.region):
+    grains = grains_of(upright(frame, None if vertical_of(frame).name == profile.axis else profile.axis))
+    if vessel := _vessel_of_equal_spheres(grains, grains.vertical.region(result.region)):
         if profile.kind == "radial":
-            _overlay_de_klerk(axes, frame, vessel, profile)
-        _overlay_dixon(axes, frame, vessel, result.region)
+            _overlay_de_klerk(axes, grains, vessel, profile)
+        _overlay_dixon(axes, grains, vessel, result.region)
     axes.set(xlim=profile.edges[[0, -1]], ylim=(min(0.0, np.nanmin(profile.porosity)), 1.02))
-    label(axes, _RADIUS if profile.kind == "radial" else _HEIGHT, POROSITY, "upper center")
+    label(axes, _RADIUS if profile.kind == "radial" else height, POROSITY, "upper center")
     return figure
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,6 +21,13 @@ if TYPE_CHECKING:
     from distsim.analysis import Profile, Work
 
 Table = Mapping[str, Any]  # A column's name, and its values as an array or a list.
+
+Up = Annotated[
+    str | None,
+    typer.Option(
+        "--up", metavar="AXIS", help="Which way is up, such as y or -z. By default, against gravity."
+    ),
+]
 
 FORMAT_VERSION = 1
 
@@ -125,7 +132,12 @@ def bins_of(profile: Profile) -> Table:
     if z is None:
         return {"lo": edges[:-1], "hi": edges[1:], "porosity": profile.porosity}
     ring, layer = np.indices(profile.porosity.shape).reshape(2, -1)
-    limits = {"r_lo": edges[ring], "r_hi": edges[ring + 1], "z_lo": z[layer], "z_hi": z[layer + 1]}
+    limits = {
+        "r_lo": edges[ring],
+        "r_hi": edges[ring + 1],
+        f"{profile.axis}_lo": z[layer],
+        f"{profile.axis}_hi": z[layer + 1],
+    }
     return {**limits, "porosity": profile.porosity.ravel(), "volume": profile.volume.ravel()}
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from distsim.cli import options as o
-from distsim.cli.analyze.answers import Answer, Outputs, Table, records, shown
+from distsim.cli.analyze.answers import Answer, Outputs, Table, Up, records, shown
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def contacts(
     frame: o.FrameNumber = -1,
     unit: o.Unit = None,
     diameter: o.Diameter = None,
+    periodic: o.Periodic = None,
+    up: Up = None,
     as_json: o.Json = False,
     csv: o.Csv = None,
     plot: o.Plot = None,
@@ -45,8 +47,8 @@ def contacts(
     region = o.region_of(box, cylinder, inner_radius, centre)
 
     def measure() -> Answer:
-        state = open_run(source, unit=unit, diameter=diameter)[frame]
-        return _contacts(state, contact_statistics(state, region, gap=gap))
+        state = open_run(source, unit=unit, diameter=diameter, periodic=periodic)[frame]
+        return _contacts(state, contact_statistics(state, region, gap=gap, up=up))
 
     Outputs(source, as_json, csv, plot).alone(measure)
 
@@ -133,12 +135,15 @@ def _loads(loads: WallLoads) -> Answer:
             *loads.times
         ),
     }
+    if loads.parts_weight > 0:
+        summary["Weight"] += f", of which machine parts are {loads.parts_weight:.6g} N"
     for drive in loads.drives:
         summary[f"Drive of {drive.wall}"] = f"{drive.torque:.6g} N m, and {drive.power:.6g} W"
     columns = dict(zip(COMPONENTS, loads.force.T.tolist() + loads.torque.T.tolist(), strict=True))
     values = {
         "total_force": total,
         "weight": loads.weight,
+        "parts_weight": loads.parts_weight,
         "times": loads.times,
         "drives": [asdict(drive) for drive in loads.drives],
         "walls": records({"wall": loads.names, **columns}),
@@ -154,13 +159,18 @@ def _pressure(result: WallPressure) -> Answer:
         "Janssen": f"K = {result.stress_ratio:.4g}, wall friction {result.fitted_friction:.4g}",
         "Saturation": f"{shown(result.saturation_pressure, 'Pa')}, over {shown(result.decay_depth, 'm')}",
         "Mobilised": f"shear over pressure is {result.mobilised_friction:.4g}",
-        "Bed": f"{result.bulk_density:.5g} kg/m^3, depths below z = {result.surface:.5g} m",
+        "Bed": f"{result.bulk_density:.5g} kg/m^3, depths from {result.axis} = {result.surface:.5g} m",
     }
+    if result.surcharge:
+        summary["Surcharge"] = (
+            f"{result.surcharge:.5g} Pa from lids, rods and baffles, which the fit includes"
+        )
     if not result.fitted_friction:
         summary["Janssen"] = f"K = {result.stress_ratio:.4g}; no wall friction can be fitted"
         summary["Saturation"] = "not approached: the pressure grows in proportion to depth"
     values = {
-        name: getattr(result, name) for name in ("mobilised_friction", "bulk_density", "surface", "frames")
+        name: getattr(result, name)
+        for name in ("mobilised_friction", "bulk_density", "surface", "surcharge", "frames")
     }
     values["janssen"] = {name: getattr(result, name) for name in _JANSSEN}
     stresses = {name: getattr(result, name) for name in ("pressure", "shear", "fitted")}

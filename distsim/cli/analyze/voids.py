@@ -8,7 +8,7 @@ import typer
 
 from distsim.cli import options as o
 from distsim.cli.analyze import sweeps
-from distsim.cli.analyze.answers import Answer, Outputs, bins_of, shown
+from distsim.cli.analyze.answers import Answer, Outputs, Up, bins_of, shown
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ def porosity(
     frame: o.FrameNumber = -1,
     unit: o.Unit = None,
     diameter: o.Diameter = None,
+    periodic: o.Periodic = None,
+    up: Up = None,
     as_json: o.Json = False,
     csv: o.Csv = None,
     plot: o.Plot = None,
@@ -49,18 +51,25 @@ def porosity(
         raise InputError(
             "--against-time gives one number for every frame. Leave out --profile, --bins and --frame."
         )
-    across_runs = unit is None and diameter is None and sweeps.is_sweep(source)
+    across_runs = unit is None and diameter is None and periodic is None and sweeps.is_sweep(source)
+    if across_runs and up:
+        raise InputError(
+            "--up is for one bed. In a folder of runs, each scene's gravity says which way is up."
+        )
     if (csv or plot) and not (profile or against_time or across_runs):
         raise InputError(f"{'--csv' if csv else '--plot'} saves a profile. Add --profile or --against-time.")
 
     def measure() -> Answer:
-        state = analysis.open_run(source, unit=unit, diameter=diameter)[frame]
-        return _porosity(state, analysis.porosity(state, region, profile=profile, bins=bins), region is None)
+        state = analysis.open_run(source, unit=unit, diameter=diameter, periodic=periodic)[frame]
+        result = analysis.porosity(state, region, profile=profile, bins=bins, up=up)
+        return _porosity(state, result, region is None, up)
 
     outputs = Outputs(source, as_json, csv, plot)
     if against_time:
         outputs.shared(
-            lambda work: _history(analysis.open_run(source, unit=unit, diameter=diameter), region, work)
+            lambda work: _history(
+                analysis.open_run(source, unit=unit, diameter=diameter, periodic=periodic), region, up, work
+            )
         )
     elif across_runs:
         outputs.alone(lambda: sweeps.porosity_across(source, region, frame, profile, bins))
@@ -80,6 +89,8 @@ def grid(
     frame: o.FrameNumber = -1,
     unit: o.Unit = None,
     diameter: o.Diameter = None,
+    periodic: o.Periodic = None,
+    up: Up = None,
     as_json: o.Json = False,
     csv: o.Csv = None,
     plot: o.Plot = None,
@@ -93,8 +104,8 @@ def grid(
     region = Box(box[:2], box[2:4], box[4:]) if box else None
 
     def measure(work: Work) -> Answer:
-        state = open_run(source, unit=unit, diameter=diameter)[frame]
-        result = porosity_grid(state, region, cells=cells, work=work)
+        state = open_run(source, unit=unit, diameter=diameter, periodic=periodic)[frame]
+        result = porosity_grid(state, region, cells=cells, up=up, work=work)
         shape = result.porosity.shape
         middles = np.meshgrid(
             *((axis[1:] + axis[:-1]) / 2 for axis in result.edges), indexing="ij", copy=False
@@ -128,6 +139,7 @@ def voronoi(
     frame: o.FrameNumber = -1,
     unit: o.Unit = None,
     diameter: o.Diameter = None,
+    periodic: o.Periodic = None,
     as_json: o.Json = False,
     csv: o.Csv = None,
     plot: o.Plot = None,
@@ -136,17 +148,18 @@ def voronoi(
     import numpy as np
 
     from distsim.analysis import open_run, voronoi_cells
+    from distsim.analysis.beds import grains_of
     from distsim.analysis.plots.voids import voronoi_figure
 
     def measure(work: Work) -> Answer:
-        state = open_run(source, unit=unit, diameter=diameter)[frame]
+        state = open_run(source, unit=unit, diameter=diameter, periodic=periodic)[frame]
         cells = voronoi_cells(state, work=work)
         closed, median = int(np.isfinite(cells.volume).sum()), np.nanmedian(cells.porosity)
         place = {"id": state.id, **dict(zip("xyz", state.position.T, strict=True)), "radius": state.radius}
         return Answer(
             {
                 "Porosity": f"{cells.mean:.6f} in the closed cells; the median cell has {median:.6f}",
-                "Cells": f"{closed:,} closed, and {len(state) - closed:,} open to empty space",
+                "Cells": f"{closed:,} closed, and {len(grains_of(state)) - closed:,} open to empty space",
             },
             {"porosity": cells.mean, "median": median, "closed_cells": closed, **_frame_values(state)},
             {**place, "volume": cells.volume, "porosity": cells.porosity},
@@ -160,13 +173,22 @@ def _frame_values(frame: Frame) -> dict[str, object]:
     return {"bodies": len(frame), "time": frame.time if frame.scene else None}
 
 
-def _porosity(frame: Frame, result: Porosity, is_bulk: bool) -> Answer:
+def _porosity(frame: Frame, result: Porosity, is_bulk: bool, up: str | None) -> Answer:
+    from distsim.analysis.beds import grains_of
     from distsim.analysis.plots import profile_figure
+    from distsim.analysis.vertical import vertical_of
 
+    grains, vertical = grains_of(frame), vertical_of(frame, up)
+    is_cell = result.level is None and vertical.name in frame.periodic
+    found = (
+        " (the bed's bulk, a whole period)"
+        if is_cell
+        else " (the bed's bulk, without its floor and free surface)"
+    )
     when = f", at {frame.time:.6g} s" if frame.scene else ""
     summary = {
         "Porosity": f"{result.porosity:.6f} (solid fraction {1 - result.porosity:.6f})",
-        "Region": f"{result.region}" + (" (the bed's bulk, without its floor and free surface)" * is_bulk),
+        "Region": f"{result.region}" + found * is_bulk,
         "Volume": f"{result.volume:.6g} m^3 of it lies inside the vessel",
         "Bodies": f"{result.bodies:,}, of which {result.bodies_in_region:,} reach into the region{when}",
     }
@@ -177,14 +199,21 @@ def _porosity(frame: Frame, result: Porosity, is_bulk: bool) -> Answer:
         "region": result.region.to_dict(),
         "volume": result.volume,
     }
+    if parts := len(frame) - len(grains):
+        summary["Volume"] += ", and outside machine parts"
+        summary["Parts"] = f"{parts:,} of the bodies: neither grains nor void"
+        values["parts"] = parts
     if result.level is not None:
-        summary["Top"] = f"z = {result.level:.4g} m, were the bed levelled"
+        meaning = "on average, as gravity is tilted" if vertical.tilt > 1 else "were the bed levelled"
+        summary["Top" if vertical.sign > 0 else "Surface"] = (
+            f"{vertical.name} = {result.level:.4g} m, {meaning}"
+        )
         values["level"] = result.level
     if frame.across is not None:
         summary["Porosity"] = f"{result.porosity:.6f} by area (area fraction {1 - result.porosity:.6f})"
         summary["Area"] = summary.pop("Volume").replace("m^3", "m^2")
         values["area"] = values.pop("volume")
-    if frame.has_shapes:
+    if grains.has_shapes:
         sampled = f"within {result.uncertainty:.1g}, as bodies other than spheres are sampled"
         summary["Accuracy"] = sampled if result.uncertainty else "no sampling error in the region as a whole"
         values["uncertainty"] = result.uncertainty
@@ -196,11 +225,12 @@ def _porosity(frame: Frame, result: Porosity, is_bulk: bool) -> Answer:
     )
 
 
-def _history(run: Run, region: Region | None, work: Work) -> Answer:
+def _history(run: Run, region: Region | None, up: str | None, work: Work) -> Answer:
     from distsim.analysis import porosity_history
     from distsim.analysis.plots.voids import history_figure
 
-    history = porosity_history(run, region, work=work)
+    history = porosity_history(run, region, up=up, work=work)
+    region = history.region
     return Answer(
         {
             "Porosity": f"{shown(history.porosity[-1])} at {history.time[-1]:.6g} s",
@@ -210,8 +240,8 @@ def _history(run: Run, region: Region | None, work: Work) -> Answer:
         {
             "time": history.time,
             "porosity": history.porosity,
-            "z_lo": history.z[:, 0],
-            "z_hi": history.z[:, 1],
+            f"{history.axis}_lo": history.z[:, 0],
+            f"{history.axis}_hi": history.z[:, 1],
         },
         lambda: history_figure(history, region),
         "history",
