@@ -49,9 +49,10 @@ class RunFolder:
         """Refuse a scene that reads a file which a run here would replace."""
         from distsim.scene.inputs import input_files
 
+        inputs = {_identity(path): key for key, path in input_files(scene)}
+        names = {name for *_, name in inputs}  # So as not to look up each of a long run's snapshots.
         with self._usable():
-            replaced = [path for path in self._run_files() if path.exists()]
-        inputs = {_identity(path): key for key, path in input_files(scene)} if replaced else {}
+            replaced = [path for path in self._run_files() if path.name in names and path.exists()]
         for path in replaced:
             if key := inputs.get(_identity(path)):
                 raise InputError(
