@@ -34,6 +34,7 @@ _MARGIN = 2.0  # left out above the floor and below the surface
 _EMPTY = 4.0  # a layer this thick with no centre shows that a bed does not fill its periodic cell
 _ON_WALL = 0.05  # a body that reaches this near to the farthest one lies on the wall
 
+_LEAST_ON_WALL = 0.2  # bodies on a square diameter of a side: about 0.8 at a wall, and 0.06 at a cut
 _SHORT_COLUMNS = 0.05  # share of columns that may stop short, so that one hole does not decide
 _LARGEST_PART = 100  # lattice sites for each grain; a part with more does not lie within a bed
 _REMEDY = "Name the region with --box X0 X1 Y0 Y1 Z0 Z1 or --cylinder R Z0 Z1."
@@ -64,6 +65,8 @@ def _layered_bulk(frame: Frame) -> Region:
     position, radius = grains.position[bed], grains.radius[bed]
     outline = _outline(grains, extent_of(grains, bed), position, radius, diameter)
     floor, surface = _filled_heights(outline, _with_stand_ins(frame, position, diameter), diameter)
+    if frame.scene is None and isinstance(outline, Box) and surface - floor > diameter:
+        outline = _within_cuts(replace(outline, z=(floor, surface)), grains, diameter)
     if 2 in periodic and surface - floor > np.ptp(periodic[2]) - 2 * _MARGIN * diameter:
         return replace(outline, z=periodic[2])
     floor = max([floor, *(top for top in _cone_tops(grains) if top < surface - diameter)])
@@ -73,6 +76,20 @@ def _layered_bulk(frame: Frame) -> Region:
             f"layers deep. {_REMEDY} If that size is wrong, check --diameter and --unit."
         )
     return replace(outline, z=_within_margins(floor, surface, diameter))
+
+
+def _within_cuts(box: Box, grains: Frame, diameter: float) -> Box:
+    """Without the ragged sides of a sample that was cut from a larger bed. A wall has many bodies on it."""
+    rows = (box.z[0] <= grains.position[:, 2]) & (grains.position[:, 2] <= box.z[1])
+    sides, radius = np.array([box.x, box.y]), grains.radius[rows]
+    for axis in {0, 1} - periodic_ranges(grains).keys():
+        width = np.ptp(sides[axis])
+        gaps = np.abs(grains.position[rows, axis] - sides[axis, :, None]) - radius
+        covered = (gaps < _ON_WALL * diameter) @ (2 * radius) ** 2 / (box.area / width * np.ptp(box.z))
+        if width > 4 * diameter:
+            sides[axis] += (covered < _LEAST_ON_WALL) * [diameter, -diameter]
+    (x0, x1), (y0, y1) = sides.tolist()
+    return Box((x0, x1), (y0, y1), box.z)
 
 
 def _with_stand_ins(frame: Frame, position: Floats, diameter: float) -> Floats:

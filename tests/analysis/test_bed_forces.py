@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from mesh_samples import binary_stl
 from synthetic_beds import DIAMETER, FLOOR, LATTICES, frame_of, lattice, scene_with, write_run
 from synthetic_runs import MASS, WEIGHT, bodies, funnel_run, janssen_column, periodic_scene, squeezed_crystal
 
 from distsim.analysis import Box, contact_statistics, open_run, wall_loads, wall_pressure
 from distsim.analysis.weights import masses
 from distsim.errors import InputError
+from distsim.scene import tessellation
 
 
 def run_of(folder, table, scene, contacts, frames=1):
@@ -82,3 +84,11 @@ def test_a_small_snapshot_says_what_it_lacks(tmp_path):
     assert (frame.position.dtype, frame.passes.tolist(), frame.contacts) == (np.float64, [3, 1], None)
     assert np.isnan(frame.velocity).all()
     np.testing.assert_allclose(masses(frame), MASS, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:Forces need")
+def test_each_face_of_a_mesh_is_one_contact(tmp_path):
+    (tmp_path / "bin.stl").write_bytes(binary_stl(tessellation.box((0, 0, 0), (0.24, 0.24, 0.24), ())))
+    scene = scene_with([{"shape": "mesh", "file": str(tmp_path / "bin.stl")}])
+    result = contact_statistics(frame_of(lattice("cubic", (4, 4, 4)), scene=scene), Box(*[(0, 1)] * 3))
+    assert result.histogram.tolist() == [0] * 6 + [64]

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from scipy.stats import qmc
 from synthetic_beds import DIAMETER, FLOOR, LATTICES, frame_of, lattice, lattice_in_tube, scene_with, tube
 
@@ -80,6 +81,13 @@ def test_bulk_of_a_particle_file_follows_its_outline():
     result = porosity(BLOCK)
     np.testing.assert_allclose([result.region.x, result.region.y], [(0, 0.6), (0, 0.6)], atol=1e-12)
     assert result.porosity == pytest.approx(1 - np.pi / 6)
+
+
+def test_the_ragged_sides_of_a_cut_sample_are_not_void():
+    crystal = lattice("fcc", (24, 24, 24))
+    turned = Rotation.from_rotvec([0.3, 0.5, 0.2]).apply(crystal - crystal.mean(axis=0))
+    sample = turned[(np.abs(turned) < 0.45).all(axis=1)]
+    assert porosity(frame_of(sample)).porosity == pytest.approx(LATTICES["fcc"][2], abs=0.003)
 
 
 def test_bulk_starts_above_a_conical_floor():

@@ -13,17 +13,18 @@ from distsim.analysis.bulk import find_bulk
 from distsim.analysis.contents import parts_reaching
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts
+from distsim.analysis.exporting.obstacles import Surface, wall_obstacles
 from distsim.analysis.forces.stress import NO_FORCES, centred_in, mean_stress, rows_of
 from distsim.analysis.frame import Contacts, Frame
 from distsim.analysis.periodic import in_cell, with_images
 from distsim.analysis.planar import section
 from distsim.analysis.regions import Region, bounding_box
 from distsim.analysis.vertical import upright
-from distsim.analysis.vessel import vessel_of
 from distsim.analysis.voids import outside_the_bed
 from distsim.errors import InputError
 
 _GAP = 1e-3  # of the two radii together, by default
+_SAME_TOUCH = 0.7  # cosine between the directions of two facets that a body touches as one
 _BIN = 0.25  # of the mean force
 _MOST_BINS = 60
 
@@ -117,8 +118,8 @@ def _touching(whole: Frame, gap: float) -> NDArray[np.intp]:
             touch = (first != second) & (pairs["v"] <= reach[first] + reach[second])
             count += np.bincount(first[touch], minlength=len(rows))
     count, reach = count[: len(frame)], 2 * swollen - frame.radius
-    for bound in vessel_of(frame).bounds:
-        count += np.abs(bound.clearance(frame.position)) <= reach
+    for wall in wall_obstacles(frame):
+        count += _wall_touches(wall.surface, frame.position, reach) * wall.stops
     pieces = parts_reaching(whole, bounding_box(frame.position, reach)).pieces()
     tree = KDTree(frame.position if pieces else np.zeros((0, 3)))
     for piece in pieces:
@@ -126,6 +127,20 @@ def _touching(whole: Frame, gap: float) -> NDArray[np.intp]:
             tree.query_ball_point(piece.part.centre, piece.part.outer_radius + reach.max()), np.intp
         )
         count[near] += piece.distance(frame.position[near]) <= reach[near]
+    return count
+
+
+def _wall_touches(surface: Surface, position: Floats, reach: Floats) -> NDArray[np.intp]:
+    """For each body. It may touch a wall more than once, as in a corner."""
+    rows, facets = surface.near(position, reach)
+    distance, direction = surface.distances(position[rows], facets)
+    order, count = np.lexsort((distance, rows)), np.zeros(len(position), np.intp)
+    rows, direction = rows[order], direction[order]
+    while len(rows):
+        touching, nearest, own = np.unique(rows, return_index=True, return_inverse=True)
+        count[touching] += 1
+        other = np.einsum("ij,ij->i", direction, direction[nearest[own]]) < _SAME_TOUCH
+        rows, direction = rows[other], direction[other]
     return count
 
 
