@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from distsim.bodies.table import BodyTable
 from distsim.clock import Clock
 from distsim.collision.detection import Contacts, Detection, Graph, Turnover
 from distsim.collision.envelopes import Envelopes
-from distsim.constraints.forces import contact_forces
+from distsim.constraints.forces import LoadRecord
 from distsim.constraints.stribeck import Stribeck
 from distsim.domain.periodic import wrap
 from distsim.domain.world import World
@@ -28,6 +29,7 @@ from distsim.rigid.motion import RigidMotion
 from distsim.rigid.solver import RigidOverlapSolver, RigidVelocitySolver
 from distsim.scene import Scene
 from distsim.scene.methods import is_usual
+from distsim.solver.balancing import balance, needs_balance
 from distsim.solver.methods.stepping import MethodSolver
 from distsim.solver.overlap import OverlapSolver
 from distsim.solver.velocity import Solution, VelocitySolver
@@ -61,7 +63,7 @@ class Memory:
     rms_speed: float  # m/s
     mean_speed: float  # m/s
     contact_sweeps: int = 0
-    overlap_sweeps: int = 0
+    steps_to_balance: int = 0
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Engine:
     _velocities: VelocitySolver | RigidVelocitySolver | MethodSolver
     _method: MethodSolver | None = None  # The same as `_velocities`, under any method but the default.
     _overlaps: OverlapSolver | RigidOverlapSolver
+    _last_loads: LoadRecord | Columns | None = None  # With output.contacts; on the host after a restart.
 
     def __init__(self, model: Model, bodies: Bodies, clock: Clock) -> None:
         self.model, self.bodies, self.clock = model, bodies, clock
@@ -102,15 +105,21 @@ class Engine:
         self._traffic = Traffic(model, bodies, clock)
         self._stribeck = Stribeck(model) if model.laws.stribeck else None
 
-    def start(self) -> None:
+    def start(self, queues: Mapping[str, BodyTable], next_id: int) -> None:
         """The first state is the scene's own, so its overlaps wait for the first step."""
         speed = self.model.scales.speed
-        self._traffic.start()
+        self._traffic.start(queues, next_id)
         self.contacts = self.detection.start(speed)
         self._prepare_constraints()
         survey = self._motion.survey(self.bodies.motion, self.clock.step, 0)
         self.memory = Memory(self.clock.step, speed, survey.rms_speed, survey.mean_speed)
         self._write_report(survey, self.contacts.count, Solution(0, 0.0, True))
+
+    def carry(self, history: Columns) -> None:
+        """Before the first step: find its contacts with these impulses, as if a step had left them."""
+        self.contacts = self.detection.resume(self.detection.envelopes, history, self.clock.step)
+        self._note_preloading(history)
+        self._prepare_constraints()
 
     @staticmethod
     def restore(scene: Scene, device: Device, world: World, state: State) -> Engine:
@@ -129,9 +138,12 @@ class Engine:
             engine.mechanisms.restore(values["mechanisms"])
         if engine._method:  # A comparison may have changed the method.
             engine._method.troubles |= values.get("method", {})
+        engine._last_loads = state.tables.get("contacts") if scene.output.contacts else None
         engine._prepare_constraints()
         if engine.clock.steps:
             engine._correct_overlaps()
+        else:
+            engine._note_preloading(history)
         return engine
 
     def save(self, copy: bool = True) -> State:
@@ -144,25 +156,30 @@ class Engine:
             "envelopes": self.detection.envelopes,
         }
         values: dict[str, Any] = {name: asdict(part) for name, part in parts.items()}
+        values["impulse_layout"] = self.model.laws.impulse_layout
         values["wall_loads"] = self.contacts.graph.proxies.wall_loads().tolist()
         if self.mechanisms:
             values["mechanisms"] = self.mechanisms.save()
         if self._method:
             values["method"] = dict(self._method.troubles)
         bodies = self.bodies.download(slice(self.bodies.first_counted, None), copy)
-        values["traffic"], queues = self._traffic.save()
-        return State(values, {"bodies": bodies, "impulses": self.detection.export_history(), **queues})
+        values["traffic"], tables = self._traffic.save()
+        if self._last_loads is not None:
+            tables["contacts"] = self.local_contacts()
+        return State(values, {"bodies": bodies, "impulses": self.detection.export_history(), **tables})
 
     def step(self) -> None:
         """The stages of docs/theory.md, in its order."""
         with self.model.stopwatch("motion"):  # Less what the stages time as their own.
+            if self.memory.steps_to_balance:
+                self._balance()
             solution, survey = self._solve_velocities()
             solved, began = self.contacts, self.clock.time
             self._accept_impulses(solved.graph)
             self._integrate(solved.graph, survey.fastest)
             turnover, gained = self._traffic.turnover(began)
             self._detect(turnover)
-            self.memory.overlap_sweeps += self._correct_overlaps() * self.contacts.count
+            self._correct_overlaps()
             self._write_report(survey, solved.count, solution, gained)
 
     def make_room(self) -> None:
@@ -188,7 +205,21 @@ class Engine:
         return table_of(columns)
 
     def local_contacts(self) -> Columns:
-        return contact_forces(self.model, self.contacts.graph, self.memory.last_step)
+        """Collective. Without a record of the last step, those of its contacts that are still close."""
+        loads, graph = (
+            self._last_loads or LoadRecord.take(self.model, self.contacts.graph, 0.0),
+            self.contacts.graph,
+        )
+        return loads if isinstance(loads, dict) else loads.forces(self.model, graph, self.memory.last_step)
+
+    @property
+    def queues(self) -> Mapping[str, BodyTable]:
+        """The bodies that wait to return, by inlet. Every rank has them all."""
+        return self._traffic.queues
+
+    @property
+    def next_id(self) -> int:
+        return self._traffic.next_id
 
     def take_events(self) -> Columns:
         """Insertions and removals since the last call: the same on rank 0 of any run, and none elsewhere."""
@@ -202,6 +233,21 @@ class Engine:
     def feeding(self) -> bool:
         """Whether more bodies are still due."""
         return self._traffic.feeding
+
+    def _note_preloading(self, history: Columns) -> None:
+        self.contacts = replace(self.contacts, preloaded=self.model.world.any(bool(history["impulse"].any())))
+
+    def _balance(self) -> None:
+        model, memory = self.model, self.memory
+        if not (self.contacts.count and needs_balance(model, self.clock, memory.mean_speed)):
+            memory.steps_to_balance = 0
+            return
+        with model.stopwatch("solver"):
+            balance(model, self.contacts, self.clock, memory.last_step, self.mechanisms)
+        self.contacts = replace(self.contacts, preloaded=True)
+        memory.steps_to_balance, memory.last_step = memory.steps_to_balance - 1, self.clock.step
+        if isinstance(self._velocities, VelocitySolver):  # The device has replaced its programs.
+            self._velocities = VelocitySolver(model)
 
     def _solve_velocities(self) -> tuple[Solution, Survey]:
         """Solves again, with more contacts, if a body is thrown well beyond the ones it was given."""
@@ -230,6 +276,8 @@ class Engine:
         if self._stribeck:
             self._stribeck.note_slips(graph)
         graph.proxies.add_wall_loads(graph.rows)
+        if self.model.scene.output.contacts:
+            self._last_loads = LoadRecord.take(self.model, graph, self.clock.step)
 
     def _integrate(self, graph: Graph, fastest: float) -> None:
         self._motion.integrate(graph.slots, self.clock.step)
@@ -254,13 +302,10 @@ class Engine:
             with self.model.stopwatch("solver"):
                 self.mechanisms.prepare(self.clock.step)
 
-    def _correct_overlaps(self) -> int:
-        """Returns the number of sweeps."""
-        if self.model.scene.solver.overlap == "velocity":
-            return 0
-        with self.model.stopwatch("solver"):
-            self.contacts, sweeps = self._overlaps.correct(self.contacts)
-        return sweeps
+    def _correct_overlaps(self) -> None:
+        if self.model.scene.solver.overlap != "velocity":
+            with self.model.stopwatch("solver"):
+                self.contacts = self._overlaps.correct(self.contacts)
 
     def _write_report(self, survey: Survey, contacts: int, solution: Solution, gained: int = 0) -> None:
         bodies = survey.bodies + gained

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.backend.pages import trim_heap
 from distsim.backend.select import open_device
-from distsim.bodies.scales import Scales
-from distsim.bodies.state import Bodies, Columns, columns_of
+from distsim.bodies.state import Columns
 from distsim.bodies.table import BodyTable
-from distsim.clock import Clock
 from distsim.domain.launcher import local_rank, local_size, open_world
 from distsim.engine import Engine, State, StepReport
-from distsim.feed.initial import initial_bodies
 from distsim.joints.controls import Controls
-from distsim.model import Model
 from distsim.output.recorder import Recorder
 from distsim.output.triggers import reached
 from distsim.scene import Scene
+from distsim.scene.earlier import next_ids, with_next_ids
 from distsim.settling import Settling
-from distsim.stopwatch import Stopwatch
+from distsim.starting import start_engine
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -48,16 +44,19 @@ class Simulation:
         threads: int | None = None,
         overwrite: bool = False,
     ) -> None:
-        self.scene = scene
         self._world = world = open_world(comm)
+        scene = with_next_ids(scene, world.on_first(lambda: next_ids(scene)))
         self._recorder = None if output is None else Recorder(output, scene, world, overwrite)
+        self.scene = scene = self._recorder.scene if self._recorder else scene
         try:
             place = local_rank(world), local_size(world)
             self._device = world.together(lambda: open_device(device, threads, *place))
             saved = self._recorder.saved_state() if self._recorder else None
             self.resumed = saved is not None
             self._engine = (
-                self._start() if saved is None else Engine.restore(scene, self._device, world, saved)
+                start_engine(scene, self._device, world)
+                if saved is None
+                else Engine.restore(scene, self._device, world, saved)
             )
             self._settling = Settling(self._engine, saved.values["calm_since"] if saved else None)
             self.controls = Controls(self._engine)
@@ -67,16 +66,6 @@ class Simulation:
         except BaseException:
             self._release()
             raise
-
-    def _start(self) -> Engine:
-        scene, world = self.scene, self._world
-        table = initial_bodies(scene, world)
-        model = Model(scene, Scales.measure(scene, table, world), self._device, world, Stopwatch())
-        engine = Engine(model, Bodies(model, columns_of(table, model)), Clock.start(model))
-        del table
-        trim_heap()
-        engine.start()
-        return engine
 
     @property
     def status(self) -> str:
@@ -148,11 +137,26 @@ class Simulation:
             self._release()
 
     def frame(self) -> Frame:
-        """The whole present state, sorted by id, on every rank. For large runs, read snapshots instead."""
-        from distsim.analysis.frame import Frame
+        """The whole present state, sorted by id, on every rank. For large runs, read snapshots instead.
+
+        Its arrays are read-only, as they are copies: writing to them could not change the run.
+        """
+        from distsim.analysis.frame import Contacts, Frame
 
         table = BodyTable.join(self._world.gather(self._local_bodies(copy=False)))
-        return Frame.from_table(table, self.scene, self.time, self.steps)
+        contacts = None
+        if self.scene.output.contacts:
+            shares = self._world.gather(self._local_contacts())
+            contacts = Contacts.in_order(
+                {name: np.concatenate([s[name] for s in shares]) for name in shares[0]}
+            )
+        frame = Frame.from_table(table, self.scene, self.time, self.steps, self._engine.queues.values())
+        return frame.read_only(contacts)
+
+    @property
+    def _waiting(self) -> tuple[Mapping[str, BodyTable], int]:
+        """The inlets' queues, and the id of the next new body."""
+        return self._engine.queues, self._engine.next_id
 
     def _local_bodies(self, copy: bool = True) -> BodyTable:
         """This rank's bodies. Without `copy` they are only to be read, and only until the next step."""

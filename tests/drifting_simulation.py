@@ -54,6 +54,7 @@ class DriftingSimulation:
         self._seconds = dict.fromkeys(("stepping", "collision", "solver", "exchange"), 1.0 + self._world.rank)
         self.time, self.steps, self._contact_sweeps = 0.0, 0, 0
         self._ids, self._step, self._impulses_taken = list(ids), step, 0.0
+        self._waiting = {}, 100
         self.recorder = Recorder(folder, self.scene, self._world, overwrite)
         self.status, self._events_taken = "unfinished", 0
         if saved := self.recorder.saved_state():

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.bodies.table import BodyTable
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
-    from distsim.bodies.table import BodyTable
     from distsim.scene import Scene
     from distsim.shapes.table import ShapeTable
 
@@ -27,6 +27,12 @@ class Contacts:
     point: NDArray[np.float64]  # (n, 3), m
     normal: NDArray[np.float64]  # (n, 3), from first to second
     force: NDArray[np.float64]  # (n, 3), N on second
+
+    @classmethod
+    def in_order(cls, columns: Mapping[str, NDArray[Any]]) -> Contacts:
+        """The order of rows depends on the rank count, and so would every sum over them."""
+        order = np.lexsort((*columns["point"].T, columns["second"], columns["first"]))
+        return cls(**{name: column[order] for name, column in columns.items()})
 
     def __len__(self) -> int:
         return len(self.first)
@@ -58,12 +64,16 @@ class Frame:
     _orientation: NDArray[np.float64] | None = None
     _shape: NDArray[np.int32] | None = None
     _periodic: Mapping[str, tuple[float, float]] | None = None  # A particle file's box, or the user's.
+    _fixed_ids: tuple[int, ...] = ()
     queued: Frame | None = None  # The bodies that wait to return by an inlet, each where it left.
 
     @classmethod
-    def from_table(cls, table: BodyTable, scene: Scene | None, time: float, step: int) -> Frame:
+    def from_table(
+        cls, table: BodyTable, scene: Scene | None, time: float, step: int, queues: Iterable[BodyTable] = ()
+    ) -> Frame:
         """A sorted copy of the table, which the caller may go on changing."""
         rows = table.take(np.argsort(table.id, kind="stable"))
+        queued = BodyTable.join(list(queues))
         return cls(
             time=float(time),
             step=int(step),
@@ -80,7 +90,17 @@ class Frame:
             _type_names=scene.type_names if scene else ("",),
             _orientation=rows.orientation,
             _shape=rows.shape,
+            _fixed_ids=tuple(rows.id[rows.fixed].tolist()),
+            queued=cls.from_table(queued, scene, time, step) if len(queued) else None,
         )
+
+    def read_only(self, contacts: Contacts | None) -> Frame:
+        """This frame with these contacts. Their arrays, which it shares, become read-only."""
+        for part in (self, self.queued, contacts):
+            for value in getattr(part, "__dict__", {}).values():
+                if isinstance(value, np.ndarray):
+                    value.flags.writeable = False
+        return replace(self, _read_contacts=None if contacts is None else lambda: contacts)
 
     @property
     def orientation(self) -> NDArray[np.float64]:
@@ -108,11 +128,7 @@ class Frame:
     @cached_property
     def fixed(self) -> NDArray[np.bool_]:
         """Whether each body is held still."""
-        scene = self.scene
-        held = (
-            [id for id, body in zip(scene.body_ids, scene.bodies, strict=True) if body.fixed] if scene else []
-        )
-        return np.isin(self.id, held)
+        return np.isin(self.id, self._fixed_ids)
 
     @property
     def across(self) -> int | None:
@@ -135,12 +151,18 @@ class Frame:
     def material(self) -> NDArray[np.str_]:
         """The name of each body's material."""
         names = self.scene.material_names if self.scene and "material" not in self.missing else [""]
-        return np.array(names, np.str_)[self._material]
+        return self._named(names, self._material)
 
     @property
     def type(self) -> NDArray[np.str_]:
         """Each body's `type` label, or "" where it has none."""
-        return np.array(self._type_names, np.str_)[self._type]
+        return self._named(self._type_names, self._type)
+
+    @staticmethod
+    def _named(names: Sequence[str], numbers: NDArray[np.int32]) -> NDArray[np.str_]:
+        labels: NDArray[np.str_] = np.array(names, np.str_)[numbers]
+        labels.flags.writeable = numbers.flags.writeable
+        return labels
 
     @cached_property
     def contacts(self) -> Contacts | None:

@@ -8,15 +8,21 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.analysis.frame import Contacts, Frame
 from distsim.bodies.table import BodyTable
+from distsim.output.handover import read_queues
 from distsim.scene import Scene
+from distsim.scene.earlier import fixed_centres, is_at
 from distsim.scene.meshes import attach_meshes
-from distsim.scene.particle_files.snapshot_file import check_contacts, opened_snapshot, read_column, time_of
+from distsim.scene.particle_files.snapshot_file import (
+    check_contacts,
+    check_values,
+    opened_snapshot,
+    read_column,
+    time_of,
+)
 from distsim.scene.particle_files.snapshot_file import read_time as read_time
-from distsim.scene.units import LARGEST
 
 _SAME_NAME = ("id", "radius", "velocity", "angular_velocity", "mass", "material", "type")
 _STORED_AS = {
@@ -24,7 +30,6 @@ _STORED_AS = {
     "passes": "VTKHDF/PointData/pass",
     **{name: f"VTKHDF/PointData/{name}" for name in _SAME_NAME},
 }
-_NUMBERS = ("position", "velocity", "angular_velocity", "mass")
 _ALWAYS_STORED = ("id", "position", "radius")
 
 
@@ -32,11 +37,13 @@ def read_snapshot(path: Path) -> Frame:
     with opened_snapshot(path) as file:
         scene = attach_meshes(Scene.from_json(file["scene"].asstr()[()]), path.parent.parent)
         table, missing = _read_bodies(file)
-        _check_values(table, scene, missing)
+        check_values(table, scene, missing)
+        table.fixed[:] = is_at(fixed_centres(scene), table)
         if len(scene.material_names) == 1:
             missing -= {"material"}
+        queues = read_queues(file, scene).values()
         return replace(
-            Frame.from_table(table, scene, time_of(file), file.attrs["step"]),
+            Frame.from_table(table, scene, time_of(file), file.attrs["step"], queues),
             missing=missing,
             _read_contacts=partial(_read_contacts, path) if "contacts" in file else None,
         )
@@ -62,32 +69,6 @@ def _read_contacts(path: Path) -> Contacts:
     with opened_snapshot(path) as file:
         group = file["contacts"]
         check_contacts(group)
-        ids = [read_column(group[name], np.int64) for name in ("first", "second")]
-        vectors = [read_column(group[name], np.float64) for name in ("point", "normal", "force")]
-    # The file's order depends on the rank count, and so would every sum over it.
-    order = np.lexsort((*vectors[0].T, *ids[::-1]))
-    first, second, point, normal, force = (column[order] for column in (*ids, *vectors))
-    return Contacts(first, second, point, normal, force)
-
-
-def _in_range(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """For each row."""
-    return np.asarray((np.abs(values) <= LARGEST).all(axis=tuple(range(1, values.ndim))))
-
-
-def _check_values(table: BodyTable, scene: Scene, missing: frozenset[str]) -> None:
-    valid = {
-        **{name: _in_range(getattr(table, name)) for name in _NUMBERS if name not in missing},
-        "radius": (table.radius >= 1 / LARGEST) & (table.radius <= LARGEST),
-        "material": (table.material >= 0) & (table.material < len(scene.material_names)),
-        "type": (table.type >= 0) & (table.type < len(scene.type_names)),
-    }
-    if table.shape is not None and table.orientation is not None:
-        valid["shape"] = (table.shape >= 0) & (table.shape < len(scene.shape_table))
-        valid["orientation"] = np.abs(np.linalg.norm(table.orientation.clip(-2, 2), axis=1) - 1) < 1e-5
-    elif scene.has_shapes:
-        raise ValueError("its scene has shapes, but its bodies have none")
-    for name, rows in valid.items():
-        if not rows.all():
-            row = np.argmin(rows)
-            raise ValueError(f"body {table.id[row]} has {name} {getattr(table, name)[row]}")
+        ids = {name: read_column(group[name], np.int64) for name in ("first", "second")}
+        vectors = {name: read_column(group[name], np.float64) for name in ("point", "normal", "force")}
+    return Contacts.in_order(ids | vectors)

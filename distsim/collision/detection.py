@@ -51,6 +51,7 @@ class Contacts:
     count: int
     overlap: float  # m, the deepest
     excess: float  # m, the deepest overlap that compliance does not explain
+    preloaded: bool = False  # Whether the first step has impulses to start from.
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,16 @@ class Detection:
             self._pair(self._migrate(None))  # With the same envelopes, as on resuming, so no result changes.
         return self._find_rows(last_step)
 
-    def export_history(self) -> Columns:
-        """Every impulse that this rank carries."""
-        return self._departing(self.graph.tag, (0, 0))
+    def export_history(self, normals: bool = False) -> Columns:
+        """Every impulse that this rank carries, with the `ids` of its bodies and, if asked, its `normal`."""
+        model, rows, tag = self._model, self.graph.rows, self.graph.tag
+        kernels, listed = model.kernels("constraints/forces.cpp"), self._departures(tag, (0, 0))
+        named = {"ids": model.device.xp.empty((len(listed), 2), np.int32)}
+        kernels.list_ids(len(listed), listed, rows.row_of_pair, rows.ends, tag, named["ids"])
+        if normals:
+            named["normal"] = model.device.xp.empty((len(listed), 3), model.real)
+            kernels.list_normals(len(listed), listed, rows.row_of_pair, rows.geometry, named["normal"])
+        return rows.history().export(model, listed) | model.device.download_all(named)
 
     def _make_proxies(self) -> Proxies:
         return Proxies(self._model, self._bodies)
@@ -154,7 +162,7 @@ class Detection:
                 graph.halo.share(tag)
                 if slabs.balance_is_due():
                     slabs.balance(tag, *graph.rows.sample(graph.slots))
-                departing = self._departing(tag, slabs.owned)
+                departing = history.export(model, self._departures(tag, slabs.owned))
                 history = history.extended(
                     model, model.world.route(departing, slabs.owner(departing["layer"]))
                 )
@@ -166,10 +174,8 @@ class Detection:
                 self._until_sort = 0
         return history
 
-    def _departing(self, tag: Array, owned: tuple[int, int]) -> Columns:
-        rows = self.graph.rows
-        departures = self._builder.departures(rows, self.graph.slots, tag, owned, self._slabs.ring)
-        return rows.history().export(self._model, departures)
+    def _departures(self, tag: Array, owned: tuple[int, int]) -> Array:
+        return self._builder.departures(self.graph.rows, self.graph.slots, tag, owned, self._slabs.ring)
 
     def _pair(self, history: History) -> None:
         model, bodies, proxies = self._model, self._bodies, self._proxies

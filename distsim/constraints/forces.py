@@ -1,44 +1,58 @@
-"""Contact forces on the host, for output."""
+"""The forces of a step's contacts, for output."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from distsim.backend.device import Array
 from distsim.bodies.state import Columns
 from distsim.collision.detection import Graph
 from distsim.domain.periodic import wrap
 from distsim.model import Model
 
 
-def contact_forces(model: Model, graph: Graph, last_step: float) -> Columns:
-    """Collective. This rank's loaded contacts: the last step's mean forces, where the bodies now touch.
+@dataclass(frozen=True)
+class LoadRecord:
+    """A copy on the device, as the next step's rows overwrite these and lack the pairs that have parted."""
 
-    `first` is an id; `second` a higher id, or −1 − wall; `normal` points to it, and `force` acts on it.
-    """
-    device, kernels, rows, slots = (
-        model.device,
-        model.kernels("constraints/forces.cpp"),
-        graph.rows,
-        graph.slots,
-    )
-    graph.halo.share(slots.shift)  # Ghosts have theirs only after a step that corrected overlaps.
-    pairs = len(rows.row_of_pair)
-    loaded = device.collect(
-        "loaded pairs", pairs, lambda found: kernels.find_loaded(pairs, rows.row_of_pair, rows.carried, found)
-    )
-    ids, vectors = (
-        device.xp.empty((len(loaded), 2), np.int64),
-        device.xp.empty((len(loaded), 3, 3), np.float64),
-    )
-    sources = rows.ends, rows.geometry, rows.carried, graph.tag, slots.site, slots.shift
-    kernels.describe(len(loaded), loaded, *sources, model.scales.mass / last_step, ids, vectors)
-    (first, second), (point, normal, force) = device.download(ids).T, device.download(vectors).swapaxes(0, 1)
-    on_wall = second < 0
-    second[on_wall] = ~graph.proxies.wall_of(~second[on_wall])
-    return {
-        "first": first,
-        "second": second,
-        "point": wrap(point, model.scene.domain),
-        "normal": normal,
-        "force": force,
-    }
+    loaded: Array
+    ids: Array
+    points: Array
+    vectors: Array
+
+    @staticmethod
+    def take(model: Model, graph: Graph, time: float) -> LoadRecord:
+        """Collective. The points move on with their bodies for `time`. It replaces the last record."""
+        buffer, rows, slots, pairs = model.device.buffer, graph.rows, graph.slots, len(graph.rows.row_of_pair)
+        graph.halo.share(slots.shift)  # Ghosts have theirs only after a step that corrected overlaps.
+        graph.halo.share(slots.motion)
+        outputs = (
+            buffer("loaded rows", pairs, np.int32),
+            buffer("loaded ids", (pairs, 2), np.int32),
+            buffer("loaded points", (pairs, 3), np.float64),
+            buffer("loaded vectors", (pairs, 2, 3), model.real),
+        )
+        contacts = rows.row_of_pair, rows.ends, rows.geometry, rows.carried
+        bodies = graph.tag, slots.site, slots.shift, slots.motion
+        model.kernels("constraints/forces.cpp").record_loads(pairs, *contacts, *bodies, time, *outputs)
+        return LoadRecord(*outputs)
+
+    def forces(self, model: Model, graph: Graph, step: float) -> Columns:
+        """This rank's loaded contacts, with their mean forces over the `step`.
+
+        `first` is an id; `second` a higher id, or −1 − wall; `normal` points to it, and `force` acts on it.
+        """
+        loaded, ids, points, vectors = model.device.download_all(vars(self)).values()
+        rows = loaded[loaded > 0]
+        first, second = ids[rows].astype(np.int64).T
+        on_wall = second < 0
+        second[on_wall] = ~graph.proxies.wall_of(~second[on_wall])
+        return {
+            "first": first,
+            "second": second,
+            "point": wrap(points[rows], model.scene.domain),
+            "normal": vectors[rows, 0].astype(np.float64),
+            "force": vectors[rows, 1].astype(np.float64) * (model.scales.mass / step),
+        }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,6 +47,15 @@ class Laws:
             )
         return 5 + 3 * self.restitution + self.cohesion + 2 * self.compliance + 4 * self.rolling
 
+    @cached_property
+    def impulse_layout(self) -> dict[str, tuple[int, int]]:
+        """Where each part of a row's history starts and stops."""
+        points = 4 if self.manifolds else 1
+        sizes = {"push": 3 * points, "twist": 3 * self.rolling, "impact": points * self.restitution}
+        sizes["slip"] = self.stribeck
+        stops = itertools.accumulate(sizes.values())
+        return {name: (stop - size, stop) for (name, size), stop in zip(sizes.items(), stops, strict=True)}
+
     @property
     def impulse_fields(self) -> int:
-        return (3 + self.restitution) * (4 if self.manifolds else 1) + 3 * self.rolling + self.stribeck
+        return self.impulse_layout["slip"][1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,18 +16,36 @@ from distsim.feed.doubts import behind_planes, crowded
 from distsim.feed.new_bodies import at_rest, shaped
 from distsim.feed.numbering import MOST_BODIES
 from distsim.feed.planar import flattened
+from distsim.output.handover import read_queues, read_shares
 from distsim.scene import ParticleFile, Scene
-from distsim.scene.earlier import EarlierRun, read_earlier_run
+from distsim.scene.earlier import OPTIONAL_FIELDS, EarlierRun, is_at, read_earlier_run
 from distsim.scene.particle_files import ParticleRows, read_particles
+from distsim.scene.particle_files.snapshot_file import opened_snapshot
+from distsim.scene.particle_files.snapshots import find_snapshots
 
-_SAME_PLACE = 0.01  # Of a radius: room for a snapshot in single precision.
+_COLUMNS = (
+    "Points",
+    *(f"PointData/{name}" for name in ("id", "radius", "shape", "orientation", *OPTIONAL_FIELDS)),
+)
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    """What comes with the bodies of a snapshot. It is the same on every rank."""
+
+    snapshot: Path
+    queues: dict[str, BodyTable]
+    ids: range  # From the lowest to the highest, the queues' included.
+    same_weights: bool  # Whether gravity and the bodies' masses are as they were.
+    same_walls: bool
+    id_offset: int = 0
 
 
 @dataclass(frozen=True)
 class FileShare:
     table: BodyTable  # This rank's rows, numbered from 0 at the top of the file unless they keep their ids.
     total: int  # On all ranks.
-    kept_ids: range | None  # From the lowest to the highest, on all ranks.
+    inheritance: Inheritance | None
 
 
 def read_file(scene: Scene, index: int, world: World) -> FileShare:
@@ -34,37 +53,75 @@ def read_file(scene: Scene, index: int, world: World) -> FileShare:
     assert isinstance(entry, ParticleFile)
     place = f"{scene.origin}: particles.{index}"
     share, plane = (world.rank, world.size), scene.domain.plane
+    if world.size > 1 and (snapshots := world.together(lambda: find_snapshots(str(entry.file)))):
+        read_shares(snapshots[-1], "VTKHDF", world, _COLUMNS)  # No rank can verify its rows alone.
     rows = world.together(
         lambda: read_particles(entry.file, unit=entry.unit, diameter=entry.diameter, share=share, plane=plane)
     )
     mine = slice(rows.first, rows.first + len(rows.radius))
-    table = at_rest(scene, entry, np.arange(mine.start, mine.stop), rows.position, rows.radius)
+    earlier = world.together(lambda: read_earlier_run(entry.file, mine)) if rows.from_snapshot else None
+    table = _bodies(rows, earlier, scene, entry, place, world)
+    table.fixed[:] = is_at(np.array(entry.fixed_at), table)
+    free, name = table.take(~table.fixed) if entry.fixed_at else table, f"particles.{index}"
+    doubts = list(behind_planes(scene, name, free.position, free.material, world))
+    if not scene.has_shapes:  # Their bounding spheres may well overlap.
+        doubts += crowded(scene, name, free, world)
+    if earlier and earlier.missing:
+        doubts.append(
+            f"{place}: the snapshot holds no {', '.join(earlier.missing)}, so the bodies start without their "
+            "own. To keep them, leave output.fields out of the earlier scene."
+        )
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    inheritance = _inheritance(table, earlier, scene, entry, place, world) if earlier else None
+    return FileShare(table, rows.total, inheritance)
+
+
+def _bodies(
+    rows: ParticleRows,
+    earlier: EarlierRun | None,
+    scene: Scene,
+    entry: ParticleFile,
+    place: str,
+    world: World,
+) -> BodyTable:
+    table = at_rest(scene, entry, rows.first + np.arange(len(rows.radius)), rows.position, rows.radius)
     table = replace(table, velocity=rows.velocity, angular_velocity=rows.angular_velocity)
     table = flattened(table, scene, place, world)
     if rows.passes is not None:
         table.passes[:] = rows.passes
     if rows.type is not None and not entry.type:
         table.type[:] = _types(rows.type, scene, place, world)
-    if entry.fixed_at:
-        from scipy.spatial import KDTree
+    if not earlier:
+        return table
+    assert rows.id is not None
+    if scene.is_rigid and rows.shape is not None:
+        numbers = np.array([0, *map(scene.catalogue.number, earlier.shapes)], np.int32)
+        table = shaped(table, scene, numbers[rows.shape], rows.orientation)
+    return _carried_over(replace(table, id=rows.id), earlier, scene, entry, place)
 
-        table.fixed[:] = KDTree(entry.fixed_at).query(table.position)[0] < _SAME_PLACE * table.radius
-    kept_ids = None
-    if rows.from_snapshot and rows.total:
-        earlier = world.together(lambda: read_earlier_run(entry.file, mine))
-        assert earlier and rows.id is not None
-        if scene.is_rigid and rows.shape is not None:
-            numbers = np.array([0, *map(scene.catalogue.number, earlier.shapes)], np.int32)
-            table = shaped(table, scene, numbers[rows.shape], rows.orientation)
-        table = _carried_over(replace(table, id=rows.id), earlier, scene, entry, place)
-        kept_ids = _id_span(rows, entry, world)
-    free, name = table.take(~table.fixed) if entry.fixed_at else table, f"particles.{index}"
-    doubts = list(behind_planes(scene, name, free.position, free.material, world))
-    if not scene.has_shapes:  # Their bounding spheres may well overlap.
-        doubts += crowded(scene, name, free, world)
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
-    return FileShare(table, rows.total, kept_ids)
+
+def _inheritance(
+    table: BodyTable, earlier: EarlierRun, scene: Scene, entry: ParticleFile, place: str, world: World
+) -> Inheritance:
+    def read() -> dict[str, BodyTable]:
+        with opened_snapshot(earlier.snapshot) as file:
+            return read_queues(file, earlier.scene)
+
+    queues = {}
+    for inlet, old in world.on_first(read).items():
+        labels = None if "type" in earlier.missing else np.array(earlier.scene.type_names)[old.type]
+        motion = old.position, old.radius, old.velocity, old.angular_velocity
+        rows = ParticleRows(
+            *motion, old.id, 0, len(old), labels, old.passes, True, old.orientation, old.shape
+        )
+        of_queue = replace(earlier, material=old.material, mass=old.mass)
+        queues[inlet] = _bodies(rows, of_queue, scene, entry, place, World())
+    ids = np.concatenate([table.id, *(queue.id for queue in queues.values() if world.rank == 0)])
+    changed = earlier.mass is not None and not np.array_equal(earlier.mass, table.mass)
+    same_weights = scene.gravity == earlier.scene.gravity and not world.any(changed)
+    same_walls = scene.model_dump(include={"walls"}) == earlier.scene.model_dump(include={"walls"})
+    return Inheritance(earlier.snapshot, queues, _id_span(ids, entry, world), same_weights, same_walls)
 
 
 def _types(labels: NDArray[np.str_], scene: Scene, place: str, world: World) -> NDArray[np.int32]:
@@ -94,15 +151,15 @@ def _carried_over(
         )[old]
     density = np.array([material.density for material in scene.materials.values()])[table.material]
     if earlier.mass is not None and names:
-        table.mass[:] = earlier.mass * (density / earlier.densities[old])
+        before = np.array([material.density for material in earlier.scene.materials.values()])[old]
+        table.mass[:] = earlier.mass * (density / before)
     else:
         table.mass[:] *= density / scene.materials[entry.material].density
     return table
 
 
-def _id_span(rows: ParticleRows, entry: ParticleFile, world: World) -> range:
-    assert rows.id is not None
-    ids = np.sort(world.route({"id": rows.id}, rows.id % world.size)["id"])
+def _id_span(ids: NDArray[np.int64], entry: ParticleFile, world: World) -> range:
+    ids = np.sort(world.route({"id": ids}, ids % world.size)["id"])
     twice = ids[1:][ids[1:] == ids[:-1]]
     lowest, highest, twin = world.maximum(
         np.array([-ids.min(initial=MOST_BODIES), ids.max(initial=0), twice.max(initial=-1)])
@@ -110,4 +167,4 @@ def _id_span(rows: ParticleRows, entry: ParticleFile, world: World) -> range:
     if twin >= 0 or highest >= MOST_BODIES:
         problem = f"the id {twin} appears twice" if twin >= 0 else f"the id {highest} is too high"
         raise InputError(f"{entry.file}: {problem}. Export it as CSV, whose rows are numbered afresh.")
-    return range(-int(lowest), int(highest) + 1)
+    return range(-int(lowest), int(highest) + 1) if -lowest <= highest else range(0)

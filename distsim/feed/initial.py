@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from distsim.bodies.table import BodyTable
 from distsim.domain.world import World
 from distsim.feed.batches import Batch, Part
-from distsim.feed.files import read_file
+from distsim.feed.files import Inheritance, read_file
 from distsim.feed.fill import check_fills
+from distsim.feed.flow.queues import assign_queues
 from distsim.feed.new_bodies import at_rest, grains, single
 from distsim.feed.numbering import first_ids
 from distsim.feed.obstacles import obstacles, poses
@@ -21,22 +22,41 @@ from distsim.feed.scatter import Newcomers
 from distsim.scene import ParticleFile, ParticleFill, Scene
 
 
-def initial_bodies(scene: Scene, world: World) -> BodyTable:
-    """This rank's share. The union over the ranks has the same bits on any rank count."""
+@dataclass(frozen=True)
+class InitialState:
+    bodies: BodyTable  # This rank's share. The union over the ranks has the same bits on any rank count.
+    queues: dict[str, BodyTable]  # By inlet. This and the rest are the same on every rank.
+    next_id: int
+    sources: list[Inheritance]
+
+
+def initial_state(scene: Scene, world: World) -> InitialState:
     batches = world.together(lambda: check_fills(scene))
     entries = dict(enumerate(scene.particles))
     files = {k: read_file(scene, k, world) for k, entry in entries.items() if isinstance(entry, ParticleFile)}
     counts = [
         entry.count if isinstance(entry, ParticleFill) else files[k].total for k, entry in entries.items()
     ]
-    kept = {index: file.kept_ids for index, file in files.items() if file.kept_ids}
-    first_body, offsets = first_ids(scene, counts, kept)
+    earlier = {index: file.inheritance for index, file in files.items() if file.inheritance}
+    offsets, next_id = first_ids(scene, counts, {index: source.ids for index, source in earlier.items()})
+    sources = [replace(source, id_offset=offsets[index]) for index, source in earlier.items()]
+    queued = (
+        (inlet, replace(queue, id=queue.id + source.id_offset))
+        for source in sources
+        for inlet, queue in source.queues.items()
+    )
     mine = range(world.rank, len(scene.bodies), world.size)
-    tables = [single(scene, scene.bodies[index], first_body + index) for index in mine]
+    tables = [single(scene, scene.bodies[index], scene.body_ids[index]) for index in mine]
     tables += [replace(file.table, id=file.table.id + offsets[index]) for index, file in files.items()]
     given = BodyTable.join(tables)
     table = BodyTable.join([given, *_fills(scene, batches, offsets, given, world)]) if batches else given
-    return table.oriented() if scene.is_rigid else table
+    return InitialState(
+        table.oriented() if scene.is_rigid else table, assign_queues(scene, queued), next_id, sources
+    )
+
+
+def initial_bodies(scene: Scene, world: World) -> BodyTable:
+    return initial_state(scene, world).bodies
 
 
 def _fills(

@@ -11,43 +11,36 @@ from distsim.scene import Scene
 MOST_BODIES = 2**31
 
 
-def first_ids(scene: Scene, counts: Sequence[int], kept: Mapping[int, range]) -> tuple[int, list[int]]:
-    """What to add to the numbers, from 0, of the [[bodies]] and of the bodies of each [[particles]].
+def first_ids(scene: Scene, counts: Sequence[int], kept: Mapping[int, range]) -> tuple[list[int], int]:
+    """What to add to the numbers of the bodies of each [[particles]], and the id after the last.
 
-    `counts` has the bodies of each entry. `kept` has the span of ids of those that bring their own, which
-    get 0 unless an earlier such entry has the same ids. The others count on, and step over those spans.
+    `counts` has the bodies of each entry, which number theirs from 0. `kept` has the span of ids of those
+    that bring their own, which get 0 unless an earlier such entry has the same ids. The others follow
+    the [[bodies]], and so every id that an earlier run has used.
     """
-    held: dict[int, range] = {}
-    for index, span in kept.items():
-        if any(_meet(span, other) for other in held.values()):
+    held: list[range] = []
+    _check_room(scene, "bodies", scene.body_ids.start, len(scene.bodies))
+    offsets, free = [], scene.body_ids.stop
+    for index, count in enumerate(counts):
+        span = kept.get(index, range(count))
+        if index in kept and not any(_meet(span, other) for other in held):
+            held.append(span)
+            offsets.append(0)
+            continue
+        if index in kept:
             warnings.warn(
                 f"{scene.origin}: particles.{index}: an earlier snapshot has the same ids, so these bodies "
                 "get higher ones, in the same order.",
                 stacklevel=2,
             )
-        else:
-            held[index] = span
-    bodies = _first_gap(0, len(scene.bodies), held)
-    _check_room(scene, "bodies", bodies, len(scene.bodies))
-    offsets, free = [], bodies + len(scene.bodies)
-    for index, count in enumerate(counts):
-        span = kept.get(index, range(count))
-        start = span.start if index in held else _first_gap(free, len(span), held)
-        _check_room(scene, f"particles.{index}", start, len(span))
-        offsets.append(start - span.start)
-        free = max(free, start + len(span))
-    return bodies, offsets
+        _check_room(scene, f"particles.{index}", free, len(span))
+        offsets.append(free - span.start)
+        free += len(span)
+    return offsets, free
 
 
 def _meet(first: range, second: range) -> bool:
     return max(first.start, second.start) < min(first.stop, second.stop)
-
-
-def _first_gap(start: int, length: int, held: Mapping[int, range]) -> int:
-    for span in sorted(held.values(), key=lambda span: span.start):
-        if _meet(range(start, start + length), span):
-            start = span.stop
-    return start
 
 
 def _check_room(scene: Scene, entry: str, start: int, count: int) -> None:

@@ -1,6 +1,7 @@
-"""The constants of links, joints and forces, in the order of layout.h. A body id below 0 is the ground.
+"""The constants of links, joints and forces, in the order of layout.h.
 
-They come from the scene alone, so a resumed run has the same.
+A body is its index in the scene, or below 0 for the ground. The constants come from the scene alone,
+so a resumed run has the same.
 """
 
 from __future__ import annotations
@@ -21,11 +22,11 @@ _NO_LIMIT = 1e30
 Floats = NDArray[np.float64]
 
 
-def link(scene: Scene, body_id: int) -> Floats:
+def link(scene: Scene, index: int) -> Floats:
     words = np.zeros(LINK_WORDS)
     words[1], words[23] = _NO_LIMIT, 1.0  # The size, and no rotation.
-    if body_id >= 0:
-        body, table = scene.bodies[body_id], scene.shape_table
+    if index >= 0:
+        body, table = scene.bodies[index], scene.shape_table
         radius, shape = body.bounding_radius, scene.catalogue.number(body)
         mass = body.mass or scene.materials[body.material].density * body.solid.volume
         words[:2] = 1 / mass, radius

@@ -52,15 +52,17 @@ class Controls:
         return self._engine.clock.time
 
     def body(self, name: str) -> BodyState:
-        table = self._engine.body(self._index("bodies", name))
+        table = self._engine.body(self._scene.body_ids[self._index("bodies", name)])
         if not len(table):
             raise InputError(f'{self._scene.origin}: body "{name}" has left the scene, so it cannot be read.')
         orientation = np.array(IDENTITY) if table.orientation is None else table.orientation[0]
-        return BodyState(table.position[0], orientation, table.velocity[0], table.angular_velocity[0])
+        return BodyState(
+            *map(_read_only, (table.position[0], orientation, table.velocity[0], table.angular_velocity[0]))
+        )
 
     def joint(self, name: str) -> JointState:
         index = self._index("joints", name)
-        words = self._mechanisms.reading(index)
+        words = _read_only(self._mechanisms.reading(index))
         return JointState(float(words[0]), float(words[1]), words[2:5], words[5:8], float(words[8]))
 
     def set_motor(self, joint: str, target: float | None) -> None:
@@ -97,6 +99,12 @@ class Controls:
             advice = suggest(name, names, section) if names else f"Add it to [[{section}]]."
             raise InputError(f'{self._scene.origin}: none of the {section} is named "{name}". {advice}')
         return names[name]
+
+
+def _read_only(copy: Floats) -> Floats:
+    """Writing to it could not change the run."""
+    copy.flags.writeable = False
+    return copy
 
 
 def _numbers(value: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:

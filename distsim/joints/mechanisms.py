@@ -30,7 +30,7 @@ class Mechanisms:
         double, plane = model.scene.solver.precision == "double", model.scene.domain.plane_switch
         switches = {"DOUBLE_PRECISION": double, "PACK": plan.pack, "WITH_PLANE": plane}
         self._kernels = device.load("joints/mechanisms.cpp", switches)
-        self._link_ids = plan.table("link ids", np.int64).ravel()
+        self._links = plan.table("link bodies", np.int64).ravel()  # Indices into the scene's bodies.
         layout = [plan.table(name, np.int32) for name in ("spans", "joints", "rows")]
         design, links, self._points = (
             self._aligned(plan.table(name, np.float64)) for name in ("design", "links", "points")
@@ -38,7 +38,7 @@ class Mechanisms:
         self._forces = self._aligned(plan.table("forces", np.float64).reshape(-1, _FORCE_WORDS, plan.pack))
         rows = self._aligned(np.zeros((len(layout[2]), _ROW_WORDS, plan.pack)))
         matrix = self._aligned(np.zeros((plan.matrix_size, plan.pack)))
-        self._slot = device.xp.zeros(len(self._link_ids), np.int32)
+        self._slot = device.xp.zeros(len(self._links), np.int32)
         self._lead = len(layout[0]), *map(device.upload, layout), design, links, rows, matrix, self._slot
         self._state = self._aligned(np.zeros((len(layout[1]), _STATE_WORDS, plan.pack)))
         self._open = Tally(device, 1, 0)
@@ -73,7 +73,7 @@ class Mechanisms:
         pose = self._bodies.position, self._bodies.orientation
         self._kernels.finish_step(*self._lead, step, self._state, *pose, self._open.cleared())
         if (failed := self._open.read()[0]) >= 0:
-            body = self._model.scene.bodies[self._link_ids[int(failed)]]
+            body = self._model.scene.bodies[self._links[int(failed)]]
             raise DivergenceError(
                 f'The run diverged: the joints of the mechanism with body "{body.name}" came apart. Look for '
                 "a motor with no force limit that drives it into a lock, or set a shorter time.step."
@@ -125,13 +125,14 @@ class Mechanisms:
         return array
 
     def _find_slots(self) -> None:
-        """Wide bodies are in order of id, and the scene's own come first: only a removal renumbers them."""
+        """Wide bodies are in order of id, and those that enter later are above the scene's own."""
         model, bodies = self._model, self._bodies
-        wide_ids = model.device.download(bodies.id[: bodies.wide])
-        if len(lost := np.setdiff1d(self._link_ids, [GROUND, *wide_ids])):
+        wide = model.device.download(bodies.id[: bodies.wide]) - model.scene.body_ids.start
+        links = self._links[self._links != GROUND]
+        if len(lost := np.setdiff1d(links, wide)):
             raise InputError(
                 f'{model.scene.origin}: body "{model.scene.bodies[lost[0]].name}" has left the scene, but a '
                 "joint or force names it. Keep it clear of outlets, and put a floor under it."
             )
-        self._slot[...] = model.device.upload(np.searchsorted(wide_ids, self._link_ids).astype(np.int32))
+        self._slot[...] = model.device.upload(np.searchsorted(wide, self._links).astype(np.int32))
         self._wide = bodies.wide

@@ -24,7 +24,7 @@ _PACK_COST = 2.5  # In mechanisms solved one at a time.
 
 @dataclass
 class _Group:
-    """One mechanism: body ids, and indices into the scene's joints and forces."""
+    """One mechanism: indices into the scene's bodies, joints and forces."""
 
     bodies: list[int]
     joints: list[int] = field(default_factory=list)
@@ -33,7 +33,7 @@ class _Group:
 
 def kept_apart(scene: Scene) -> NDArray[np.int64]:
     """The pairs of bodies that must not collide, as sorted `lower id << 32 | higher id`."""
-    ids = {body.name: index for index, body in enumerate(scene.bodies)}
+    ids = {body.name: id for id, body in zip(scene.body_ids, scene.bodies, strict=True)}
     pairs = (sorted(ids.get(name, GROUND) for name in j.bodies) for j in scene.joints if not j.collides)
     return np.array(sorted({low << 32 | high for low, high in pairs if low != GROUND}), np.int64)
 
@@ -43,8 +43,8 @@ class Plan:
 
     def __init__(self, scene: Scene, vectors: bool) -> None:
         self._scene = scene
-        self._ids = {body.name: index for index, body in enumerate(scene.bodies) if not body.fixed}
-        self._ends = [[self._ids.get(name, GROUND) for name in joint.bodies] for joint in scene.joints]
+        self._indices = {body.name: index for index, body in enumerate(scene.bodies) if not body.fixed}
+        self._ends = [[self._indices.get(name, GROUND) for name in joint.bodies] for joint in scene.joints]
         groups = list(self._groups())
         packs = self._packs(groups)
         if not vectors or _PACK_COST * sum(len(pack[0].bodies) for pack in packs) > sum(
@@ -75,7 +75,7 @@ class Plan:
                 (*self._joint_words(index, link), *map(tuple, _roles(self._scene.joints[index])))
                 for index in group.joints
             )
-            pushed = tuple(link[self._ids[self._scene.forces[index].body]] for index in group.forces)
+            pushed = tuple(link[self._indices[self._scene.forces[index].body]] for index in group.forces)
             alike[tuple(joints), pushed].append(group)
         return [same[k : k + _PACK] for same in alike.values() for k in range(0, len(same), _PACK)]
 
@@ -86,7 +86,7 @@ class Plan:
             for body in ends:
                 joints_of[body].append(index)
         for index, force in enumerate(self._scene.forces):
-            forces_of[self._ids[force.body]].append(index)
+            forces_of[self._indices[force.body]].append(index)
         seen = {GROUND}
         for start in sorted(joints_of.keys() | forces_of.keys()):
             if start in seen:
@@ -132,11 +132,11 @@ class Plan:
         """One lane of the tables that have lanes."""
         scene, bodies, forces = self._scene, [GROUND, *group.bodies], []
         for force in (scene.forces[index] for index in group.forces):
-            body = self._ids[force.body]
+            body = self._indices[force.body]
             forces.append([*constants.force(scene, force, body), first_link + bodies.index(body)])
         links = [constants.link(scene, body) for body in bodies]
         design = [self._design(index) for index in group.joints]
-        return {"link ids": bodies, "links": links, "design": design, "forces": forces}
+        return {"link bodies": bodies, "links": links, "design": design, "forces": forces}
 
     def _add_rows(self, group: _Group, link: dict[int, int]) -> tuple[dict[tuple[int, int], int], list[int]]:
         """The first row of each joint in each role, and where the three runs of rows begin and end."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from distsim.errors import InputError
 from distsim.scene import ParticleFile, Scene
+from distsim.scene.particle_files.snapshots import find_snapshots
 
 _MOST_NAMED = 6
 _LONGEST_VALUE = 40
@@ -39,7 +40,7 @@ def unsafe_changes(before: dict[str, Any], after: dict[str, Any]) -> str:
 def _digest(path: Path) -> str:
     try:
         if path.is_dir():  # A run folder stands for its last snapshot.
-            path = max([*path.glob("snapshots/[0-9]*.vtkhdf")] or path.glob("[0-9]*.vtkhdf"), default=path)
+            path = find_snapshots(str(path))[-1]
         if not path.is_file():
             return ""
         with path.open("rb") as file:
@@ -55,6 +56,7 @@ def _motion_keys(identity: dict[str, Any]) -> dict[str, Any]:
     # A file may move: what counts is its content.
     for index, digest in identity["particle_files"].items():
         keys["particles"][int(index)]["file"] = digest
+        del keys["particles"][int(index)]["next_id"]
     return keys
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -49,14 +49,17 @@ def read_values(path: Path) -> dict[str, Any]:
         return from_version_1(values) if file.attrs["format_version"] == 1 else values
 
 
-def read_tables(path: Path, world: World) -> Tables:
-    """Collective. Each rank reads an equal share of the rows, and together they verify them."""
+def read_tables(path: Path, world: World, names: Sequence[str] | None = None) -> Tables:
+    """Collective. Each rank reads an equal share of the rows, and together they verify them.
+
+    `names` picks some of the tables.
+    """
 
     def read() -> tuple[Tables, dict[str, Any]]:
         with _opened(path) as (file, header):
-            listed = header["tables"]
+            listed = {table: header["tables"][table] for table in names or header["tables"]}
             return {
-                table: {name: _share(file[f"tables/{table}/{name}"], world) for name in listed[table]}
+                table: {name: share_of(file[f"tables/{table}/{name}"], world) for name in listed[table]}
                 for table in listed
             }, listed
 
@@ -103,7 +106,7 @@ def _check_format(path: Path, file: h5py.File) -> None:
         )
 
 
-def _share(dataset: h5py.Dataset, world: World) -> NDArray[Any]:
+def share_of(dataset: h5py.Dataset, world: World) -> NDArray[Any]:
     start, stop = (len(dataset) * rank // world.size for rank in (world.rank, world.rank + 1))
     rows: NDArray[Any] = dataset[start:stop]
     return rows

@@ -21,8 +21,10 @@ from distsim.output.checkpoint import read_tables, read_values, write_checkpoint
 from distsim.output.files import discard, replace_text, synchronise, writing
 from distsim.output.folder import RunFolder
 from distsim.output.journal import Journal
+from distsim.output.migrations import stored_next_ids
 from distsim.output.snapshot import write_snapshot
 from distsim.output.triggers import passed_multiple, reached
+from distsim.scene.earlier import with_next_ids
 
 if TYPE_CHECKING:
     from distsim.scene import Scene
@@ -59,7 +61,7 @@ class Recorder:
     def __init__(self, folder: str | os.PathLike[str], scene: Scene, world: World, overwrite: bool) -> None:
         self._created = perf_counter()
         self._folder = RunFolder(folder)
-        self._scene, self._world, self._overwrite = scene, world, overwrite
+        self.scene, self._world, self._overwrite = scene, world, overwrite
         self._journal = Journal(self._folder, scene)  # Only rank 0 opens it.
         self._ledger = _Ledger()
         self._identity: dict[str, Any] = {}
@@ -71,7 +73,8 @@ class Recorder:
         self._left_as: tuple[int, ...] | None = None  # The folder's stamp, while it is released.
         self.closing_seconds = 0.0  # An estimate of what `finish` takes.
         try:
-            self._saved = world.on_first(self._claim)
+            self._saved, next_ids = world.on_first(self._claim)
+            self.scene = with_next_ids(scene, next_ids)
         except BaseException:
             self.release()
             raise
@@ -102,7 +105,7 @@ class Recorder:
 
     def record(self, simulation: Simulation) -> None:
         """Call after every step."""
-        start, ledger, output = perf_counter(), self._ledger, self._scene.output
+        start, ledger, output = perf_counter(), self._ledger, self.scene.output
         if self._concluded and self._world.rank == 0:
             discard(self._folder.summary)  # There is one only while the run stands still.
         self._concluded = None
@@ -148,12 +151,13 @@ class Recorder:
         yield
         self._seconds += perf_counter() - start
 
-    def _claim(self) -> dict[str, Any] | None:
-        folder, end = self._folder, self._scene.time.end
+    def _claim(self) -> tuple[dict[str, Any] | None, dict[int, int]]:
+        """The checkpoint's values, and the `next_id` of each snapshot that its run started from."""
+        folder, end = self._folder, self.scene.time.end
         saved = read_values(folder.checkpoint) if folder.claim(self._overwrite) else None
-        self._identity = identify(self._scene)
+        self._identity = identify(self.scene)
         if saved is None:
-            return None
+            return None, {}
         changes = unsafe_changes(saved["identity"], self._identity)
         time, old_end = saved["output"]["time"], json.loads(saved["identity"]["scene"])["time"]["end"]
         if not changes and end < old_end and not reached(end, time):
@@ -163,7 +167,9 @@ class Recorder:
                 f"{folder.name}: holds a run of a different scene: {changes}. Undo the change to resume it, "
                 "choose another folder with -o, or replace the run with --overwrite."
             )
-        return saved
+        next_ids = stored_next_ids(saved["identity"]["scene"], self.scene, folder.name)
+        self._identity["scene"] = with_next_ids(self.scene, next_ids).to_json()
+        return saved, next_ids
 
     def _reclaim(self) -> None:
         self._folder.lock()
@@ -209,7 +215,7 @@ class Recorder:
         from distsim.scene.meshes import save_meshes
 
         with writing(self._folder.meshes):
-            save_meshes(self._scene, self._folder.path)
+            save_meshes(self.scene, self._folder.path)
 
     def _log_events(self, simulation: Simulation) -> None:
         events = simulation.take_events()
@@ -221,12 +227,14 @@ class Recorder:
         ledger, time = self._ledger, float(simulation.time)
         number, elapsed = ledger.snapshots, time - ledger.last_snapshot
         self._log_events(simulation)
-        contacts = simulation._local_contacts() if self._scene.output.contacts else None
+        contacts = simulation._local_contacts() if self.scene.output.contacts else None
         path, bodies = self._folder.snapshot(number), simulation._local_bodies(copy=False)
-        write_snapshot(path, self._world, bodies, self._scene, time, simulation.steps, contacts)
+        write_snapshot(
+            path, self._world, bodies, self.scene, time, simulation.steps, contacts, simulation._waiting
+        )
         impulses = simulation._take_wall_impulses(keep=closing)
         loads = {"walls": impulses / elapsed if number else np.zeros_like(impulses)}
-        if self._scene.joints:
+        if self.scene.joints:
             loads["joints"] = simulation._take_joint_loads(elapsed, keep=closing)
         self._world.on_first(lambda: self._journal.add_snapshot(number, time, loads, closing))
         if not closing:

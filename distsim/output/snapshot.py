@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,8 +42,10 @@ def write_snapshot(
     time: float,
     step: int,
     contacts: Columns | None = None,
+    waiting: tuple[Mapping[str, BodyTable], int] | None = None,
 ) -> None:
-    """Collective: `bodies` and `contacts` are this rank's shares."""
+    """Collective: `bodies` and `contacts` are this rank's shares. `waiting` is the same on every rank: the
+    inlets' queues, and the id of the next new body."""
     output = scene.output
     real = "<f4" if output.precision == "single" else "<f8"
     counts = world.gather(len(bodies))
@@ -67,9 +69,13 @@ def write_snapshot(
     if contacts is not None:
         for name, dtype in _CONTACT_DATA.items():
             columns[f"contacts/{name}"] = np.asarray(contacts[name], real if dtype == "real" else dtype)
+    if waiting and waiting[0]:
+        columns |= _queued_columns(waiting[0], scene, world)
 
     def describe(file: h5py.File) -> None:
         file.attrs.update(format_version=FORMAT_VERSION, time=float(time), step=int(step))
+        if waiting:
+            file.attrs["next_id"] = waiting[1]
         file["scene"] = _text(scene.to_json())
         file["material_names"], file["type_names"] = _text(scene.material_names), _text(scene.type_names)
         if scene.is_rigid:
@@ -80,6 +86,20 @@ def write_snapshot(
             grid[name] = np.array([sum(counts)], "<i8")
 
     write_table(path, world, columns, describe, compressed=output.compression, checksums=True)
+
+
+def _queued_columns(queues: Mapping[str, BodyTable], scene: Scene, world: World) -> Columns:
+    """Rank 0 writes them, in the order in which they will return."""
+    numbers = {inlet.name: index for index, inlet in enumerate(scene.inlets)}
+    table = BodyTable.join(list(queues.values()))
+    columns = (table.oriented() if scene.is_rigid else table).columns()
+    columns["pass"] = columns.pop("passes")
+    columns["inlet"] = np.repeat(
+        np.array([numbers.get(name, -1) for name in queues], np.int32),
+        [len(queue) for queue in queues.values()],
+    )
+    rows = slice(0 if world.rank else None)
+    return {f"queued/{name}": column[rows] for name, column in columns.items() if name != "fixed"}
 
 
 def _text(strings: str | Sequence[str]) -> NDArray[np.bytes_]:

@@ -1,21 +1,16 @@
-// constraints/forces.cpp for manifolds: each is one contact, at the centre of its load.
+// constraints/forces.h for manifolds: each is one contact, at the centre of its load.
 #include "rigid/loads.h"
 
-KERNEL find_loaded(int pair, In<int> row_of_pair, In<real> impulse, List& loaded) {
-    bool any = false;
-    for (int field = 0; field < 3 * POINTS; ++field) any |= impulse[tiled<IMPULSE_FIELDS>(row_of_pair[pair], field)] != 0;
-    if (any) loaded.append(row_of_pair[pair]);
+constexpr int WORDS_OF_SHIFT = TURNED_SHIFT_WORDS;
+
+// Of the first point in use.
+INLINE Vec<real> normal_of(int row, In<real> geometry) {
+    for (int first = 0; first < POINTS * POINT_FIELDS; first += POINT_FIELDS)
+        if (geometry[tiled<ROW_FIELDS>(row, first + NORMAL_MASS)] != 0)
+            return read_row_vec<real, ROW_FIELDS>(geometry, row, first + POINT_NORMAL);
+    return {};
 }
 
-KERNEL describe(int entry, In<i64> loaded, In<int> ends, In<real> geometry, In<real> impulse, In<int> tag, In<real> site,
-                In<real> shift, double to_newtons, Out<i64> ids, Out<double> vectors) {
-    int row = int(loaded[entry]);
-    i64 a = ends[tiled<END_FIELDS>(row, 0)], b = ends[tiled<END_FIELDS>(row, 1)];
-    ids[2 * i64(entry)] = tag[a * TAG_WORDS + TAG_ID], ids[2 * i64(entry) + 1] = tag[b * TAG_WORDS + TAG_ID];
-    Resultant load = resultant(row, geometry, impulse);
-    Vec<double> centre = read_vec<double>(site, a * SITE_WORDS) + read_vec<double>(site, a * SITE_WORDS + FINE) +
-                         read_vec<double>(shift, a * TURNED_SHIFT_WORDS);
-    write_vec(vectors, 9 * i64(entry), centre + load.place * double(site[a * SITE_WORDS + RADIUS]));
-    write_vec(vectors, 9 * i64(entry) + 3, load.normal);
-    write_vec(vectors, 9 * i64(entry) + 6, load.push * to_newtons);
-}
+INLINE Resultant load_of(int row, In<real> geometry, In<real> impulse) { return resultant(row, geometry, impulse); }
+
+#include "constraints/forces.h"

@@ -80,7 +80,7 @@ class RigidVelocitySolver:
         target = min(max(usual * usual, _TIGHTEST), _LOOSEST) * unit
         least = min(max(_USUAL_SWEEPS, min(_FREE_WORK // rows, _MOST_FREE_SWEEPS)), limit)
         patience = _PATIENCE if rms_speed < _CALM * unit else _BUSY_PATIENCE
-        patience = min(max(least, patience), limit) if self._clock.steps else limit  # Nothing to start from.
+        patience = min(max(least, patience), limit) if self._clock.steps or contacts.preloaded else limit
         last_resort = max(patience, min(limit, _MOST_SWEEPS) // 2)
         done, converged, residual = 0, False, Residual(math.inf, math.inf, 0.0)
         while done < limit and not converged:
@@ -125,14 +125,14 @@ class RigidOverlapSolver:
         self._sweeps = Sweeps(model, "overlap", moving=6)
         self._deepest = Tally(model.device, 2, 0)
 
-    def correct(self, contacts: Contacts) -> tuple[Contacts, int]:
-        """Fill the slots' shifts and open the rows' gaps to match. Also returns the number of sweeps."""
+    def correct(self, contacts: Contacts) -> Contacts:
+        """Fill the slots' shifts and open the rows' gaps to match."""
         diameter, graph = self._model.scales.diameter, contacts.graph
         assert isinstance(graph, RigidGraph)
         if contacts.excess <= _TRIGGER * diameter:
-            return contacts, 0
+            return contacts
         self._attach(graph)
-        done = separate(self._sweeps, diameter, contacts.count, 0)
+        separate(self._sweeps, diameter, contacts.count, 0)
         self._kernels.limit_shifts(graph.slots.first_proxy, _MOST * diameter, graph.slots.shift)
         self._sweeps.refresh_proxies()
         rows, tally = graph.rows, self._deepest.cleared()
@@ -141,7 +141,7 @@ class RigidOverlapSolver:
                 schedule, rows.ends, graph.inertia, graph.slots.shift, rows.geometry, tally
             )
         overlap, excess = (max(0.0, depth) for depth in self._deepest.read(self._model.world.stack))
-        return replace(contacts, overlap=overlap, excess=excess), done
+        return replace(contacts, overlap=overlap, excess=excess)
 
     def _attach(self, graph: RigidGraph) -> None:
         model, rows, shift = self._model, graph.rows, graph.slots.shift

@@ -71,6 +71,9 @@ class ParticleFile(_Solid):
     fixed_at: tuple[Point, ...] = Field(
         default=(), description="The centres of the file's bodies that are held still, m. Filled in."
     )
+    next_id: Annotated[int, whole(0, 2**63 - 1)] = Field(
+        default=0, description="The id after the highest that a snapshot's run has used. Filled in."
+    )
 
 
 class ParticleFill(_Solid, Grains):

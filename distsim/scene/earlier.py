@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,94 +17,124 @@ from distsim.scene.mesh_shapes import bare
 from distsim.scene.particle_files import has_labels, read_particles
 from distsim.scene.particle_files.snapshots import find_snapshots
 from distsim.scene.units import LARGEST
+from distsim.scene.values import is_label
 
 if TYPE_CHECKING:
+    from distsim.bodies.table import BodyTable
     from distsim.scene.bodies import ParticleFile
     from distsim.scene.model import Scene
     from distsim.scene.shapes import Shape
 
 _LABELLED_BYTES = 256 * 2**20  # Every rank looks for labels in this much of a text file.
 _MOST_LABELS = 1000
+_SAME_PLACE = 0.01  # Of a radius: room for a snapshot in single precision.
+OPTIONAL_FIELDS = ("velocity", "angular_velocity", "mass", "material", "type", "pass")
 
 
 @dataclass(frozen=True)
 class EarlierRun:
     """Some rows of a snapshot. It may lack masses and materials."""
 
-    type_names: list[str]
-    material_names: list[str]
-    densities: NDArray[np.float64]  # Of each material.
+    snapshot: Path
+    scene: Scene
+    missing: list[str]  # The fields that `output.fields` left out.
     material: NDArray[np.int32] | None
     mass: NDArray[np.float64] | None
-    fixed: NDArray[np.float64]  # (n, 3): where its scene held bodies still.
-    shapes: list[Shape]  # Its shapes 1, 2 and so on.
+
+    @property
+    def material_names(self) -> list[str]:
+        """None if the bodies cannot be told apart by them."""
+        names = self.scene.material_names
+        return names if "material" not in self.missing or len(names) == 1 else []
+
+    @property
+    def shapes(self) -> list[Shape]:
+        """Its shapes 1, 2 and so on."""
+        return [bare(shape) for shape in self.scene.catalogue.shapes]
 
 
 def read_earlier_run(path: Path, rows: slice) -> EarlierRun | None:
     """None if the path is neither a snapshot nor a run folder."""
     if not (snapshots := find_snapshots(str(path))):
         return None
+    from distsim.scene.model import Scene
     from distsim.scene.particle_files.snapshot_file import opened_snapshot, read_column  # h5py is slow.
 
     with opened_snapshot(snapshots[-1]) as file:
-        data, scene = file["VTKHDF/PointData"], json.loads(file["scene"][()]) if "scene" in file else {}
-        materials = scene.get("materials", {})
-        material = read_column(data["material"], np.int32, rows) if "material" in data and materials else None
+        data, scene = file["VTKHDF/PointData"], Scene.from_json(file["scene"][()])
+        material = read_column(data["material"], np.int32, rows) if "material" in data else None
         mass = read_column(data["mass"], np.float64, rows) if "mass" in data else None
-        if material is not None and not ((material >= 0) & (material < len(materials))).all():
+        if material is not None and not ((material >= 0) & (material < len(scene.materials))).all():
             raise ValueError("a material has no name")
-        densities = np.array([float(keys["density"]) for keys in materials.values()])
         if mass is not None and not ((mass > 0) & (mass <= LARGEST)).all():
             raise ValueError("a mass is not above zero")
-        if not (densities >= 1 / LARGEST).all():
-            raise ValueError("a density is not above zero")
-        shaped = _stored_scene(file["scene"][()]) if "shape" in data else None
-        shapes = [bare(shape) for shape in shaped.catalogue.shapes] if shaped else []
-        if shaped and data["shape"][rows].max(initial=0) > len(shapes):
+        if "shape" in data and data["shape"][rows].max(initial=0) > len(scene.catalogue.shapes):
             raise ValueError("a shape is not in its scene")
-        return EarlierRun(
-            file["type_names"].asstr()[()].tolist() if "type" in data else [],
-            list(materials) if material is not None or len(materials) == 1 else [],
-            densities,
-            material,
-            mass,
-            _fixed_centres(scene, shaped),
-            shapes,
-        )
+        missing = [name for name in OPTIONAL_FIELDS if name not in data]
+        return EarlierRun(snapshots[-1], scene, missing, material, mass)
 
 
-def _stored_scene(text: bytes) -> Scene:
-    from distsim.scene.model import Scene
-
-    return Scene.from_json(text)
-
-
-def _fixed_centres(scene: dict[str, Any], shaped: Scene | None) -> NDArray[np.float64]:
-    """Those of its own bodies, and those that it took over from runs before it."""
-    points = [body["position"] for body in scene.get("bodies", ()) if body["fixed"]]
-    if shaped:
-        points = [body.centre_of_mass for body in shaped.bodies if body.fixed]
-    points += [point for entry in scene.get("particles", ()) for point in entry.get("fixed_at", ())]
+def fixed_centres(scene: Scene) -> NDArray[np.float64]:
+    """Those of its own bodies, and those that it took over from runs before it, as snapshots hold them."""
+    points = [scene.domain.on_plane(body.centre_of_mass) for body in scene.bodies if body.fixed]
+    points += [point for entry in scene.particles for point in getattr(entry, "fixed_at", ())]
     centres = np.array(points, np.float64).reshape(-1, 3)
-    for axis, (low, high) in scene.get("domain", {}).get("periodic", {}).items():
+    for axis, (low, high) in scene.domain.periodic.items():
         along = centres[:, "xyz".index(axis)]
-        along -= (high - low) * np.floor((along - low) / (high - low))  # As snapshots hold them.
+        along -= (high - low) * np.floor((along - low) / (high - low))
     return centres
+
+
+def is_at(centres: NDArray[np.float64], bodies: BodyTable) -> NDArray[np.bool_]:
+    """Whether each body has one of these centres."""
+    if not (len(centres) and len(bodies)):
+        return np.zeros(len(bodies), np.bool_)
+    from scipy.spatial import KDTree
+
+    near = _SAME_PLACE * bodies.radius
+    found: NDArray[np.bool_] = (
+        KDTree(centres).query(bodies.position, distance_upper_bound=near.max())[0] < near
+    )
+    return found
+
+
+def next_ids(scene: Scene) -> dict[int, int]:
+    """Each particle file's `next_id` as it is now: its run may have gone on since the scene was loaded."""
+    files = ((index, entry) for index, entry in enumerate(scene.particles) if hasattr(entry, "file"))
+    return {index: _next_id(entry.file) for index, entry in files}
+
+
+def with_next_ids(scene: Scene, ids: Mapping[int, int]) -> Scene:
+    entries = list(scene.particles)
+    changed = {index: id for index, id in ids.items() if getattr(entries[index], "next_id", id) != id}
+    for index, next_id in changed.items():
+        entries[index] = entries[index].model_copy(update={"next_id": next_id})
+    return scene.model_copy(update={"particles": tuple(entries)}) if changed else scene
+
+
+def _next_id(path: Path) -> int:
+    with suppress(InputError):  # Reading the spheres reports it.
+        if snapshots := find_snapshots(str(path)):
+            from distsim.output.handover import read_next_id
+
+            return read_next_id(snapshots[-1])
+    return 0
 
 
 def file_keys(entry: ParticleFile, materials: Sequence[str], plane: str | None) -> dict[str, Any]:
     """The keys that an entry takes from its file."""
     try:
         earlier = read_earlier_run(entry.file, slice(0))
-        labels = [] if entry.type else earlier.type_names if earlier else _text_labels(entry, plane)
+        labels = [] if entry.type else _snapshot_labels(earlier) if earlier else _text_labels(entry, plane)
     except InputError:  # Reading the spheres reports it, with the place in the file.
         return {}
     stated = entry.types if "types" in entry.model_fields_set else ()
-    labels = [label for label in (*stated, *labels) if label and label.isprintable()]
+    labels = [label for label in (*stated, *labels) if label and is_label(label)]
     keys: dict[str, Any] = {"types": tuple(dict.fromkeys(labels))}
     keys["shapes"] = tuple(earlier.shapes) if earlier else ()
+    keys["next_id"] = _next_id(entry.file)
     if earlier and "fixed_at" not in entry.model_fields_set:
-        keys["fixed_at"] = tuple(map(tuple, earlier.fixed.tolist()))
+        keys["fixed_at"] = tuple(map(tuple, fixed_centres(earlier.scene).tolist()))
     known = [name for name in earlier.material_names if name in materials] if earlier else []
     if (
         known
@@ -113,6 +143,10 @@ def file_keys(entry: ParticleFile, materials: Sequence[str], plane: str | None) 
     ):
         keys |= {"keep_materials": True, "material": known[0]}
     return keys
+
+
+def _snapshot_labels(earlier: EarlierRun) -> list[str]:
+    return [] if "type" in earlier.missing else earlier.scene.type_names
 
 
 def _text_labels(entry: ParticleFile, plane: str | None) -> list[str]:

@@ -159,7 +159,7 @@ class Force(Section):
 
 def mechanism_ids(scene: Scene) -> list[int]:
     named = {name for joint in scene.joints for name in joint.bodies} | {force.body for force in scene.forces}
-    return [index for index, body in enumerate(scene.bodies) if body.name in named]
+    return [id for id, body in zip(scene.body_ids, scene.bodies, strict=True) if body.name in named]
 
 
 def check_mechanisms(scene: Scene) -> None:

@@ -15,7 +15,7 @@ from pydantic import Field, PrivateAttr, ValidationError, ValidationInfo, field_
 
 from distsim.errors import InputError
 from distsim.scene import units
-from distsim.scene.bodies import Body, Particles
+from distsim.scene.bodies import Body, ParticleFile, Particles
 from distsim.scene.catalogue import Catalogue
 from distsim.scene.copies import written_out
 from distsim.scene.domain import Domain
@@ -129,8 +129,9 @@ class Scene(Section):
 
     @property
     def body_ids(self) -> range:
-        """The id of each of `bodies`."""
-        return range(len(self.bodies))
+        """The id of each of `bodies`: above all that an earlier run has used."""
+        first = max((entry.next_id for entry in self.particles if isinstance(entry, ParticleFile)), default=0)
+        return range(first, first + len(self.bodies))
 
     @property
     def mechanism_ids(self) -> list[int]:

@@ -27,15 +27,12 @@ _BLOCK = 4
 _MOST_SWEEPS = 40
 
 
-def separate(sweeps: Sweeps, diameter: float, rows: int, parameter: float) -> int:
-    """Run a prepared position pass until it has converged or given up. Returns the number of sweeps."""
-    done, target = 0, _TARGET * diameter
-    while done < _MOST_SWEEPS:
-        residual = sweeps.run(done, _BLOCK, _MOMENTUM, parameter, target, rows)
-        done += _BLOCK
-        if residual.largest <= target:
+def separate(sweeps: Sweeps, diameter: float, rows: int, parameter: float) -> None:
+    """Run a prepared position pass until it has converged or given up."""
+    target = _TARGET * diameter
+    for done in range(0, _MOST_SWEEPS, _BLOCK):
+        if sweeps.run(done, _BLOCK, _MOMENTUM, parameter, target, rows).largest <= target:
             break
-    return done
 
 
 class OverlapSolver:
@@ -46,21 +43,21 @@ class OverlapSolver:
         self._deepest = Tally(model.device, 2, 0)
         self._graph: Graph | None = None
 
-    def correct(self, contacts: Contacts) -> tuple[Contacts, int]:
-        """Fill the slots' shifts and open the rows' gaps to match. Also returns the number of sweeps."""
+    def correct(self, contacts: Contacts) -> Contacts:
+        """Fill the slots' shifts and open the rows' gaps to match."""
         graph = contacts.graph
         diameter = self._model.scales.diameter * min(max(contacts.count / _CROWD, _STRICTEST), 1.0)
         if contacts.excess <= _TRIGGER * diameter:
-            return contacts, 0
+            return contacts
         self._attach(graph)
-        done = separate(self._sweeps, diameter, contacts.count, _SLOP * diameter)
+        separate(self._sweeps, diameter, contacts.count, _SLOP * diameter)
         self._kernels.limit_shifts(graph.slots.first_proxy, graph.slots.site, graph.slots.shift)
         self._sweeps.refresh_proxies()
         rows, tally = graph.rows, self._deepest.cleared()
         for schedule in rows.schedules.values():
             self._kernels.update_gaps(schedule.any_order, rows.ends, graph.slots.shift, rows.geometry, tally)
         overlap, excess = (max(depth, 0.0) for depth in self._deepest.read(self._model.world.stack))
-        return replace(contacts, overlap=overlap, excess=excess), done
+        return replace(contacts, overlap=overlap, excess=excess)
 
     def _attach(self, graph: Graph) -> None:
         if graph is self._graph:

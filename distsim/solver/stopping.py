@@ -23,7 +23,7 @@ _MOST_FREE_SWEEPS = 100
 
 # Sliding contacts make momentum ring, and with much friction it never dies down. So it is eased at each of
 # these sweeps, later in a deep bed, which needs it most.
-_MOMENTUM = 0.9
+MOMENTUM = 0.9
 _EASING = 0.1
 _EASE_AT = (0, 20, 56)
 _DEEP_EASE_AT = (48, 120, 200)
@@ -72,9 +72,9 @@ class Stopping:
             roughness=min(model.laws.most_friction / _ROUGH, 1.0) if settings.friction == "coulomb" else 0.0,
         )
 
-    def momentum(self, done: int, deep: bool) -> float:
+    def momentum(self, done: int, deep: bool, boldest: float) -> float:
         eased = bisect.bisect(_DEEP_EASE_AT if deep else _EASE_AT, done - self.free_sweeps)
-        return _MOMENTUM - _EASING * self.roughness * eased
+        return boldest - _EASING * self.roughness * eased
 
     def deep(self, residual: Residual) -> bool:
         return self.heavy or residual.load > _DEEP

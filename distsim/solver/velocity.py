@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from distsim.collision.detection import Contacts, Graph
 from distsim.model import Model
 from distsim.solver.coarse import CoarseCorrection
-from distsim.solver.stopping import Stopping
+from distsim.solver.stopping import MOMENTUM, Stopping
 from distsim.solver.sweeps import Sweeps
 
 _SLOWEST_IMPACT = 1e-3  # diameters a step
@@ -28,8 +28,8 @@ def slowest_impact(model: Model, step: float) -> float:
 
 
 class VelocitySolver:
-    def __init__(self, model: Model) -> None:
-        self._model, self._settings = model, model.scene.solver
+    def __init__(self, model: Model, momentum: float = MOMENTUM) -> None:
+        self._model, self._settings, self._momentum = model, model.scene.solver, momentum
         self._kernels = model.kernels("solver/velocity.cpp")
         self._sweeps = Sweeps(model, "velocity", moving=6)
         self._coarse = CoarseCorrection(model, self._sweeps)
@@ -49,7 +49,7 @@ class VelocitySolver:
         done, smooth_error, deep = 0, 0.0, False
         while True:
             count = stopping.next_block(done)
-            momentum = stopping.momentum(done, deep) if accelerated else 0.0
+            momentum = stopping.momentum(done, deep, self._momentum) if accelerated else 0.0
             residual = sweeps.run(done, count, momentum, 1 / step, stopping.target, contacts.count)
             done += count
             converged = stopping.reached(done, residual, smooth_error)

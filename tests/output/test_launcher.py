@@ -56,11 +56,11 @@ with failing_together(world):
 @pytest.mark.parametrize(("ranks", "start"), [({1}, "error on rank 1"), ({0, 1}, "error")])
 def test_running_out_of_memory_on_some_ranks_takes_one_line(tmp_path, ranks, start):
     program = f"""
-import distsim.cli, distsim.domain.launcher, distsim.simulation
+import distsim.cli, distsim.domain.launcher, distsim.starting
 def fill(scene, world):
     world.gather(None)
     world.gather(bytearray(2**60 if world.rank in {ranks} else 1))
-distsim.simulation.initial_bodies = fill
+distsim.starting.initial_state = fill
 distsim.domain.launcher._SECONDS_TO_AGREE = {5.0 if len(ranks) > 1 else 0.2}
 distsim.cli.main(["run", "pebble-bed", "--device", "cpu"])
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from distsim.feed.flow.events import Events
 from distsim.feed.flow.inlets import NO_ID, Account, Feeder
 from distsim.feed.flow.jams import Jams, Watch
 from distsim.feed.flow.outlets import Drain
+from distsim.feed.flow.queues import NO_INLET, held_note
 from distsim.feed.flow.strays import LOOK_EVERY, LOST, Losses, Strays
 from distsim.feed.flow.zones import Rows
 from distsim.model import Model
@@ -33,14 +35,21 @@ class Traffic:
         self._drains = [Drain(model, bodies, outlet) for outlet in scene.outlets]
         self._jams = Jams(model, bodies, self._drains)
         self._strays = Strays(model, bodies)
-        self._next_id = 0
+        self._held = BodyTable.zeros()
+        self.next_id = 0
         self.events = Events(model.world, len(scene.inlets) + len(scene.outlets) + 1)
         self.wide_entered = False  # In the last turnover.
 
-    def start(self) -> None:
-        if self._feeders:
-            highest = self._model.device.download(self._bodies.id).max(initial=-1)
-            self._next_id = int(self._model.world.maximum(np.array([highest]))[0]) + 1
+    def start(self, queues: Mapping[str, BodyTable], next_id: int) -> None:
+        self.next_id, self._held = next_id, queues.get(NO_INLET, self._held)
+        for name, feeder in self._feeders.items():
+            feeder.queue = queues.get(name, feeder.queue)
+
+    @property
+    def queues(self) -> dict[str, BodyTable]:
+        """Those that are not empty."""
+        queues = {name: feeder.queue for name, feeder in self._feeders.items()} | {NO_INLET: self._held}
+        return {name: queue for name, queue in queues.items() if len(queue)}
 
     @property
     def feeding(self) -> bool:
@@ -49,6 +58,7 @@ class Traffic:
     def notes(self) -> list[str]:
         notes = [note for feeder in self._feeders.values() for note in feeder.notes(self._clock.time)]
         notes += [note for drain in self._drains for note in drain.notes(self._clock.time)]
+        notes += [held_note(self._held)] if len(self._held) else []
         return notes + self._strays.notes()
 
     def turnover(self, before: float) -> tuple[Turnover | None, int]:
@@ -69,21 +79,23 @@ class Traffic:
     def save(self) -> tuple[dict[str, Any], dict[str, Columns]]:
         """Values, and the tables of returning bodies, whose rows are on rank 0."""
         values = {
-            "next_id": self._next_id,
+            "next_id": self.next_id,
             "inlets": [asdict(feeder.account) for feeder in self._feeders.values()],
             "outlets": [drain.spent for drain in self._drains],
             "deliveries": [asdict(drain.delivery) for drain in self._drains],
             "watch": asdict(self._jams.watch),
             "losses": asdict(self._strays.losses),
         }
-        tables = {}
-        for index, feeder in enumerate(self._feeders.values()):
-            queue = feeder.queue.take(slice(0 if self._model.world.rank else None))
-            tables[f"queue{index}"] = queue.columns() | {"place": np.arange(len(queue))}
+        queues = [*(feeder.queue for feeder in self._feeders.values()), self._held]
+        rows = slice(0 if self._model.world.rank else None)
+        tables = {
+            f"queue{index}": queue.take(rows).columns() | {"place": np.arange(len(queue))[rows]}
+            for index, queue in enumerate(queues)
+        }
         return values, tables
 
     def restore(self, values: dict[str, Any], tables: dict[str, Columns]) -> None:
-        self._next_id, self._strays.losses = values["next_id"], Losses(**values["losses"])
+        self.next_id, self._strays.losses = values["next_id"], Losses(**values["losses"])
         # Version 1 kept no record of deliveries, so theirs begins here.
         now, self._jams.watch = self._clock.time, Watch(**values.get("watch", {}))
         deliveries = values.get("deliveries", [{"began": now, "last": now}] * len(self._drains))
@@ -91,10 +103,15 @@ class Traffic:
             drain.spent, drain.delivery = spent, Delivery(**delivery)
         for index, (feeder, account) in enumerate(zip(self._feeders.values(), values["inlets"], strict=True)):
             feeder.account = Account(**account | {"waiting": list(account["waiting"])})
-            shares = self._model.world.gather(tables[f"queue{index}"])
-            queue = {name: np.concatenate([share[name] for share in shares]) for name in shares[0]}
-            order = np.argsort(queue.pop("place"))
-            feeder.queue = BodyTable(**queue).take(order)
+            feeder.queue = self._gathered(tables[f"queue{index}"])
+        if held := tables.get(f"queue{len(self._feeders)}"):
+            self._held = self._gathered(held)
+
+    def _gathered(self, share: Columns) -> BodyTable:
+        shares = self._model.world.gather(share)
+        queue = {name: np.concatenate([share[name] for share in shares]) for name in share}
+        order = np.argsort(queue.pop("place"))
+        return BodyTable(**queue).take(order)
 
     def _admit(self, before: float) -> BodyTable:
         entering = BodyTable.zeros()
@@ -110,9 +127,9 @@ class Traffic:
 
     def _number(self, admitted: BodyTable) -> None:
         new = np.flatnonzero(admitted.id == NO_ID)
-        admitted.id[new] = self._next_id + np.arange(len(new))
-        self._next_id += len(new)
-        if self._next_id > _MOST_IDS:
+        admitted.id[new] = self.next_id + np.arange(len(new))
+        self.next_id += len(new)
+        if self.next_id > _MOST_IDS:
             raise DistsimError(
                 f"The inlets have used up all {_MOST_IDS:,} ids. Reuse bodies with `return_to`."
             )

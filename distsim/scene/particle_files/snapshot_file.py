@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
@@ -16,6 +16,10 @@ from distsim.checksums import CHECKSUM, combined, word_sum
 from distsim.errors import InputError
 from distsim.scene.particle_files.snapshots import SOURCES
 from distsim.scene.units import LARGEST
+
+if TYPE_CHECKING:
+    from distsim.bodies.table import BodyTable
+    from distsim.scene import Scene
 
 NEWEST_FORMAT = 1
 MOST_ROWS = 2**31 - 1
@@ -29,6 +33,7 @@ _POINT_DATA = {
     **dict.fromkeys(("velocity", "angular_velocity"), (_REAL, (3,))),
     "orientation": (_REAL, (4,)),
 }
+_NUMBERS = ("position", "velocity", "angular_velocity", "mass")
 _CONTACT_DATA = {
     **dict.fromkeys(("first", "second"), (_WHOLE, ())),
     **dict.fromkeys(("point", "normal", "force"), (_REAL, (3,))),
@@ -106,6 +111,39 @@ def time_of(file: h5py.File) -> float:
 def check_contacts(group: h5py.Group) -> None:
     for name, layout in _CONTACT_DATA.items():
         _check_column(group[name], len(group["first"]), *layout)
+
+
+def _in_range(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """For each row."""
+    return np.asarray((np.abs(values) <= LARGEST).all(axis=tuple(range(1, values.ndim))))
+
+
+def check_values(table: BodyTable, scene: Scene, missing: frozenset[str]) -> None:
+    valid = {
+        **{name: _in_range(getattr(table, name)) for name in _NUMBERS if name not in missing},
+        "radius": (table.radius >= 1 / LARGEST) & (table.radius <= LARGEST),
+        "material": (table.material >= 0) & (table.material < len(scene.material_names)),
+        "type": (table.type >= 0) & (table.type < len(scene.type_names)),
+    }
+    if table.shape is not None and table.orientation is not None:
+        valid["shape"] = (table.shape >= 0) & (table.shape < len(scene.shape_table))
+        valid["orientation"] = np.abs(np.linalg.norm(table.orientation.clip(-2, 2), axis=1) - 1) < 1e-5
+    elif scene.has_shapes:
+        raise ValueError("its scene has shapes, but its bodies have none")
+    for name, rows in valid.items():
+        if not rows.all():
+            row = np.argmin(rows)
+            raise ValueError(f"body {table.id[row]} has {name} {getattr(table, name)[row]}")
+
+
+def read_queued_columns(group: h5py.Group) -> dict[str, NDArray[Any]]:
+    layouts = _POINT_DATA | {"position": (_REAL, (3,)), "inlet": (_WHOLE, ())}
+    columns = {}
+    for name in layouts.keys() - ({"shape", "orientation"} if "shape" not in group else set()):
+        _check_column(group[name], len(group["id"]), *layouts[name])
+        kind = np.float64 if layouts[name][0] == _REAL else np.int64 if name == "id" else np.int32
+        columns[name] = read_column(group[name], kind)
+    return columns
 
 
 def _check_format(file: h5py.File) -> None:

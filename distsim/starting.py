@@ -1,0 +1,49 @@
+"""The engine at time 0. A bed from a file gets its contact forces first, or it would sag and slip."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from distsim.backend.device import Device
+from distsim.backend.pages import trim_heap
+from distsim.bodies.scales import Scales
+from distsim.bodies.state import Bodies, columns_of
+from distsim.bodies.table import BodyTable
+from distsim.clock import Clock
+from distsim.constraints.matching import matched_history
+from distsim.domain.world import World
+from distsim.engine import Engine
+from distsim.feed.files import Inheritance
+from distsim.feed.initial import initial_state
+from distsim.model import Model
+from distsim.output.handover import read_loads
+from distsim.scene import ParticleFile, Scene
+from distsim.scene.methods import is_usual
+from distsim.solver import balancing
+from distsim.stopwatch import Stopwatch
+
+
+def start_engine(scene: Scene, device: Device, world: World) -> Engine:
+    start = initial_state(scene, world)
+    queued = [replace(q, velocity=0 * q.velocity) for q in start.queues.values() if world.rank == 0]
+    scales = Scales.measure(scene, BodyTable.join([start.bodies, *queued]) if queued else start.bodies, world)
+    model = Model(scene, scales, device, world, Stopwatch())
+    engine = Engine(model, Bodies(model, columns_of(start.bodies, model)), Clock.start(model))
+    start = replace(start, bodies=BodyTable.zeros())
+    trim_heap()
+    engine.start(start.queues, start.next_id)
+    files = sum(isinstance(entry, ParticleFile) for entry in scene.particles)
+    lacks_forces = _inherit_loads(engine, start.sources) < files
+    if lacks_forces and engine.contacts.count >= engine.report.bodies > 0 and is_usual(scene):
+        engine.memory.steps_to_balance = balancing.MOST_STEPS
+    return engine
+
+
+def _inherit_loads(engine: Engine, sources: list[Inheritance]) -> int:
+    """Returns how many of the earlier runs gave all that holds their bodies still."""
+    model = engine.model
+    known = [(loads, source) for source in sources if (loads := read_loads(source.snapshot, model.world))]
+    if known:
+        rows = engine.detection.export_history(normals=True)
+        engine.carry(matched_history(model, rows, known, engine.clock.step))
+    return sum(loads.whole and source.same_weights for loads, source in known)
