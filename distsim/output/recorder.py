@@ -154,6 +154,7 @@ class Recorder:
     def _claim(self) -> tuple[dict[str, Any] | None, dict[int, int]]:
         """The checkpoint's values, and the `next_id` of each snapshot that its run started from."""
         folder, end = self._folder, self.scene.time.end
+        folder.check_inputs(self.scene)
         saved = read_values(folder.checkpoint) if folder.claim(self._overwrite) else None
         self._identity = identify(self.scene)
         if saved is None:

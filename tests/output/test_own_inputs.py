@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 from drifting_simulation import contents
+from in_process import command_runner
 from mesh_samples import OBJ
 
-from distsim import load_scene
+from distsim import Simulation, load_scene
 from distsim.errors import InputError
 from distsim.output.folder import RunFolder
 
@@ -61,6 +62,15 @@ def test_a_mesh_or_table_with_the_name_of_an_output(content, text, key):
     Path("run/joints.csv").write_text(content)
     with pytest.raises(InputError, match=rf"joints\.csv.*\({key}\)"):
         RunFolder("run").check_inputs(scene_of(text))
+
+
+def test_the_command_and_python_refuse_before_anything_is_removed(capsys):
+    distsim, scene, before = command_runner(capsys), starting_from("run"), contents(Path("run"))
+    for options in ("", "--overwrite"):
+        assert "own input" in distsim(f"run scene.toml -o run {options}", status=2).err
+    with pytest.raises(InputError, match="own input"):
+        Simulation(scene, output="link", overwrite=True)
+    assert contents(Path("run")) == before
 
 
 def test_the_scene_file_itself():
