@@ -71,6 +71,8 @@ def test_a_name_keeps_its_unusual_spaces(tmp_path, monkeypatch, capsys, name):
     distsim("export run -o bodies.csv")
     assert open_run("run")[-1].material.tolist() == [name]
     assert read_rows("run/walls.csv")[0]["wall"] == read_rows("bodies.csv")[0]["type"] == name
+    material = {name: {"density": 2500, "friction": 0.3}}
+    assert name in Scene(time={"end": 1}, materials=material, particles=[{"file": "run"}]).type_names
 
 
 @pytest.mark.parametrize("mark", "\n\t\x1b\x85\u2028\u202e")
