@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from distsim.cli.options import Diameter, FrameNumber, Source, Unit
+from distsim.cli.options import Diameter, FrameNumber, Periodic, Source, Unit
 from distsim.cli.reporting import is_first_rank
 from distsim.errors import InputError
 
@@ -30,15 +31,20 @@ def export(
         tuple[float, float, float], typer.Option(metavar="X Y Z", help="The point (m) that becomes 0, 0, 0.")
     ] = (0.0, 0.0, 0.0),
     remove_overlap: Annotated[
-        bool, typer.Option("--remove-overlap", help="Move bodies until none overlaps another or a wall.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--remove-overlap/--keep-overlap",
+            help="Move bodies, at their size, until none overlaps another or a wall; or leave them. "
+            "With neither, .pbed and .npz are parted, and shrunk if they must be.",
+        ),
+    ] = None,
     vessel: Annotated[
         tuple[float, float, float] | None,
         typer.Option(metavar="R Z0 Z1", help="Keep moved bodies in this cylinder (m); Z1 may be inf."),
     ] = None,
     contacts: Annotated[
         str | None,
-        typer.Option(metavar="HOW", help="For .stl: shrink (the default), grow, flatten or bridge."),
+        typer.Option(metavar="HOW", help="For .stl: flatten (the default), shrink, grow or bridge."),
     ] = None,
     contact_size: Annotated[
         float | None,
@@ -50,6 +56,7 @@ def export(
     ] = None,
     unit: Unit = None,
     diameter: Diameter = None,
+    periodic: Periodic = None,
 ) -> None:
     """Write one frame, sorted by id, for a spreadsheet, LAMMPS, Serpent, OpenMC, a mesher or ParaView."""
     from distsim.analysis import export_frame, open_run
@@ -59,14 +66,15 @@ def export(
     if not is_first_rank():
         return
     check_destination(output, source)
+    read = partial(open_run, source, unit=unit, diameter=diameter, periodic=periodic)
     if output.name.lower().endswith(WALL_SERIES):
         if remove_overlap or frame != -1 or (vessel, contacts, contact_size, facets) != (None,) * 4:
             raise InputError(f"{output}: holds the walls of every frame. Give only --to-unit and --origin.")
-        count = export_wall_series(open_run(source, unit=unit, diameter=diameter), output, to_unit, origin)
+        count = export_wall_series(read(), output, to_unit, origin)
         typer.echo(f"Wrote the walls of {count:,} frames to {output}, with lengths in {to_unit or 'm'}.")
         return
     check_name(output)  # Fails before a large source is read.
-    state = open_run(source, unit=unit, diameter=diameter)[frame]
+    state = read()[frame]
     result = export_frame(
         state,
         output,
@@ -79,7 +87,7 @@ def export(
         facets=facets,
     )
     has_bodies = output.suffix.lower() != ".vtp"
-    if has_bodies and not len(state):
+    if has_bodies and not result.count:
         warnings.warn(f"{source}: the frame holds no bodies. Choose another with --frame.", stacklevel=1)
-    content = f"{len(state):,} bodies" if has_bodies else "the walls"
+    content = f"{result.count:,} bodies" if has_bodies else "the walls"
     typer.echo("\n".join([f"Wrote {content} to {output}, with lengths in {result.unit}.", *result.notes]))

@@ -119,9 +119,9 @@ class Part:
         """In the solid's frame."""
         return self._own_moments().turned(matrices(self.orientation)).shifted(self.centre)
 
-    def triangles(self) -> Floats:
+    def triangles(self, segments: int = _SEGMENTS) -> Floats:
         """(n, 3, 3), anticlockwise from outside, in the solid's frame. Curved surfaces are inscribed."""
-        own = self._revolved() if self.polytope is None else self.polytope.triangles()
+        own = self._revolved(segments) if self.polytope is None else self.polytope.triangles()
         return self.centre + apply(matrices(self.orientation), own)
 
     def _own_moments(self) -> Moments:
@@ -138,16 +138,16 @@ class Part:
         caps = (a * a / 5, a * a / 5, a * a / 5 + 3 * a * c / 4 + c * c)
         return barrel + Moments.symmetric(4 / 3 * math.pi * a**3, caps)
 
-    def _revolved(self) -> Floats:
+    def _revolved(self, segments: int) -> Floats:
         a, b, c = self.size
-        quarter = np.linspace(0, math.pi / 2, _SEGMENTS // 4 + 1)
+        quarter = np.linspace(0, math.pi / 2, segments // 4 + 1)
         out, up = np.append(np.cos(quarter[:-1]), 0), np.sin(quarter)
         if self.kind == Kind.CYLINDER:
             out, up = np.array([1.0, 0.0]), np.array([c, c])
         else:
             up = c + a * up if self.kind == Kind.CAPSULE else c * up
         out, up = np.concatenate([out[::-1], out]), np.concatenate([-up[::-1], up])
-        angle = np.linspace(0, 2 * math.pi, _SEGMENTS, endpoint=False)[:, None]
+        angle = np.linspace(0, 2 * math.pi, segments, endpoint=False)[:, None]
         grid = np.stack(np.broadcast_arrays(a * out * np.cos(angle), b * out * np.sin(angle), up), axis=-1)
         after = np.roll(grid, -1, axis=0)
         halves = (grid[:, :-1], after[:, :-1], after[:, 1:]), (grid[:, :-1], after[:, 1:], grid[:, 1:])

@@ -128,9 +128,9 @@ def test_pbed_is_in_centimetres_with_a_universe_for_each_type(frame, tmp_path):
 
 
 def test_a_type_keeps_its_universe_in_a_frame_without_the_others(tmp_path):
-    table = replace(table_of([[0, 0, 0]], 0.035), type=np.array([2], np.int32))
+    table = replace(table_of([[0, 0, 1]], 0.035), type=np.array([2], np.int32))
     export_frame(Frame.from_table(table, scene_with(labels=LABELS), 0, 0), tmp_path / "x.pbed")
-    assert (tmp_path / "x.pbed").read_text() == "0.0 0.0 0.0 3.5 2\n"
+    assert (tmp_path / "x.pbed").read_text() == "0.0 0.0 100.0 3.5 2\n"
 
 
 def test_openmc_arrays_and_a_script_that_is_never_overwritten(frame, tmp_path):
@@ -194,7 +194,11 @@ def test_vtk_reads_the_walls_at_their_pose_while_active(tmp_path, capsys, monkey
     first, last = (read_polygons(entry["name"]) for entry in listed)
     assert (list(first), list(last)) == (["floor", name], [name])
     assert np.abs(first["floor"][..., 2]).max() < 1e-12 and first["floor"][..., 0].max() > 50
-    np.testing.assert_allclose(np.hypot(last[name][..., 0] - 100, last[name][..., 1]), 50)
+    x, y = last[name][..., 0] - 100, last[name][..., 1]
+    assert np.ptp(np.hypot(x, y)) < 1e-9
+    # The side of a tube about the origin's axis gives two thirds of its volume.
+    held = np.abs(np.linalg.det(last[name] - [100, 0, 0])).sum() / 4
+    assert held == pytest.approx(np.pi * 50**2 * 500, rel=1e-9)
     sides = np.cross(last[name][:, 1] - last[name][:, 0], last[name][:, 2] - last[name][:, 0])
     assert np.linalg.norm(sides, axis=1).sum() / 2 == pytest.approx(2 * np.pi * 50 * 500, rel=1e-3)
 
@@ -221,8 +225,8 @@ def read_stl(path):
     [
         ("shrink", 2 * 4 / 3 * np.pi * 0.9**3, 0.2),
         ("grow", 2 * 4 / 3 * np.pi * 1.1**3, -0.2),
-        ("flatten", 2 * np.pi * (4 / 3 - 0.1**2 * (1 - 0.1 / 3)), 0.2),  # less two caps of height 0.1
-        ("bridge", 2 * 4 / 3 * np.pi + 3 * 0.1**2, 0),  # and a twelve-sided prism of length 1
+        ("flatten", 2 * 4 / 3 * np.pi, 0.2),
+        ("bridge", 2 * 4 / 3 * np.pi + np.pi * 0.1**2, 0),  # and a cylinder of length 1
     ],
 )
 def test_vtk_reads_closed_spheres_with_each_contact_treatment(tmp_path, contacts, volume, gap):
@@ -232,13 +236,13 @@ def test_vtk_reads_closed_spheres_with_each_contact_treatment(tmp_path, contacts
     assert "10%" in result.notes[0]
     if contacts == "bridge":  # The spheres share a corner, but no edge.
         prism = read_stl(tmp_path / "x.stl")[2 * 20480 :]
-        assert np.linalg.det(prism).sum() / 6 == pytest.approx(3 * 0.1**2)
+        assert np.linalg.det(prism).sum() / 6 == pytest.approx(np.pi * 0.1**2)
     facets = read_stl(tmp_path / "x.stl")
-    assert np.linalg.det(facets).sum() / 6 == pytest.approx(volume, rel=1e-3)
+    assert np.linalg.det(facets).sum() / 6 == pytest.approx(volume, rel=1e-6)
     left, right = facets[:20480, :, 0], facets[20480 : 2 * 20480, :, 0]
     assert right.min() - left.max() == pytest.approx(gap, abs=1e-3)
 
 
 def test_shrinking_too_little_gets_a_warning(tmp_path):
     with pytest.warns(UserWarning, match="overlap even when shrunk"):
-        export_frame(frame_of([[0, 0, 0], [1.9, 0, 0]], 1.0), tmp_path / "x.stl")
+        export_frame(frame_of([[0, 0, 0], [1.9, 0, 0]], 1.0), tmp_path / "x.stl", contacts="shrink")

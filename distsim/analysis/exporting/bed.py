@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from distsim.output.logs import as_text
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Triple = tuple[float, float, float]
 
 _ROWS_AT_ONCE = 10_000
 _MOST_NUMBER_DIGITS = 6
@@ -27,6 +28,16 @@ class Bed:
     unit: str
     metres: float  # in one unit
     origin: Floats  # m
+    queued: NDArray[np.bool_] | None = None  # None unless bodies can queue, so all frames of a run agree
+
+    def take(self, rows: NDArray[Any]) -> Bed:
+        return replace(
+            self,
+            frame=take(self.frame, rows),
+            position=self.position[rows],
+            radius=self.radius[rows],
+            queued=None if self.queued is None else self.queued[rows],
+        )
 
     def place(self, points: Floats) -> Floats:
         return (points - self.origin) / self.metres
@@ -36,11 +47,26 @@ class Bed:
         return self.frame.velocity / self.metres
 
 
+def take(frame: Frame, rows: NDArray[Any]) -> Frame:
+    return replace(frame, **{name: column[rows] for name, column in _columns(frame).items()})
+
+
+def joined(first: Frame, second: Frame) -> Frame:
+    """The rows of one and then of the other, so not yet in the order of their ids."""
+    these, those = (_columns(replace(f, _orientation=f.orientation, _shape=f.shape)) for f in (first, second))
+    both: dict[str, Any] = {name: np.concatenate([these[name], those[name]]) for name in these}
+    return replace(first, queued=None, **both)
+
+
+def _columns(frame: Frame) -> dict[str, Any]:
+    values = {field.name: getattr(frame, field.name) for field in fields(frame)}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
 def periodic_cell(frame: Frame) -> tuple[Floats, Floats]:
     """The low corner and the period along each axis, which is 0 where the axis is not periodic."""
-    if frame.scene is None:
-        return np.zeros(3), np.zeros(3)
-    return np.array(frame.scene.domain.origin, float), np.array(frame.scene.domain.period, float)
+    low, high = np.array([frame.periodic.get(name, (0.0, 0.0)) for name in "xyz"], float).T
+    return low, high - low
 
 
 def number_types(frame: Frame) -> tuple[Indices, dict[int, str]]:

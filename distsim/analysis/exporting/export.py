@@ -1,28 +1,27 @@
-"""Choosing the format, converting the lengths, and removing overlap from the numbers as written."""
+"""Choosing the format and the bodies that it holds, and converting the lengths."""
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from distsim.analysis.beds import is_grain
 from distsim.analysis.destinations import check_destination
 from distsim.analysis.exporting import lammps, neutronics, stl, table, walls
-from distsim.analysis.exporting.bed import Bed, Floats
-from distsim.analysis.exporting.neighbours import lengths
-from distsim.analysis.exporting.obstacles import vessel_obstacles, wall_obstacles
-from distsim.analysis.exporting.separation import Space, deepest_overlap, escapes, separate
+from distsim.analysis.exporting.bed import Bed, Triple, take
+from distsim.analysis.exporting.parting import Digits, part
+from distsim.analysis.exporting.queues import with_queue
 from distsim.analysis.frame import Frame
 from distsim.analysis.sources import length_unit
 from distsim.errors import InputError
 
 WALL_SERIES = ".vtp.series"
-
-Triple = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -32,25 +31,28 @@ class Export:
     unit: str
     largest_move: float | None  # m; None unless overlap was to be removed
     notes: tuple[str, ...]  # what a user of the file needs to know
+    count: int  # of bodies
 
 
 @dataclass(frozen=True)
 class _Format:
     write: Callable[..., list[str]]  # returns notes
     unit: str | None = None  # if the format allows only one
-    rounded: Callable[[Floats], Floats] = np.asarray
-    error: float = 2.0**-52  # the most that writing changes a number, as a fraction of it
-    has_centres: bool = True
+    digits: Digits = field(default_factory=Digits)
+    takes_shapes: bool = False
+    takes_overlap: bool = True
 
 
 _FORMATS = {
-    ".csv": _Format(table.write_table),
+    ".csv": _Format(table.write_table, takes_shapes=True),
     ".data": _Format(lammps.write_data),
     ".dump": _Format(lammps.write_dump),
-    ".pbed": _Format(neutronics.write_pbed, "cm", neutronics.round_for_pbed, 5e-12),
-    ".npz": _Format(neutronics.write_openmc, "cm"),
-    ".stl": _Format(stl.write_stl, error=2.0**-24, has_centres=False),
-    ".vtp": _Format(walls.write_walls),
+    ".pbed": _Format(
+        neutronics.write_pbed, "cm", Digits(neutronics.round_for_pbed, 5e-12), takes_overlap=False
+    ),
+    ".npz": _Format(neutronics.write_openmc, "cm", takes_overlap=False),
+    ".stl": _Format(stl.write_stl, digits=Digits(error=2.0**-24, has_centres=False), takes_shapes=True),
+    ".vtp": _Format(walls.write_walls, takes_shapes=True),
 }
 
 
@@ -60,7 +62,7 @@ def export_frame(
     *,
     unit: str | None = None,
     origin: Triple = (0.0, 0.0, 0.0),
-    remove_overlap: bool = False,
+    remove_overlap: bool | None = None,
     vessel: Triple | None = None,
     contacts: str | None = None,
     contact_size: float | None = None,
@@ -68,35 +70,74 @@ def export_frame(
 ) -> Export:
     """Write the frame with lengths in `unit`, measured from the point `origin` (in metres).
 
-    The other arguments are the flags of `distsim export`.
+    The other arguments are the flags of `distsim export`. `remove_overlap=False` is `--keep-overlap`.
     """
     path = Path(path)
     check_name(path)
     check_destination(path)
     suffix = path.suffix.lower()
-    chosen = _FORMATS[suffix]
-    if suffix not in (".csv", ".stl", ".vtp"):
-        frame.require_spheres(f"{path}: this format", "Use .csv or .stl.")
+    chosen, grains = _FORMATS[suffix], _grains(frame)
+    parts = not chosen.takes_overlap if remove_overlap is None else remove_overlap
+    if not chosen.takes_shapes:
+        for bodies in filter(None, (grains, frame.queued)):
+            bodies.require_spheres(f"{path}: this format", "Use .csv or .stl.")
     if remove_overlap:
-        frame.require_spheres(
+        grains.require_spheres(
             "--remove-overlap", "Leave it out; in an .stl file, --contacts shrink parts the bodies."
         )
     if suffix == ".stl":
-        if contacts in ("flatten", "bridge"):
-            frame.require_spheres(f"--contacts {contacts}", "Use shrink or grow.")
-        if facets is not None:
-            frame.require_spheres("--facets", "Leave it out.")
-        meshing = stl.Meshing.checked(contacts, contact_size, facets)
+        meshing = stl.Meshing.checked(grains, contacts, contact_size, facets, vessel)
         chosen = replace(chosen, write=partial(chosen.write, meshing=meshing))
     elif (contacts, contact_size, facets) != (None, None, None):
         raise InputError(f"{path}: --contacts, --contact-size and --facets are for .stl. Leave them out.")
     if remove_overlap and suffix == ".vtp":
         raise InputError(f"{path}: holds only walls. Leave out --remove-overlap.")
-    if vessel and not remove_overlap:
+    if vessel and not parts:
         raise InputError("--vessel limits where bodies are moved to. Add --remove-overlap.")
-    bed = _converted(frame, chosen, unit, origin)
-    bed, move, notes = _without_overlap(bed, chosen, vessel) if remove_overlap else (bed, None, [])
-    return Export(bed.unit, move, (*notes, *chosen.write(bed, path)))
+    if vessel:
+        _check_vessel(take(frame, frame.shape == 0), *vessel)
+
+    bed, move, notes = _converted(frame, chosen, unit, origin), None, []
+    if suffix == ".vtp":
+        return Export(bed.unit, None, tuple(chosen.write(bed, path)), 0)
+    if parts:
+        parted = part(bed, chosen.digits, vessel, may_shrink=remove_overlap is None)
+        bed, move, notes = parted.bed, parted.largest_move, parted.notes
+    if frame.has_shapes and not chosen.takes_shapes:
+        bed, others = bed.take(bed.frame.shape == 0), frame.id[frame.shape > 0]
+        notes.append(
+            f"Left out the bodies that are not spheres: {len(others):,}, such as {_name(frame, others[0])}."
+            + " The pebbles keep clear of them." * parts
+        )
+    if frame.queued and suffix == ".stl":
+        notes.append(f"Left out the bodies that are queued at an inlet: {len(frame.queued):,}.")
+    elif frame.queued:
+        bed, note = with_queue(bed, frame, frame.queued, chosen.digits)
+        notes.append(note)
+    if bed.queued is not None and suffix != ".stl" and _has_retired(frame):
+        notes.append("Some of the run's bodies are gone, so later ones are on other lines: go by the id.")
+    return Export(bed.unit, move, (*notes, *chosen.write(bed, path)), len(bed.frame))
+
+
+def _grains(frame: Frame) -> Frame:
+    """The bodies that decide whether this is a bed of spheres: not a rod, even before the pebbles come."""
+    scene = frame.scene
+    if not (scene and frame.has_shapes):
+        return frame
+    awaits = bool(scene.inlets and (frame.fixed | np.isin(frame.id, scene.mechanism_ids)).all())
+    return take(frame, is_grain(frame) & (not awaits))
+
+
+def _has_retired(frame: Frame) -> bool:
+    """Ids count from 0, so one that is missing has gone."""
+    ids = np.concatenate([frame.id, frame.queued.id]) if frame.queued else frame.id
+    return bool(ids.max(initial=-1) >= len(ids))
+
+
+def _name(frame: Frame, id: int) -> str:
+    listed = zip(frame.scene.body_ids, frame.scene.bodies, strict=True) if frame.scene else ()
+    names = [json.dumps(body.name, ensure_ascii=False) for own, body in listed if own == id and body.name]
+    return names[0] if names else f"body {id}"
 
 
 def export_wall_series(frames: Sequence[Frame], path: Path, unit: str | None, origin: Triple) -> int:
@@ -117,49 +158,10 @@ def _converted(frame: Frame, chosen: _Format, unit: str | None, origin: Triple) 
     metres = 1.0 if unit == "m" else length_unit(unit, "--to-unit")
     if chosen.unit and not np.isclose(metres, length_unit(chosen.unit, "--to-unit"), rtol=1e-9, atol=0):
         raise InputError(f"--to-unit is {unit}, but this format is always in {chosen.unit}. Leave it out.")
-    position, radius = (frame.position - origin) / metres, frame.radius / metres
-    return Bed(frame, chosen.rounded(position), chosen.rounded(radius), unit, metres, np.array(origin, float))
-
-
-def _without_overlap(bed: Bed, chosen: _Format, vessel: Triple | None) -> tuple[Bed, float, list[str]]:
-    frame = bed.frame
-    if vessel:
-        _check_vessel(frame, *vessel)
-    space = Space.of(frame, wall_obstacles(frame) + (vessel_obstacles(frame, *vessel) if vessel else []))
-    # Room for a centre to be rounded along all three axes, and for the arithmetic of whoever checks.
-    farthest = (np.abs(bed.position).max(initial=0) + 2 * bed.radius.max(initial=0)) * bed.metres
-    slack = 2 * chosen.error * farthest + 2.0**-50 * np.abs(frame.position).max(initial=0)
-    # An STL file has no centres: each corner is rounded on its own, so the recheck must allow for that.
-    unseen = 0.0 if chosen.has_centres else slack
-
-    def overlap_as_written(written: Bed) -> float:
-        radius = written.radius * bed.metres + unseen
-        return deepest_overlap(space, written.position * bed.metres + bed.origin, radius)
-
-    if not (before := overlap_as_written(bed)):
-        return bed, 0.0, ["Nothing overlaps, so nothing was moved."]
-    position = separate(space, frame.position, frame.radius + slack)
-    moved = replace(bed, position=chosen.rounded(bed.place(space.wrap(position))))
-    diameter = 2 * float(np.median(frame.radius))
-    if left := overlap_as_written(moved):
-        raise _no_room(f"An overlap of {left:.3g} m ({left / diameter:.2%} of a diameter) remains")
-    if escaped := escapes(space, frame.position, position, frame.radius):
-        raise _no_room(f"{escaped:,} would be pushed through a wall")
-    moves = lengths(position - frame.position)
-    note = (
-        f"Removed overlaps of up to {before:.3g} m. The largest move is {moves.max():.3g} m "
-        f"({100 * moves.max() / diameter:.3g}% of a diameter, body {frame.id[moves.argmax()]}), "
-        f"and the mean {moves.mean():.3g} m. Rechecked as written: nothing overlaps."
-    )
-    unbounded = "The source has no walls, so the bed was free to spread. Hold it with --vessel."
-    return moved, float(moves.max()), [note] + [unbounded] * (not frame.scene and not vessel)
-
-
-def _no_room(reason: str) -> InputError:
-    return InputError(
-        f"--remove-overlap: the bodies have no room to part. {reason}, so nothing was written. "
-        "Check the diameter and the unit, give the bed a free surface, or leave the flag out."
-    )
+    position, radius = map(chosen.digits.rounded, ((frame.position - origin) / metres, frame.radius / metres))
+    returns = frame.scene and any(outlet.return_to for outlet in frame.scene.outlets)
+    queued = np.zeros(len(frame), np.bool_) if returns else None
+    return Bed(frame, position, radius, unit, metres, np.array(origin, float), queued)
 
 
 def _check_vessel(frame: Frame, radius: float, bottom: float, top: float) -> None:

@@ -9,6 +9,9 @@ from itertools import combinations
 import numpy as np
 
 from distsim.analysis.exporting.bed import Floats, Indices
+from distsim.errors import InputError
+
+_CROWDED = 2000  # neighbours of one octave. Spheres that are apart have a few hundred at most.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +70,9 @@ def _candidates(position: Floats, radius: Floats) -> Iterator[Indices]:
     groups = [np.flatnonzero(octave == value) for value in np.unique(octave)]
     trees = [(group, cKDTree(position[group], balanced_tree=False), radius[group].max()) for group in groups]
     for group, tree, largest in trees:
+        sample = tree.data[:: 1 + len(group) // 32]
+        if tree.query_ball_point(sample, 2 * largest, return_length=True).mean() > _CROWDED:
+            raise InputError("Each sphere overlaps thousands of others. Check the diameter and the unit.")
         yield group[tree.query_pairs(2 * largest, output_type="ndarray")]
     for (group, tree, largest), (others, other_tree, other_largest) in combinations(trees, 2):
         found = tree.sparse_distance_matrix(other_tree, largest + other_largest, output_type="ndarray")

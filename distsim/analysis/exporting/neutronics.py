@@ -15,11 +15,14 @@ from distsim.analysis.exporting.bed import Bed, Floats, lines, number_types, row
 from distsim.analysis.frame import Frame
 
 _PBED_DIGITS = 12  # Enough for any geometry, and 3.5 cm does not become 3.5000000000000004.
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 def round_for_pbed(values: Floats) -> Floats:
-    rounded = (float(f"{value:.{_PBED_DIGITS}g}") for value in values.ravel().tolist())
-    return np.fromiter(rounded, np.float64, values.size).reshape(values.shape)
+    """Dividing by an exact power of ten gives the number that has the fewest digits."""
+    places = _PBED_DIGITS - 1 - np.floor(np.log10(np.maximum(np.abs(values), 1e-11)))
+    power = _POWERS_OF_TEN[np.clip(places, 0, len(_POWERS_OF_TEN) - 1).astype(np.intp)]
+    return np.asarray(np.rint(values * power) / power)
 
 
 def id_map_path(path: Path) -> Path:
@@ -46,6 +49,7 @@ def write_pbed(bed: Bed, path: Path) -> list[str]:
         "universe": universes,
         "type": text_cells(frame.type),
         **({} if "pass" in frame.missing else {"pass": frame.passes}),
+        **({} if bed.queued is None else {"queued": bed.queued.astype(np.int8)}),
     }
     # The map is written inside, so that a failure leaves both earlier files, which belong together.
     with replacing_text(path) as file:
@@ -67,6 +71,8 @@ def write_openmc(bed: Bed, path: Path) -> list[str]:
     }
     if "pass" not in frame.missing:
         arrays["pass"] = frame.passes
+    if bed.queued is not None:
+        arrays["queued"] = bed.queued
     with replacing(path) as unfinished, unfinished.open("wb") as file:
         np.savez(file, format_version=1, **arrays)
     script = script_path(path)

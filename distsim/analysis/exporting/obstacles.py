@@ -13,6 +13,7 @@ from distsim.analysis.exporting.bed import Floats, Indices
 from distsim.analysis.exporting.neighbours import lengths
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.surfaces import active_walls, posed, posed_plane
+from distsim.analysis.vertical import vertical_of
 
 if TYPE_CHECKING:
     from distsim.scene.walls import Wall
@@ -53,10 +54,10 @@ class Revolved(Surface):
     def distances(self, points: Floats, parts: Indices) -> tuple[Floats, Floats]:
         along = (points - self.base) @ self.axis
         sideways = np.cross(self.axis, np.eye(3)[np.argmin(np.abs(self.axis))])
-        out, outwards = _directions(points - self.base - along[:, None] * self.axis, sideways)
+        out, outwards = directions(points - self.base - along[:, None] * self.axis, sideways)
         section = np.column_stack([out, along]) - self.start
         offset = _from_segment(section, np.subtract(self.end, self.start)[None])
-        return _directions(offset[:, :1] * outwards + offset[:, 1:] * self.axis, self.axis)
+        return directions(offset[:, :1] * outwards + offset[:, 1:] * self.axis, self.axis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +67,12 @@ class Facets(Surface):
     def distances(self, points: Floats, parts: Indices) -> tuple[Floats, Floats]:
         corners = self.triangles[parts]
         edges, spokes = np.roll(corners, -1, axis=1) - corners, points[:, None] - corners
-        normal = _directions(np.cross(edges[:, 0], edges[:, 1]), np.eye(3)[2])[1]
+        normal = directions(np.cross(edges[:, 0], edges[:, 1]), np.eye(3)[2])[1]
         above = (np.einsum("ikj,ij->ik", np.cross(edges, spokes), normal) >= 0).all(axis=1)
         from_edges = _from_segment(spokes, edges)
         from_edge = from_edges[np.arange(len(parts)), (from_edges**2).sum(axis=2).argmin(axis=1)]
         from_face = np.einsum("ij,ij->i", spokes[:, 0], normal)[:, None] * normal
-        return _directions(np.where(above[:, None], from_face, from_edge), normal)
+        return directions(np.where(above[:, None], from_face, from_edge), normal)
 
     def near(self, points: Floats, reach: Floats) -> tuple[Indices, Indices]:
         from scipy.spatial import cKDTree
@@ -80,7 +81,7 @@ class Facets(Surface):
         centres = self.triangles.mean(axis=1)
         sizes = np.linalg.norm(self.triangles - centres[:, None], axis=2).max(axis=1)
         normals = np.cross(self.triangles[:, 1] - centres, self.triangles[:, 2] - centres)
-        normals = _directions(normals, np.eye(3)[2])[1]
+        normals = directions(normals, np.eye(3)[2])[1]
         for start in range(0, len(centres) if len(points) else 0, _TRIANGLES_AT_ONCE):
             batch = np.arange(start, min(start + _TRIANGLES_AT_ONCE, len(centres)))
             lists = tree.query_ball_point(centres[batch], sizes[batch] + reach.max(), return_sorted=False)
@@ -124,6 +125,40 @@ def vessel_obstacles(frame: Frame, radius: float, bottom: float, top: float) -> 
     return [Obstacle(surface, np.ones(len(frame), np.bool_)) for surface in surfaces]
 
 
+def outline_obstacles(frame: Frame) -> list[Obstacle]:
+    """The tightest upright tube and box round a bed, open above: inside any such vessel that held it."""
+    vertical, radius = vertical_of(frame), frame.radius[:, None]
+    up = vertical.sign * np.eye(3)[vertical.axis]
+    low, high = (frame.position - radius).min(axis=0), (frame.position + radius).max(axis=0)
+    bounded = np.eye(3)[[name not in frame.periodic for name in "xyz"]]
+    faces = [Plane(low, axis) for axis in bounded] + [Plane(high, -axis) for axis in bounded]
+    surfaces: list[Surface] = [face for face in faces if face.normal @ up >= 0]
+    if not set(frame.periodic) - {vertical.name}:
+        level, length = np.arange(3) != vertical.axis, 3 * float((high - low).max())
+        middle = (low + high) / 2
+        shift, width = _smallest_circle((frame.position - middle)[:, level], frame.radius)
+        middle[level] += shift
+        surfaces.append(Revolved(middle, up, (width, -length), (width, length)))
+    return [Obstacle(surface, np.ones(len(frame), np.bool_)) for surface in surfaces]
+
+
+def _smallest_circle(points: Floats, radius: Floats) -> tuple[Floats, float]:
+    """The centre and radius of one round some disks that lie about the origin."""
+    from scipy.optimize import minimize
+
+    reach = lengths(points) + radius
+    outer, size = reach > 0.8 * reach.max(), reach.max()
+    rim, thickness = points[outer] / size, radius[outer] / size
+    search = {"initial_simplex": 0.02 * np.eye(3, 2), "xatol": 1e-8, "fatol": 1e-8}
+    best = minimize(
+        lambda at: (lengths(rim - at) + thickness).max(), [0, 0], (), "Nelder-Mead", options=search
+    )
+    widths = {
+        float((lengths(points - centre) + radius).max()): centre for centre in (size * best.x, 0 * best.x)
+    }
+    return widths[min(widths)], min(widths)
+
+
 def _surface(wall: Wall, time: float) -> Surface:
     rotation = wall.pose(time)[0]
     if wall.shape == "plane":
@@ -144,7 +179,7 @@ def _from_segment(points: Floats, segment: Floats) -> Floats:
     return np.asarray(points - np.clip(fraction, 0, 1)[..., None] * segment)
 
 
-def _directions(vectors: Floats, fallback: Floats) -> tuple[Floats, Floats]:
+def directions(vectors: Floats, fallback: Floats) -> tuple[Floats, Floats]:
     length = lengths(vectors)
     chosen = np.where(length[:, None] > 0, vectors, fallback)
     return length, chosen / lengths(chosen)[:, None]

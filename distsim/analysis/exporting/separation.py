@@ -1,28 +1,42 @@
 """Moving spheres a little, until none overlaps another or a wall.
 
-The spheres are swollen by a small margin, and L-BFGS lowers the sum of their squared overlaps. It stops as
-soon as the true spheres are apart, which is long before it converges.
+The spheres are swollen by a small margin, and conjugate gradients lower the sum of their squared overlaps.
+That stops as soon as the true spheres are apart, which is long before it converges. If it stalls instead,
+there is no room at that size, and the overlaps that are left tell what size to try next.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.exporting.bed import Floats, periodic_cell
+from distsim.analysis.exporting.bed import Floats, Indices, periodic_cell
 from distsim.analysis.exporting.neighbours import lengths, near_pairs
 from distsim.analysis.exporting.obstacles import Obstacle
 from distsim.analysis.frame import Frame
+from distsim.analysis.vertical import vertical_of
 
-# As fractions of each radius. A wide margin is quick, and a narrow one fits where there is little room.
-_MARGINS = (1e-4, 1e-5, 1e-6, 1e-7)
-_SKIN = 0.1  # of each radius: how far a sphere may move before its neighbours are sought again
-_MOST_ITERATIONS = 20_000
-_REMEMBERED_STEPS = 4
+Singles = NDArray[np.float32]
+
+# As fractions of each radius.
+_MARGIN = 1e-4
+_SKIN = 0.1  # how near a neighbour must be to be listed
+_STRIDE = 0.4  # the longest move in a pass, and between searches: together too short to cross a wall
+
+_ITERATIONS = 25  # in a pass, between two updates of the contacts' directions
+_MOST_PASSES = 2000
+_STALLED = 2e-3  # of the squared overlaps, removed in a pass
+_SPARE = 0.02  # of the shrinking, by which it may exceed the least
+_LOCAL_PASSES = 2  # are enough for a shallow bed, which is then not stretched at all
+_LEVELS = 24
+_STRETCH = 0.01  # More takes fewer passes, and leaves the bed looser than it need be.
+# After this much work, _STALLED, _SPARE and _STRETCH double every other pass, so that a large bed ends soon.
+_PATIENCE = 2_000_000  # passes times spheres
+_LEAST_PATIENCE = 8  # passes
 _SAMPLES_IN_A_RADIUS = 10  # along a sphere's move
 
 
@@ -34,118 +48,221 @@ class Space:
     corner: Floats
     period: Floats
     free: NDArray[np.bool_]
+    vertical: int  # the axis
 
     @classmethod
     def of(cls, frame: Frame, obstacles: Sequence[Obstacle]) -> Space:
-        fixed = [id for id, body in enumerate(frame.scene.bodies if frame.scene else ()) if body.fixed]
-        return cls(obstacles, *periodic_cell(frame), ~np.isin(frame.id, fixed))
+        return cls(obstacles, *periodic_cell(frame), ~frame.fixed, vertical_of(frame).axis)
+
+    def take(self, rows: Indices) -> Space:
+        obstacles = [replace(obstacle, stops=obstacle.stops[rows]) for obstacle in self.obstacles]
+        return replace(self, obstacles=obstacles, free=self.free[rows])
 
     def wrap(self, position: Floats) -> Floats:
         turns = np.floor((position - self.corner) / np.where(self.period > 0, self.period, np.inf))
         return np.asarray(position - turns * self.period)
 
 
-class _Contacts:
-    """All that the spheres can touch until one has moved by its skin."""
+class Contacts:
+    """What the free spheres are within `skin` radii of. A wall stands second, as the sphere past the last."""
 
-    def __init__(self, space: Space, position: Floats, radius: Floats) -> None:
-        self.position, self.radius = position.copy(), radius
-        reach = radius * (1 + _SKIN)
+    def __init__(self, space: Space, position: Floats, radius: Floats, skin: float = 0.0) -> None:
+        self._free, reach = np.append(space.free, False), radius * (1 + skin)
         pairs = near_pairs(position, reach, space.period)
-        self.pairs = pairs.take(np.flatnonzero(space.free[pairs.first] | space.free[pairs.second]))
-        self.span = radius[self.pairs.first] + radius[self.pairs.second]
-        self.walls = []
+        self._pairs = pairs.take(np.flatnonzero(space.free[pairs.first] | space.free[pairs.second]))
+        self._walls = []
         for obstacle in space.obstacles:
             stopped = np.flatnonzero(obstacle.stops & space.free)
             chosen, parts = obstacle.surface.near(position[stopped], reach[stopped])
-            self.walls.append((obstacle.surface, stopped[chosen], parts))
+            self._walls.append((obstacle.surface, stopped[chosen], parts))
+        self.first = np.concatenate([self._pairs.first, *(bodies for _, bodies, _ in self._walls)])
+        self.second = np.full(len(self.first), len(radius))
+        self.second[: len(self._pairs.second)] = self._pairs.second
+        self._whole = self._summed(radius)
+        self.span = self._summed(radius * space.free)  # The part of that which swells and shrinks.
 
-    def hold_at(self, position: Floats) -> bool:
-        return bool((lengths(position - self.position) < _SKIN * self.radius).all())
+    def _summed(self, radius: Floats) -> Floats:
+        return np.asarray(radius[self.first] + np.append(radius, 0)[self.second])
 
-    def overlaps(self, position: Floats) -> tuple[Floats, Floats, Floats]:
-        """The overlaps, the sum of the radii in each, and the gradient of half the sum of their squares."""
-        offset = self.pairs.offsets(position)
+    def measure(self, position: Floats) -> tuple[Floats, Floats]:
+        """Each overlap, negative for a gap, and the direction in which the first sphere leaves it."""
+        offset = self._pairs.offsets(position)
         distance = lengths(offset)
-        touching = np.flatnonzero(distance < self.span)
-        offset, distance = offset.take(touching, axis=0), distance[touching]
-        depths, spans = [self.span[touching] - distance], [self.span[touching]]
+        offset /= -np.where(distance > 0, distance, 1)[:, None]
         # Spheres with one centre part in a direction that differs from pair to pair.
         same = np.flatnonzero(distance == 0)
-        offset[same], distance[same] = np.cos(np.outer(touching[same] + 1, [1.0, 2.3, 3.7])), 1
-        push = offset.T * (depths[0] / distance)
-        first, second, count = self.pairs.first[touching], self.pairs.second[touching], len(position)
-        gradient = np.zeros_like(position)
-        for axis, row in enumerate(push):
-            gradient[:, axis] = np.bincount(first, row, count) - np.bincount(second, row, count)
-        for surface, bodies, parts in self.walls:
-            distance, away = surface.distances(position[bodies], parts)
-            depths.append(np.maximum(self.radius[bodies] - distance, 0))
-            spans.append(self.radius[bodies])
-            np.subtract.at(gradient, bodies, depths[-1][:, None] * away)
-        return np.concatenate(depths), np.concatenate(spans), gradient
+        offset[same] = np.cos(np.outer(same + 1, [1.0, 2.3, 3.7]))
+        found = [surface.distances(position[bodies], parts) for surface, bodies, parts in self._walls]
+        distances, directions = zip((distance, offset), *found, strict=True)
+        return self._whole - np.concatenate(distances), np.concatenate(directions)
+
+    def opening(self, away: Floats) -> Any:
+        """The sparse matrix that gives how far each contact opens when the spheres move."""
+        from scipy.sparse import csr_matrix
+
+        ends, count = np.column_stack([self.first, self.second]).astype(np.int32), len(self._free) - 1
+        sides = self._free[ends] * np.array([1, -1], np.float32)
+        values = sides[:, :, None] * away.astype(np.float32)[:, None]
+        columns = 3 * (ends % count)[:, :, None] + np.arange(3, dtype=np.int32)
+        starts = 6 * np.arange(len(ends) + 1)
+        return csr_matrix((values.ravel(), columns.ravel(), starts), shape=(len(ends), 3 * count))
 
 
 def deepest_overlap(space: Space, position: Floats, radius: Floats) -> float:
-    return float(_Contacts(space, position, radius).overlaps(position)[0].max(initial=0))
+    return float(Contacts(space, position, radius).measure(position)[0].max(initial=0))
 
 
-def separate(space: Space, position: Floats, radius: Floats) -> Floats:
-    """Positions at which nothing overlaps, or the nearest to that if there is no room."""
-    for margin in _MARGINS:
-        position, is_apart = _relax(space, position, radius, margin)
-        if is_apart:
-            break
-    return position
+def excess(space: Space, position: Floats, radius: Floats) -> Floats:
+    """The fraction of its radius that each free sphere must lose, if all stay where they are."""
+    contacts, fractions = Contacts(space, position, radius), np.zeros(len(radius) + 1)
+    needed = contacts.measure(position)[0] / contacts.span
+    for side in (contacts.first, contacts.second):
+        np.maximum.at(fractions, side, needed)
+    return np.asarray(fractions[:-1] * space.free)
+
+
+def separate(
+    space: Space, start: Floats, radius: Floats, smallest: float = 1.0, hurry: bool = True
+) -> tuple[Floats, bool]:
+    """Positions at which the spheres are apart, at their size or the largest that fits, and whether they are.
+
+    It gives up once they would have to be less than `smallest` times their size.
+    """
+    from scipy.spatial import cKDTree
+
+    order = cKDTree(start, balanced_tree=False).indices  # Neighbours are then near in memory too.
+    patience = max(_PATIENCE / len(start), _LEAST_PATIENCE) if hurry else np.inf
+    position, is_apart = _relax(space.take(order), start[order], radius[order], smallest, patience)
+    return position[np.argsort(order)], is_apart
+
+
+def _relax(
+    space: Space, start: Floats, radius: Floats, smallest: float, patience: float
+) -> tuple[Floats, bool]:
+    unit = float(np.median(radius))  # Keeps the numbers within single precision's range.
+    size, previous = 1 + _MARGIN, np.inf
+    descent = _Descent(start[:, space.vertical], space, _STRIDE * radius / unit)
+    listed, drift, wrapping = space.wrap(start), np.zeros_like(start), start - space.wrap(start)
+    contacts = Contacts(space, listed, radius, _SKIN)
+    for _ in range(_MOST_PASSES):
+        depth, away = contacts.measure(listed + drift)
+        fit = 1 - float((depth / contacts.span).max(initial=0))
+        depth = depth + (size - 1) * contacts.span
+        overlap = np.maximum(depth, 0)
+        energy = _dot(overlap, overlap)
+        haste = 2 ** float(np.clip((descent.passes - patience) / 2, 0, 7))
+        enough = 1.0 if size > 1 else size - min(haste * _SPARE, 0.25) * (1 - size) - 1e-12
+        is_apart, stalled = fit >= enough, energy > (1 - haste * _STALLED) * previous
+        strayed = float((lengths(drift) / radius).max())
+        if strayed > (_SKIN - _MARGIN if is_apart or stalled else _STRIDE):
+            wrapped = space.wrap(listed + drift)
+            listed, drift, wrapping = wrapped, np.zeros_like(start), wrapping + (listed + drift - wrapped)
+            contacts, previous = Contacts(space, listed, radius, _SKIN), np.inf
+        elif is_apart:
+            return listed + drift + wrapping, fit >= smallest
+        elif stalled:
+            # The overlaps are in balance, so no small move can lower their mean, weighted by themselves.
+            size, previous = size - energy / _dot(overlap, contacts.span), np.inf
+            if size < smallest:
+                break
+            descent.restart()
+        else:
+            allowed = 0.9 * (size - enough) * contacts.span
+            moves, is_whole = descent.run(contacts.opening(away), depth / unit, allowed / unit, haste)
+            drift += unit * moves
+            previous = energy if is_whole else np.inf
+    return listed + drift + wrapping, False
+
+
+def _dot(first: NDArray[Any], second: NDArray[Any]) -> float:
+    """Not by BLAS, whose sums depend on the number of threads."""
+    return float(np.einsum("i,i", first, second))
+
+
+class _Descent:
+    """Conjugate gradients, on overlaps that are taken as linear in the moves for the length of a pass."""
+
+    def __init__(self, height: Floats, space: Space, stride: Floats) -> None:
+        self._lifts = _lifts(height, space)
+        self._stride = np.repeat(stride / 3**0.5, 3).astype(np.float32)
+        self.passes = 0
+        self.restart()
+
+    def restart(self) -> None:
+        self._direction = self._push = np.zeros_like(self._stride)
+        self._strength = np.inf
+
+    def run(self, opening: Any, overlaps: Floats, allowed: Floats, haste: float) -> tuple[Floats, bool]:
+        """The moves, and whether they stayed within a stride."""
+        depth, tolerance = overlaps.astype(np.float32), allowed.astype(np.float32)
+        moves, is_whole = np.zeros_like(self._stride), True
+        stretched = self._stretcher(opening, depth, haste)
+        for _ in range(_ITERATIONS):
+            push = opening.T @ np.maximum(depth, 0)
+            wanted = stretched(push)
+            memory = max(0.0, _dot(wanted, push - self._push) / self._strength)
+            direction = wanted + memory * self._direction
+            if _dot(direction, push) <= 0:
+                direction = wanted
+            self._direction, self._push, self._strength = direction, push, _dot(wanted, push) or np.inf
+            rate = opening @ direction
+            step = _best_step(depth, rate)
+            moves += step * direction
+            if (longest := float((np.abs(moves) / self._stride).max())) > 1:
+                moves, is_whole = moves / longest, False
+                break
+            depth -= step * rate
+            if (depth < tolerance).all():
+                break
+        self.passes += 1
+        return moves.reshape(-1, 3).astype(np.float64), is_whole
+
+    def _stretcher(self, opening: Any, depth: Singles, haste: float) -> Callable[[Singles], Singles]:
+        """An iteration carries a push across one sphere, so a deep bed is also stretched as a whole."""
+        if self.passes < _LOCAL_PASSES:
+            return lambda push: push
+        lifts = self._lifts
+        opened = (opening[depth > 0] @ lifts).astype(np.float64)
+        # The added weight holds a level that touches nothing.
+        stiffness = (opened.T @ opened).toarray() + 1e-5 * (len(self._stride) / 3 / _LEVELS) * np.eye(_LEVELS)
+        yielding = haste * _STRETCH * np.linalg.inv(stiffness)
+        return lambda push: push + lifts @ (yielding @ (lifts.T @ push)).astype(np.float32)
+
+
+def _lifts(height: Floats, space: Space) -> Any:
+    """The sparse matrix that gives the spheres' moves when some levels of the bed rise."""
+    from scipy.sparse import csr_matrix
+
+    level = np.interp(height, np.quantile(height, np.linspace(0, 1, _LEVELS)), np.arange(_LEVELS))
+    below: Indices = np.minimum(level.astype(np.intp), _LEVELS - 2)
+    shares = np.concatenate([below + 1 - level, level - below]) * np.tile(space.free, 2)
+    places = np.tile(3 * np.arange(len(height)) + space.vertical, 2), np.concatenate([below, below + 1])
+    return csr_matrix((shares.astype(np.float32), places), shape=(3 * len(height), _LEVELS))
+
+
+def _best_step(depth: Singles, rate: Singles) -> float:
+    """Where the sum of the squared overlaps is least, by Newton's method."""
+    step = 0.0
+    for _ in range(3):
+        left = depth - step * rate
+        counted = rate * (left > 0)
+        step += _dot(counted, left) / (_dot(counted, counted) or np.inf)
+    return step
 
 
 def escapes(space: Space, start: Floats, end: Floats, radius: Floats) -> int:
     """How many spheres were squeezed through a thin wall. To end clear of it, one must move by its radius."""
-    moves, escaped = lengths(end - start) / radius, np.zeros(len(radius), np.bool_)
-    far = np.flatnonzero(moves > 1)
-    if not len(far):
-        return 0
-    fractions = np.linspace(0, 1, int(_SAMPLES_IN_A_RADIUS * moves.max()) + 2)
+    moves, escaped = lengths(end - start), np.zeros(len(radius), np.bool_)
     for obstacle in space.obstacles:
-        bodies = far[obstacle.stops[far]]
+        far = np.flatnonzero((moves > radius) & obstacle.stops)
+        bodies = far[np.unique(obstacle.surface.near(start[far], moves[far])[0])]
+        if not len(bodies):
+            continue
         path, reach = (end - start)[bodies], radius[bodies] / _SAMPLES_IN_A_RADIUS
         # A sphere that starts on a wall has no side to keep to.
         clear = np.ones(len(bodies), np.bool_)
         clear[obstacle.surface.near(start[bodies], reach)[0]] = False
-        for fraction in fractions:
+        for fraction in np.linspace(0, 1, int((moves[bodies] / reach).max()) + 2):
             touching = obstacle.surface.near(start[bodies] + fraction * path, reach / 2)[0]
             escaped[bodies[touching[clear[touching]]]] = True
     return int(escaped.sum())
-
-
-class _Apart(Exception):
-    """Ends the search. Its argument is the positions."""
-
-
-def _relax(space: Space, start: Floats, radius: Floats, margin: float) -> tuple[Floats, bool]:
-    from scipy.optimize import minimize
-
-    swollen = radius * (1 + margin)
-    contacts = _Contacts(space, start, swollen)
-    # The first trial step of L-BFGS has length 1, and the energy's tolerance is absolute below 1.
-    scale = margin * float(radius.min())
-
-    def energy(moves: Floats) -> tuple[float, Floats]:
-        nonlocal contacts
-        position = start + scale * moves.reshape(-1, 3)
-        if not contacts.hold_at(position):
-            contacts = _Contacts(space, position, swollen)
-        depth, span, gradient = contacts.overlaps(position)
-        if (depth < 0.9 * margin * span).all():
-            raise _Apart(position)
-        gradient[~space.free] = 0
-        return float(np.square(depth / scale).sum() / 2), gradient.ravel() / scale
-
-    limits = {"maxiter": _MOST_ITERATIONS, "maxfun": 2 * _MOST_ITERATIONS, "maxcor": _REMEMBERED_STEPS}
-    try:
-        result: Any = minimize(
-            energy, np.zeros(start.size), jac=True, method="L-BFGS-B", options={**limits, "ftol": 1e-7}
-        )
-    except _Apart as apart:
-        return apart.args[0], True
-    return start + scale * result.x.reshape(-1, 3), False

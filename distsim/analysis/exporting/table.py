@@ -33,6 +33,8 @@ def write_table(bed: Bed, path: Path) -> list[str]:
         columns["type"] = text_cells(frame.type)
     if frame.scene or frame.passes.any():
         columns["pass"] = frame.passes
+    if bed.queued is not None:
+        columns["queued"] = bed.queued.astype(int)
     left_out = {column for field in frame.missing for column in _COLUMNS.get(field, (field,))}
     known = {name: cells for name, cells in columns.items() if name not in left_out}
     write_csv(path, list(known), rows(list(known.values())))

@@ -6,15 +6,19 @@ import base64
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.destinations import replacing_text
 from distsim.analysis.exporting.bed import Bed
-from distsim.analysis.pictures.surfaces import Bounds, body_bounds, wall_bounds, wall_triangles
+from distsim.analysis.pictures.surfaces import Bounds, body_bounds, posed, wall_bounds, wall_triangles
 from distsim.errors import InputError
+from distsim.output.files import writing
+
+if TYPE_CHECKING:
+    from distsim.scene.walls import Wall
 
 
 def write_walls(bed: Bed, path: Path) -> list[str]:
@@ -25,7 +29,8 @@ def write_walls(bed: Bed, path: Path) -> list[str]:
 def write_wall_series(beds: Iterable[Bed], last: Bed, path: Path) -> int:
     """A file for each frame in a folder beside `path`, which lists them. Returns how many."""
     bounds, folder, entries = _plane_bounds(last), path.with_name(f"{path.stem}.frames"), []
-    folder.mkdir(exist_ok=True)
+    with writing(folder):
+        folder.mkdir(exist_ok=True)
     for index, bed in enumerate(beds):
         _write_polygons(bed, folder / f"{index:06d}.vtp", bounds)
         entries.append({"name": f"{folder.name}/{index:06d}.vtp", "time": bed.frame.time})
@@ -47,6 +52,9 @@ def _plane_bounds(bed: Bed) -> Bounds:
 def _write_polygons(bed: Bed, path: Path, bounds: Bounds) -> int:
     walls = bed.frame.scene.walls if bed.frame.scene else ()
     surfaces = wall_triangles(bed.frame, bounds)
+    for number in surfaces:
+        if walls[number].shape in ("cylinder", "cone", "disk"):
+            surfaces[number] = posed(walls[number], bed.frame.time, _widened(walls[number]).triangles())
     corners = np.concatenate([np.zeros((0, 3, 3)), *surfaces.values()]).reshape(-1, 3)
     points, connectivity = np.unique(bed.place(corners), axis=0, return_inverse=True)
     index = np.repeat(list(surfaces), [len(triangles) for triangles in surfaces.values()])
@@ -67,6 +75,15 @@ def _write_polygons(bed: Bed, path: Path, bounds: Bounds) -> int:
             "</Piece>\n</PolyData>\n</VTKFile>\n"
         )
     return len(surfaces)
+
+
+def _widened(wall: Wall) -> Wall:
+    """So that the polygon inside each of its circles has the true circle's area."""
+    from distsim.scene.tessellation import SEGMENTS
+
+    factor = np.sqrt(2 * np.pi / SEGMENTS / np.sin(2 * np.pi / SEGMENTS))
+    radii = wall.model_dump(include={"radius", "inner_radius"})
+    return wall.model_copy(update={key: np.multiply(value, factor).tolist() for key, value in radii.items()})
 
 
 def _array(name: str, values: NDArray[Any], components: int = 1) -> str:

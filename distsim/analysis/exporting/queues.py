@@ -1,0 +1,111 @@
+"""A place outside the vessel for the bodies that wait to return by an inlet."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from distsim.analysis.exporting.bed import Bed, Floats, joined, periodic_cell
+from distsim.analysis.exporting.obstacles import wall_obstacles
+from distsim.analysis.exporting.parting import Digits
+from distsim.analysis.frame import Frame
+from distsim.analysis.pictures.surfaces import posed, posed_plane
+from distsim.analysis.vertical import vertical_of
+from distsim.errors import InputError
+
+_PITCH = 1.25  # diameters between two places
+_CLEARANCE = 2.0  # diameters
+
+
+def with_queue(bed: Bed, whole: Frame, queue: Frame, digits: Digits) -> tuple[Bed, str]:
+    """Both in the order of their ids, and a note. `whole` is the frame with the bodies that were left out.
+
+    The queue stands above everything, and at one height from frame to frame, because burnup codes take each
+    jump against the flow for a new pass.
+    """
+    vertical = vertical_of(whole)
+    if vertical.name in whole.periodic:
+        raise InputError(
+            f"{len(queue):,} bodies wait at an inlet, and with {vertical.name} periodic there is no place "
+            "for them outside the bed. Choose a frame without a queue with --frame."
+        )
+    up = vertical.sign * np.eye(3)[vertical.axis]
+    diameter = 2 * float(max(queue.radius.max(), whole.radius[whole.shape == 0].max(initial=0)))
+    inlets = _inlet_corners(whole)
+    tops = (
+        whole.position @ up + whole.radius,
+        (bed.position * bed.metres + bed.origin) @ up + bed.frame.radius,
+        np.concatenate([inlets, _wall_corners(whole, up)]) @ up,
+    )
+    level = float(np.concatenate([*tops, queue.position @ up]).max()) + _CLEARANCE * diameter
+    middle = (inlets[:2] if len(inlets) else queue.position).mean(axis=0)
+    position = _places(queue, middle + (level - middle @ up) * up, up, _PITCH * diameter)
+    still = 0 * queue.velocity, 0 * queue.angular_velocity
+    frame = joined(bed.frame, replace(queue, position=position, velocity=still[0], angular_velocity=still[1]))
+    # If every pebble was shrunk, these are too, so that the file keeps one radius.
+    kept = (bed.radius * bed.metres / bed.frame.radius)[~bed.frame.fixed]
+    sizes = queue.radius / bed.metres * (kept.max() if len(kept) and kept.max() < 1 - 1e-11 else 1)
+    both = replace(
+        bed,
+        frame=frame,
+        position=np.concatenate([bed.position, digits.rounded(bed.place(position))]),
+        radius=np.concatenate([bed.radius, digits.rounded(sizes)]),
+        queued=np.arange(len(frame)) >= len(bed.frame),
+    )
+    listed = ", ".join(map(str, queue.id[:5].tolist())) + ", ..." * (len(queue) > 5)
+    return both.take(np.argsort(frame.id, kind="stable")), (
+        f"Bodies queued at an inlet: {len(queue):,} (id {listed}). They keep their lines, and stand "
+        f"outside the vessel, at {vertical.name} = {bed.place(level * up)[vertical.axis]:.6g} {bed.unit}."
+    )
+
+
+def _inlet_corners(frame: Frame) -> Floats:
+    """The low and the high corner of each inlet that bodies return by."""
+    from distsim.feed.space import Space
+
+    scene = frame.scene
+    names = {outlet.return_to for outlet in scene.outlets} if scene else set()
+    inlets = [inlet for inlet in scene.inlets if inlet.name in names] if scene else []
+    # A mesh region's file need not have come along with the run.
+    regions = [inlet.region for inlet in inlets if inlet.region.shape != "mesh"]
+    return np.array([Space.of(region).bounds() for region in regions]).reshape(-1, 3)
+
+
+def _wall_corners(frame: Frame, up: Floats) -> Floats:
+    """Of active walls and others alike, so that the height does not change with them."""
+    corners = [np.zeros((0, 3))]
+    for wall in frame.scene.walls if frame.scene else ():
+        if wall.shape != "plane":
+            corners.append(posed(wall, frame.time, wall.triangles()).reshape(-1, 3))
+        elif abs((plane := posed_plane(wall, frame.time))[1] @ up) > 0.5:
+            corners.append(plane[0][None])
+    return np.concatenate(corners)
+
+
+def _places(queue: Frame, middle: Floats, up: Floats, pitch: float) -> Floats:
+    """The sites of a level grid that are nearest its middle and clear of the walls."""
+    corner, period = periodic_cell(queue)
+    middle = np.where(period > 0, corner + period / 2, middle)
+    reach = np.where(period > 0, np.maximum(period // pitch - 1, 0) // 2, np.inf)
+    reach[up != 0] = 0
+    if queue.across is not None:
+        middle[queue.across] = reach[queue.across] = 0
+    surfaces, side = [obstacle.surface for obstacle in wall_obstacles(queue)], 1
+    while True:
+        halves = np.minimum(reach, side).astype(int)
+        steps = np.indices(2 * halves + 1).reshape(3, -1).T - halves
+        steps = steps[np.argsort((steps**2).sum(axis=1), kind="stable")]
+        # Only where periodic faces keep the grid from spreading does it get more layers.
+        layers = np.arange(1 if np.isinf(reach).any() or side < reach.max() else side)
+        sites = middle + pitch * (steps + layers[:, None, None] * up).reshape(-1, 3)
+        for surface in surfaces:
+            sites = np.delete(sites, surface.near(sites, np.full(len(sites), pitch / 2))[0], axis=0)
+        if len(sites) >= len(queue):
+            return np.asarray(sites[: len(queue)])
+        if side > 64 * (len(queue) + 1):
+            raise InputError(
+                "The walls leave no place for the bodies that wait at an inlet. "
+                "Choose a frame without a queue with --frame."
+            )
+        side *= 2
