@@ -88,11 +88,13 @@ def _scene_inputs(source: Path) -> Iterator[Path]:
 
 
 def _named_files(keys: object, folder: Path) -> Iterator[Path]:
-    if isinstance(keys, dict) and isinstance(keys.get("file"), str):
-        yield folder / Path(keys["file"]).expanduser()
-    for inner in keys.values() if isinstance(keys, dict) else keys if isinstance(keys, list) else ():
-        if isinstance(inner, dict | list):
-            yield from _named_files(inner, folder)
+    for key, value in (
+        keys.items() if isinstance(keys, dict) else enumerate(keys) if isinstance(keys, list) else ()
+    ):
+        if isinstance(value, dict | list):
+            yield from _named_files(value, folder)
+        elif key in ("file", "sieve") and isinstance(value, str):
+            yield folder / Path(value).expanduser()
 
 
 @contextmanager
