@@ -87,11 +87,11 @@ def test_which_bodies_are_grains(part, keys, counts):
 
 
 def test_a_frozen_bed_and_a_mixture_are_all_grains():
-    grid = {"count": [4, 4, 4], "spacing": [DIAMETER] * 3}
-    frozen = {"radius": DIAMETER / 2, "position": [0.03] * 3, "fixed": True, "repeat": grid}
-    scene = with_part([], frozen)[1]
-    assert is_grain(frame_of(STACK[:70], scene=scene)).all()
-    assert is_grain(frame_of(STACK, scene=scene)).tolist() == [False] * 64 + [True] * (len(STACK) - 64)
+    def with_64_fixed(position):
+        return replace(frame_of(position), _fixed_ids=tuple(range(64)))
+
+    assert is_grain(with_64_fixed(STACK[:70])).all()
+    assert is_grain(with_64_fixed(STACK)).tolist() == [False] * 64 + [True] * (len(STACK) - 64)
     assert is_grain(frame_of(STACK, np.where(np.arange(len(STACK)) < 20, 0.03, 0.003))).all()
 
 
