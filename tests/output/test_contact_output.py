@@ -8,6 +8,7 @@ from restarts import pour
 from scenes import FLOOR, MASS, WEIGHT, lattice, open_box, scene, sphere, start
 
 from distsim import open_run
+from distsim.analysis import Box, contact_statistics
 
 BRICK = {"shape": "box", "size": [0.08, 0.05, 0.03], "position": [0.1, 0.1, 0.3], "velocity": [0, 0, -3]}
 STEP = 0.002
@@ -48,6 +49,16 @@ def test_every_body_and_wall_takes_what_its_contacts_give(device, shapes):
         assert impulse[:-6:-1] == pytest.approx(walls, abs=1e-5)
         departed += not np.isin(contacts.first, after.id).all()
     assert departed
+
+
+def test_the_contacts_of_a_body_that_has_left_count_in_no_statistic(device):
+    column = [sphere([0, 0, 0.03 + 0.06 * k]) for k in range(3)]
+    simulation = start(scene(column, [FLOOR], outlets=[{"below": 0.04}], output={"contacts": True}), device)
+    simulation.step()
+    frame = simulation.frame()
+    assert (frame.id.tolist(), len(frame.contacts)) == ([1, 2], 3)
+    result = contact_statistics(frame, Box((-1, 1), (-1, 1), (0, 1)))
+    assert (result.coordination, result.forces.mean) == (1, pytest.approx(WEIGHT, rel=1e-3))
 
 
 def test_live_contacts_are_those_of_the_snapshot_even_after_a_restart(tmp_path, device):

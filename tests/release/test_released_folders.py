@@ -167,6 +167,7 @@ def test_the_ball_lands_on_the_earlier_bed(resume):
     assert last.id.tolist() == first.id.tolist() == list(range(172))
     (ball,), (probe,) = (np.flatnonzero(np.isclose(last.radius, radius)) for radius in (0.04, 0.02))
     assert 0.4 < last.position[ball, 2] < 0.6  # 170 pebbles at a packing of 0.5 to 0.6 stand 0.4 to 0.48 m.
+    assert np.flatnonzero(last.fixed).tolist() == [probe]
     assert last.position[probe].tolist() == [0, 0, 1.5]
     assert np.abs(last.velocity).max() < 0.1
 

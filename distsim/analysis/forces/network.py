@@ -14,7 +14,7 @@ from distsim.analysis.contents import parts_reaching
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts
 from distsim.analysis.exporting.obstacles import Surface, wall_obstacles
-from distsim.analysis.forces.stress import NO_FORCES, centred_in, mean_stress, rows_of
+from distsim.analysis.forces.stress import NO_FORCES, centred_in, mean_stress, present_contacts, rows_of
 from distsim.analysis.frame import Contacts, Frame
 from distsim.analysis.periodic import in_cell, with_images
 from distsim.analysis.planar import section
@@ -63,7 +63,7 @@ def contact_statistics(
     frame.require_bodies()
     frame = upright(in_cell(frame), up)
     region = section(frame, frame.vertical.region(region) if region else find_bulk(frame))
-    inside, contacts = centred_in(frame, region), frame.contacts
+    inside, contacts = centred_in(frame, region), present_contacts(frame)
     if not inside.any():
         raise outside_the_bed(frame, region)
     if contacts is not None and gap is None:

@@ -10,7 +10,7 @@ import numpy as np
 from distsim.analysis.beds import grains_of, is_grain, typical_diameter
 from distsim.analysis.bulk import find_bulk
 from distsim.analysis.cuts import Floats
-from distsim.analysis.forces.stress import NO_FORCES, rows_of
+from distsim.analysis.forces.stress import NO_FORCES, present_contacts, rows_of
 from distsim.analysis.frame import Frame
 from distsim.analysis.periodic import periodic_ranges
 from distsim.analysis.regions import Cylinder, Region
@@ -148,7 +148,7 @@ def _band_forces(frame: Upright, bulk: Region, edges: Floats, diameter: float) -
 
 def _loads_from_grains(frame: Frame) -> tuple[Floats, Floats, Floats]:
     """Where grains touch walls and machine parts, the normal out of each, and the force that it exerts."""
-    contacts, grain = frame.contacts, is_grain(frame)
+    contacts, grain = present_contacts(frame), is_grain(frame)
     if contacts is None:
         raise InputError(NO_FORCES)
     paired = contacts.second >= 0

@@ -13,16 +13,20 @@ from distsim.analysis.regions import Region, corners
 from distsim.analysis.vertical import Upright
 from distsim.analysis.voids import measure
 from distsim.analysis.volumes import Indices
-from distsim.errors import InputError
 
 NO_FORCES = "Forces need snapshots from a run with output.contacts = true."
 
 
+def present_contacts(frame: Frame) -> Contacts | None:
+    """Without those of the bodies that an outlet has just taken."""
+    if (contacts := frame.contacts) is None:
+        return None
+    kept = np.isin(contacts.first, frame.id) & ((contacts.second < 0) | np.isin(contacts.second, frame.id))
+    return contacts if kept.all() else Contacts(**{name: rows[kept] for name, rows in vars(contacts).items()})
+
+
 def rows_of(frame: Frame, ids: NDArray[np.int64]) -> Indices:
-    rows = np.searchsorted(frame.id, ids)
-    if (rows == len(frame)).any() or (frame.id[rows] != ids).any():
-        raise InputError("A contact names a body that the snapshot does not hold. Copy the file again.")
-    return rows
+    return np.searchsorted(frame.id, ids)
 
 
 def centred_in(frame: Frame, region: Region) -> NDArray[np.bool_]:
