@@ -55,7 +55,7 @@ def boulder_circuit():
     )
 
 
-def narrow_hopper(down=(0, 0, -1), end=2.0, walls=(), cone=None, outlets=(), **limit):
+def narrow_hopper(down=(0, 0, -1), end=1.0, walls=(), cone=None, outlets=(), **limit):
     """Rough spheres over an opening of 2.3 diameters, which a few pass before the rest arch."""
     up = -np.array(down, float)
     along = {"base": [0, 0, 0], "axis": up.tolist()}

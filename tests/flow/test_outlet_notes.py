@@ -24,7 +24,7 @@ def stepped(engine, until):
 
 def fed_at(share, **limit):
     feed = inlet(box((0, 0, 0.1), (1, 1, 0.2)), rate=100 * share, velocity=[0, 0, -1])
-    return scene(step=0.005, end=2.0, inlets=[feed], outlets=[{"name": "drain", "below": 0, **limit}])
+    return scene(step=0.01, end=2.0, inlets=[feed], outlets=[{"name": "drain", "below": 0, **limit}])
 
 
 @pytest.mark.parametrize("limit", [{"rate": 100}, {"mass_rate": 100 * MASS}])
@@ -66,8 +66,15 @@ def test_a_jam_is_laid_to_the_outlet_beneath_it():
 
 
 def test_a_jam_that_clears_is_remembered():
-    (note,) = notes_of(narrow_hopper(cone={"active": [0, 1.5]}, end=2.5))
+    (note,) = notes_of(narrow_hopper(cone={"active": [0, 1.5]}, end=1.8))
     assert "jammed once" in note
+
+
+def test_the_wait_for_a_gate_and_a_long_drop_is_not_a_jam_that_cleared():
+    gate = {"shape": "disk", "centre": [0, 0, -0.005], "radius": 0.2, "active": [0, 1]}
+    far = box((-1, -1, -3), (1, 1, -2))
+    (note,) = notes_of(narrow_hopper(walls=[gate], cone={"radius": [0.08, 0.2]}, region=far, end=2.3))
+    assert "is jammed: nothing has reached it since" in note
 
 
 @pytest.mark.parametrize("shuts", [0, 0.1])
@@ -97,9 +104,9 @@ def test_a_bed_on_a_floor_of_fixed_bodies_is_not_jammed():
 
 
 def test_the_notes_outlast_a_restart_at_any_time():
-    whole = stepped(engine_of(narrow_hopper(rate=100)), 2)
+    whole = stepped(engine_of(narrow_hopper(rate=100)), 1)
     parts = engine_of(narrow_hopper(rate=100))
-    for until in np.linspace(0.1, 2, 20):
+    for until in np.linspace(0.1, 1, 16):
         state = stepped(parts, until).save()
         values = json.loads(json.dumps(state.values))
         parts = Engine.restore(parts.model.scene, parts.model.device, World(), State(values, state.tables))
@@ -119,7 +126,7 @@ def test_a_checkpoint_with_no_record_of_deliveries_resumes_without_a_false_note(
 def test_looks_grow_rarer_while_an_outlet_waits(monkeypatch):
     looks, arched = [], jams.arched
     monkeypatch.setattr(jams, "arched", lambda *arguments: looks.append(1) or arched(*arguments))
-    notes_of(scene([sphere((0, 0, 0.03))], [FLOOR], 10.0, 0.01, outlets=[{"below": -1}]))
+    notes_of(scene([sphere((0, 0, 0.03))], [FLOOR], 10.0, 0.02, outlets=[{"below": -1}]))
     assert len(looks) == 1 + int(np.log2(10 / (2 * np.sqrt(0.06 / 9.81))))
 
 

@@ -53,15 +53,36 @@ def arched(scene: Scene, time: float, bodies: BodyTable, world: World) -> BodyTa
     way = np.concatenate(world.gather(way[free]))
 
     def near(probes: Floats) -> Mask:
-        return np.any(world.gather(crowd.near(probes.reshape(-1, 3))), axis=0).reshape(probes.shape[:2])
+        answers = world.gather(crowd.near(probes.reshape(-1, 3)))
+        return np.asarray(np.any(answers, axis=0)).reshape(probes.shape[:2])
 
     centre, around = found.position[:, None], _around(scene, step)
     over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, way], axis=1)).any(axis=1)
     under_bed = near(centre + _BED[:, None] * step).all(axis=1)
     # A body at the foot of a cliff, beside an open hole, is covered on one side only.
     covered = (near(centre + around) | _walled_off(scene, time, found, around, diameter)).all(axis=1)
-    found = found.take(over_void & under_bed & covered)
+    found = found.take(np.flatnonzero(over_void & under_bed & covered))
     return found.take(np.argsort(found.id))
+
+
+def outlets_beneath(scene: Scene, position: Floats) -> NDArray[np.intp]:
+    """For each place, the index of the nearest outlet that is lower, or -1."""
+    up = upwards(scene)
+    if up is None:
+        return np.full(len(position), -1)
+    squares = np.full((1 + len(scene.outlets), len(position)), np.inf)
+    for row, outlet in enumerate(scene.outlets, 1):
+        offset = _mouth(outlet, position) - position
+        squares[row] = np.where(dot(offset, up) < 0, dot(offset, offset), np.inf)
+    return np.asarray(squares.argmin(axis=0) - 1)
+
+
+def _mouth(outlet: Outlet, above: Floats) -> Floats:
+    """Where bodies from these places would enter it."""
+    if outlet.region is None:
+        return np.column_stack([above[:, :2], np.full(len(above), outlet.below)])
+    space = Space.of(outlet.region)
+    return space.to_world(space.confine(space.to_local(above), 0.0))
 
 
 def _around(scene: Scene, step: Floats) -> Floats:
@@ -117,7 +138,7 @@ class _Crowd:
         """From the periodic faces' corner, and short of the far faces even after round-off."""
         period = np.array(self._domain.period)
         inside = wrap(points.copy(), self._domain) - self._domain.origin
-        return np.where(period > 0, np.clip(inside, 0, np.nextafter(period, 0)), inside)
+        return np.asarray(np.where(period > 0, np.clip(inside, 0, np.nextafter(period, 0)), inside))
 
 
 def _ways_down(scene: Scene, time: float, bodies: BodyTable, step: Floats) -> tuple[Floats, Mask]:
@@ -147,8 +168,9 @@ def _in_outlets(scene: Scene, points: Floats) -> Mask:
 
 
 def _within(outlet: Outlet, points: Floats) -> Mask:
-    if outlet.region is None:
+    if outlet.below is not None:
         return np.asarray(points[:, 2] < outlet.below)
+    assert outlet.region
     space = Space.of(outlet.region)
     local = space.to_local(points)
     inside: Mask = (space.confine(local, 0.0) == local).all(axis=1)

@@ -25,7 +25,7 @@ class Delivery:
     idle: float = 0.0  # In all, between the first body and the last.
     stock: float | None = None  # The amount in the scene, if it was counted in this idle spell.
     excused: float = 0.0  # What fell due while the scene did not hold as much.
-    jammed: bool = False
+    jammed: float | None = None  # When the arch was found that has starved it since.
     jams: int = 0  # That have cleared.
     first_jam: float = 0.0
 
@@ -40,16 +40,18 @@ class Delivery:
         elif self.idle_since is not None:
             self.idle += now - self.idle_since
             self.excused += self._beyond_stock(outlet, now)
-        if self.jammed and now - self.last >= stall:
-            self.first_jam, self.jams = self.first_jam if self.jams else self.last, self.jams + 1
+        if self.jammed is not None and now - self.jammed >= stall:
+            self.jams += 1
+            if self.jams == 1:
+                self.first_jam = self.last if self.bodies else self.jammed
         self.bodies += len(taken)
         self.amount += len(taken) if outlet.mass_rate is None else float(taken.mass.sum())
         self.last = now
-        self.idle_since, self.stock, self.jammed = None, None, False
+        self.idle_since, self.stock, self.jammed = None, None, None
 
     def notes(self, outlet: Outlet, now: float, one_body: float) -> list[str]:
         name, notes = f'Outlet "{outlet.name}"', []
-        if self.jammed:
+        if self.jammed is not None:
             since = f"since {self.last:.4g} s" if self.bodies or self.began else "yet"
             notes.append(
                 f"{name} is jammed: nothing has reached it {since}, and the bed above it rests on an arch. "

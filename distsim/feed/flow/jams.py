@@ -8,12 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from distsim.bodies.state import Bodies, table_of
-from distsim.bodies.table import BodyTable
 from distsim.feed.flow import pace
-from distsim.feed.flow.arches import arched
+from distsim.feed.flow.arches import arched, outlets_beneath
 from distsim.feed.flow.outlets import Drain
-from distsim.feed.flow.zones import upwards
-from distsim.feed.space import Floats, Space, dot
 from distsim.model import Model
 
 _FIRST_LOOK = 2.0  # × √(d/g), into a wait
@@ -51,15 +48,18 @@ class Jams:
             drain.delivery.stock = parts / _MASS_PARTS * model.scales.mass if by_mass else count
         arch = arched(model.scene, now, table, model.world)
         seen = np.isin(arch.id, self.watch.suspects)
-        for drain in self._beneath(arch.take(seen)):
-            drain.delivery.jammed |= drain in idle
+        beneath = outlets_beneath(model.scene, arch.position[seen])
+        for index, drain in enumerate(self._drains):
+            if drain in idle and index in beneath:
+                drain.delivery.jammed = now
         self.watch = Watch(now, [] if seen.any() else arch.id[:_MOST_SUSPECTS].tolist())
 
     def _has_waited(self, drain: Drain, before: float, now: float) -> bool:
         delivery = drain.delivery
-        if delivery.idle_since is None or delivery.jammed or not pace.is_open(drain.outlet, before, now):
+        if delivery.idle_since is None or delivery.jammed is not None:
             return False
-        return now - delivery.idle_since >= max(_FIRST_LOOK * self._fall, _LONG_WAIT * delivery.usual_wait)
+        wait = max(_FIRST_LOOK * self._fall, _LONG_WAIT * delivery.usual_wait)
+        return now - delivery.idle_since >= wait and pace.is_open(drain.outlet, before, now)
 
     def _next_look(self, drain: Drain, now: float) -> float:
         """When the wait has doubled. It counts anew from when a wall comes, goes, starts or stops."""
@@ -68,21 +68,3 @@ class Jams:
             return looked + _SECOND_LOOK * self._fall
         since = max(drain.delivery.idle_since or 0.0, *(time for time in self._changes if time <= now))
         return max(since + _FIRST_LOOK * self._fall, 2 * looked - since)
-
-    def _beneath(self, arch: BodyTable) -> list[Drain]:
-        """The outlet that is nearest to each body, of those that are lower."""
-        up = upwards(self._model.scene)
-        if up is None or not len(arch):
-            return []
-        offsets = [_mouth(drain, arch.position) - arch.position for drain in self._drains]
-        squares = np.array([np.where(dot(each, up) < 0, dot(each, each), np.inf) for each in offsets])
-        nearest = squares.argmin(axis=0)[np.isfinite(squares.min(axis=0))]
-        return [self._drains[index] for index in np.unique(nearest)]
-
-
-def _mouth(drain: Drain, above: Floats) -> Floats:
-    """Where bodies from these places would enter the outlet."""
-    if drain.outlet.region is None:
-        return np.column_stack([above[:, :2], np.full(len(above), drain.outlet.below)])
-    space = Space.of(drain.outlet.region)
-    return space.to_world(space.confine(space.to_local(above), 0.0))
