@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from distsim.cli.options import Diameter, Source, Unit
+from distsim.cli.options import Diameter, Periodic, Source, Unit
 from distsim.cli.reporting import is_first_rank
 from distsim.errors import InputError
 
@@ -55,6 +55,7 @@ def render(
     fps: Annotated[float | None, typer.Option(metavar="N", help="A film's frames a second: 10.")] = None,
     unit: Unit = None,
     diameter: Diameter = None,
+    periodic: Periodic = None,
 ) -> None:
     """Draw the bodies and walls, shaded and cut away. Needs no display or GPU."""
     from distsim.analysis import open_run
@@ -72,7 +73,7 @@ def render(
     world = open_world() if film else World()
     with failing_together(world):
         check_destination(output, source)
-        run = open_run(source, unit=unit, diameter=diameter)
+        run = open_run(source, unit=unit, diameter=diameter, periodic=periodic)
         run = run[: min(world.gather(len(run)))]  # It may have grown between two ranks' looks at it.
         rendering.render(
             run if film else run[-1 if frame is None else frame],

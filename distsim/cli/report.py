@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from distsim.cli.options import Diameter, FrameNumber, Source, Unit
+from distsim.cli.options import Diameter, FrameNumber, Periodic, Source, Unit
 from distsim.cli.reporting import is_first_rank
 
 
@@ -25,6 +25,7 @@ def report(
     frame: FrameNumber = -1,
     unit: Unit = None,
     diameter: Diameter = None,
+    periodic: Periodic = None,
 ) -> None:
     """Write one offline HTML page: a 3D view, porosity profiles, convergence, timings and the scene."""
     from distsim.analysis.pictures import write_report
@@ -32,5 +33,5 @@ def report(
     if not is_first_rank():
         return
     output = output or (source / "report.html" if source.is_dir() else Path(f"{source.stem}-report.html"))
-    write_report(source, output, frame=frame, unit=unit, diameter=diameter)
+    write_report(source, output, frame=frame, unit=unit, diameter=diameter, periodic=periodic)
     typer.echo(f"Wrote {output}. Open it in a browser; it needs no network.")

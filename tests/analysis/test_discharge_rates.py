@@ -16,6 +16,7 @@ from synthetic_runs import (
 from distsim.analysis import discharge_rate, logs, open_run, residence_times
 from distsim.analysis.flow.steady import steady_slope
 from distsim.errors import InputError
+from distsim.scene import Scene
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -136,3 +137,82 @@ def test_residence_in_a_batch_counts_from_the_first_exit(tmp_path):
     result = residence_times(open_run(drained_run(tmp_path, events, 2, left=left)), bins=2)
     assert result.since == 1
     assert [ring.mean for ring in result.rings] == pytest.approx([0.125, 0.625])
+
+
+def test_fixed_bodies_do_not_count_as_still_inside(tmp_path):
+    rod = {"shape": "sphere", "radius": 0.03, "position": [0, 0, 0], "fixed": True}
+    scene = Scene(
+        time={"end": 1}, materials={"m": {"density": 1, "friction": 0}}, bodies=[rod], outlets=[DRAIN]
+    )
+    write_run(tmp_path, [bodies(np.outer(range(5), [0.1, 0, 0]))] * 5, scene)
+    write_rows(tmp_path / "events.csv", EVENT_COLUMNS, [event(1 + k / 4, body=k + 1) for k in range(4)])
+    overall = residence_times(open_run(tmp_path)).overall
+    assert (overall.left, overall.inside, overall.mean) == (4, 0, pytest.approx(0.375))
+
+
+def falling_circuit(folder, fields=None, count=30, cycle=0.15, end=3):
+    """Bodies enter at z = 0.1 and leave at 0, over three times between snapshots."""
+    starts, events, tables = np.arange(count) * cycle / count, [], []
+    for lap, body in np.ndindex(int(end / cycle) + 1, count):
+        for kind, time, z in (("insert", 0.001, 0.1), ("remove", 0.101, 0.0)):
+            time += starts[body] + lap * cycle
+            events += [[time, kind, "drain", body, lap, 0.0, 0.0, z, MASS]] * bool(time <= end)
+    for time in np.arange(0, end + 0.1, 0.5):
+        laps, age = np.divmod(time - starts - 0.001, cycle)
+        table = bodies(np.outer(0.1 - age, [0, 0, 1]), passes=laps.astype(np.int32))
+        tables.append(table.take((laps >= 0) & (age < 0.1)))
+    output = {"output": {"fields": fields}} if fields else {}
+    write_run(folder, tables, scene_with([], (), outlets=[DRAIN], **output))
+    write_rows(folder / "events.csv", EVENT_COLUMNS, sorted(events))
+    return open_run(folder)
+
+
+@pytest.mark.parametrize("fields", [None, ["mass"]])
+def test_a_plane_counts_the_passes_between_snapshots(tmp_path, fields):
+    result = discharge_rate(falling_circuit(tmp_path, fields), plane=0.05)
+    assert result.mass_rate == pytest.approx(200 * MASS)
+    assert (result.bodies, result.state) == (len(np.arange(0.051, 3, 0.005)), "flowing")
+
+
+@pytest.mark.parametrize("plane", [-0.05, 0.15])
+def test_nothing_crosses_a_plane_beyond_the_outlet_or_the_inlet(tmp_path, plane):
+    with pytest.warns(UserWarning, match="Nothing flows"):
+        assert discharge_rate(falling_circuit(tmp_path), plane=plane).bodies == 0
+
+
+@pytest.mark.parametrize("periods", [0.9, 1.0, 2.3])
+def test_a_periodic_column_that_goes_round_between_snapshots(tmp_path, periods):
+    position, speed = lattice("cubic", (2, 2, 100)), 6 * periods / 0.5
+    velocity = np.tile([0, 0, -speed], (400, 1))
+    tables = [bodies((position + velocity * k / 2) % 6, velocity=velocity) for k in range(20)]
+    result = discharge_rate(open_run(write_run(tmp_path, tables, periodic_scene([0, 0, 6]))), plane=0.1)
+    assert result.mass_rate == pytest.approx(4 * MASS * speed / 0.06, rel=1e-5)
+
+
+@pytest.mark.parametrize("last", [1.6, 1.99])
+def test_a_jam_just_before_the_end(tmp_path, last):
+    plate = {"shape": "disk", "centre": [0, 0, 0], "radius": 0.5, "inner_radius": 0.07}
+    run = open_run(drained_run(tmp_path, exits(STEADY[last > STEADY]), 2, walls=[plate]))
+    with pytest.warns(UserWarning, match="jammed at"):
+        assert discharge_rate(run).state == "jammed"
+
+
+def test_a_late_stop_is_a_jam_once_the_bed_is_still(tmp_path):
+    with pytest.warns(UserWarning, match="jammed at"):
+        assert discharge_rate(open_run(drained_run(tmp_path, exits(STEADY[:600]), 2))).state == "jammed"
+
+
+def test_an_outlet_that_has_just_closed(tmp_path):
+    run = open_run(drained_run(tmp_path, exits(STEADY[:745]), 2, outlets=[{**DRAIN, "active": [0, 1.99]}]))
+    assert discharge_rate(run).state == "closed"
+
+
+def test_an_arch_over_another_outlet_is_not_this_ones_jam(tmp_path):
+    plate = {"shape": "disk", "centre": [0, 0, 0], "radius": 0.5, "inner_radius": 0.07}
+    side = {"name": "side", "region": {"shape": "box", "min": [2, 0, -1], "max": [3, 1, 0]}}
+    run = open_run(
+        drained_run(tmp_path, exits(STEADY[:-5], name="side"), 2, outlets=[DRAIN, side], walls=[plate])
+    )
+    assert discharge_rate(run, outlet="side").state == "flowing"
+    with pytest.warns(UserWarning, match="jammed at"):
+        assert discharge_rate(run).state == "jammed"

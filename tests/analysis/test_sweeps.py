@@ -53,6 +53,17 @@ def test_mean_and_spread_of_porosity_in_the_shared_bulk(analyze):
     assert "Name one of them, such as sweep/s0" in analyze("voronoi sweep", 2).err
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_shared_bulk_of_beds_that_lie_along_x(analyze, sign):
+    keys = {"domain": {"periodic": {"y": [0, 0.3], "z": [0, 0.3]}}, "gravity": [-sign, 0, 0]}
+    for seed, layers in enumerate((20, 16)):
+        table = table_of(lattice("cubic", (layers, 5, 5)) * [sign, 1, 1])
+        ended_run(f"s{seed}", table, scene_with([{**FLOOR, "normal": [sign, 0, 0]}], seed=seed, **keys))
+    result = json.loads(analyze("porosity sweep --profile axial --json --plot a.png").out)
+    assert result["region"] == json.loads(analyze("porosity sweep/s1 --json").out)["region"]
+    assert result["porosity"] == pytest.approx(1 - np.pi / 6, abs=0.02)
+
+
 def slope(degrees):
     position = lattice("cubic", (16, 6, 4))
     position[:, 2] += position[:, 0] * np.tan(np.radians(degrees))

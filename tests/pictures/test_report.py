@@ -19,6 +19,7 @@ SUMMARY = {
     "device": "cpu",
     "contact_sweeps": 1234567,
     "seconds": {"total": 8.0, "solver": 2.0},
+    "notes": ['Outlet "<b>" is jammed.'],
 }
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -57,6 +58,10 @@ def browsing(report):
         page.goto(report.as_uri())
         yield page, events
         browser.close()
+
+
+def test_the_runs_notes_are_shown_as_text(report):
+    assert "Outlet &quot;&lt;b&gt;&quot; is jammed." in report.read_text()
 
 
 def picture(page):

@@ -8,6 +8,7 @@ import numpy as np
 
 from distsim.analysis.cuts import Floats
 from distsim.analysis.flow.field import FlowField
+from distsim.analysis.vertical import Vertical
 from distsim.analysis.volumes import Indices
 from distsim.errors import InputError
 
@@ -19,11 +20,12 @@ _DRAINING = 0.5  # net over gross vertical flow
 
 @dataclass(frozen=True, eq=False)
 class Channels:
-    z: Floats  # m, the middle of each layer, from the bottom
+    z: Floats  # m, the middle of each layer along the vertical, from the outlet on
     radii: Floats  # (layers, channels + 1), m: the boundaries, from the inside
-    span: tuple[float, float]  # m, from the bottom of the first layer to the top of the last
+    span: tuple[float, float]  # m: the ends of all the layers, the lower number first
     solid: Floats  # m³ in each channel
     flow: float  # m³/s of solid, in all the channels together
+    vertical: Vertical
 
     @property
     def transit_times(self) -> Floats:
@@ -37,26 +39,27 @@ def check_count(count: int) -> None:
 
 def flow_channels(field: FlowField, count: int) -> Channels:
     """The boundaries are level lines of the stream function, scaled by each layer's own flow."""
-    r, z = field.edges
-    sinking = -np.nan_to_num(field.velocity[..., 2]) * field.solid / np.diff(z)
+    vertical, upwards = field.vertical, np.s_[..., :: field.vertical.sign]
+    r, z, volume = field.edges[0], vertical.height(field.edges[1][upwards]), field.solid[upwards]
+    sinking = -vertical.height(np.nan_to_num(field.velocity[..., 2][upwards])) * volume / np.diff(z)
     if not sinking.sum() > _DRAINING * np.abs(sinking).sum():
         raise InputError(
             "The bed does not drain, so it has no channels. Choose times with --start and --stop."
         )
-    layers, flow = _layers(field.solid.sum(axis=0), sinking.sum(axis=0))
+    layers, flow = _layers(volume.sum(axis=0), sinking.sum(axis=0))
     shares = np.linspace(0, 1, count + 1)[1:-1]
     radii, solid = [], np.zeros(count)
     for layer in layers:
         carried = np.append(0, np.cumsum(np.maximum(sinking[:, layer], 0)))
-        held = np.append(0, np.cumsum(field.solid[:, layer]))
-        occupied = np.flatnonzero(field.solid[:, layer])
+        held = np.append(0, np.cumsum(volume[:, layer]))
+        occupied = np.flatnonzero(volume[:, layer])
         # Within a cell, flow and solid go with area.
         between = np.interp(shares * carried[-1], carried, r**2)
         squares = np.r_[r[occupied[0]] ** 2, between, r[occupied[-1] + 1] ** 2]
         radii.append(np.sqrt(squares))
         solid += np.diff(np.interp(squares, r**2, held))
-    span = (float(z[layers[0]]), float(z[layers[-1] + 1]))
-    return Channels((z[layers] + z[layers + 1]) / 2, np.array(radii), span, solid, flow)
+    middles, span = vertical.height((z[layers] + z[layers + 1]) / 2), (z[layers[0]], z[layers[-1] + 1])
+    return Channels(middles, np.array(radii), vertical.heights(span), solid, flow, vertical)
 
 
 def _layers(solid: Floats, flow: Floats) -> tuple[Indices, float]:

@@ -4,28 +4,21 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from distsim.analysis.beds import typical_diameter
 from distsim.analysis.cuts import Floats
-from distsim.analysis.flow.arches import hangs
 from distsim.analysis.flow.events import outlets_of
-from distsim.analysis.flow.exits import Exits, orifice_height, through_outlets, through_plane
+from distsim.analysis.flow.exits import through_outlets
+from distsim.analysis.flow.planes import orifice_level, through_plane
 from distsim.analysis.flow.steady import steady_slope
-from distsim.analysis.frame import Frame
-from distsim.analysis.periodic import shortest
+from distsim.analysis.flow.stoppages import Patience, State, state_of
 from distsim.analysis.sources import Run
+from distsim.analysis.vertical import vertical_of
 from distsim.analysis.volumes import Indices
-from distsim.analysis.weights import gravity
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
-State = Literal["flowing", "jammed", "drained", "closed", "waiting"]
-
-_LONG_GAP = 20  # typical gaps between exits; a Poisson stream has one such in 500 million
-_ARCH_TIME = 10  # in √(d/g): longer than an arch that is already falling takes
 _TRICKLE = 0.95  # of the mass; after it, a pause is the end of the discharge rather than a jam
 _FEW = 50  # bodies
 _DRIFT = 0.1
@@ -39,7 +32,8 @@ class Discharge:
     state: State  # at the end of the run
     pauses: list[tuple[float, float]]  # s: stoppages after which the flow went on
     bodies: int
-    plane: float | None  # m: the height at which bodies were counted, or None for the outlets
+    plane: float | None  # m: where along `axis` bodies were counted, or None for the outlets
+    axis: str  # the scene's vertical
     time: Floats  # s
     mass: Floats  # kg discharged by each time
     end: float  # s, of the run
@@ -47,6 +41,10 @@ class Discharge:
     @property
     def jammed(self) -> bool:
         return self.state == "jammed"
+
+    @property
+    def where(self) -> str:
+        return "the outlets" if self.plane is None else f"{self.axis} = {self.plane:g} m"
 
 
 def discharge_rate(
@@ -58,7 +56,10 @@ def discharge_rate(
     stop: float | None = None,
     work: Work = ALONE,
 ) -> Discharge:
-    """Through the scene's outlets; or, if it has none or `plane` gives a height, down through a plane."""
+    """Through the scene's outlets; or, if it has none or `plane` is given, down through a level plane.
+
+    `plane` is the scene's own coordinate along its vertical.
+    """
     if outlet is not None and plane is not None:
         raise InputError("--outlet and --plane both say where to count. Give only one.")
     if plane is not None and not np.isfinite(plane):
@@ -67,26 +68,26 @@ def discharge_rate(
     if last.scene is None or len(run) < 2:
         raise InputError("A discharge needs times and masses. Give a run folder with two snapshots or more.")
     if plane is None and not outlets_of(last, outlet):
-        plane = orifice_height(last)
+        plane = orifice_level(last)
     exits = through_outlets(run, outlet) if plane is None else through_plane(run, plane, work)
     time, mass = _rising(exits.time, np.cumsum(exits.mass))
-    resolution = 0.0 if plane is None else float(np.diff(run.times).max())
-    patience = _patience(time, last, resolution)
-    gaps = np.flatnonzero((np.diff(time) > patience) & (mass[:-1] < _TRICKLE * mass.max(initial=0)))
+    patience = Patience.of(time, last, exits.resolution)
+    gaps = np.flatnonzero((np.diff(time) > patience.longest) & (mass[:-1] < _TRICKLE * mass.max(initial=0)))
     rate, error, steady = _rate(time, mass, gaps, start, stop)
     result = Discharge(
         mass_rate=rate,
         mass_rate_error=error,
         steady=steady,
-        state=_state(exits, time, last, patience, outlet),
+        state=state_of(last, time, exits.places, patience, outlet, plane),
         pauses=[(float(time[k]), float(time[k + 1])) for k in gaps],
         bodies=exits.bodies,
         plane=plane,
+        axis=vertical_of(last).name,
         time=exits.time,
         mass=np.cumsum(exits.mass),
         end=float(exits.time.max(initial=last.time)),
     )
-    for doubt in _doubts(result, time, resolution):
+    for doubt in _doubts(result, time, exits.resolution):
         warnings.warn(doubt, stacklevel=2)
     return result
 
@@ -96,15 +97,6 @@ def _rising(time: Floats, mass: Floats) -> tuple[Floats, Floats]:
     record = np.maximum.accumulate(np.append(0, mass))
     rising = np.diff(record) > 1e-12 * record[-1]
     return time[rising], mass[rising]
-
-
-def _patience(time: Floats, last: Frame, resolution: float) -> float:
-    """The longest time without an exit that is still ordinary flow."""
-    gaps = np.sort(np.diff(time))
-    typical = gaps[: max(1, int(0.9 * len(gaps)))].mean() / 0.75 if len(gaps) else 0.0
-    pull = np.linalg.norm(gravity(last))
-    falling = np.sqrt(typical_diameter(last.radius) / pull) if len(last) and pull else 0.0
-    return float(max(_LONG_GAP * typical, _ARCH_TIME * falling, resolution))
 
 
 def _rate(
@@ -133,36 +125,10 @@ def _rate(
     return slope.rate, slope.error, (first, last)
 
 
-def _state(exits: Exits, time: Floats, last: Frame, patience: float, outlet: str | None) -> State:
-    if not len(time):
-        return "jammed" if hangs(last, patience) else "waiting"
-    if not len(last):
-        return "drained"
-    if last.time - time[-1] <= patience:
-        return "flowing"
-    if not _is_covered(exits.places, last):
-        return "drained"
-    outlets, walls = outlets_of(last, outlet), last.scene.walls if last.scene else ()
-    shut = outlets and not any(each.active[0] <= last.time <= each.active[1] for each in outlets)
-    gated = any(
-        time[0] < wall.active[0] <= time[-1] + patience and wall.is_active(last.time) for wall in walls
-    )
-    return "closed" if shut or gated else "jammed"
-
-
-def _is_covered(places: Floats, last: Frame) -> bool:
-    """Whether bodies still lie straight above the way out. A heap round a flat floor's hole does not."""
-    middle = places[np.argmin(np.linalg.norm(places - np.median(places, axis=0), axis=1))]
-    offset = shortest(last, last.position - middle)
-    above = last.position[:, 2] > middle[2]
-    return bool(np.count_nonzero(above & (np.hypot(*offset[:, :2].T) < 2 * last.radius)) >= 3)
-
-
 def _doubts(result: Discharge, time: Floats, resolution: float) -> list[str]:
     if result.steady is None:
-        where = "the outlets" if result.plane is None else f"z = {result.plane:g} m"
         why = "the bed has jammed" if result.jammed else "the way is shut, or lies elsewhere"
-        return [f"Nothing flows through {where} by {result.end:g} s: {why}."]
+        return [f"Nothing flows through {result.where} by {result.end:g} s: {why}."]
     doubts = []
     if result.jammed:
         doubts.append(f"The flow jammed at {time[-1]:.4g} s. The rate is that from before the jam.")

@@ -10,9 +10,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.beds import grains_of
 from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Frame
 from distsim.analysis.sources import Run
+from distsim.analysis.vertical import vertical_of
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
@@ -48,7 +50,7 @@ def mixing_index(
     """Of one kind of body among the rest, by number.
 
     `by` tells the kinds apart: by label, by size, or by which half of the bed along x, y or z each began
-    in. By default it is the first of type, material, size and z that varies.
+    in. By default it is the first of type, material, size and height that varies.
     """
     if cell is not None and not 0 < cell < np.inf:
         raise InputError(f"--cell is {cell:g}. Give a positive length in metres.")
@@ -56,17 +58,20 @@ def mixing_index(
     first = next(filter(len, run), None)
     if first is None:
         raise InputError("No frame holds any bodies, so there is nothing to mix.")
-    fullest = max(first, run[-1], key=len)
+    first, vertical = grains_of(first), vertical_of(first)
+    fullest = max(first, grains_of(run[-1]), key=len)
     by = by or _default_basis(fullest)
     if by in ("x", "y", "z") and len(run) == 1:
         raise InputError("One frame cannot show where the bodies began. Give a run, or another --by.")
     marker, words = _marker(first, fullest, by, tracer)
     size = cell or float(np.cbrt(_BODIES_IN_A_SAMPLE * fullest.volume.mean() / _SOLID_FRACTION))
-    corner = (first.position - first.radius[:, None]).min(axis=0)
+    corner = (vertical.vectors(first.position) - first.radius[:, None]).min(axis=0)
 
     def row(frame: Frame) -> tuple[float, float, int]:
+        frame = grains_of(frame)
         marked, sampled = marker(frame)
-        return frame.time, *_lacey((frame.position[sampled] - corner) / size, marked[sampled])
+        position = vertical.vectors(frame.position[sampled])
+        return frame.time, *_lacey((position - corner) / size, marked[sampled])
 
     time, index, samples = np.array(list(work.map(row, run, "frames"))).T
     if np.isnan(index).all():
@@ -84,7 +89,8 @@ def _default_basis(frame: Frame) -> Basis:
         return "type"
     if len(np.unique(frame.material)) > 1:
         return "material"
-    return "size" if _sizes_vary(frame) else "z"
+    axes: tuple[Basis, ...] = ("x", "y", "z")
+    return "size" if _sizes_vary(frame) else axes[vertical_of(frame).axis]
 
 
 def _sizes_vary(frame: Frame) -> bool:

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.beds import find_axis
+from distsim.analysis.beds import find_axis, grains_of
 from distsim.analysis.cuts import Floats
 from distsim.analysis.flow.events import has_events, read_events
 from distsim.analysis.logs import Columns, joined
 from distsim.analysis.sources import Run
+from distsim.analysis.vertical import upright, vertical_of
 from distsim.errors import InputError
 
 _MOST_BINS = 1000
@@ -54,14 +55,16 @@ def residence_times(run: Run, *, bins: int = 5, centre: tuple[float, float] | No
     exits = joined(list(read_events(run, "remove", _KEYS)))
     if not len(exits["time"]):
         raise InputError("No body has left yet, so no residence time is known. Run for longer.")
-    entries = joined(list(read_events(run, "insert", {**_KEYS, "x": float, "y": float})))
+    last = run[-1]
+    vertical = vertical_of(last)
+    level = "xyz".replace(vertical.name, "")
+    entries = joined(list(read_events(run, "insert", _KEYS | dict.fromkeys(level, float))))
     since = None if len(entries["time"]) else float(exits["time"].min())
     if since is not None:
         entries = _starting_bed(run, since)
-    last = run[-1]
     duration, ended = _durations(entries, exits, max(last.time, exits["time"].max(), entries["time"].max()))
-    centre = centre or find_axis(last if since is None else run[0])
-    radius = np.hypot(entries["x"] - centre[0], entries["y"] - centre[1])
+    centre = centre or vertical.centre(find_axis(upright(grains_of(last if since is None else run[0]))))
+    radius = np.hypot(entries[level[0]] - centre[0], entries[level[1]] - centre[1])
     edges = np.linspace(0, radius.max(), bins + 1)
     ring = np.searchsorted(edges[1:-1], radius, "right")
     overall = _stay(duration, ended)
@@ -72,7 +75,7 @@ def residence_times(run: Run, *, bins: int = 5, centre: tuple[float, float] | No
             stacklevel=2,
         )
     rings = [_stay(duration[ring == k], ended[ring == k]) for k in range(bins)]
-    turnover = _turnover(len(run[0]), entries["time"], exits["time"]) if since is None else np.nan
+    turnover = _turnover(len(grains_of(run[0])), entries["time"], exits["time"]) if since is None else np.nan
     return Residence(overall, edges, rings, centre, since, turnover)
 
 
@@ -89,12 +92,12 @@ def _turnover(at_start: int, entries: Floats, exits: Floats) -> float:
 
 
 def _starting_bed(run: Run, time: float) -> Columns:
-    """The bodies of the last snapshot before the first one left."""
-    frame = run[max(0, int(np.searchsorted(run.times, time)) - 1)]
+    """The grains of the last snapshot before the first one left."""
+    frame = grains_of(run[max(0, int(np.searchsorted(run.times, time)) - 1)])
     if not len(frame):
         raise InputError("The snapshot before the first removal holds no bodies. Give the whole run folder.")
-    x, y, _ = frame.position.T
-    return {"time": np.full(len(frame), time), "id": frame.id, "pass": frame.passes, "x": x, "y": y}
+    places = dict(zip("xyz", frame.position.T, strict=True))
+    return {"time": np.full(len(frame), time), "id": frame.id, "pass": frame.passes, **places}
 
 
 def _durations(entries: Columns, exits: Columns, end: float) -> tuple[Floats, NDArray[np.bool_]]:

@@ -13,7 +13,7 @@ _STEPS_IN_A_CELL = 4
 
 @dataclass(frozen=True, eq=False)
 class Streamline:
-    points: Floats  # (n, 2), m: across, and z
+    points: Floats  # (n, 2), m: across, and along the vertical
     time: float  # s that the mean flow takes along it
 
 

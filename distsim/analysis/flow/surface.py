@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.beds import longest_run, typical_diameter
+from distsim.analysis.beds import grains_of, longest_run, typical_diameter
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts
 from distsim.analysis.frame import Frame
 from distsim.analysis.sources import Run
-from distsim.analysis.weights import gravity
+from distsim.analysis.vertical import Upright, Vertical, down, upright
 from distsim.analysis.work import Work
 from distsim.errors import InputError
 
@@ -39,18 +39,20 @@ class SurfaceAngle:
     scatter: float  # m, rms of the heights about the fit
     # A row for each column of the bed: its highest body.
     distance: Floats  # m, level: up a plane's slope, or from the cone's axis or the ridge
-    height: Floats  # m, of its top
+    height: Floats  # m, of its top: the scene's coordinate along the vertical, if gravity lies along that
     fitted: Floats  # m, the fit's height there
     used: NDArray[np.bool_]
+    vertical: Vertical
 
 
-def surface_angle(frame: Frame, *, shape: Shape | None = None) -> SurfaceAngle:
+def surface_angle(frame: Frame, *, shape: Shape | None = None, up: str | None = None) -> SurfaceAngle:
     """Fit the shape, by default whichever fits best, to the middle 70% of the surface's relief."""
     if shape not in (None, "plane", "cone", "ridge"):
         raise InputError(f"There is no {shape!r} surface. Choose plane, cone or ridge.")
     frame.require_bodies()
+    frame = upright(grains_of(frame), up)
     diameter = typical_diameter(frame.radius)
-    points = _tops(_upright(frame) / diameter, frame.radius / diameter)
+    points = _tops(_levelled(frame) / diameter, frame.radius / diameter)
     if len(points) < _FEWEST_COLUMNS:
         raise InputError(
             f"A bed of bodies {diameter:.3g} m across is too narrow here to have a surface angle."
@@ -83,9 +85,10 @@ def surface_angle(frame: Frame, *, shape: Shape | None = None) -> SurfaceAngle:
         is_hollow=bool(shape != "plane" and slope > 0),
         scatter=scatter * diameter,
         distance=distance * diameter,
-        height=points[:, 2] * diameter,
-        fitted=_height(shape, values, points) * diameter,
+        height=frame.vertical.height(points[:, 2] * diameter),
+        fitted=frame.vertical.height(_height(shape, values, points) * diameter),
         used=used,
+        vertical=frame.vertical,
     )
 
 
@@ -99,18 +102,17 @@ class SurfaceHistory:
         return float(self.angle.std(ddof=1)) if len(self.angle) > 1 else np.nan
 
 
-def surface_history(run: Run, shape: Shape | None, work: Work) -> SurfaceHistory:
+def surface_history(run: Run, shape: Shape | None, up: str | None, work: Work) -> SurfaceHistory:
     run.warn_if_untimed()
-    angles = work.map(lambda frame: surface_angle(frame, shape=shape).angle, run, "frames")
+    angles = work.map(lambda frame: surface_angle(frame, shape=shape, up=up).angle, run, "frames")
     return SurfaceHistory(run.times, np.array(list(angles)))
 
 
-def _upright(frame: Frame) -> Floats:
+def _levelled(frame: Upright) -> Floats:
     """The centres, in axes whose third points against gravity."""
-    pull = gravity(frame)
-    if not pull.any():
+    up = -down(frame)
+    if not up.any():
         raise InputError("The scene has no gravity, so nothing is level and a surface has no angle.")
-    up = -pull / np.linalg.norm(pull)
     second = np.cross(up, np.eye(3)[np.argmin(np.abs(up))])
     if frame.across is not None:
         second = np.eye(3)[frame.across]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.surfaces import Floats
+from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart, and then some more.
@@ -35,6 +36,10 @@ def _component(frame: Frame, name: str, axis: int) -> Floats:
     return np.asarray(getattr(frame, name)[:, axis])
 
 
+def _from_axis(frame: Frame) -> Floats:
+    return np.asarray(np.hypot(*frame.position.T[vertical_of(frame).order[:2]]))
+
+
 def _components(prefix: str, name: str, title: str, **rest: str) -> dict[str, Field]:
     return {
         prefix + letter: Field(title.format(letter), partial(_component, name=name, axis=axis), **rest)
@@ -44,7 +49,7 @@ def _components(prefix: str, name: str, title: str, **rest: str) -> dict[str, Fi
 
 FIELDS = {
     **_components("", "position", "{} (m)"),
-    "r": Field("Distance from the z axis (m)", lambda frame: np.hypot(*frame.position.T[:2])),
+    "r": Field("Distance from the vertical axis (m)", _from_axis),
     "radius": Field("Radius (m)", lambda frame: frame.radius),
     "diameter": Field("Diameter (m)", lambda frame: 2 * frame.radius),
     "speed": Field("Speed (m/s)", lambda frame: np.linalg.norm(frame.velocity, axis=1), "velocity"),
@@ -67,14 +72,14 @@ def find_field(name: str) -> Field:
     return FIELDS[name]
 
 
-def telling_field(frame: Frame, up: int, is_film: bool) -> str:
+def telling_field(frame: Frame, is_film: bool) -> str:
     """The field that says most about these bodies."""
     for name in ("type", "material", "pass"):
         if len(np.unique(FIELDS[name].values(frame))) > 1:
             return name
     if len(frame) and frame.radius.max() > 1.05 * frame.radius.min():
         return "diameter"
-    return "speed" if is_film and "velocity" not in frame.missing else "xyz"[up]
+    return "speed" if is_film and "velocity" not in frame.missing else vertical_of(frame).name
 
 
 def from_frame(source: Field, start: Frame) -> Field:

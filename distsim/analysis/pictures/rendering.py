@@ -15,7 +15,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.pictures import encoding
 from distsim.analysis.pictures.fields import ColourScale, find_field, from_frame, telling_field
 from distsim.analysis.pictures.layout import Page
-from distsim.analysis.pictures.view import Style, View, up_direction
+from distsim.analysis.pictures.view import Style, View
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
@@ -86,7 +86,7 @@ def is_film(path: Path) -> bool:
 def _colour_scale(
     last: Frame, name: str | None, limits: tuple[float, float] | None, start: Frame | None, film: bool
 ) -> ColourScale:
-    name = name or telling_field(last, int(np.abs(up_direction(last)).argmax()), film and start is None)
+    name = name or telling_field(last, film and start is None)
     field = find_field(name)
     if last.scene is None and name in ("mass", "material"):
         raise InputError(f"--colour: a particle file has no {name}. Choose another field, such as radius.")

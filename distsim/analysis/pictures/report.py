@@ -21,6 +21,7 @@ from distsim.analysis.pictures.view import CUTS
 from distsim.analysis.pictures.viewer import viewer_data
 from distsim.analysis.sources import open_run
 from distsim.errors import InputError
+from distsim.scene.particle_files.periodic import Periodic
 
 _MOST_ROWS = 50
 
@@ -32,12 +33,13 @@ def write_report(
     frame: int = -1,
     unit: str | None = None,
     diameter: float | None = None,
+    periodic: Periodic | None = None,
 ) -> None:
     """Describe a run. A snapshot or a particle file gets the sections that it has the facts for."""
     source, path = Path(source), Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report is a web page. Use .html.")
-    state = open_run(source, unit=unit, diameter=diameter)[frame]
+    state = open_run(source, unit=unit, diameter=diameter, periodic=periodic)[frame]
     check_destination(path, source)
     summary = run_logs.read_summary(source)
     script = _asset("viewer.js")
@@ -50,7 +52,12 @@ def write_report(
     if state.scene:
         sections["Scene"] = _scene(json.loads(state.scene.to_json()))
     name = source.resolve().name.encode(errors="replace").decode()
-    body = [tag("h1", name), _headline(state, summary), *run_logs.unconverged(summary)]
+    body = [
+        tag("h1", name),
+        _headline(state, summary),
+        *run_logs.unconverged(summary),
+        *run_logs.notes(summary),
+    ]
     body += [tag("section", tag("h2", title), *parts, id=title.lower()) for title, parts in sections.items()]
     with replacing_text(path) as file:
         file.write("<!doctype html>\n" + tag("html", _head(name, script), tag("body", *body), lang="en"))

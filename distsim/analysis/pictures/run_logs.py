@@ -99,6 +99,11 @@ def unconverged(summary: dict[str, Any]) -> list[Markup]:
     ]
 
 
+def notes(summary: dict[str, Any]) -> list[Markup]:
+    sentences = summary.get("notes")
+    return [warning(str(sentence)) for sentence in sentences] if isinstance(sentences, list) else []
+
+
 def timings(summary: dict[str, Any]) -> list[Markup]:
     if not summary:
         return [note("There is no readable summary.json: the run is still going, or was killed.")]

@@ -25,6 +25,7 @@ from distsim.analysis.pictures.surfaces import (
     wall_bounds,
     wall_triangles,
 )
+from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 
 CUTS = ("quarter", "half", "none")
@@ -137,10 +138,7 @@ class View:
 
 
 def up_direction(frame: Frame) -> Floats:
-    """The coordinate direction most nearly against gravity."""
-    gravity = np.array(frame.scene.gravity if frame.scene and any(frame.scene.gravity) else (0, 0, -1.0))
-    axis = np.abs(gravity).argmax()
-    return np.asarray(-np.sign(gravity[axis]) * np.eye(3)[axis])
+    return vertical_of(frame).scene_vectors([0, 0, 1])
 
 
 def default_direction(up: Floats, across: int | None = None) -> Floats:

@@ -12,6 +12,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.fields import FIELDS, ColourScale, telling_field
 from distsim.analysis.pictures.surfaces import Floats, body_bounds, clip_to_box, wall_bounds, wall_triangles
 from distsim.analysis.pictures.view import FEWEST_TO_CUT, default_direction, shown_bounds, up_direction
+from distsim.analysis.vertical import vertical_of
 
 MOST_BODIES = 1_500_000
 
@@ -48,14 +49,14 @@ def viewer_data(frame: Frame) -> dict[str, Any] | None:
         "azimuth": float(np.arctan2(y, x)),
         "elevation": float(np.arctan2(z, np.hypot(x, y))),
         "cut": "quarter" if len(frame) > FEWEST_TO_CUT and frame.across is None else "none",
-        "fields": [_field(frame, name, shown) for name in _field_names(frame, int(np.abs(up).argmax()))],
+        "fields": [_field(frame, name, shown) for name in _field_names(frame)],
     }
 
 
-def _field_names(frame: Frame, up: int) -> list[str]:
+def _field_names(frame: Frame) -> list[str]:
     """The most telling first, then the others in which the bodies differ."""
-    first = telling_field(frame, up, is_film=False)
-    names = dict.fromkeys([first, "xyz"[up], "speed", "diameter", "type", "material", "pass"])
+    first = telling_field(frame, is_film=False)
+    names = dict.fromkeys([first, vertical_of(frame).name, "speed", "diameter", "type", "material", "pass"])
     known = (name for name in names if FIELDS[name].needs not in frame.missing)
     return [name for name in known if name == first or len(np.unique(FIELDS[name].values(frame))) > 1]
 

@@ -14,6 +14,7 @@ from distsim.analysis.flow.residence import Residence
 from distsim.analysis.flow.surface import SurfaceAngle, SurfaceHistory
 from distsim.analysis.frame import Frame
 from distsim.analysis.plots.canvas import bodies_at, canvas, draw_map, label
+from distsim.analysis.vertical import Vertical
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +29,10 @@ def flow_figure(flow: FlowField) -> Figure:
 
     details = f"{flow.frames} frame(s) from {flow.times[0]:.4g} to {flow.times[1]:.4g} s"
     figure, (axes,) = canvas("Mean flow", details, height=7)
-    names = ("Distance from the axis (m)" if flow.view == "rz" else f"{flow.view[0]} (m)", "Height z (m)")
+    names = (
+        "Distance from the axis (m)" if flow.view[0] == "r" else f"{flow.view[0]} (m)",
+        _height(flow.vertical),
+    )
     speed = np.hypot(flow.velocity[..., 0], flow.velocity[..., 2])
     top = min(np.nanmax(speed), _FASTEST_SHOWN * flow.typical_speed) or 1.0
     mesh = draw_map(axes, *flow.edges, speed, names, cmap="YlOrRd", vmin=0, vmax=top)
@@ -43,6 +47,7 @@ def flow_figure(flow: FlowField) -> Figure:
         keys[1:] = axes.plot(*line.points.T, color="0.1", linewidth=0.9, label="Streamlines")
         tail, head = line.points[len(line.points) // 2 - 1 :][:2].tolist()
         axes.annotate("", head, tail, arrowprops={"arrowstyle": "-|>", "color": "0.1", "linewidth": 0.9})
+    axes.yaxis.set_inverted(flow.vertical.sign < 0)
     figure.legend(handles=keys, loc="outside lower center", ncols=2)
     return figure
 
@@ -55,17 +60,17 @@ def channels_figure(channels: Channels) -> Figure:
     for k, (time, colour) in enumerate(zip(channels.transit_times, colours, strict=True)):
         name = f"{k + 1}: {time:.3g} s" if len(colours) <= _MOST_CURVES else None
         axes.fill_betweenx(channels.z, *channels.radii.T[k : k + 2], color=colour, label=name)
-    axes.set(xlabel="Distance from the axis (m)", ylabel="Height z (m)", aspect="equal")
+    axes.set(xlabel="Distance from the axis (m)", ylabel=_height(channels.vertical), aspect="equal")
     axes.margins(0)
+    axes.yaxis.set_inverted(channels.vertical.sign < 0)
     if len(colours) <= _MOST_CURVES:
         axes.legend(title="Transit time", loc="center left", bbox_to_anchor=(1.05, 0.5))
     return figure
 
 
 def discharge_figure(result: Discharge) -> Figure:
-    where = "the outlets" if result.plane is None else f"z = {result.plane:g} m"
     figure, (axes,) = canvas(
-        "Discharge", f"{result.bodies:,} bodies through {where}; {result.state} at the end"
+        "Discharge", f"{result.bodies:,} bodies through {result.where}; {result.state} at the end"
     )
     time, mass = np.r_[0, result.time, result.end], np.r_[0, result.mass]
     axes.step(time, np.r_[mass, mass[-1]], where="post", label="Discharged")
@@ -128,8 +133,9 @@ def surface_figure(frame: Frame, result: SurfaceAngle) -> Figure:
     name = f"{result.shape.capitalize()} at {result.angle:.1f} ± {result.angle_error:.1f}°"
     axes.plot(result.distance[order], result.fitted[order], color="C1", linewidth=2, label=name)
     axes.set_aspect("equal", "datalim")
+    axes.yaxis.set_inverted(result.vertical.sign < 0)
     along = {"plane": "up the slope", "cone": "from the cone's axis", "ridge": "from the ridge"}
-    label(axes, f"Level distance {along[result.shape]} (m)", "Height of each column's top (m)", "best")
+    label(axes, f"Level distance {along[result.shape]} (m)", "Each column's top (m)", "best")
     return figure
 
 
@@ -139,3 +145,7 @@ def surface_history_figure(history: SurfaceHistory) -> Figure:
     axes.axhline(history.angle.mean(), color="0.4", linestyle=":", label=f"Mean, {history.angle.mean():.1f}°")
     label(axes, "Time (s)", "Surface angle (degrees)", "best")
     return figure
+
+
+def _height(vertical: Vertical) -> str:
+    return f"Height {vertical.name} (m)" if vertical.sign > 0 else f"{vertical.name} (m), along gravity"

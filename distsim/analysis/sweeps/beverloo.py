@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distsim.analysis.beds import grains_of
 from distsim.analysis.cuts import Floats
 from distsim.analysis.flow.discharge import Discharge
 from distsim.analysis.sources import Run
@@ -87,7 +88,8 @@ def _openings(sweep: Sweep) -> Floats | None:
 def _bed(run: Run, first_exit: float) -> tuple[float, float, float]:
     """Bulk density, mean diameter and gravity, in the last snapshot before anything left."""
     frame = run[max(0, int(np.searchsorted(run.times, first_exit)) - 1)]
-    mass, volume = masses(frame), frame.volume
+    grains = grains_of(frame)
+    mass, volume = masses(grains), grains.volume
     density = (1 - porosity(frame).porosity) * mass.sum() / volume.sum()
     diameter = np.average(np.cbrt(6 / np.pi * volume), weights=mass)
     return float(density), float(diameter), float(np.linalg.norm(gravity(frame)))

@@ -12,6 +12,7 @@ from distsim.analysis.cuts import Floats
 from distsim.analysis.regions import Region, corners
 from distsim.analysis.sources import Run
 from distsim.analysis.sweeps.runs import Sweep
+from distsim.analysis.vertical import vertical_of
 from distsim.analysis.voids import Porosity, ProfileKind, porosity
 from distsim.errors import InputError
 
@@ -30,7 +31,10 @@ def porosity_spread(
     sweep: Sweep, region: Region | None, frame: int, profile: ProfileKind | None, bins: int | None
 ) -> PorositySpread:
     """By default in the part that every bed's bulk shares."""
-    shared = region or _shared(sweep.each(lambda run: find_bulk(run[frame])))
+    shared = region
+    if shared is None:
+        bulk = _shared(sweep.each(lambda run: find_bulk(run[frame])))
+        shared = vertical_of(sweep.runs[0][frame]).scene_region(bulk)
 
     def measure(run: Run) -> Porosity:
         nonlocal bins
@@ -57,6 +61,7 @@ def porosity_spread(
 
 
 def _shared(bulks: list[Region]) -> Region:
+    """In upright axes."""
     first, z = bulks[0], (max(bulk.z[0] for bulk in bulks), min(bulk.z[1] for bulk in bulks))
     sides = np.array([corners(bulk) for bulk in bulks])[..., :2]
     alike = all(type(bulk) is type(first) for bulk in bulks)

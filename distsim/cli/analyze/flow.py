@@ -9,7 +9,7 @@ import typer
 
 from distsim.cli import options as o
 from distsim.cli.analyze import sweeps
-from distsim.cli.analyze.answers import Answer, Outputs, Table, shown
+from distsim.cli.analyze.answers import Answer, Outputs, Table, Up, shown
 
 if TYPE_CHECKING:
     from distsim.analysis import Work
@@ -33,7 +33,7 @@ _STATES = {
 def flow(
     source: o.Source,
     view: Annotated[
-        Literal["rz", "xz", "yz"] | None,
+        Literal["rz", "xz", "yz", "xy"] | None,
         typer.Option(help="Average round the axis (rz) or, as for a drum by default, through the depth."),
     ] = None,
     start: o.Start = None,
@@ -45,6 +45,8 @@ def flow(
     ] = 0.05,
     unit: o.Unit = None,
     diameter: o.Diameter = None,
+    periodic: o.Periodic = None,
+    up: Up = None,
     as_json: o.Json = False,
     csv: o.Csv = None,
     plot: o.Plot = None,
@@ -54,14 +56,25 @@ def flow(
     from distsim.analysis.plots.flow import flow_figure
 
     def measure(work: Work) -> Answer:
-        run = open_run(source, unit=unit, diameter=diameter)
+        run = open_run(source, unit=unit, diameter=diameter, periodic=periodic)
         field = flow_field(
-            run, view=view, start=start, stop=stop, cell=cell, centre=centre, stagnant=stagnant, work=work
+            run,
+            view=view,
+            start=start,
+            stop=stop,
+            cell=cell,
+            centre=centre,
+            stagnant=stagnant,
+            up=up,
+            work=work,
         )
+        is_round = field.view[0] == "r"
         summary = {
             "Speed": f"{field.typical_speed:.4g} m/s, typically",
             "Stagnant": f"{field.stagnant_fraction:.1%} of the solid moves at under {stagnant:.3g} of that",
-            "View": "(r, z), round the axis" if field.view == "rz" else f"{field.view}, through the depth",
+            "View": f"(r, {field.view[1]}), round the axis"
+            if is_round
+            else f"{field.view}, through the depth",
             "Frames": _frames(field),
         }
         values = {
@@ -69,7 +82,7 @@ def flow(
                 name: getattr(field, name)
                 for name in ("view", "typical_speed", "stagnant_fraction", "times", "frames")
             },
-            "centre": field.centre if field.view == "rz" else None,
+            "centre": field.centre if is_round else None,
             "streamlines": [{"time": line.time, "points": line.points} for line in field.streamlines],
         }
         return Answer(
@@ -100,18 +113,19 @@ def channels(
             open_run(source), view="rz", start=start, stop=stop, cell=cell, centre=centre, work=work
         )
         result = flow_channels(field, count)
+        axis = result.vertical.name
         times = ", ".join(f"{time:.4g}" for time in result.transit_times)
         summary = {
             "Transit": f"{times} s, from the axis outwards",
             "Flow": f"{result.flow:.4g} m^3/s of solid, in {count} equal parts",
-            "Heights": "from {1:.4g} down to {0:.4g} m".format(*result.span),
+            "Heights": "from {} = {:.4g} to {:.4g} m".format(axis, *result.span[:: -result.vertical.sign]),
             "Frames": _frames(field),
         }
         values = {
             **{name: getattr(result, name) for name in ("transit_times", "solid", "flow", "span")},
             **{name: getattr(field, name) for name in ("centre", "times", "frames")},
         }
-        table = {"z": result.z, **{f"r{k}": radii for k, radii in enumerate(result.radii.T)}}
+        table = {axis: result.z, **{f"r{k}": radii for k, radii in enumerate(result.radii.T)}}
         return Answer(summary, values, table, lambda: channels_figure(result), "boundaries")
 
     check_count(count)
@@ -123,7 +137,7 @@ def discharge(
     outlet: Annotated[str | None, typer.Option(metavar="NAME", help="Count only this outlet.")] = None,
     plane: Annotated[
         float | None,
-        typer.Option(metavar="Z", help="Count bodies that cross this height (m) between snapshots."),
+        typer.Option(metavar="Z", help="Count bodies that go down through this place (m) on the vertical."),
     ] = None,
     start: o.Start = None,
     stop: o.Stop = None,
@@ -145,11 +159,10 @@ def discharge(
         result = rate_of(open_run(source))
         mass = result.mass[-1] if len(result.mass) else 0.0
         error = f" +/- {result.mass_rate_error:.2g}" if result.mass_rate_error >= 0 else ""
-        where = "the outlets" if result.plane is None else f"z = {result.plane:g} m"
         summary = {
             "Mass rate": f"{result.mass_rate:.6g}{error} kg/s",
             "Steady": "from {:.6g} to {:.6g} s".format(*result.steady) if result.steady else "never",
-            "Total": f"{mass:.6g} kg in {result.bodies:,} bodies, through {outlet or where}",
+            "Total": f"{mass:.6g} kg in {result.bodies:,} bodies, through {outlet or result.where}",
             "State": f"{_STATES[result.state]}, at {result.end:.6g} s",
         }
         names = ("mass_rate", "mass_rate_error", "steady", "state", "jammed", "pauses", "bodies", "plane")
@@ -209,6 +222,7 @@ def mixing(
     ] = None,
     unit: o.Unit = None,
     diameter: o.Diameter = None,
+    periodic: o.Periodic = None,
     as_json: o.Json = False,
     csv: o.Csv = None,
     plot: o.Plot = None,
@@ -218,7 +232,7 @@ def mixing(
     from distsim.analysis.plots.flow import mixing_figure
 
     def measure(work: Work) -> Answer:
-        run = open_run(source, unit=unit, diameter=diameter)
+        run = open_run(source, unit=unit, diameter=diameter, periodic=periodic)
         result = mixing_index(run, by=by, tracer=tracer, cell=cell, work=work)
         summary = {
             "Lacey index": f"{shown(result.index[-1])} at {result.time[-1]:.6g} s",
@@ -239,11 +253,14 @@ def _frames(field: FlowField) -> str:
 def _cells(field: FlowField) -> Table:
     """The cells that held a body."""
     i, j = field.samples.nonzero()
-    (across, z), name = field.edges, field.view[0]
-    components = {"rz": ("vr", "vtheta", "vz"), "xz": ("vx", "vy", "vz"), "yz": ("vy", "vx", "vz")}
+    table: dict[str, object] = {}
+    for name, edges, rows in zip(field.view, field.edges, (i, j), strict=True):
+        table |= {f"{name}_lo": edges[rows], f"{name}_hi": edges[rows + 1]}
+    across, vertical = field.view[0], field.view[1]
+    sideways = "theta" if across == "r" else "xyz".replace(across, "").replace(vertical, "")
     return {
-        **{f"{name}_lo": across[i], f"{name}_hi": across[i + 1], "z_lo": z[j], "z_hi": z[j + 1]},
-        **dict(zip(components[field.view], field.velocity[i, j].T, strict=True)),
+        **table,
+        **dict(zip((f"v{across}", f"v{sideways}", f"v{vertical}"), field.velocity[i, j].T, strict=True)),
         "samples": field.samples[i, j],
         "stagnant": field.stagnant[i, j],
     }

@@ -9,7 +9,7 @@ import typer
 
 from distsim.cli import options as o
 from distsim.cli.analyze import sweeps
-from distsim.cli.analyze.answers import Answer, Outputs
+from distsim.cli.analyze.answers import Answer, Outputs, Up
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ def surface(
     ] = None,
     unit: o.Unit = None,
     diameter: o.Diameter = None,
+    periodic: o.Periodic = None,
+    up: Up = None,
     as_json: o.Json = False,
     csv: o.Csv = None,
     plot: o.Plot = None,
@@ -43,7 +45,7 @@ def surface(
     from distsim.analysis.windows import between
 
     averaged = start is not None or stop is not None
-    across_runs = unit is None and diameter is None and sweeps.is_sweep(source)
+    across_runs = unit is None and diameter is None and periodic is None and sweeps.is_sweep(source)
     if averaged and frame != -1:
         raise InputError("--frame picks one frame, and --start and --stop several. Give only one kind.")
     if match is not None and not across_runs and source.exists():
@@ -53,18 +55,18 @@ def surface(
     def measure(work: Work) -> Answer:
         def angle_and_error(run: Run) -> tuple[float, float]:
             if averaged:
-                history = surface_history(between(run, start, stop), shape, work)
+                history = surface_history(between(run, start, stop), shape, up, work)
                 return float(history.angle.mean()), history.deviation
-            result = surface_angle(run[frame], shape=shape)
+            result = surface_angle(run[frame], shape=shape, up=up)
             return result.angle, result.angle_error
 
         if across_runs:
             return sweeps.surface_across(source, angle_and_error, target)
-        run = open_run(source, unit=unit, diameter=diameter)
+        run = open_run(source, unit=unit, diameter=diameter, periodic=periodic)
         if averaged:
-            return _averaged(surface_history(between(run, start, stop), shape, work))
+            return _averaged(surface_history(between(run, start, stop), shape, up, work))
         state = run[frame]
-        return _single(state, surface_angle(state, shape=shape))
+        return _single(state, surface_angle(state, shape=shape, up=up))
 
     outputs = Outputs(source, as_json, csv, plot)
     if averaged:
