@@ -176,8 +176,19 @@ def _file_target(samples, numbers):
 def _particle_numbers(path):
     with suppress(InputError):
         list(open_run(path))
+    return _share_numbers(path)
+
+
+def _share_numbers(path):
     rows = read_particles(path, diameter=0.1, share=(1, 2))
     return np.column_stack([rows.position, np.log(rows.radius), rows.velocity, rows.angular_velocity])
+
+
+def vtk(folder):
+    import vtk_samples  # VTK is slow to import.
+
+    written = {how: vtk_samples.write_vtk(folder / "file", how).read_bytes() for how in vtk_samples.WRITERS}
+    return _file_target(particle_samples.VTK_FORMATS | written, _share_numbers)(folder)
 
 
 def _fresh_runs(folder):
@@ -291,6 +302,7 @@ TARGETS = {
     "overrides": overrides,
     "sizes": sizes,
     "particles": _file_target(particle_samples.FORMATS, _particle_numbers),
+    "vtk": vtk,
     "meshes": _file_target(mesh_samples.FORMATS, read_mesh),
     "snapshots": snapshots,
     "checkpoints": checkpoints,

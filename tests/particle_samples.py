@@ -39,6 +39,53 @@ PLAIN = "0.5 -1.25 3 0.25\n0.5 -1.25 3.5 0.25\n"
 PBED = "50 -125 300 25 fuel\n50 -125 350 25 graphite\n"
 YADE = "#format x_y_z_r_matId\n# a comment\n0.5\t-1.25\t3\t0.25\t0\n0.5\t-1.25\t3.5\t0.25\t1\n"
 CSV = "id,x,y,z,radius,type,pass\n7,0.5,-1.25,3,0.25,fuel,2\n3,0.5,-1.25,3.5,0.25,'=odd,0\n"
+TIMED = "time,x,y,z,radius\n0,0.5,0,1,0.25\n0,0.5,0,2,0.25\n" + "".join(
+    f"0.5,{row.replace(' ', ',')}\n" for row in PLAIN.splitlines()
+)
+MERCURY = """\
+0 0 0 -2 0 1 0 4 \n\
+1 0.25 0 -2 0 1 0 4 \n\
+0.5 -1 1 0 0 0 0.25 0 0 0 0 0 0 0
+2 0.5 0 -2 0 1 0 4 \n\
+0.5 -1.25 3 1 2 3 0.25 0.1 0.2 0.3 0 8 0 0
+0.5 -1.25 3.5 4 5 6 0.25 0.1 0.2 0.3 0 0 9 1
+"""
+LEGACY_VTK = """\
+# vtk DataFile Version 2.0
+Two spheres
+ASCII
+DATASET POLYDATA
+POINTS 2 float
+0.5 -1.25 3 0.5 -1.25 3.5
+VERTICES 2 4
+1 0
+1 1
+POINT_DATA 2
+VECTORS v float
+1 2 3 4 5 6
+VECTORS omega float
+0 8 0 0 0 9
+SCALARS type float 1
+LOOKUP_TABLE default
+1 2
+SCALARS radius float 1
+LOOKUP_TABLE default
+0.25 0.25
+"""
+VTU = """\
+<?xml version="1.0"?>
+<VTKFile type="UnstructuredGrid" version="0.1" byte_order="LittleEndian">
+<UnstructuredGrid><Piece NumberOfPoints="2" NumberOfCells="0">
+<Points><DataArray type="Float32" NumberOfComponents="3" format="ascii">
+0.5 -1.25 3 0.5 -1.25 3.5
+</DataArray></Points>
+<PointData><DataArray type="Float32" Name="Diameter" format="ascii">
+0.5 0.5
+</DataArray></PointData>
+</Piece></UnstructuredGrid>
+</VTKFile>
+"""
+VTK_FORMATS = {"legacy": LEGACY_VTK, "vtu": VTU, "vtp": VTU.replace("UnstructuredGrid", "PolyData")}
 
 FORMATS = {
     "data": DATA,
@@ -65,4 +112,12 @@ FORMATS = {
     "yade with attributes": "#format x_y_z_r_attrs\n# x y z r a b\n" + PLAIN.replace("\n", " 1.5 2\n"),
     "csv": CSV,
     "short names": "pos_x pos_y pos_z r\n" + PLAIN,
+    "yade's sphere pack": PLAIN.replace("\n", " -1\n"),
+    "yade's periodic pack": "##PERIODIC:: 1 2 4\n" + PLAIN.replace("\n", " -1\n"),
+    "lethe": "p_x; p_y; p_z; diameters;\n0.5; -1.25; 3; 0.5;\n0.5; -1.25; 3.5; 0.5;\n",
+    "unit suffixes": "x_m,pos_y_m,z/m,radius_m,x_max\n" + PLAIN.replace(" ", ",").replace("\n", ",9\n"),
+    "two times": TIMED,
+    "steps by sphere": "id step x y z r\n1 0 0 0 0 1\n1 9 0.5 -1.25 3 0.25\n"
+    "2 0 0 0 2 1\n2 9 0.5 -1.25 3.5 0.25\n",
+    "mercury": MERCURY,
 }

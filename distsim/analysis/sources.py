@@ -6,20 +6,29 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.file_cells import box_faces, evident_axes, given_faces
 from distsim.analysis.frame import Frame
 from distsim.bodies.table import BodyTable
 from distsim.errors import InputError
+from distsim.scene.particle_files import ParticleRows, ParticleSource
 from distsim.scene.particle_files.periodic import Faces, Periodic, parse_periodic, wrapped
 from distsim.scene.particle_files.snapshots import SOURCES, find_snapshots
 
 _LARGEST_LIKELY_DIAMETER = 0.5  # m
+
+
+class _FileFrame(NamedTuple):
+    number: int
+    time: float | None  # None if the file does not state its frames' times.
+
+    def __float__(self) -> float:
+        return float(self.number if self.time is None else self.time)
 
 
 class Run(Sequence[Frame]):
@@ -30,7 +39,7 @@ class Run(Sequence[Frame]):
     ) -> None:
         self.folder = folder  # that holds the run's logs; None for a lone file
         self._name = name
-        self._files = files  # snapshots, or the numbers of a particle file's frames
+        self._files = files  # snapshots, or a particle file's frames
         self._read = read
 
     @property
@@ -42,8 +51,8 @@ class Run(Sequence[Frame]):
 
     def warn_if_untimed(self) -> None:
         """For an answer that quotes times."""
-        if len(self) > 1 and not isinstance(self._files[0], Path):
-            warnings.warn(f"{self._name}: its times are not read, so frame K stands at K s.", stacklevel=3)
+        if len(self) > 1 and isinstance(self._files[0], _FileFrame) and self._files[0].time is None:
+            warnings.warn(f"{self._name}: states no rising times, so frame K stands at K s.", stacklevel=3)
 
     def __len__(self) -> int:
         return len(self._files)
@@ -84,6 +93,7 @@ def open_run(
 
     For a particle file, `unit` names its unit of length, and `diameter` gives a missing size in that unit.
     `periodic` gives the faces, in m, of the axes that repeat: "x=0:1,y=0:1", {"x": (0, 1)} or "none".
+    Axes alone, as in "x,y", take their faces from the file's box.
     """
     name = os.fspath(path)
     faces = None if periodic is None else parse_periodic(periodic)
@@ -93,10 +103,10 @@ def open_run(
     except OSError as error:
         raise InputError(f"{name}: cannot read: {error.strerror}. {SOURCES}") from None
     if not snapshots:
-        from distsim.scene.particle_files import count_frames
-
-        read = partial(_read_particle_file, Path(path).absolute(), unit, diameter, faces)
-        return Run(name, range(count_frames(path)), read)
+        reader = _FileReader(Path(path).absolute(), unit, diameter, faces)
+        times = reader.source.times
+        frames = [_FileFrame(k, times[k] if times else None) for k in range(len(reader.source.moments))]
+        return Run(name, frames, reader.read)
     if unit is not None or diameter is not None:
         raise InputError(f"{name}: snapshots carry their sizes, in metres. Leave out --unit and --diameter.")
     if periodic is not None:
@@ -117,24 +127,47 @@ def length_unit(unit: str, flag: str) -> float:
         raise InputError(f'{flag}: "{unit}" is not a unit of length. Give one such as cm or mm.') from None
 
 
-def _read_particle_file(
-    path: Path, unit: str | None, diameter: float | None, faces: Faces | None, number: int
-) -> Frame:
-    from distsim.scene.particle_files import read_particles
+class _FileReader:
+    def __init__(
+        self, path: Path, unit: str | None, diameter: float | None, faces: Faces | str | None
+    ) -> None:
+        self._name, self._unit, self._given = str(path), unit, faces
+        self._metres = 1.0 if unit is None else length_unit(unit, "--unit")
+        self._diameter = diameter and diameter * self._metres
+        self._evident: str | None = None
+        self.source = ParticleSource(path, unit)
 
-    metres = 1.0 if unit is None else length_unit(unit, "--unit")
-    rows = read_particles(path, unit=unit, diameter=diameter and diameter * metres, frame=number)
+    def read(self, which: _FileFrame) -> Frame:
+        rows = self.source.read(which.number, self._diameter)
+        if (
+            self._unit is None
+            and rows.total
+            and (size := 2 * np.median(rows.radius)) > _LARGEST_LIKELY_DIAMETER
+        ):
+            warnings.warn(
+                f"{self._name}: its bodies are {size:.3g} m across, so it is probably in other units. "
+                "Name them with --unit (--unit m if they are metres).",
+                stacklevel=3,
+            )
+        step = self.source.moments[which.number].step
+        return _frame(rows, self._faces(rows, which.number), float(which), step)
+
+    def _faces(self, rows: ParticleRows, number: int) -> Faces:
+        if isinstance(self._given, dict):
+            return given_faces(self._given, rows, self._metres, self._name)
+        axes = self._given or (rows.cell.repeats if rows.cell else "")
+        if axes is None and self._evident is None:  # The last frame decides for all: a bed is densest then.
+            last = rows if number == len(self.source.moments) - 1 else self.source.read(-1, self._diameter)
+            self._evident = evident_axes(last, self._name) if last.cell else ""
+        return box_faces((self._evident or "") if axes is None else axes, rows, self._name)
+
+
+def _frame(rows: ParticleRows, faces: Faces, time: float, step: int) -> Frame:
     count = len(rows.radius)
-    if unit is None and count and (size := 2 * np.median(rows.radius)) > _LARGEST_LIKELY_DIAMETER:
-        warnings.warn(
-            f"{path}: its bodies are {size:.3g} m across, so it is probably in other units. "
-            "Name them with --unit (--unit m if they are metres).",
-            stacklevel=3,
-        )
     table = replace(
         BodyTable.zeros(count),
         id=np.arange(count) if rows.id is None else rows.id,
-        position=wrapped(rows.position, faces or {}),
+        position=wrapped(rows.position, faces),
         radius=rows.radius,
         velocity=rows.velocity,
         angular_velocity=rows.angular_velocity,
@@ -142,7 +175,7 @@ def _read_particle_file(
     )
     if rows.passes is not None:
         table = replace(table, passes=rows.passes)
-    frame = replace(Frame.from_table(table, None, number, 0), _periodic=faces)
+    frame = replace(Frame.from_table(table, None, time, step), _periodic=faces)
     if rows.type is not None:
         names, index = np.unique(rows.type, return_inverse=True)
         in_order = index.astype(np.int32)[np.argsort(table.id, kind="stable")]

@@ -7,7 +7,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -48,6 +48,17 @@ class TextFile:
             for before, piece in self._pieces()
             if before + piece.count("\n") > skipped
         )
+
+    def lines_at(self, numbers: Iterable[int]) -> Iterator[str]:
+        """The lines of those numbers, which rise, in one pass."""
+        pieces, before, after = self._pieces(), 0, 0
+        lines: list[str] = []
+        for number in numbers:
+            while number > after:
+                before, piece = next(pieces, (number - 1, "\n"))  # The file may have been cut since.
+                after = before + piece.count("\n")
+                lines = piece.split("\n") if number <= after else []
+            yield lines[number - before - 1]
 
     def count_lines(self) -> int:
         return sum(piece.count("\n") for _, piece in self._pieces())

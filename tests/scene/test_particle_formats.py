@@ -7,7 +7,7 @@ import pytest
 from particle_samples import CSV, DATA, DUMP, FORMATS, PBED, PLAIN, POSITIONS, SCALED, dump
 
 from distsim.errors import InputError
-from distsim.scene.particle_files import count_frames, read_particles, reading
+from distsim.scene.particle_files import ParticleSource, read_particles, reading
 
 pytestmark = pytest.mark.filterwarnings("error")
 OUTSIDE = Path(__file__).parents[3] / "shared" / "data" / "particles"
@@ -69,7 +69,7 @@ def test_fourth_column_is_a_radius_with_a_warning_if_nothing_touches(read):
 def test_dump_gives_its_last_whole_frame_or_the_one_asked_for(read, tmp_path):
     frames = "".join(dump("x y z radius", *[f"{k} 0 0 1"] * k) for k in (1, 0, 2, 3))
     assert [read(frames, frame=k).total for k in (None, 0, 1, -2)] == [3, 1, 0, 2]
-    assert count_frames(tmp_path / "bed") == 4
+    assert len(ParticleSource(tmp_path / "bed").moments) == 4
     with pytest.raises(InputError, match="no frame 4"):
         read(frames, frame=4)
     with pytest.warns(UserWarning, match="last frame is cut short"):
@@ -127,7 +127,7 @@ def write_snapshot(path, ids):
 def test_run_folder_keeps_id_type_pass_and_velocity(tmp_path):
     write_snapshot(tmp_path / "snapshots" / "000000.vtkhdf", np.array([1]))
     write_snapshot(tmp_path / "snapshots" / "000001.vtkhdf", np.array([9, 4, 6]))
-    assert (count_frames(tmp_path), read_particles(tmp_path, frame=0).total) == (2, 1)
+    assert read_particles(tmp_path, frame=0).total == 1
     one, two = (read_particles(tmp_path, share=(rank, 2)) for rank in range(2))
     assert (one.id.tolist(), one.type.tolist(), one.from_snapshot) == ([9], ["fuel"], True)
     assert (two.first, two.total, two.id.tolist(), two.passes.tolist()) == (1, 3, [4, 6], [5, 7])

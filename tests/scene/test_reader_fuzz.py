@@ -41,7 +41,7 @@ def _counts(printed):
 
 @pytest.mark.parametrize(
     ("trials", "targets"),
-    [(250, "particles meshes"), (10, "scenes overrides sizes snapshots checkpoints logs fclib")],
+    [(250, "particles meshes"), (6, "vtk"), (10, "scenes overrides sizes snapshots checkpoints logs fclib")],
 )
 def test_damaged_input_gives_a_result_or_a_refusal(tmp_path, trials, targets):
     options = [f"--target={name}" for name in targets.split()]

@@ -1,6 +1,6 @@
 """Spheres from other programs' files and from earlier runs, recognised by their content."""
 
-from distsim.scene.particle_files.reading import count_frames, has_labels, read_particles
+from distsim.scene.particle_files.reading import ParticleSource, has_labels, read_particles
 from distsim.scene.particle_files.rows import ParticleRows
 
-__all__ = ["ParticleRows", "count_frames", "has_labels", "read_particles"]
+__all__ = ["ParticleRows", "ParticleSource", "has_labels", "read_particles"]

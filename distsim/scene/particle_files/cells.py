@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.layout import WHITESPACE, Layout, split_cells
+from distsim.scene.particle_files.layout import LABELS, WHITESPACE, Layout, split_cells
 from distsim.scene.units import shown
 
 LONGEST_CELL = 20  # Lines in one quoted cell.
@@ -42,6 +42,9 @@ def to_number(cell: str) -> float:
 def parse_block(lines: Sequence[str], first_line: int, layout: Layout, name: str) -> Block:
     if layout.remarks and layout.remarks in "".join(lines):
         lines = [line.partition(layout.remarks)[0] for line in lines]
+    if layout.heading:
+        again = {*layout.heading, f"\ufeff{layout.heading[0]}"}  # Where files were joined.
+        lines = ["\n" if line.strip() in again else line for line in lines]
     filler = f' \t\n"{layout.separator}'
     kept = [index for index, line in enumerate(lines) if line.strip(filler)]
     columns = _parse_clean([lines[index] for index in kept], layout)
@@ -61,7 +64,7 @@ def parse_block(lines: Sequence[str], first_line: int, layout: Layout, name: str
             numbers.append(first_line + index)
             rows.append(row)
     columns = {
-        column: np.array([row[cell] for row in rows], np.str_ if column == "type" else np.float64)
+        column: np.array([row[cell] for row in rows], np.str_ if column in LABELS else np.float64)
         for cell, column in enumerate(layout.columns)
     }
     return Block(np.array(numbers, np.int64), columns)
@@ -71,12 +74,13 @@ def _parse_clean(lines: list[str], layout: Layout) -> dict[str, NDArray[Any]] | 
     if not lines or any(line[0] in "#%/" for line in lines):
         return None
     separator = None if layout.separator == WHITESPACE else layout.separator
+    labelled = [column for column in layout.columns if column in LABELS]
     if layout.decimal_mark == ",":
-        if separator == "," or "type" in layout.columns or any("." in line for line in lines):
+        if separator == "," or labelled or any("." in line for line in lines):
             return None
         lines = [line.replace(",", ".") for line in lines]
     # Naming every cell, wanted or not, makes NumPy check the length of each row.
-    kinds = {cell: "O" if column == "type" else "f8" for column, cell in layout.columns.items()}
+    kinds = {cell: "O" if column in LABELS else "f8" for column, cell in layout.columns.items()}
     row = np.dtype([(str(cell), kinds.get(cell, "U1")) for cell in range(layout.width)])
     try:
         table = np.loadtxt(lines, row, comments=None, delimiter=separator, quotechar='"', ndmin=1)
@@ -85,21 +89,21 @@ def _parse_clean(lines: list[str], layout: Layout) -> dict[str, NDArray[Any]] | 
     if len(table) != len(lines):  # An open quote swallowed some.
         return None
     columns = {column: table[str(cell)] for column, cell in layout.columns.items()}
-    if "type" in columns:
-        if any('"' in cell for cell in set(columns["type"])):  # NumPy misses a quote after a space.
+    for column in labelled:
+        if any('"' in cell for cell in set(columns[column])):  # NumPy misses a quote after a space.
             return None
         try:
-            labels = {cell: _label(cell) for cell in set(columns["type"])}
+            labels = {cell: to_label(cell, column) for cell in set(columns[column])}
         except ValueError:
             return None
-        columns["type"] = np.array([labels[cell] for cell in columns["type"]], np.str_)
+        columns[column] = np.array([labels[cell] for cell in columns[column]], np.str_)
     return columns
 
 
-def _label(cell: str) -> str:
+def to_label(cell: str, column: str) -> str:
     label = "".join(filter(str.isprintable, " ".join(cell.split())))
     if len(label) > LONGEST_LABEL:
-        raise ValueError(f"type is {shown(label)}. Give a label of at most {LONGEST_LABEL} characters.")
+        raise ValueError(f"{column} is {shown(label)}. Give a label of at most {LONGEST_LABEL} characters.")
     # An apostrophe keeps spreadsheets from running a label as a formula, and is no part of it.
     return re.sub(r"^'(?=[=+@-])", "", label)
 
@@ -130,8 +134,8 @@ def _parse_cells(cells: list[str], layout: Layout) -> list[float | str]:
 
 
 def _parse_cell(cell: str, column: str, decimal_mark: str) -> float | str:
-    if column == "type":
-        return _label(cell)
+    if column in LABELS:
+        return to_label(cell, column)
     if not cell:
         raise ValueError(f"{column} is empty. Fill it in, or remove the row.")
     try:

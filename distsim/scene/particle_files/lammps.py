@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,18 +14,21 @@ from numpy.typing import NDArray
 from distsim.errors import InputError
 from distsim.scene.particle_files.cells import to_number
 from distsim.scene.particle_files.layout import (
+    CLOCKS,
     COLUMNS,
     LENGTHS,
     SPINS,
     VELOCITIES,
     WHITESPACE,
     Layout,
+    Moment,
     decimal_mark,
     listed,
-    pick_frame,
+    warn_cut_short,
 )
+from distsim.scene.particle_files.periodic import Cell
 from distsim.scene.text_file import TextFile
-from distsim.scene.units import LARGEST, shown
+from distsim.scene.units import LARGEST, TIME, shown, unit_factor
 
 _SPHERE = "id type diameter density x y z"
 _STYLES = {
@@ -38,11 +41,14 @@ _IMAGE_FLAGS = 3
 _UNIT_SYSTEMS = {"cgs": ("cm", "s"), "micro": ("um", "us"), "nano": ("nm", "ns")}
 _SECTION = r"[a-z][a-z /]*+[ \t]*+(?=[#\n])"
 _DUMP_NAMES = {"omegax": "wx", "omegay": "wy", "omegaz": "wz", "i_pass": "pass"}
+_BOX_LINE = re.compile(r"([^#]*?)\s([xyz]lo|xy|[abc]vec|abc)\b")
 _LONGEST_FRAME_HEADER = 50  # Lines.
+
+_Items = list[list[list[str]]]  # The words of each line of each item in a frame's header.
 
 
 @dataclass(frozen=True)
-class DumpFrame:
+class _DumpFrame:
     start: int  # The line of its first ITEM.
     atoms: int  # The line of ITEM: ATOMS.
     last: int
@@ -64,38 +70,53 @@ def recognise_data(text: TextFile) -> Layout | None:
     layout = replace(layout, columns=_cells_of(names), width=layout.width or len(names))
     if "velocities" in sections:
         layout = replace(layout, velocities=_velocities(text, *sections["velocities"][1:], count))
-    system = re.search(r"units\s*=\s*(\w+)", "".join(text.head[:first]).lower())
-    return replace(layout, units=_units(system[1] if system else ""))
+    header = [line.lower() for line in text.head[:first]]
+    system = re.search(r"units\s*=\s*(\w+)", "".join(header))
+    length = re.search(r'lengths in "(\w+)"', text.head[0])  # Our own title, where no system has the unit.
+    stated = _units(*_UNIT_SYSTEMS.get(system[1], ())) if system else _units(length[1]) if length else {}
+    return replace(layout, units=stated, cell=_data_cell(header, text.name))
 
 
 def is_dump(text: TextFile) -> bool:
     return any(re.match(r"\s*item:\s*(timestep|number of atoms)", line, re.IGNORECASE) for line in text.head)
 
 
-def dump_frames(text: TextFile) -> list[DumpFrame]:
+def dump_moments(text: TextFile, axes: str) -> list[Moment]:
     """The whole frames. A run that is still going, or was killed, leaves a part of one more."""
     frames, start, atoms = [], 0, 0
     for number, line in text.starting_with("item:"):
         if atoms:
-            frames.append(DumpFrame(start, atoms, number - 1))
+            frames.append(_DumpFrame(start, atoms, number - 1))
             start = atoms = 0
         start = start or number
         if line[5:].lower().split()[:1] == ["atoms"]:
             atoms = number
     if atoms:
-        final = DumpFrame(start, atoms, text.count_lines())
-        if not frames or final.last - atoms >= _count(_items(text, final), f"{text.name}, line {start}"):
-            return [*frames, final]
+        frames.append(_DumpFrame(start, atoms, text.count_lines()))
     if not frames:
         raise InputError(f'{text.name}: this dump has no "ITEM: ATOMS". Give one from `dump custom`.')
-    warnings.warn(f"{text.name}, line {start}: the last frame is cut short, so it is left out.", stacklevel=2)
-    return frames
+    spans = [range(frame.start, frame.atoms + 1)[:_LONGEST_FRAME_HEADER] for frame in frames]
+    lines = text.lines_at(number for span in spans for number in span)
+    headers = [_items(list(islice(lines, len(span)))) for span in spans]
+    if not atoms:
+        warn_cut_short(text.name, start)
+    elif len(frames) > 1 and frames[-1].last - atoms < _count(headers[-1], f"{text.name}, line {start}"):
+        warn_cut_short(text.name, frames.pop().start)
+    # LAMMPS states the units in the first frame only.
+    named = re.search(r"item:\s*units\s+(\w+)", "".join(text.head).lower())
+    system = _UNIT_SYSTEMS.get(named[1], ()) if named else ()
+    seconds = unit_factor(system[1], TIME) if system else 1.0
+    moments = []
+    for frame, items in zip(frames, headers, strict=False):
+        time, step = _number(items, "time"), _number(items, "timestep")
+        layout = partial(_dump_layout, text, frame, items, axes, _units(*system))
+        moments.append(Moment(layout, None if time is None else time * seconds, int(step or 0)))
+    return moments
 
 
-def dump_layout(text: TextFile, frame: int | None, axes: str) -> Layout:
-    frames = dump_frames(text)
-    chosen = frames[pick_frame(frame, len(frames), text.name)]
-    items = _items(text, chosen)
+def _dump_layout(
+    text: TextFile, chosen: _DumpFrame, items: _Items, axes: str, units: dict[str, str]
+) -> Layout:
     place = f"{text.name}, line {chosen.atoms}"
     names = [_DUMP_NAMES.get(name, name) for name in _item(items, "atoms", place)[0]]
     suffix = next(
@@ -108,26 +129,21 @@ def dump_layout(text: TextFile, frame: int | None, axes: str) -> Layout:
     places = {axis: names.index(axis + suffix) for axis in "xyz" if axis + suffix in names}
     columns = _cells_of(names) | places
     layout, _ = _table(text, chosen.atoms, chosen.last, _count(items, place))
-    # LAMMPS states the units in the first frame only.
-    system = re.search(r"item:\s*units\s+(\w+)", "".join(text.head).lower())
+    scaled = "s" in suffix
+    boxed = scaled or any(heading[:1] == ["box"] for heading, *_ in items)
+    cell = _dump_cell(_item(items, "box bounds", place), place) if boxed else None
     return replace(
-        layout,
-        width=len(names),
-        columns=columns,
-        named=True,
-        units=_units(system[1] if system else ""),
-        box=_box(_item(items, "box bounds", place), place) if "s" in suffix else None,
+        layout, width=len(names), columns=columns, named=True, units=units, cell=cell, scaled=scaled
     )
 
 
 def _cells_of(names: Sequence[str]) -> dict[str, int]:
-    return {name: cell for cell, name in enumerate(names) if name in COLUMNS}
+    return {name: cell for cell, name in enumerate(names) if name in COLUMNS and name not in CLOCKS}
 
 
-def _units(system: str) -> dict[str, str]:
-    if system not in _UNIT_SYSTEMS:
+def _units(length: str = "", time: str = "s") -> dict[str, str]:
+    if not length:
         return {}
-    length, time = _UNIT_SYSTEMS[system]
     speeds = dict.fromkeys(VELOCITIES, f"{length}/{time}") | dict.fromkeys(SPINS, f"rad/{time}")
     return dict.fromkeys(LENGTHS, length) | speeds
 
@@ -197,12 +213,9 @@ def _velocities(text: TextFile, heading: int, last: int, count: int) -> Layout:
     return replace(layout, width=layout.width or 7, columns=_cells_of(names[: layout.width or 7]))
 
 
-def _items(text: TextFile, frame: DumpFrame) -> list[list[list[str]]]:
-    """The words of each line of each item in a frame's header."""
-    items: list[list[list[str]]] = []
-    for line in islice(
-        text.lines(frame.start - 1), min(frame.atoms - frame.start + 1, _LONGEST_FRAME_HEADER)
-    ):
+def _items(lines: list[str]) -> _Items:
+    items: _Items = []
+    for line in lines:
         line = line.strip().lower()
         if line.startswith("item:"):
             items.append([line[5:].split()])
@@ -211,7 +224,7 @@ def _items(text: TextFile, frame: DumpFrame) -> list[list[list[str]]]:
     return items
 
 
-def _item(items: list[list[list[str]]], title: str, place: str) -> list[list[str]]:
+def _item(items: _Items, title: str, place: str) -> list[list[str]]:
     """The words that follow an item's title, then those of the lines below it."""
     words = title.split()
     for heading, *lines in items:
@@ -220,26 +233,64 @@ def _item(items: list[list[list[str]]], title: str, place: str) -> list[list[str
     raise InputError(f'{place}: the frame has no "ITEM: {title.upper()}". Copy the file again.')
 
 
-def _count(items: list[list[list[str]]], place: str) -> int:
+def _count(items: _Items, place: str) -> int:
     words = " ".join(word for line in _item(items, "number of atoms", place) for word in line)
     if not re.fullmatch("[0-9]{1,18}", words):
         raise InputError(f"{place}: the frame's number of atoms is {shown(words)}. Give a whole number.")
     return int(words)
 
 
-def _box(item: list[list[str]], place: str) -> NDArray[np.float64]:
-    kind, *lines = item
+def _number(items: _Items, title: str) -> float | None:
+    """The number under a title, if the frame has that item and it holds one."""
+    cells = [cell for heading, *lines in items if heading == [title] for line in lines for cell in line]
+    numbers = _numbers([cells])
+    return float(numbers[0, 0]) if numbers.shape == (1, 1) else None
+
+
+def _numbers(lines: list[list[str]]) -> NDArray[np.float64]:
+    """Empty unless the lines are a table of finite numbers."""
     try:
-        bounds = np.array([[to_number(cell) for cell in line] for line in lines])
+        numbers = np.array([[to_number(cell) for cell in line] for line in lines])
     except ValueError:
-        bounds = np.empty(0)
+        return np.empty(0)
+    return numbers if (np.abs(numbers) <= LARGEST).all() else np.empty(0)
+
+
+def _repeats(flags: Sequence[str]) -> str | None:
+    """The periodic axes, from the three words of a `boundary` command."""
+    if len(flags) != 3 or not all(re.fullmatch("[pfsm]{1,2}", flag) for flag in flags):
+        return None
+    return "".join(axis for axis, flag in zip("xyz", flags, strict=True) if flag[0] == "p")
+
+
+def _dump_cell(item: list[list[str]], place: str) -> Cell:
+    kind, *lines = item
+    bounds, repeats = _numbers(lines), _repeats(kind[-3:])
     width = 4 if "abc" in kind else 3 if "xy" in kind else 2
-    if bounds.shape != (3, width) or not (np.abs(bounds) <= LARGEST).all():
+    if bounds.shape != (3, width):
         raise InputError(f"{place}: BOX BOUNDS must be three lines of {width} numbers. Correct them.")
     if "abc" in kind:
-        return np.vstack([bounds[:, 3], bounds[:, :3]])
+        return Cell(bounds[:, 3], bounds[:, :3], repeats)
     xy, xz, yz = bounds[:, 2] if "xy" in kind else (0, 0, 0)
     # The bounds of a tilted box are those of the upright box around it.
     low = bounds[:, 0] - (min(0, xy, xz, xy + xz), min(0, yz), 0)
     x, y, z = bounds[:, 1] - (max(0, xy, xz, xy + xz), max(0, yz), 0) - low
-    return np.array([low, (x, 0, 0), (xy, y, 0), (xz, yz, z)])
+    return Cell(low, np.array([(x, 0, 0), (xy, y, 0), (xz, yz, z)]), repeats)
+
+
+def _data_cell(header: list[str], name: str) -> Cell:
+    """A data file has no place for its boundaries, but a title or a comment may quote the command."""
+    found = {"xlo": [-0.5, 0.5], "ylo": [-0.5, 0.5], "zlo": [-0.5, 0.5], "xy": [0.0] * 3, "abc": [0.0] * 3}
+    for number, line in enumerate(header, 1):
+        if (match := _BOX_LINE.match(line)) and re.match(r"\s*[-+−.\d]", line) and number > 1:
+            numbers, width = _numbers([match[1].split()]), 2 if match[2].endswith("lo") else 3
+            if numbers.shape != (1, width):
+                raise InputError(f"{name}, line {number}: {match[2]} needs {width} numbers. Correct them.")
+            found[match[2]] = numbers[0].tolist()
+    command = re.search(r"\bboundary[ =]+(\w+) +(\w+) +(\w+)", "".join(header))
+    repeats = _repeats(command.groups()) if command else None
+    if found.keys() >= {"avec", "bvec", "cvec"}:
+        return Cell(np.array(found["abc"]), np.array([found[f"{edge}vec"] for edge in "abc"]), repeats)
+    low, high = np.array([found[f"{axis}lo"] for axis in "xyz"]).T
+    (x, y, z), (xy, xz, yz) = high - low, found["xy"]
+    return Cell(low, np.array([(x, 0, 0), (xy, y, 0), (xz, yz, z)]), repeats)

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
+from distsim.scene.particle_files.periodic import Cell
+from distsim.scene.units import Dimension, unit_factor
 
 WHITESPACE = " "
 LENGTHS = ("x", "y", "z", "radius", "diameter")
 VELOCITIES = ("vx", "vy", "vz")
 SPINS = ("wx", "wy", "wz")
-COLUMNS = (*LENGTHS, *VELOCITIES, *SPINS, "id", "pass", "type")
+CLOCKS = ("time", "t", "step", "frame")  # They tell frames apart.
+LABELS = ("type", *CLOCKS)  # Read as text.
+COLUMNS = (*LENGTHS, *VELOCITIES, *SPINS, "id", "pass", *LABELS)
 
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -34,8 +39,44 @@ class Layout:
     last_line: int | None = None  # None if the rows reach the end of the file.
     promised: int | None = None  # The number of rows, if the file states it.
     remarks: str = ""  # The character that starts a comment at the end of a row, if any does.
-    box: NDArray[np.float64] | None = None  # The origin and three edges, if x, y, z are fractions of a box.
+    cell: Cell | None = None  # The box, in the file's unit.
+    scaled: bool = False  # Whether x, y, z are fractions of its edges.
     velocities: Layout | None = None  # A second table, joined by id.
+    heading: tuple[str, ...] = ()  # The header row, then the other lines above the rows. They may come again.
+    first_line: int | None = None  # None if the rows start right below the header.
+    only: tuple[str, tuple[str, ...]] | None = None  # A column, and its cells in the rows that count.
+    arrays: Mapping[str, NDArray[Any]] | None = None  # The columns, if a library has read them already.
+
+    @property
+    def lines_above(self) -> int:
+        return self.header_lines if self.first_line is None else self.first_line - 1
+
+    def place(self, name: str, line: int | None = None) -> str:
+        """For a message about a row, or else about the header."""
+        if self.arrays is None:
+            return f"{name}, line {line or self.header_lines}"
+        return f"{name}, point {line - 1}" if line else name
+
+    def factor(self, column: str, dimension: Dimension, name: str) -> float:
+        """The SI value of the unit that the file states for a column."""
+        try:
+            return unit_factor(self.units[column], dimension)
+        except InputError as error:
+            problem = str(error).partition(" Give")[0]
+            raise InputError(f"{self.place(name)}: {column}: {problem} Fix the heading.") from None
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One frame of a file."""
+
+    layout: Callable[[], Layout]  # Finding it may take a pass over the file.
+    time: float | None = None  # s
+    step: int = 0
+
+
+def warn_cut_short(name: str, line: int) -> None:
+    warnings.warn(f"{name}, line {line}: the last frame is cut short, so it is left out.", stacklevel=3)
 
 
 def split_cells(line: str, separator: str) -> list[str]:

@@ -4,36 +4,36 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.layout import COLUMNS, WHITESPACE, Layout, cells_or_none, decimal_mark
+from distsim.scene.particle_files.headings import column_names
+from distsim.scene.particle_files.layout import (
+    COLUMNS,
+    LABELS,
+    WHITESPACE,
+    Layout,
+    cells_or_none,
+    decimal_mark,
+)
 
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
-_OTHER_NAMES = {
-    "radius": ("r", "rad"),
-    "diameter": ("d", "dia", "diam"),
-    "type": ("universe",),
-    **{axis: (f"pos{axis}", f"position{axis}", f"points:{index}") for index, axis in enumerate("xyz")},
-    **{
-        f"v{axis}": (f"vel{axis}", f"velocity{axis}", f"velocity:{index}") for index, axis in enumerate("xyz")
-    },
-    **{f"w{axis}": (f"omega{axis}", f"angularvelocity:{index}") for index, axis in enumerate("xyz")},
-}
-_HEADING = re.compile(r"(.*?)(?:[(\[]([^()\[\]]*+)[)\]])?", re.DOTALL)
 _UNIT_CELL = re.compile(r"(?!nan|inf|na$|null|none)[(\[]?([^\W\d]+|-)[)\]]?", re.IGNORECASE)
 
 
 def recognise(head: Sequence[str], name: str, axes: str) -> Layout | None:
     """The layout, if one of the first lines is a header with all of `axes`."""
     for number, line in enumerate(head, 1):
-        if not all(axis in line.lower() for axis in axes) and "points:" not in line.lower():
+        if not all(axis in line.lower() for axis in axes) and not re.search("[:_]0", line):
             continue
         for separator in _SEPARATORS:
             headings = _headings(line, separator)
             if {*axes} <= {heading for heading, _ in headings}:
                 rows = [[] if row.startswith("#") else cells_or_none(row, separator) for row in head[number:]]
                 if not _is_title(head[number:], axes):
-                    return _layout(headings, rows, number, separator, name)
+                    layout = _layout(headings, rows, number, separator, name)
+                    above = [row.strip() for row in (line, *head[: layout.header_lines])]
+                    return replace(layout, heading=tuple(filter(None, above)))
     return None
 
 
@@ -54,13 +54,7 @@ def _headings(line: str, separator: str) -> list[tuple[str, str]]:
         line = re.sub(r" (?=[(\[])", "", " ".join(line.split()))
     elif separator == "\t" and "\t\t" in line.strip():  # Tabs that align, rather than separate.
         return []
-    matches = (_HEADING.fullmatch(cell.strip("'")) for cell in cells_or_none(line, separator))
-    found = [(re.sub(r"[\s_]", "", match[1].lower()), (match[2] or "").strip()) for match in matches if match]
-    taken = {heading for heading, _ in found}
-    if taken & {"radius", "diameter", "theta", "phi"}:  # Then r or d is not the size.
-        taken |= {"radius", "diameter"}
-    meant = {other: name for name, others in _OTHER_NAMES.items() if name not in taken for other in others}
-    return [(meant.get(heading, heading), unit) for heading, unit in found]
+    return column_names(cells_or_none(line, separator))
 
 
 def _layout(
@@ -88,7 +82,7 @@ def _layout(
         if 2 * labels > len(rows):  # A lone label, such as "Total", is an error in its row instead.
             del columns[column]
     units = {heading: headings[index][1] for heading, index in columns.items() if heading != "id"}
-    cells = [row[index] for row in rows for column, index in columns.items() if column != "type"]
+    cells = [row[index] for row in rows for column, index in columns.items() if column not in LABELS]
     mark = decimal_mark(cells, separator, f"{name}, below line {number}")
     return Layout(number, separator, mark, width, columns, {key: unit for key, unit in units.items() if unit})
 

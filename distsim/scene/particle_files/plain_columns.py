@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from distsim.errors import InputError
 from distsim.scene.particle_files.cells import is_comment, to_number
 from distsim.scene.particle_files.layout import WHITESPACE, Layout, cells_or_none, decimal_mark
+from distsim.scene.particle_files.periodic import Cell
 from distsim.scene.text_file import TextFile
 from distsim.scene.units import LARGEST, shown
 
@@ -45,7 +46,7 @@ def recognise_yade(text: TextFile) -> Layout | None:
     words = found[1].lower().split("_")
     columns = [word if word in ("id", "x", "y", "z") else _YADE_COLUMNS.get(word, "") for word in words]
     if "clumpid" in words:
-        warnings.warn(f"{text.name}: the members of Yade's clumps are read as free spheres.", stacklevel=2)
+        _warn_of_clumps(text.name)
     sample = _sample(text) or _Sample(Layout(0, WHITESPACE, ".", len(words), {}), np.empty(0), text.name)
     if sample.layout.width < len(words) - ("attrs" in words):
         raise InputError(
@@ -55,6 +56,24 @@ def recognise_yade(text: TextFile) -> Layout | None:
     return sample.named(*columns)
 
 
+def yade_cell(text: TextFile) -> Cell | None:
+    """A periodic packing starts with "##PERIODIC::" and the three lengths of its cell."""
+    for number, line in enumerate(text.head, 1):
+        if found := re.match(r"\s*##\s*periodic:+(.*)", line, re.IGNORECASE):
+            lengths = np.array([_number(cell) for cell in found[1].split()])
+            if len(lengths) != 3 or not (lengths > 0).all():
+                raise InputError(
+                    f"{text.name}, line {number}: ##PERIODIC needs three lengths above zero. "
+                    "Correct or remove the line."
+                )
+            return Cell(np.zeros(3), np.diag(lengths), "xyz")
+    return None
+
+
+def _warn_of_clumps(name: str) -> None:
+    warnings.warn(f"{name}: the members of Yade's clumps are read as free spheres.", stacklevel=3)
+
+
 def recognise(text: TextFile, unit: str | None) -> Layout | None:
     sample = _sample(text)
     if sample is None:
@@ -62,21 +81,29 @@ def recognise(text: TextFile, unit: str | None) -> Layout | None:
     width = sample.layout.width
     if width == 3:
         return sample.named("x", "y", "z")
+    if width in (4, 5) and _is_sphere_pack(text, sample):
+        if width == 5 and (sample.numbers[:, 4] >= 0).any():
+            _warn_of_clumps(text.name)
+        return sample.named("x", "y", "z", "radius")
     if width == 4:
         return _four_columns(sample)
     if width == 5:
-        layout = _five_columns(sample)
-        if layout.usual_unit == "cm" and unit is None and not text.name.lower().endswith(".pbed"):
-            warnings.warn(
-                f"{text.name}: read as Serpent's x y z radius universe, in cm. "
-                "Give the unit (the scene's `unit` key, or --unit) to confirm or change that.",
-                stacklevel=2,
-            )
-        return layout
+        return _five_columns(sample, unit is not None or _is_pbed(text), text.name)
     raise InputError(
-        f"{sample.place}: no header row says what the {width} columns hold. {_ADD_HEADER} id x y z radius. "
-        "Use decimal points if commas separate the cells."
+        f"{sample.place}: no header row says what the {width} columns hold. Put a line above the rows with "
+        "a name for each, among them x, y, z and radius. Use decimal points if commas separate the cells."
     )
+
+
+def _is_pbed(text: TextFile) -> bool:
+    return text.name.lower().removesuffix(".gz").endswith(".pbed")
+
+
+def _is_sphere_pack(text: TextFile, sample: _Sample) -> bool:
+    """Yade's SpherePack ends each row with the number of the sphere's clump, or -1 if it has none."""
+    if yade_cell(text):
+        return True
+    return sample.layout.width == 5 and sample.is_whole(4) and sample.numbers[:, 4].min() == -1
 
 
 def _four_columns(sample: _Sample) -> Layout:
@@ -89,7 +116,8 @@ def _four_columns(sample: _Sample) -> Layout:
         raise _ambiguous(sample, "id x y z", "x y z radius")
     closest = _closest(sample.numbers[:, :3], last)
     if closest < 0.75:
-        raise _ambiguous(sample, "x y z diameter", "x y z radius", " (as radii, the spheres overlap deeply)")
+        reason = " (as radii, the spheres overlap deeply; so do several frames in one file)"
+        raise _ambiguous(sample, "x y z diameter", "x y z radius", reason)
     if closest > 1.05:  # Nothing touches, so the spacing does not confirm the reading.
         warnings.warn(
             f"{sample.place}: no header row, so the fourth column is read as the radius. "
@@ -99,11 +127,23 @@ def _four_columns(sample: _Sample) -> Layout:
     return sample.named("x", "y", "z", "radius")
 
 
-def _five_columns(sample: _Sample) -> Layout:
+def _five_columns(sample: _Sample, unit_is_known: bool, name: str) -> Layout:
     last = sample.numbers[:, 4]
     if np.isnan(last).any() or sample.is_whole(4):
         if _starts_with_ids(sample) and not np.isnan(last).any():
             raise _ambiguous(sample, "id x y z radius", "x y z radius type")
+        give_unit = "Give the unit (the scene's `unit` key, or --unit)"
+        if not unit_is_known and sample.is_whole(4):
+            raise InputError(
+                f"{sample.place}: the rows could be Serpent's x y z radius universe, in cm, or end with "
+                f"a type or the number of a clump, in m. {give_unit}."
+            )
+        if not unit_is_known:
+            warnings.warn(
+                f"{name}: read as Serpent's x y z radius universe, in cm. {give_unit} to confirm or "
+                "change that.",
+                stacklevel=3,
+            )
         return replace(sample.named("x", "y", "z", "radius", "type"), usual_unit="cm")
     if _starts_with_ids(sample):
         raise _ambiguous(sample, "id x y z radius", "id type x y z")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from distsim.errors import InputError
 from distsim.scene.particle_files.cells import LONGEST_CELL, Block, parse_block
-from distsim.scene.particle_files.layout import Layout
+from distsim.scene.particle_files.layout import LABELS, Layout
+from distsim.scene.particle_files.repeats import SeenIds, SeenPlaces
 from distsim.scene.text_file import TextFile
 from distsim.scene.units import LARGEST
 
@@ -31,11 +32,11 @@ class Share:
 def read_share(text: TextFile, layout: Layout, share: tuple[int, int]) -> Share:
     start, stop = _share_of_lines(text, layout, share)
     parts: dict[str, list[NDArray[Any]]] = {
-        column: [np.empty(0, np.str_ if column == "type" else np.float64)] for column in layout.columns
+        column: [np.empty(0, np.str_ if column in LABELS else np.float64)] for column in layout.columns
     }
     kept = Share({})
     skipped = first_skipped = 0
-    for block in _blocks(text, layout):
+    for block in _listed_once(text, layout):
         solid = block.columns.get("radius", block.columns.get("diameter", block.lines)) > 0
         if not solid.all():
             skipped += int((~solid).sum())
@@ -48,12 +49,31 @@ def read_share(text: TextFile, layout: Layout, share: tuple[int, int]) -> Share:
             parts[column].append(values[mine])
     if skipped:
         rows = f"{skipped:,} row{'s' * (skipped > 1)}"
-        message = f"{text.name}: skipped {rows} of radius 0, the first on line {first_skipped}."
+        where = f"on line {first_skipped}" if layout.arrays is None else f"at point {first_skipped - 1}"
+        message = f"{text.name}: skipped {rows} of radius 0, the first {where}."
         warnings.warn(message, stacklevel=4)
     kept.columns = {column: np.concatenate(parts.pop(column)) for column in layout.columns}
     if layout.velocities:
         _join(kept, text, layout.velocities)
     return kept
+
+
+def _listed_once(text: TextFile, layout: Layout) -> Iterator[Block]:
+    ids, places = SeenIds(), SeenPlaces()
+    is_table = layout.promised is None and layout.arrays is None  # Other formats count a frame's rows.
+    for block in blocks(text, layout):
+        if "id" in block.columns and (row := ids.first_repeat(block.columns["id"])) is not None:
+            frames = ' If the rows are several frames, tell them apart by a column "time".' * is_table
+            raise InputError(
+                f"{layout.place(text.name, block.lines[row])}: the id {block.columns['id'][row]:.0f} comes "
+                f"a second time.{frames} For one bed, give each sphere its own id, or rename the column."
+            )
+        if is_table and "id" not in block.columns and (line := places.first_repeat(block)):
+            raise InputError(
+                f"{text.name}, line {line}: the first spheres come a second time, in the same places, as "
+                'if the file held several frames. Keep one, or tell them apart by a column "time".'
+            )
+        yield block
 
 
 def _join(kept: Share, text: TextFile, layout: Layout) -> None:
@@ -62,7 +82,7 @@ def _join(kept: Share, text: TextFile, layout: Layout) -> None:
     ids = np.append(kept.columns["id"][order], np.inf)
     added = {column: np.zeros(len(order)) for column in layout.columns if column != "id"}
     checksum = 0
-    for block in _blocks(text, layout):
+    for block in blocks(text, layout):
         checksum += _checksum(block.columns["id"])
         found = np.searchsorted(ids, block.columns["id"])
         mine = ids[found] == block.columns["id"]
@@ -86,16 +106,33 @@ def _checksum(ids: NDArray[np.float64]) -> int:
 def _share_of_lines(text: TextFile, layout: Layout, share: tuple[int, int]) -> tuple[float, float]:
     """From the first line of the share to the first of the next."""
     rank, size = share
-    count = (layout.last_line or text.count_lines()) - layout.header_lines if size > 1 else 0
-    start, stop = (layout.header_lines + 1 + count * part // size for part in (rank, rank + 1))
+    count = (
+        (text.count_lines() if layout.last_line is None else layout.last_line) - layout.lines_above
+        if size > 1
+        else 0
+    )
+    start, stop = (layout.lines_above + 1 + count * part // size for part in (rank, rank + 1))
     return start, stop if rank + 1 < size else np.inf
 
 
-def _blocks(text: TextFile, layout: Layout) -> Iterator[Block]:
-    lines = text.lines(layout.header_lines)
+def blocks(text: TextFile, layout: Layout) -> Iterator[Block]:
+    for block in _parsed(text, layout) if layout.arrays is None else _whole(layout.arrays):
+        if layout.only:
+            kept = np.isin(block.columns[layout.only[0]], layout.only[1])
+            block = Block(block.lines[kept], {name: cells[kept] for name, cells in block.columns.items()})
+        _check_values(block, layout, text.name)
+        yield block
+
+
+def _whole(arrays: Mapping[str, NDArray[Any]]) -> list[Block]:
+    return [Block(np.arange(len(arrays["x"])) + 1, dict(arrays))]
+
+
+def _parsed(text: TextFile, layout: Layout) -> Iterator[Block]:
+    lines = text.lines(layout.lines_above)
     if layout.last_line is not None:
-        lines = islice(lines, layout.last_line - layout.header_lines)
-    number, rows = layout.header_lines + 1, 0
+        lines = islice(lines, layout.last_line - layout.lines_above)
+    number, rows = layout.lines_above + 1, 0
     while run := list(islice(lines, BLOCK_LINES)):
         if "".join(run).count('"') % 2:  # The block may end inside a quoted cell.
             for line in islice(lines, LONGEST_CELL):
@@ -103,7 +140,6 @@ def _blocks(text: TextFile, layout: Layout) -> Iterator[Block]:
                 if line.count('"') % 2:
                     break
         block = parse_block(run, number, layout, text.name)
-        _check_values(block, text.name)
         yield block
         number, rows = number + len(run), rows + len(block.lines)
     if layout.promised not in (None, rows):
@@ -113,9 +149,9 @@ def _blocks(text: TextFile, layout: Layout) -> Iterator[Block]:
         )
 
 
-def _check_values(block: Block, name: str) -> None:
+def _check_values(block: Block, layout: Layout, name: str) -> None:
     for column, values in block.columns.items():
-        if column == "type":
+        if column in LABELS:
             continue
         rules = [(np.abs(values) <= LARGEST, "a finite number")]
         if column in ("radius", "diameter", "pass"):
@@ -127,6 +163,6 @@ def _check_values(block: Block, name: str) -> None:
             if not valid.all():
                 row = valid.argmin()
                 raise InputError(
-                    f"{name}, line {block.lines[row]}: {column} must be {requirement}, not {values[row]:g}. "
-                    "Correct or remove the row."
+                    f"{layout.place(name, block.lines[row])}: {column} must be {requirement}, "
+                    f"not {values[row]:g}. Correct or remove the row."
                 )

@@ -1,0 +1,99 @@
+"""A particle file's periodic faces: as the user gives them, the file states or the bodies show."""
+
+from __future__ import annotations
+
+import warnings
+from itertools import combinations
+
+import numpy as np
+
+from distsim.errors import InputError
+from distsim.scene.particle_files.periodic import Cell, Faces, wrapped
+from distsim.scene.particle_files.rows import ParticleRows
+
+_FEWEST_CROSSING = 8  # bodies; fewer could fit their images by chance
+_PROBES = 2000  # of the bodies that cross a face
+_NEIGHBOURS = 12
+_NEAR, _DEEP = 1.1, 0.9  # distances between centres, over the sum of the radii
+_MORE_DEEP = 0.05  # share of near pairs by which more may be deep across a face than beside it
+
+
+def given_faces(faces: Faces, rows: ParticleRows, metres: float, name: str) -> Faces:
+    """The user's faces, checked against the slip of giving them in the wrong unit."""
+    for axis, (low, high) in faces.items() if rows.total else ():
+        size, span = 2 * np.median(rows.radius), np.ptp(rows.position[:, "xyz".index(axis)])
+        if high - low < 0.99 * size:
+            raise InputError(
+                f"{name}: --periodic {axis} is {high - low:g} m long, less than one body, {size:g} m. "
+                "Give the faces in m, and the file's unit with --unit."
+            )
+        if metres < 0.2 and 0.5 < (span + size) / ((high - low) * metres) < 2:
+            raise InputError(
+                f"{name}: --periodic {axis} is {high - low:g} m long, but the bed only {span + size:g} m. "
+                f"The faces are in m, not in the file's unit: {axis}={low * metres:g}:{high * metres:g}."
+            )
+    return faces
+
+
+def box_faces(axes: str, rows: ParticleRows, name: str) -> Faces:
+    """The faces of the file's own box."""
+    if not axes:
+        return {}
+    if rows.cell is None:
+        raise InputError(f"{name}: states no box. Give --periodic the faces too, in m, as in {axes[0]}=0:1.")
+    if rows.cell.is_tilted(axes):
+        raise InputError(
+            f"{name}: its periodic box is tilted, and only upright ones can be measured. To take the bodies "
+            "as they lie, with no images, give --periodic none, and measure in a --box that they fill."
+        )
+    faces = rows.cell.faces(axes)
+    # A simulation in two dimensions calls its third axis periodic, however thin the box is.
+    if "z" in faces and rows.total > 1 and not np.ptp(rows.position[:, 2]):
+        return rows.cell.faces(axes.replace("z", ""))
+    return faces
+
+
+def evident_axes(rows: ParticleRows, name: str) -> str:
+    """For a box whose boundaries are not stated: the axes along which the bodies mesh with their images."""
+    cell = rows.cell
+    assert cell
+    if tilted := "".join(axis for axis in "xyz" if cell.is_tilted(axis)):
+        return tilted  # A box is tilted in order to repeat.
+    crossing = cell.crossings(rows.position, rows.radius).any(axis=2).sum(axis=0)
+    likely = [axis for axis in cell.faces("xyz") if crossing["xyz".index(axis)] >= _FEWEST_CROSSING]
+    for count in range(len(likely), 0, -1):
+        for axes in map("".join, combinations(likely, count)):
+            if _meshes(rows, cell, axes):
+                warnings.warn(
+                    f"{name}: does not state its boundaries. Its bodies fit their images across the box "
+                    f"along {' and '.join(axes)}, so it is read as periodic there. "
+                    f"Confirm that with --periodic {','.join(axes)}, or give --periodic none.",
+                    stacklevel=2,
+                )
+                return axes
+    return ""
+
+
+def _meshes(rows: ParticleRows, cell: Cell, axes: str) -> bool:
+    """Whether the bodies that cross each face meet images there, and overlap them no more than others."""
+    from scipy.spatial import KDTree
+
+    period = cell.edges.diagonal() * [axis in axes for axis in "xyz"]
+    position, radius = wrapped(rows.position, cell.faces(axes)), rows.radius
+    crossing = cell.crossings(position, radius).any(axis=2)
+    position -= cell.origin
+    position[(period > 0) & (position >= period)] = 0  # The tree takes no point on the high face.
+    tree = KDTree(position, boxsize=period, balanced_tree=False)
+    for axis in np.flatnonzero(period):
+        probes = np.flatnonzero(crossing[:, axis])
+        probes = probes[:: len(probes) // _PROBES + 1]
+        distance, others = tree.query(position[probes], range(2, min(_NEIGHBOURS + 1, len(radius)) + 1))
+        apart = distance / (radius[probes, None] + radius[others])
+        across = (np.abs(rows.position[others] - rows.position[probes, None]) > period / 2) & (period > 0)
+        near = apart < _NEAR
+        images, beside = apart[near & across[..., axis]], apart[near & ~across.any(axis=2)]
+        if len(images) < max(len(probes) / 2, _FEWEST_CROSSING):
+            return False
+        if (images < _DEEP).mean() > (beside < _DEEP).sum() / max(len(beside), 1) + _MORE_DEEP:
+            return False
+    return True
