@@ -80,12 +80,12 @@ def _meshes(rows: ParticleRows, cell: Cell, axes: str) -> bool:
 
     period = cell.edges.diagonal() * [axis in axes for axis in "xyz"]
     position, radius = wrapped(rows.position, cell.faces(axes)), rows.radius
-    crossing = cell.crossings(position, radius).any(axis=2)
+    crossing = cell.crossings(position, radius)
     position -= cell.origin
     position[(period > 0) & (position >= period)] = 0  # The tree takes no point on the high face.
     tree = KDTree(position, boxsize=period, balanced_tree=False)
     for axis in np.flatnonzero(period):
-        probes = np.flatnonzero(crossing[:, axis])
+        probes = np.flatnonzero(crossing[:, axis].any(axis=1))
         probes = probes[:: len(probes) // _PROBES + 1]
         distance, others = tree.query(position[probes], range(2, min(_NEIGHBOURS + 1, len(radius)) + 1))
         apart = distance / (radius[probes, None] + radius[others])

@@ -61,6 +61,44 @@ def test_serpent_is_in_centimetres_unless_told(read):
         assert read(PBED).radius.tolist() == [0.25, 0.25]
 
 
+def test_a_last_whole_number_is_a_universe_only_where_the_sizes_are_a_pebbles(read):
+    with pytest.warns(UserWarning, match="Serpent.*in cm"):
+        assert read("0.5 0 3 3 1\n0.5 0 9 3 2\n").radius.tolist() == [0.03, 0.03]
+    typed = PLAIN.replace("\n", " 1\n")
+    with pytest.raises(InputError, match=r"could be Serpent's.*Give the unit"):
+        read(typed)
+    assert read(typed, unit="m").position.tolist() == POSITIONS
+
+
+def test_yades_last_number_is_a_clump_and_no_type(read):
+    with pytest.warns(UserWarning, match="clumps"):
+        rows = read(PLAIN.replace("\n", " -1\n", 1).replace("0.25\n", "0.25 4\n"))
+    assert (rows.position.tolist(), rows.type) == (POSITIONS, None)
+
+
+@pytest.mark.parametrize(
+    ("heading", "column", "si"),
+    [
+        ("vx_mm_s", "velocity", 2e-3),
+        ("Velocity X in cm/s", "velocity", 0.02),
+        ("vx_mps", "velocity", 2),
+        ("v_x", "velocity", 2),
+        ("vx_max", "velocity", 0),
+        ("wx_rpm", "angular_velocity", np.pi / 15),
+        ("omega_x_deg_per_s", "angular_velocity", np.pi / 90),
+    ],
+)
+def test_a_unit_may_follow_a_name(read, heading, column, si):
+    rows = read(f"x_m,y_m,z_m,d_m,{heading}\n1,2,3,4,2\n")
+    assert getattr(rows, column)[0, 0] == pytest.approx(si)
+
+
+def test_each_length_has_its_own_suffix_and_a_bare_name_comes_first(read):
+    rows = read("X_mm,y_cm,z_in,Radius_µm\n1,1,1,1\n")
+    np.testing.assert_allclose([*rows.position[0], *rows.radius], [1e-3, 1e-2, 0.0254, 1e-6])
+    assert read("x,y,z,radius,x_mm,r_in\n1,2,3,4,5,6\n").position.tolist() == [[1, 2, 3]]
+
+
 def test_fourth_column_is_a_radius_with_a_warning_if_nothing_touches(read):
     with pytest.warns(UserWarning, match="read as the radius"):
         assert read(PLAIN.replace("0.25", "0.1")).radius.tolist() == [0.1, 0.1]

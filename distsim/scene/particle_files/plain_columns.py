@@ -20,6 +20,7 @@ _SEPARATORS = (";", "|", WHITESPACE, ",")
 _YADE = re.compile(r"\s*#\s*format\s+((?:id_)?x_y_z_r\w*)", re.IGNORECASE)
 _YADE_COLUMNS = {"r": "radius", "matid": "type"}
 _HEADER_OR_ROW = re.compile(r"\t|\d\.\d|_|\b([b-z]|id|type|rad\w*|diam\w*|\w?[xyz]\d?)\b", re.IGNORECASE)
+_PEBBLE_RADIUS = 0.5  # From this size a radius is a pebble's in cm, since no grain's is so large in m.
 _ADD_HEADER = "Put a line above the rows that names the columns, such as"
 
 
@@ -133,7 +134,7 @@ def _five_columns(sample: _Sample, unit_is_known: bool, name: str) -> Layout:
         if _starts_with_ids(sample) and not np.isnan(last).any():
             raise _ambiguous(sample, "id x y z radius", "x y z radius type")
         give_unit = "Give the unit (the scene's `unit` key, or --unit)"
-        if not unit_is_known and sample.is_whole(4):
+        if not unit_is_known and sample.is_whole(4) and np.median(sample.numbers[:, 3]) < _PEBBLE_RADIUS:
             raise InputError(
                 f"{sample.place}: the rows could be Serpent's x y z radius universe, in cm, or end with "
                 f"a type or the number of a clump, in m. {give_unit}."

@@ -23,7 +23,7 @@ class ParticleRows:
     total: int  # Spheres in the whole file.
     type: NDArray[np.str_] | None = None  # Labels, "" for none.
     passes: NDArray[np.int32] | None = None
-    cell: Cell | None = None  # The box that the file states, m.
     from_snapshot: bool = False  # The order of rows is then arbitrary, and the ids are to be kept.
     orientation: NDArray[np.float64] | None = None  # (n, 4), from a snapshot that has shapes
     shape: NDArray[np.int32] | None = None  # Index into the shape table of the snapshot's own scene.
+    cell: Cell | None = None  # The box that the file states, m.

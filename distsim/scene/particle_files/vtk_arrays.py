@@ -15,8 +15,9 @@ _LAST_VERTEX_TYPE = 2  # Of VTK's cell types, those up to this one have no exten
 
 def main(kind: str, name: str) -> None:
     from vtkmodules import vtkIOLegacy, vtkIOXML
-    from vtkmodules.util.numpy_support import vtk_to_numpy
+    from vtkmodules.util import numpy_support
 
+    vtk_to_numpy: Any = numpy_support.vtk_to_numpy
     reader = getattr(vtkIOXML if "XML" in kind else vtkIOLegacy, kind)()
     for group in () if "XML" in kind else ("Scalars", "Vectors", "Fields"):
         getattr(reader, f"ReadAll{group}On")()

@@ -50,7 +50,8 @@ def read(name: str, start: str) -> Moment:
             found.append((title, values))
         elif values.shape[1] == 3:
             found += [(f"{title}:{axis}", values[:, axis]) for axis in range(3)]
-    arrays, stated = dict(zip("xyz", centres.T, strict=True)), {}
+    arrays = dict(zip("xyz", centres.T, strict=True))
+    stated: dict[str, str] = {}
     names = column_names(["x", "y", "z", *(title for title, _ in found)])[3:]
     for (column, unit), (_, values) in zip(names, found, strict=True):
         usable = column in COLUMNS and column not in CLOCKS and (column == "type" or values.dtype.kind == "f")
