@@ -1,4 +1,4 @@
-"""Processor time to draw and export a million spheres: python benchmarks/pictures.py"""
+"""Processor time to draw a million spheres: python benchmarks/pictures.py"""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from distsim.analysis import Frame, export_frame
+from distsim.analysis import Frame
 from distsim.analysis.pictures import render
 from distsim.bodies.table import BodyTable
 
@@ -33,17 +33,9 @@ def jittered_lattice() -> Frame:
 def main() -> None:
     frame = jittered_lattice()
     with tempfile.TemporaryDirectory() as folder:
-        jobs = {
-            "render .png": lambda: render(frame, Path(folder, "bed.png")),
-            "export .pbed": lambda: export_frame(frame, Path(folder, "bed.pbed")),
-            "export .npz --remove-overlap": lambda: export_frame(
-                frame, Path(folder, "bed.npz"), remove_overlap=True
-            ),
-        }
-        for name, job in jobs.items():
-            start = time.process_time()
-            job()
-            print(f"{name}: {len(frame):,} spheres in {time.process_time() - start:.1f} s", flush=True)
+        start = time.process_time()
+        render(frame, Path(folder, "bed.png"))
+        print(f"render .png: {len(frame):,} spheres in {time.process_time() - start:.1f} s")
 
 
 if __name__ == "__main__":

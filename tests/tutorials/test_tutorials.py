@@ -150,7 +150,7 @@ def test_tube(reader):
     facet = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
     corners = np.fromfile("bed.stl", facet, offset=84)["corners"].astype(float)
     assert len(corners) == 450 * 320
-    assert np.linalg.det(corners).sum() / 6 == pytest.approx(0.966 * 450 * np.pi / 6 * 16**3, rel=0.005)
+    assert np.linalg.det(corners).sum() / 6 == pytest.approx(450 * np.pi / 6 * 16**3, rel=1e-5)
 
 
 def test_drum(reader):

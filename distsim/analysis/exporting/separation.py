@@ -31,7 +31,8 @@ _ITERATIONS = 25  # in a pass, between two updates of the contacts' directions
 _MOST_PASSES = 2000
 _STALLED = 2e-3  # of the squared overlaps, removed in a pass
 _SPARE = 0.02  # of the shrinking, by which it may exceed the least
-_LOCAL_PASSES = 2  # are enough for a shallow bed, which is then not stretched at all
+_LOCAL_WORK = 300_000  # passes times spheres, before a bed is stretched: a shallow one never is
+_LOCAL_PASSES = (2, 12)
 _LEVELS = 24
 _STRETCH = 0.01  # More takes fewer passes, and leaves the bed looser than it need be.
 # After this much work, _STALLED, _SPARE and _STRETCH double every other pass, so that a large bed ends soon.
@@ -185,7 +186,7 @@ class _Descent:
     def __init__(self, height: Floats, space: Space, stride: Floats) -> None:
         self._lifts = _lifts(height, space)
         self._stride = np.repeat(stride / 3**0.5, 3).astype(np.float32)
-        self.passes = 0
+        self.passes, self._local_passes = 0, np.clip(_LOCAL_WORK / len(height), *_LOCAL_PASSES)
         self.restart()
 
     def restart(self) -> None:
@@ -219,7 +220,7 @@ class _Descent:
 
     def _stretcher(self, opening: Any, depth: Singles, haste: float) -> Callable[[Singles], Singles]:
         """An iteration carries a push across one sphere, so a deep bed is also stretched as a whole."""
-        if self.passes < _LOCAL_PASSES:
+        if self.passes < self._local_passes:
             return lambda push: push
         lifts = self._lifts
         opened = (opening[depth > 0] @ lifts).astype(np.float64)
