@@ -141,7 +141,8 @@ def test_fixed_bodies_stay_and_sieves_let_through(tmp_path):
     materials = {name: {"density": 1, "friction": 0} for name in "ab"}
     sieve = FLOOR | {"acts_on": ["b"], "material": "a"}
     scene = Scene(time={"end": 1}, materials=materials, bodies=[ball], walls=[sieve])
-    position, _, _ = separated(frame_of([[0, 0, 0], [0.05, 0, 0]], scene=scene), tmp_path)
+    frame = replace(frame_of([[0, 0, 0], [0.05, 0, 0]], scene=scene), _fixed_ids=(0,))
+    position, _, _ = separated(frame, tmp_path)
     assert position[0].tolist() == [0, 0, 0]
     np.testing.assert_allclose(position[1], [6, 0, 0], atol=0.02)
 

@@ -259,3 +259,10 @@ def test_a_periodic_box_survives_and_is_parted_across_its_faces(distsim):
     assert 100 - np.ptp(np.loadtxt("x.pbed")[:, 0]) == pytest.approx(6.001, abs=0.001)
     distsim("export pair.csv -o x.pbed --periodic x=0:1 --keep-overlap")
     assert np.loadtxt("x.pbed")[:, 0].tolist() == [1, 96]
+
+
+def test_a_dump_keeps_its_periodic_box_through_an_export(distsim):
+    Path("pair.csv").write_text("x,y,z,radius\n0.01,0,0,0.03\n0.96,0,0,0.03\n")
+    distsim("export pair.csv -o first.dump --periodic x=0:1")
+    distsim("export first.dump -o second.dump")
+    assert dict(open_run("second.dump")[0].periodic) == {"x": (0, 1)}
