@@ -124,6 +124,7 @@ def test_dump_gives_its_last_whole_frame_or_the_one_asked_for(read, tmp_path):
         ("0.5 oops 3 0.25\n" + PLAIN, "line 1: .*damaged row"),
         ("#DIV/0! 2 3 0.25\n" + PLAIN, "line 1: .*damaged row"),
         (CSV + "Total,1,-2.5,6.5,0.5,,2\n", 'line 4: id is "Total"'),
+        ("type x y z r\nfuel 0 0 1 1\nTotal 0 0 1 1\n", 'line 3: type is "Total", as in a row of sums'),
         ("3\n" + PLAIN, "2 rows, but the file says 3"),
         (PLAIN + "1 2\n", "line 3: the first row has 4 cells"),
         (DATA.replace("2 atoms", "999999999999 atoms"), "2 rows, but the file says 999,999,999,999"),

@@ -20,6 +20,7 @@ LONGEST_CELL = 20  # Lines in one quoted cell.
 LONGEST_LABEL = 200
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#{3,}[,;\t])")
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _SPELLINGS = str.maketrans({"−": "-", "–": "-", "D": "e", "d": "e", ",": ".", "_": "?"})
 
 
@@ -104,6 +105,8 @@ def to_label(cell: str, column: str) -> str:
     label = "".join(filter(str.isprintable, " ".join(cell.split())))
     if len(label) > LONGEST_LABEL:
         raise ValueError(f"{column} is {shown(label)}. Give a label of at most {LONGEST_LABEL} characters.")
+    if _SUMMARY.fullmatch(label):
+        raise ValueError(f"{column} is {shown(label)}, as in a row of sums. Remove the row, or relabel it.")
     # An apostrophe keeps spreadsheets from running a label as a formula, and is no part of it.
     return re.sub(r"^'(?=[=+@-])", "", label)
 
