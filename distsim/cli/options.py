@@ -41,7 +41,7 @@ Diameter = Annotated[
 Periodic = Annotated[
     str | None,
     typer.Option(
-        "--periodic", metavar="AXES", help="A particle file's periodic faces (m), as in x=0:1,y=0:1, or none."
+        "--periodic", metavar="AXES", help="A particle file's periodic axes: x,y or x=0:1,y=0:1 (m) or none."
     ),
 ]
 Start = Annotated[
