@@ -13,6 +13,7 @@ from distsim.bodies.table import BodyTable
 from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.doubts import behind_planes, crowded
+from distsim.feed.file_faces import unmatched_faces
 from distsim.feed.new_bodies import at_rest, shaped
 from distsim.feed.numbering import MOST_BODIES
 from distsim.feed.planar import flattened
@@ -64,6 +65,7 @@ def read_file(scene: Scene, index: int, world: World) -> FileShare:
     table.fixed[:] = is_at(np.array(entry.fixed_at), table)
     free, name = table.take(~table.fixed) if entry.fixed_at else table, f"particles.{index}"
     doubts = list(behind_planes(scene, name, free.position, free.material, world))
+    doubts += unmatched_faces(rows, scene, place, world)
     if not scene.has_shapes:  # Their bounding spheres may well overlap.
         doubts += crowded(scene, name, free, world)
     if earlier and earlier.missing:
