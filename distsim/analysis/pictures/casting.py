@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distsim.analysis.convex import crossing
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.camera import Camera
 from distsim.analysis.pictures.raster import DepthBuffer, Indices, whole_numbers
@@ -84,42 +85,8 @@ def copies_of(frame: Frame, rows: Indices) -> list[Copies]:
 
 def _last_exit(part: Part, start: Floats, direction: Floats) -> Floats:
     """How far along each line, given as (3, n), it leaves the part; -inf for a miss."""
-    size = part.size[:, None]
-    if part.polytope is not None:
-        return _exit(*_behind_planes(part.polytope.planes, start, direction))
-    if part.kind in (Kind.SPHERE, Kind.ELLIPSOID):
-        return _exit(*_in_unit_ball(start / size, direction / size))
-    ends = np.array([[0, 0, 1, size[2, 0]], [0, 0, -1, size[2, 0]]])
-    barrel, between = (
-        _in_unit_ball(start[:2] / size[0], direction[:2] / size[0]),
-        _behind_planes(ends, start, direction),
-    )
-    exits = [_exit(np.maximum(barrel[0], between[0]), np.minimum(barrel[1], between[1]))]
-    if part.kind == Kind.CAPSULE:
-        caps = ((start - end[:3, None] * end[3]) / size[0] for end in ends)
-        exits += [_exit(*_in_unit_ball(cap, direction / size[0])) for cap in caps]
-    return np.asarray(np.max(exits, axis=0))
-
-
-def _exit(enters: Floats, leaves: Floats) -> Floats:
+    enters, leaves = crossing(part, start, direction)
     return np.where(enters < leaves, leaves, -np.inf)
-
-
-def _in_unit_ball(start: Floats, direction: Floats) -> tuple[Floats, Floats]:
-    speed = np.maximum((direction * direction).sum(axis=0), 1e-30)
-    middle = -(start * direction).sum(axis=0) / speed
-    half = np.sqrt(np.maximum(1 - np.square(start + middle * direction).sum(axis=0), 0) / speed)
-    return middle - half, middle + half
-
-
-def _behind_planes(planes: Floats, start: Floats, direction: Floats) -> tuple[Floats, Floats]:
-    enters, leaves = np.full(start.shape[1], -np.inf), np.full(start.shape[1], np.inf)
-    for plane in planes:
-        speed = plane[:3] @ direction
-        crossing = (plane[3] - plane[:3] @ start) / np.where(speed == 0, 1e-30, speed)
-        np.maximum(enters, crossing, out=enters, where=speed < 0)
-        np.minimum(leaves, crossing, out=leaves, where=speed >= 0)
-    return enters, leaves
 
 
 def _outward(part: Part, point: Floats) -> Floats:
