@@ -22,7 +22,6 @@ from distsim.scene.particle_files.snapshot_file import (
     read_column,
     time_of,
 )
-from distsim.scene.particle_files.snapshot_file import read_time as read_time
 
 _SAME_NAME = ("id", "radius", "velocity", "angular_velocity", "mass", "material", "type")
 _STORED_AS = {

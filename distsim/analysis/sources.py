@@ -45,7 +45,7 @@ class Run(Sequence[Frame]):
     @property
     def times(self) -> NDArray[np.float64]:
         """The time of each frame, found without reading its bodies."""
-        from distsim.analysis.snapshots import read_time
+        from distsim.scene.particle_files.snapshot_file import read_time
 
         return np.array([read_time(file) if isinstance(file, Path) else float(file) for file in self._files])
 

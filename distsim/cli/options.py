@@ -55,7 +55,7 @@ BoxLimits = Annotated[
 ]
 CylinderLimits = Annotated[
     tuple[float, float, float] | None,
-    typer.Option("--cylinder", metavar="R Z0 Z1", help="Measure in this cylinder (m), about the z axis."),
+    typer.Option("--cylinder", metavar="R Z0 Z1", help="Measure in this upright cylinder (m)."),
 ]
 InnerRadius = Annotated[
     float | None, typer.Option("--inner-radius", metavar="R", help="Make --cylinder an annulus (m).")
