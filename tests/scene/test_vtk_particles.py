@@ -85,5 +85,5 @@ def test_what_is_no_bed_is_refused(saved, content, message):
 
 def test_without_vtk_the_message_says_how_to_get_it(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "vtkmodules", None)
-    with pytest.raises(InputError, match=r"pip install 'distsim\[vtk\]'"):
+    with pytest.raises(InputError, match=r"pip install vtk"):
         read_particles(saved(VTU))

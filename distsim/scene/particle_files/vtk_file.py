@@ -82,7 +82,7 @@ def _reader_for(name: str, start: str) -> str:
 
 def _contents(name: str, reader: str) -> Any:
     if not importlib.util.find_spec("vtkmodules"):
-        raise InputError(f"{name}: reading a VTK file needs VTK. Run: pip install 'distsim[vtk]'")
+        raise InputError(f"{name}: reading a VTK file needs VTK. Run: pip install vtk")
     script = Path(__file__).with_name("vtk_arrays.py")
     child = subprocess.run(
         [sys.executable, "-P", script, reader, name], stdin=subprocess.DEVNULL, capture_output=True
