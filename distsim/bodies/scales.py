@@ -13,6 +13,7 @@ from distsim.bodies.table import BodyTable
 from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.space import Space
+from distsim.feed.vectors import dot
 from distsim.rigid.periods import check_wall_ends
 from distsim.scene import Inlet, Scene
 from distsim.scene.sizes import size_range
@@ -54,7 +55,7 @@ class Scales:
         if not sizes and math.isfinite(smallest := -_largest(-table.radius, world)):
             sizes.append((2 * smallest, 1.0))  # All are fixed.
         diameter, mass = min(sizes, default=(1.0, 1.0))
-        _check_origin(scene, table, diameter, world)
+        _check_origin(scene, table, feeds, diameter, world)
         speed = math.sqrt(max(_largest((table.velocity[free] ** 2).sum(axis=1), world), 0.0))
         return Scales(
             diameter=diameter,
@@ -103,14 +104,20 @@ def _check_periods(scene: Scene, diameter: float) -> None:
             )
 
 
-def _check_origin(scene: Scene, table: BodyTable, diameter: float, world: World) -> None:
+def _check_origin(scene: Scene, table: BodyTable, feeds: list[_Feed], diameter: float, world: World) -> None:
     """Envelopes are centred in float32. Far out, its rounding would make every two bodies a pair."""
-    nearest = -_largest(-np.abs(table.position).sum(axis=1), world)
-    if _FURTHEST * diameter < nearest < math.inf:
-        raise InputError(
-            f"{scene.origin}: the nearest body is {nearest:.3g} m from the origin, which is over "
-            f"{_FURTHEST:,} diameters. Move the origin to the bed, or check the unit of the positions."
-        )
+    distance, limit = np.sqrt(dot(table.position, table.position)), _FURTHEST * diameter
+    far = distance[distance > limit]
+    places = [("an inlet", math.hypot(*np.clip(0.0, feed.low, feed.high))) for feed in feeds]
+    if world.total(np.array([2 * len(far) - len(distance)]))[0] > 0:  # A few strays are no bed.
+        places.insert(0, ("the bed", -_largest(-far, world)))
+    for what, nearest in places:
+        if nearest > limit:
+            raise InputError(
+                f"{scene.origin}: {what} is {round(nearest, 1):,.12g} m from the origin, which is over "
+                f"{_FURTHEST:,} diameters of {diameter:.3g} m. Move the origin to the bed, or check the "
+                "unit of the positions."
+            )
 
 
 def _largest(values: NDArray[Any], world: World) -> float:
