@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,11 +11,10 @@ import typer
 from distsim.cli.reporting import is_first_rank
 
 if TYPE_CHECKING:
+    from distsim.bodies.table import BodyTable
     from distsim.scene import Inlet, Outlet, ParticleFile, ParticleFill, Scene
     from distsim.scene.shapes import Shape
 
-MEMORY_PER_SPHERE = 800  # Bytes, with its candidate pairs at the height of a pour.
-MEMORY_PER_SHAPE = 3000  # The same, in a bed of cylinders.
 SNAPSHOT_OVERHEAD = 20_000
 _MOST_LISTED = 20
 
@@ -40,18 +39,29 @@ def check(
     ] = None,
 ) -> None:
     """Validate a scene, and estimate its memory and disk space."""
+    from distsim.domain.world import World
+    from distsim.feed.caught import refuse_caught
+    from distsim.feed.files import read_file
     from distsim.feed.fill import check_fills
-    from distsim.scene import load_scene
+    from distsim.scene import ParticleFile, load_scene
 
     loaded = load_scene(scene, overrides or ())
-    check_fills(loaded)
-    lines = list(_describe(loaded))
+    batches = check_fills(loaded)
+    files = {
+        index: read_file(loaded, index, World()).table
+        for index, entry in enumerate(loaded.particles)
+        if isinstance(entry, ParticleFile)
+    }
+    refuse_caught(loaded, files, batches, World())
+    lines = list(_describe(loaded, files))
     if is_first_rank():
         print("\n".join(lines))
 
 
-def _describe(scene: Scene) -> Iterator[str]:
-    groups = [_describe_particles(scene, index) for index in range(len(scene.particles))]
+def _describe(scene: Scene, files: Mapping[int, BodyTable]) -> Iterator[str]:
+    from distsim.feed.memory import in_bytes, usual_bytes
+
+    groups = [_describe_particles(scene, index, files) for index in range(len(scene.particles))]
     count = len(scene.bodies) + sum(size for size, _ in groups)
     fed = sum(_count_fed(scene, inlet) for inlet in scene.inlets)
     snapshots = _count_snapshots(scene)
@@ -77,22 +87,19 @@ def _describe(scene: Scene) -> Iterator[str]:
     solver = scene.solver
     yield f"Solver    {solver.method}, {solver.friction} friction, {solver.precision} precision"
     yield from _pair_tables(scene)
-    each = MEMORY_PER_SHAPE if scene.is_rigid else MEMORY_PER_SPHERE
-    about, memory = "up to" if fed and scene.outlets else "about", (count + fed) * each
-    yield f"Memory    {about} {_bytes(memory)} for bodies and contacts, over all ranks"
-    yield f"Disk      {about} {_bytes(disk)} for {snapshots:,} snapshot{'s' * (snapshots != 1)}"
+    about, memory = "up to" if fed and scene.outlets else "about", usual_bytes(scene, count + fed)
+    yield f"Memory    {about} {in_bytes(memory)} for bodies and contacts, over all ranks"
+    yield f"Disk      {about} {in_bytes(disk)} for {snapshots:,} snapshot{'s' * (snapshots != 1)}"
 
 
-def _describe_particles(scene: Scene, index: int) -> tuple[int, str]:
-    from distsim.domain.world import World
-    from distsim.feed.files import read_file
+def _describe_particles(scene: Scene, index: int, files: Mapping[int, BodyTable]) -> tuple[int, str]:
     from distsim.scene import ParticleFile
     from distsim.scene.sizes import mean_volume
 
     entry = scene.particles[index]
     label = _label(entry)
     if isinstance(entry, ParticleFile):
-        table = read_file(scene, index, World()).table
+        table = files[index]
         if entry.keep_materials:
             label = (
                 " and ".join(scene.material_names[k] for k in sorted(set(table.material.tolist()))) or label
@@ -214,11 +221,3 @@ def _pair_tables(scene: Scene) -> Iterator[str]:
             yield f"{title:{width + 2}}" + "".join(f"{name:{width}}" for name in names).rstrip()
             for name, row in zip(names, table, strict=True):
                 yield f"  {name:{width}}" + "".join(f"{value:<{width}.4g}" for value in row).rstrip()
-
-
-def _bytes(count: float) -> str:
-    for unit in ("kB", "MB", "GB"):
-        count /= 1000
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-    return f"{count / 1000:,.1f} TB"

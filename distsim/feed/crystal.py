@@ -17,6 +17,7 @@ from distsim.scene import ParticleFill
 from distsim.scene.sizes import size_range
 
 _CHUNK = 1 << 17  # Nodes that a rank tests at a time.
+_BLOCK = 6  # Cells along each edge.
 _STRETCH = 1e-3  # By this much a cell may change to fit a period.
 
 # The edges of a cell, in spacings, and its sites in each of its equally spaced layers.
@@ -77,7 +78,44 @@ class Crystal:
 
     def sites(self, start: int, stop: int) -> tuple[NDArray[np.int64], Spheres]:
         """Those of these nodes that the space admits, and spheres there that take in all their jitter."""
-        nodes = np.arange(start, max(start, min(stop, self.nodes)))
+        return self._admitted(np.arange(start, max(start, min(stop, self.nodes))))
+
+    def count(self) -> int:
+        """Blocks of nodes that are wholly in or out count at once. Only the others' nodes are tested."""
+        if not self.nodes:
+            return 0
+        shape, sites = np.array(self.shape[:3]), self.shape[3]
+        block = np.minimum(shape, _BLOCK)
+        corners = np.indices(-(-shape // block)).reshape(3, -1).T * block
+        within, beyond = self._judge_blocks(corners, block)
+        total = int(within.sum() * block.prod() * sites)
+        corners, offsets = corners[~within & ~beyond], np.indices(block).reshape(3, -1).T
+        for first in range(0, len(corners), chunk := _CHUNK // len(offsets)):
+            cells = (corners[first : first + chunk, None] + offsets).reshape(-1, 3)
+            numbers = np.ravel_multi_index(tuple(cells[(cells < shape).all(axis=1)].T), self.shape[:3])
+            total += len(self._admitted((numbers[:, None] * sites + np.arange(sites)).ravel())[0])
+        return total
+
+    def _judge_blocks(
+        self, corners: NDArray[np.int64], block: NDArray[np.int64]
+    ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which are surely all sites, and which surely none."""
+        pitch = self.cell / [1, 1, len(self.basis)]
+        half = block[::-1] * pitch / 2
+        middle = self.first + corners[:, ::-1] * pitch + half
+        within = np.asarray((middle + half < self.last).all(axis=1))
+        beyond = np.zeros(len(corners), np.bool_)
+        if self.space.round:
+            margin, across = self.last[0] - np.hypot(*middle[:, :2].T), 1.001 * math.hypot(*half[:2])
+            within, beyond = within & (margin > across), margin < -across
+        if any(self.space.images.period) and self.space.walls:  # A block may meet a wall across a face.
+            within[:] = False
+        rows, size = np.flatnonzero(within), 1.001 * (math.hypot(*half) + self.radius + self.jitter)
+        spheres = np.column_stack([self.space.to_world(middle[rows]), np.full(len(rows), size)])
+        within[np.delete(rows, self.space.admitted(spheres))] = False
+        return within, beyond
+
+    def _admitted(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Spheres]:
         rest, site = np.divmod(nodes, self.shape[3])
         rest, column = np.divmod(rest, max(self.shape[2], 1))
         layer, row = np.divmod(rest, max(self.shape[1], 1))
@@ -91,9 +129,6 @@ class Crystal:
         )
         rows = self.space.admitted(spheres)
         return nodes[keep][rows], spheres[rows]
-
-    def count(self) -> int:
-        return sum(len(self.sites(start, start + _CHUNK)[0]) for start in range(0, self.nodes, _CHUNK))
 
 
 def crystal_sites(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,22 +13,31 @@ from distsim.domain.world import World
 from distsim.feed.batches import Batch
 from distsim.feed.images import Images
 from distsim.feed.interiors import Revolved, enclosed_by
+from distsim.feed.solids import is_hollow
 from distsim.feed.space import Floats, Space, dot
 from distsim.feed.surfaces import stops, wall_distance
 from distsim.scene import BoxWall, ConeWall, CylinderWall, MeshWall, ParticleFill, PlaneWall, Scene, Wall
 from distsim.scene.values import ALWAYS
 
 _SAMPLES = 8000
+_VESSEL_SHARE = 0.2
 
 
 def fill_doubts(scene: Scene, batches: Sequence[Batch]) -> Iterator[str]:
     smallest = {entry: batch for batch in batches for entry in batch.entries}
     for entry, batch in sorted(smallest.items()):
         for wall, share in _straddled(batch, scene):
+            percent = float(f"{100 * share:.2g}")
             yield (
                 f"{scene.origin}: particles.{entry}: the region is on both sides of walls.{wall.name}, so "
-                f"about {100 * share:.2g}% of its spheres start outside that {wall.shape}. Unless that is "
+                f"about {percent:g}% of its spheres start outside that {wall.shape}. Unless that is "
                 "meant, keep the region to one side: it may be a box, cylinder, annulus, cone or mesh."
+            )
+        for wall, share in _avoided(batch):
+            yield (
+                f"{scene.origin}: particles.{entry}: walls.{wall.name} is closed and takes up only "
+                f"{share:.0%} of the region, so it counts as a solid, and the spheres start outside it. "
+                "If it is the vessel, keep the region within it."
             )
         for name, length in batch.space.laps().items():
             yield (
@@ -100,6 +110,15 @@ def _straddled(batch: Batch, scene: Scene) -> Iterator[tuple[Wall, float]]:
         inside, beside = _sides(wall, centres, np.array(scene.gravity))
         if (inside & beside).any() and (outside := beside & ~inside).any():
             yield wall, float(outside.mean())
+
+
+def _avoided(batch: Batch) -> Iterator[tuple[Wall, float]]:
+    """The solids that are large enough to have been meant as vessels, and their shares of the region."""
+    for solid in batch.space.solids:
+        places = replace(batch.space, solids=()).open_places(_SAMPLES)
+        share = solid.buries(places).sum() / max(len(places), 1)
+        if solid.home == 0 and share > _VESSEL_SHARE and not is_hollow(solid.wall):
+            yield solid.wall, float(share)
 
 
 def _sides(wall: Wall, points: Floats, gravity: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

@@ -16,6 +16,8 @@ from distsim.feed.space import ROUND_OFF, Space
 from distsim.scene import BoxRegion, ParticleFill, Region, Scene
 from distsim.scene.regions import MeshRegion
 
+_MOST_COUNTED = 10**7  # Lattice nodes: about a second's work.
+
 
 def check_fills(scene: Scene) -> list[Batch]:
     """Refuse fills that arithmetic shows to be impossible. Walls and other bodies may still be in the way."""
@@ -37,7 +39,7 @@ def check_fills(scene: Scene) -> list[Batch]:
 def no_room(scene: Scene, batches: Sequence[Batch], failed: Batch, fitting: int) -> InputError:
     """The error for a batch of which only `fitting` spheres found a place."""
     if failed.crystal:
-        return _too_few_sites(scene, failed, fitting)
+        return _too_few_sites(scene, failed, f"{fitting:,}")
     mixture = [batch for batch in batches if batch.region == failed.region]
     if len(mixture) > 1 and sum(batch.solid_fraction for batch in mixture) > failed.packings.easy + 0.05:
         return _overfull_mixture(scene, mixture)
@@ -81,7 +83,9 @@ def _check_count(scene: Scene, batch: Batch) -> None:
     if not space.volume:
         raise _refusal(scene, [batch], "encloses nothing in front of the plane walls. Move or change it.")
     if batch.crystal and batch.count > batch.crystal.nodes:
-        raise _too_few_sites(scene, batch, batch.crystal.count())
+        nodes = batch.crystal.nodes
+        sites = f"{batch.crystal.count():,}" if nodes < _MOST_COUNTED else f"at most {nodes:,}"
+        raise _too_few_sites(scene, batch, sites)
     if batch.crystal or batch.solid_fraction <= batch.packings.random_close:
         return
     if space.interior or not batch.is_equal:
@@ -97,11 +101,11 @@ def _check_count(scene: Scene, batch: Batch) -> None:
         )
 
 
-def _too_few_sites(scene: Scene, batch: Batch, sites: int) -> InputError:
+def _too_few_sites(scene: Scene, batch: Batch, sites: str) -> InputError:
     return _refusal(
         scene,
         [batch],
-        f"has {sites:,} free lattice sites for {batch.count:,} spheres. Set `count` to no more than that, "
+        f"has {sites} free lattice sites for {batch.count:,} spheres. Set `count` to no more than that, "
         "or enlarge the region.",
     )
 

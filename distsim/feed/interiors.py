@@ -16,6 +16,7 @@ from distsim.scene.values import Vector
 
 _WELD = 1e-6  # Of a mesh's size: corners this close are one.
 _HOLLOW = 2  # A vessel's cavity is more than this many times its metal.
+_CRACKS = 1e-4  # Of a closed surface's area.
 _SAMPLES = 4000
 
 
@@ -126,25 +127,61 @@ def enclosed_by(triangles: Floats, thick: bool | None = None) -> Enclosed:
 @lru_cache(maxsize=4)
 def _enclosed(corners: bytes) -> Enclosed:
     triangles = np.frombuffer(corners).reshape(-1, 3, 3)
-    tree = TriangleTree.of(np.concatenate([triangles, _lids(triangles)]))
+    tree = TriangleTree.of(np.concatenate([triangles, _lids(triangles)[0]]))
     points = triangles.min(axis=(0, 1)) + even_points(_SAMPLES) * np.ptp(triangles, axis=(0, 1))
     return Enclosed(tree, bool(tree.surrounds(points).sum() > _HOLLOW * tree.encloses(points).sum()))
 
 
-def _lids(triangles: Floats) -> Floats:
-    """A fan over each opening, which is a loop of edges that belong to an odd number of triangles."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+def closed_skins(triangles: Floats) -> list[Floats]:
+    """The connected pieces that have no opening wider than a crack."""
+    corner = _welded(triangles)[1].reshape(-1, 3)
+    piece = _connected(corner[:, :2].ravel(), corner[:, 1:].ravel(), corner.max() + 1)[corner[:, 0]]
+    lids, rims = _lids(triangles)
+    piece_of_corner = np.zeros(corner.max() + 1, np.intp)
+    piece_of_corner[corner] = piece[:, None]
+    owner, gaps = piece_of_corner[rims], _areas(lids)
+    if len(lids):  # A partition inside a solid has a rim too, but its lid lies on it.
+        reach = 10 * _WELD * np.ptp(triangles, axis=(0, 1)).max()
+        gaps *= TriangleTree.of(triangles).distance(lids.mean(axis=1), reach)[0] > reach
+    area = np.bincount(piece, _areas(triangles))
+    closed = np.bincount(owner, gaps, len(area)) < _CRACKS * area
+    flat = np.bincount(owner, _areas(lids), len(area)) > area / 2  # A sheet is its own lid.
+    return [np.concatenate([triangles[piece == k], lids[owner == k]]) for k in np.flatnonzero(closed & ~flat)]
 
+
+def _lids(triangles: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """A fan over each opening, which is a loop of edges that belong to an odd number of triangles.
+
+    With each triangle comes the number of a corner on the rim.
+    """
+    points, corner = _welded(triangles)
+    start, end, count = corner, np.roll(corner.reshape(-1, 3), 1, axis=1).ravel(), len(points)
+    edges, uses = np.unique(np.minimum(start, end) * count + np.maximum(start, end), return_counts=True)
+    start, end = np.divmod(edges[uses % 2 == 1], count)
+    loop = _connected(start, end, count)[start]
+    tail, head = points[start], points[end]
+    middle = np.stack([np.bincount(loop, along)[loop] for along in (tail + head).T], axis=1)
+    return np.stack([tail, head, middle / (2 * np.bincount(loop)[loop])[:, None]], axis=1), start
+
+
+def _welded(triangles: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """The distinct corners, and which of them each corner of each triangle is."""
     points = triangles.reshape(-1, 3)
     x, y, z = (
         np.rint((points - points.min(axis=0)) / (_WELD * np.ptp(points, axis=0).max())).astype(np.int64).T
     )
     _, first, corner = np.unique(x << 42 | y << 21 | z, return_index=True, return_inverse=True)
-    start, end, count = corner, np.roll(corner.reshape(-1, 3), 1, axis=1).ravel(), len(first)
-    edges, uses = np.unique(np.minimum(start, end) * count + np.maximum(start, end), return_counts=True)
-    start, end = np.divmod(edges[uses % 2 == 1], count)
-    loop = connected_components(coo_array((np.ones(len(start)), (start, end)), (count, count)))[1][start]
-    tail, head = points[first[start]], points[first[end]]
-    middle = np.stack([np.bincount(loop, along)[loop] for along in (tail + head).T], axis=1)
-    return np.stack([tail, head, middle / (2 * np.bincount(loop)[loop])[:, None]], axis=1)
+    return points[first], corner
+
+
+def _connected(start: NDArray[np.intp], end: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    """A label for each of `count` corners, the same for those that the edges join."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    return np.asarray(connected_components(coo_array((np.ones(len(start)), (start, end)), (count, count)))[1])
+
+
+def _areas(triangles: Floats) -> Floats:
+    normal = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    return np.sqrt(dot(normal, normal)) / 2

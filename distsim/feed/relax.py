@@ -92,7 +92,13 @@ def _push(spheres: Spheres, taken: Occupancy) -> tuple[Floats, NDArray[np.int64]
 def _push_from_surfaces(spheres: Spheres, space: Space, push: Floats, overlaps: NDArray[np.int64]) -> None:
     centres, swollen = spheres[:, :3], spheres[:, 3] * _SWELLING
     reach = swollen.max(initial=0.0)
-    surfaces = [wall_distance(wall, space.images.wrap(centres), reach=reach) for wall in space.walls]
+    wrapped = space.images.wrap(centres)
+    surfaces = [wall_distance(wall, wrapped, reach=reach) for wall in space.walls]
+    for solid in space.solids:
+        distance, away = surfaces[space.walls.index(solid.wall)]
+        buried = solid.buries(wrapped)
+        depth, inward = wall_distance(solid.wall, wrapped[buried])
+        distance[buried], away[buried] = -depth, -inward
     for distance, away in surfaces + (space.interior.depths(centres, reach) if space.interior else []):
         near = np.flatnonzero(distance < swollen)
         radius, distance = spheres[near, 3], distance[near]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from distsim.feed.images import Images
 from distsim.feed.interiors import Interior, Within, interior_of, round_limits
+from distsim.feed.solids import Solid, closed_walls, solids_among
 from distsim.feed.surfaces import clear_of_walls, wall_distance
 from distsim.feed.vectors import ROUND_OFF, Floats, Spheres, dot, even_points
 from distsim.scene import BoxRegion, Domain, PlaneWall, Region, Wall
@@ -20,6 +21,7 @@ from distsim.scene.regions import MeshRegion
 __all__ = ["ROUND_OFF", "Floats", "Space", "Spheres", "clear_of_walls", "dot", "wall_distance"]
 
 _VOLUME_SAMPLES = 100_000
+_SIDE_SAMPLES = 8000
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Space:
     wraps: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(3, np.bool_))  # Axes with no faces.
     images: Images = field(default_factory=Images)  # Walls are met between the periodic faces.
     flat: bool = False  # In a planar scene: its second axis has no length, and its volume is an area.
+    solids: tuple[Solid, ...] = ()  # Those of `walls` that may shut a sphere in.
 
     @staticmethod
     def of(region: Region, walls: Sequence[Wall] = (), across: int | None = None) -> Space:
@@ -70,7 +73,10 @@ class Space:
             if period and 2 * half[k] >= period * (1 - ROUND_OFF) and (k == 2 or not space.round):
                 centre[axis], half[k], wraps[k] = domain.origin[axis] + period / 2, period / 2, True
         images = Images(domain.origin, domain.period)
-        return replace(space, centre=centre, half=half, wraps=wraps, walls=tuple(walls), images=images)
+        space = replace(space, centre=centre, half=half, wraps=wraps, walls=tuple(walls), images=images)
+        if not closed_walls(walls):
+            return space
+        return replace(space, solids=solids_among(walls, space.open_places(_SIDE_SAMPLES)))
 
     def laps(self) -> dict[str, float]:
         """Its length along each periodic axis where it is longer than the period, and so meets itself."""
@@ -99,9 +105,17 @@ class Space:
             unit = unit[unit[:, 0] * unit[:, 0] + unit[:, 1] * unit[:, 1] <= 1]
         return self.to_world(unit * self.room(radius))
 
+    def open_places(self, count: int) -> Floats:
+        """Those of `count` evenly spread points that are admitted."""
+        points = self.sample(count)
+        return self.images.wrap(points[self.admitted(np.column_stack([points, np.zeros(len(points))]))])
+
     def admitted(self, spheres: Spheres) -> NDArray[np.intp]:
         """The rows of the spheres, all within the box or cylinder, that the walls and the shape let be."""
-        rows = np.flatnonzero(clear_of_walls(self.walls, self.images.wrap(spheres)))
+        wrapped = self.images.wrap(spheres)
+        rows = np.flatnonzero(clear_of_walls(self.walls, wrapped))
+        for solid in self.solids:
+            rows = rows[~solid.buries(wrapped[rows, :3])]
         return rows if self.interior is None else rows[self.interior.holds(spheres.take(rows, axis=0))]
 
     def walled(self) -> Space:

@@ -30,11 +30,16 @@ def wall_distance(
     """
     if not stops(wall, time, material):
         return np.full(len(points), math.inf), np.zeros((len(points), 3))
-    if not wall.moves or time <= wall.moving[0]:
-        return _at_rest(wall, points, reach)
+    distance, away = _distance(wall, at_rest(wall, points, time), reach)
+    return distance, turned(wall.pose(time)[0], away) if _has_moved(wall, time) else away
+
+
+def at_rest(wall: Wall, points: Floats, time: float) -> Floats:
+    """Where the points would be if they went back with the wall from its pose at `time`."""
+    if not _has_moved(wall, time):
+        return points
     rotation, pivot = wall.pose(time)
-    distance, away = _at_rest(wall, turned(rotation.T, points - pivot) + wall.pivot, reach)
-    return distance, turned(rotation, away)
+    return turned(rotation.T, points - pivot) + wall.pivot
 
 
 def clear_of_walls(
@@ -53,7 +58,11 @@ def tree_of(wall: BoxWall | MeshWall) -> TriangleTree:
     return TriangleTree.of(wall.triangles())
 
 
-def _at_rest(wall: Wall, points: Floats, reach: float) -> tuple[Floats, Floats]:
+def _has_moved(wall: Wall, time: float) -> bool:
+    return wall.moves and time > wall.moving[0]
+
+
+def _distance(wall: Wall, points: Floats, reach: float) -> tuple[Floats, Floats]:
     if isinstance(wall, PlaneWall):
         normal = np.array(wall.normal)
         return dot(points - wall.point, normal), np.broadcast_to(normal, points.shape)

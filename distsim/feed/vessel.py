@@ -198,6 +198,8 @@ def _starts(space: Space) -> Floats:
     """Points of the region, the most central first."""
     points = space.sample(2000)
     points = points[space.interior.encloses(points)] if space.interior else points
+    for solid in space.solids:
+        points = points[~solid.buries(points)]
     return points[np.argsort(np.square(points - space.centre).sum(axis=1), kind="stable")]
 
 

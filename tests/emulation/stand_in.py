@@ -46,16 +46,17 @@ class CUDARuntimeError(RuntimeError):
 
 class _Gpu:
     compute_capability = "90"
+    mem_info = 79 * 10**9, 80 * 10**9
 
     @like("cuda.Device")
-    def __init__(self, device):
-        self._index = device
+    def __init__(self, device=None):
+        self.id = Machine.current.gpu_in_use if device is None else device
 
     @like("cuda.Device.use")
     def use(self):
-        if not 0 <= self._index < Machine.current.gpus:
+        if not 0 <= self.id < Machine.current.gpus:
             raise CudaError("invalid device ordinal")
-        Machine.current.gpu_in_use = self._index
+        Machine.current.gpu_in_use = self.id
 
 
 class _Pool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from distsim.backend.cpu import CpuDevice
 from distsim.bodies.table import BodyTable
 from distsim.domain.periodic import wrap
+from distsim.feed.solids import Solid, closed_walls, solids_among
 from distsim.feed.space import Floats, Space, Spheres, clear_of_walls, wall_distance
 from distsim.scene import Scene, Wall
 
@@ -19,6 +21,19 @@ _FIRST_ROUND = 256  # bodies
 _FEWEST_IN_ROUND = 8
 _ATTEMPTS = (3, 16, 128)  # For each body, as the inlet proves fuller.
 _MOST_OVERSIZED = 16
+_SAMPLES = 8000
+
+
+@dataclass(frozen=True)
+class InletWalls:
+    near: list[Wall]
+    solids: list[Solid]
+
+    def admit(self, spheres: Spheres, time: float, material: str) -> NDArray[np.bool_]:
+        clear = clear_of_walls(self.near, spheres, time, material)
+        for solid in self.solids:
+            clear[clear] = ~solid.buries(spheres[clear, :3], time, material)
+        return clear
 
 
 @cache
@@ -29,7 +44,7 @@ def _kernels() -> SimpleNamespace:
 def find_places(
     scene: Scene,
     space: Space,
-    walls: list[Wall],
+    walls: InletWalls,
     waiting: BodyTable,
     taken: Spheres,
     time: float,
@@ -45,9 +60,9 @@ def find_places(
         wrap(spheres, scene.domain)
         occupancy.keep_free(spheres, kept)
         material = np.repeat(waiting.material[trying], attempts)
-        for index in np.unique(material) if walls else ():
+        for index in np.unique(material) if walls.near else ():
             rows = np.flatnonzero(kept & (material == index))
-            kept[rows] = clear_of_walls(walls, spheres[rows], time, scene.material_names[index])
+            kept[rows] = walls.admit(spheres[rows], time, scene.material_names[index])
         chosen = occupancy.choose(spheres, kept, attempts)
         found = chosen >= 0
         places[trying[found]] = spheres[chosen[found], :3]
@@ -70,16 +85,28 @@ def _propose(space: Space, radius: Floats, random: np.random.Generator) -> tuple
     return spheres, kept
 
 
-def walls_near(scene: Scene, space: Space) -> list[Wall]:
+def walls_near(scene: Scene, space: Space) -> InletWalls:
     """Those that may ever reach into the space."""
-    if scene.domain.periodic:  # Across a periodic face, parts of the space are far from its centre.
-        return list(scene.walls)
     centre, reach = space.centre[None], math.hypot(*space.half)
-    return [
+    near = [
         wall
         for wall in scene.walls
-        if wall.moves or wall_distance(wall, centre, wall.active[0], None, reach)[0] < reach
+        # Across a periodic face, parts of the space are far from its centre.
+        if scene.domain.periodic
+        or wall.moves
+        or wall_distance(wall, centre, wall.active[0], None, reach)[0] < reach
     ]
+    if not closed_walls(near):
+        return InletWalls(near, [])
+    places = space.open_places(_SAMPLES)
+    wrap(places, scene.domain)
+    # A piston may cover the whole inlet at the start, and is no vessel for that.
+    solids = [
+        Solid(solid.wall, 0) if any(solid.wall.velocity) and len(scene.walls) > 1 else solid
+        for solid in solids_among(scene.walls, places)
+        if solid.wall in near
+    ]
+    return InletWalls(near, solids)
 
 
 class _Occupancy:

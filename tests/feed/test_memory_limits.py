@@ -1,0 +1,124 @@
+"""A scene that cannot fit in the job's memory is refused before it takes any."""
+
+import resource
+from types import SimpleNamespace
+
+import pytest
+from fill_scenes import CUBE, box, cylinder, fill, plane, scene_of
+from in_process import command_runner
+
+from distsim import InputError
+from distsim.domain import memory_limits
+from distsim.domain.memory_limits import host_limit
+from distsim.domain.world import World
+from distsim.feed.batches import plan_batches
+from distsim.feed.crystal import Crystal
+from distsim.feed.memory import check_memory
+
+GIB = 2**30
+SCENE = scene_of(fill(CUBE, 1))
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, monkeypatch):
+    """With 64 GiB and no other limit. It returns a writer of its files."""
+
+    def write(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"{text}\n")
+
+    monkeypatch.setattr(memory_limits, "_ROOT", tmp_path)
+    monkeypatch.setattr(resource, "getrlimit", lambda kind: (resource.RLIM_INFINITY,) * 2)
+    for name in ("SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU"):
+        monkeypatch.delenv(name, raising=False)
+    write({"proc/meminfo": f"MemTotal: {64 * 2**20} kB\nHugePages_Total: 0\nSwapTotal: 0 kB"})
+    return write
+
+
+class Ranks(World):
+    """Ranks like this one, on the named nodes."""
+
+    def __init__(self, nodes):
+        super().__init__()
+        self._nodes = nodes
+
+    def gather(self, value):
+        return [(node, value[1]) for node in self._nodes]
+
+
+def test_ranks_on_a_node_share_its_memory():
+    assert host_limit(Ranks("aaaa")).size == 64 * GIB
+    assert host_limit(Ranks("aabbcc")).size == 3 * 64 * GIB
+
+
+def test_swap_counts_where_it_may_be_used(machine):
+    machine({"proc/meminfo": f"MemTotal: {8 * 2**20} kB\nSwapTotal: {2**20} kB"})
+    assert host_limit(World()).size == 9 * GIB
+    machine({"proc/self/cgroup": "0::/", "sys/fs/cgroup/memory.max": 2 * GIB})
+    assert host_limit(World()).size == 3 * GIB
+    machine({"sys/fs/cgroup/memory.swap.max": 0})
+    assert host_limit(World()).size == 2 * GIB
+
+
+@pytest.mark.parametrize(
+    ("line", "file", "none"),
+    [
+        ("0::/job/task", "{}/memory.max", "max"),
+        ("4:memory:/job/task", "memory/{}/memory.limit_in_bytes", 2**63 - 4096),
+    ],
+)
+def test_a_control_group_above_the_process_limits_it(machine, line, file, none):
+    machine({"proc/self/cgroup": f"5:cpu,cpuacct:/\n{line}"})
+    machine(
+        {
+            f"sys/fs/cgroup/{file.format(group)}": size
+            for group, size in (("job", 4 * GIB), ("job/task", none))
+        }
+    )
+    assert host_limit(Ranks("aa")).size == 4 * GIB
+
+
+def test_slurm_and_ulimit(monkeypatch):
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "0")
+    assert host_limit(World()).size == 64 * GIB
+    monkeypatch.setenv("SLURM_MEM_PER_CPU", "2048")
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "8")
+    assert host_limit(World()).size == 16 * GIB
+    monkeypatch.setattr(resource, "getrlimit", lambda kind: (GIB, resource.RLIM_INFINITY))
+    assert (host_limit(World()).size, host_limit(World()).source) == (GIB, "ulimit -v")
+
+
+def test_what_cannot_fit_is_refused_and_what_may_not_gets_a_warning():
+    with pytest.raises(
+        InputError, match=r"particles\.1: 1,000,000,000 bodies.*250 GB.*68\.7 GB \(physical.*nodes"
+    ):
+        check_memory(SCENE, {"particles.0": 5, "particles.1": 10**9}, World(), None)
+    with pytest.warns(UserWarning, match="about 160 GB as a bed"):
+        check_memory(SCENE, {"particles.0": 2 * 10**8}, World(), None)
+
+
+def test_a_gpu_holds_the_bed_in_its_own_memory():
+    card = SimpleNamespace(mem_info=(0, 16 * 10**9), id=0)
+    gpu = SimpleNamespace(name="gpu", xp=SimpleNamespace(cuda=SimpleNamespace(Device=lambda: card)))
+    with pytest.raises(InputError, match=r"16 GB \(GPU memory\).*more GPUs"):
+        check_memory(SCENE, {"particles.0": 7 * 10**7}, World(), gpu)
+
+
+def test_check_does_not_count_the_sites_of_a_vast_lattice(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(Crystal, "count", None)
+    (tmp_path / "vast.toml").write_text(
+        "time.end = 1\nmaterials.m = { density = 1, friction = 0 }\n[[particles]]\ncount = 2000000000\n"
+        'diameter = 1\nlattice = "sc"\nregion = { shape = "box", min = [0, 0, 0], max = [1e3, 1e3, 1e3] }\n'
+    )
+    error = command_runner(capsys)(f"check {tmp_path / 'vast.toml'}", 2).err
+    assert "at most 1,000,000,000 free lattice sites" in error
+
+
+@pytest.mark.parametrize("lattice", ["sc", "bcc", "fcc", "hcp"])
+@pytest.mark.parametrize("region", [box(40, 33, 36), cylinder(44, 30, axis=(1, 2, 9), base=(20, 20, 0))])
+def test_counting_a_lattice_by_blocks_agrees_with_testing_every_site(lattice, region):
+    walls = [plane([0, 0, 3], [0.1, 0, 1]), cylinder(9, 12, base=(9, 9, 9))]
+    scene = scene_of({"region": region, "diameter": 1.0, "lattice": lattice}, walls=walls)
+    crystal = plan_batches(scene)[0].crystal
+    assert crystal.count() == len(crystal.sites(0, crystal.nodes)[0])
