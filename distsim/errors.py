@@ -21,5 +21,9 @@ class DivergenceError(DistsimError):
     """The solution stopped being finite. The message names the step and the body."""
 
 
+class CrushError(DistsimError):
+    """A wall or a motor leaves the bodies no room. The run has stopped before the step that it names."""
+
+
 def describe_memory_error(error: MemoryError) -> str:
     return f"Memory ran out. Use fewer bodies, or more nodes. {error}".strip()

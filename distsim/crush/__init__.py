@@ -1,0 +1,1 @@
+"""Stops a run in which a wall or a motor leaves the bodies no room."""

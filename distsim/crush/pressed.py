@@ -1,0 +1,58 @@
+"""The deep or loaded contacts of a step that is solved and not yet taken, on the host."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distsim.collision.detection import Graph
+from distsim.model import Model
+
+Floats = NDArray[np.float64]
+
+_WORDS = 22  # As in pressed.h.
+
+
+@dataclass(frozen=True)
+class Pressed:
+    """This rank's points of contact. Impulses are in the model's unit of mass."""
+
+    ids: NDArray[np.int64]  # (n, 2): a body's id, or −1 − wall
+    immovable: NDArray[np.bool_]  # (n, 2)
+    point: Floats  # (n, 3)
+    push: Floats  # (n, 3): the impulse on the second end
+    velocity: Floats  # (n, 2, 3): of each end, at the point
+    spin: Floats  # (n, 2, 3)
+    overlap: Floats  # m, now
+    coming: Floats  # m, the overlap at the end of the step
+    sunk: Floats  # The work that goes into making the overlap deeper.
+    radius: Floats  # m, of the first end
+
+    @staticmethod
+    def find(model: Model, graph: Graph, step: float, depth: float, load: float = math.inf) -> Pressed:
+        """Collective: those whose `coming` is above `depth`, or whose impulse is above `load`."""
+        device, rows, slots = model.device, graph.rows, graph.slots
+        kernels = model.kernels("crush/manifolds.cpp" if model.laws.manifolds else "crush/spheres.cpp")
+        graph.halo.share(slots.motion)
+        pairs, state = (
+            len(rows.row_of_pair),
+            (rows.ends, rows.geometry, rows.carried, slots.site, slots.motion),
+        )
+        found = device.collect(
+            "pressed points",
+            1024,
+            lambda out: kernels.find_pressed(pairs, rows.row_of_pair, *state, step, depth, load, out),
+        )
+        outputs = (
+            device.xp.empty((len(found), 4), np.int64),
+            device.xp.empty((len(found), _WORDS), np.float64),
+        )
+        kernels.describe_pressed(len(found), found, *state, graph.tag, step, *outputs)
+        names, words = map(device.download, outputs)
+        ids = names[:, :2]
+        ids[ids < 0] = ~graph.proxies.wall_of(~ids[ids < 0])
+        velocity, spin = (words[:, first : first + 6].reshape(-1, 2, 3) for first in (6, 12))
+        return Pressed(ids, names[:, 2:] > 0, words[:, :3], words[:, 3:6], velocity, spin, *words[:, 18:].T)

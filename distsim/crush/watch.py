@@ -1,0 +1,166 @@
+"""Decides whether a step may be taken. It reads the contacts only while some overlap is deep."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from distsim.clock import Clock
+from distsim.collision.detection import Contacts
+from distsim.crush.pressed import Floats, Pressed
+from distsim.crush.squeeze import Squeeze, find_squeeze
+from distsim.feed.vectors import dot
+from distsim.joints.mechanisms import Mechanisms
+from distsim.model import Model
+from distsim.scene import PlaneWall
+
+# In diameters. The first three are of growth, over the least overlap that the run has had.
+_NOTED = 0.05
+_CRUSHED = 0.15
+_GRAVE = 0.35  # At the end of the coming step. At 0.5 a centre crosses a wall.
+_RUNAWAY = 10.0  # A residual of this much a step: friction has locked a wedge, and the sweeps blow up.
+
+_THROUGH = 0.9  # radii: the most that even a soft body may sink into a wall
+_LASTING = 3  # Steps. A sphere that is nipped for fewer slips out again.
+_SHARE = 0.1  # Of the deepest overlap, or of the greatest load on such a one: the contacts that take part.
+_PATIENCE = 50  # Steps for bodies to get clear of a wall that appears among them.
+_MOTORS_SHARE = 0.25  # Of a mechanism's work. With less, it is falling or coasting on to the bodies.
+
+
+@dataclass
+class Record:
+    """What a checkpoint keeps. It is the same on every rank."""
+
+    least: float | None = None  # m: the lowest of the steps' deepest overlaps
+    calm_time: float = 0.0  # s: the middle of the last step with no deep overlap
+    appeared_at: int = 0  # The last step in which a wall became active.
+    streak: int = 0  # Steps in a row with a squeeze.
+    worst: float = 0.0  # m, of the squeezes so far
+    note: str = ""
+    stopped: bool = False
+
+
+class CrushWatch:
+    def __init__(self, model: Model, clock: Clock, mechanisms: Mechanisms | None) -> None:
+        self._model, self._clock, self._mechanisms = model, clock, mechanisms
+        self._scene = scene = model.scene
+        self._motors = [index for index, joint in enumerate(scene.joints) if joint.motor]
+        self._supports = [*range(-len(scene.walls), 0), *sorted(scene.mechanism_ids if self._motors else ())]
+        self._driven = bool(self._motors) or any(wall.moves or any(wall.belt) for wall in scene.walls)
+        self._late = [index for index, wall in enumerate(scene.walls) if wall.active[0] > 0]
+        self.record = Record()
+
+    def notes(self) -> list[str]:
+        return [self.record.note] if self.record.note else []
+
+    def refuses(self, contacts: Contacts, residual: float) -> bool:
+        """Collective. Call with each step's solution, before the bodies move."""
+        record, clock, diameter = self.record, self._clock, self._model.scales.diameter
+        depth, middle = contacts.excess, clock.time + clock.step / 2
+        new = [k for k in self._late if record.calm_time < self._scene.walls[k].active[0] <= middle]
+        if any(middle - self._scene.walls[k].active[0] < clock.period for k in new):
+            record.least, record.appeared_at = depth, clock.steps  # What it cuts into is no growth.
+        record.least = depth if record.least is None else min(record.least, depth)
+        if depth < _CRUSHED * diameter:
+            record.calm_time = middle
+        elif new and clock.steps - record.appeared_at in (0, _PATIENCE):
+            self._look_for_intruders(contacts, new)
+        growth, unsolved = depth - record.least, residual * clock.step
+        before, record.streak = record.streak, 0
+        sagging = contacts.overlap - depth >= _GRAVE * diameter
+        if self._driven and not record.stopped and (sagging or growth + unsolved >= _NOTED * diameter):
+            self._look_for_squeeze(contacts, growth, unsolved, before)
+        return record.stopped
+
+    def _look_for_squeeze(self, contacts: Contacts, growth: float, unsolved: float, streak: int) -> None:
+        model, record, diameter = self._model, self.record, self._model.scales.diameter
+        depth = _SHARE * max(contacts.overlap, _NOTED * diameter)
+        find = partial(Pressed.find, model, contacts.graph, self._clock.step, depth)
+        deep = find()
+        coming, load = self._largest(deep.coming), self._largest(np.sqrt(dot(deep.push, deep.push)))
+        grave = growth + coming - contacts.overlap >= _GRAVE * diameter
+        if model.laws.compliance:
+            grave |= self._largest((deep.coming / deep.radius)[deep.ids[:, 1] < 0]) >= _THROUGH
+        if not grave and growth < _NOTED * diameter:
+            return
+        runaway = grave and unsolved > _RUNAWAY * diameter and not self._scene.solver.omega
+        squeeze = find_squeeze(find(_SHARE * load), self._supports, model.world, sure=runaway)
+        if grave and not squeeze:  # A broad push, or a broad support, has no heavy contact.
+            squeeze = find_squeeze(find(0.0), self._supports, model.world)
+        if not squeeze or not (grave or self._is_powered(squeeze)):
+            return
+        record.streak = streak + 1
+        lasting = record.streak >= _LASTING
+        if grave or (lasting and growth >= _CRUSHED * diameter):
+            outcome = "have no solution" if runaway else f"leave an overlap of {self._size(coming)}"
+            self._stop(
+                f"{self._describe(squeeze)}, and the next step would {outcome}",
+                f"More sweeps cannot help. {self._remedy(squeeze)}",
+            )
+        elif lasting and contacts.overlap > record.worst:
+            record.worst = contacts.overlap
+            record.note = (
+                f"At t = {self._clock.time:.6g} s {self._describe(squeeze)}, to an overlap of "
+                f"{self._size(contacts.overlap)}. Forces in such a squeeze mean nothing, and more sweeps "
+                f"cannot help. {self._remedy(squeeze)}"
+            )
+
+    def _look_for_intruders(self, contacts: Contacts, new: list[int]) -> None:
+        """Bodies behind a plane would be pulled through it. Others get some steps to move aside."""
+        model, waited = self._model, self._clock.steps > self.record.appeared_at
+        pressed = Pressed.find(model, contacts.graph, 0.0, _NOTED * model.scales.diameter)
+        problem = f"they are not clear of it after {_PATIENCE} steps" if waited else "some are behind it"
+        for index in new:
+            wall = self._scene.walls[index]
+            behind = (pressed.overlap > pressed.radius) & isinstance(wall, PlaneWall)
+            if overlap := self._largest(pressed.overlap[(pressed.ids[:, 1] == ~index) & (behind | waited)]):
+                self._stop(
+                    f"walls.{wall.name} became active among the bodies at {wall.active[0]:g} s, and "
+                    f"{problem}: it overlaps one by {self._size(overlap)}",
+                    "Make it `active` before they come, or start it clear of them and move it in.",
+                )
+
+    def _largest(self, values: Floats) -> float:
+        return float(self._model.world.maximum(np.array([values.max(initial=0.0)]))[0])
+
+    def _stop(self, problem: str, remedy: str) -> None:
+        place = f"t = {self._clock.time:.6g} s, step {self._clock.steps:,}"
+        self.record.stopped, self.record.note = True, f"The run stopped at {place}: {problem}. {remedy}"
+
+    def _is_powered(self, squeeze: Squeeze) -> bool:
+        if squeeze.driver < 0:
+            return True
+        power = squeeze.work * self._model.scales.mass / self._clock.step
+        return sum(self._motor_powers()) >= _MOTORS_SHARE * power
+
+    def _motor_powers(self) -> list[float]:
+        """W, in the last step."""
+        assert self._mechanisms
+        return [float(words[1] * words[-1]) for words in map(self._mechanisms.reading, self._motors)]
+
+    def _describe(self, squeeze: Squeeze) -> str:
+        place = ", ".join(f"{x:.3g}" for x in squeeze.point)
+        driver, against = self._name(squeeze.driver), self._name(squeeze.against)
+        return f"{driver} crushes bodies against {against} near [{place}] m"
+
+    def _name(self, support: int | None) -> str:
+        scene = self._scene
+        if support is None:
+            return "fixed bodies"
+        if support < 0:
+            return f"walls.{scene.walls[~support].name}"
+        return f'body "{scene.bodies[scene.body_ids.index(support)].name}"'
+
+    def _remedy(self, squeeze: Squeeze) -> str:
+        if squeeze.driver < 0:
+            return (
+                "A wall follows its path whatever the force: end its `moving` sooner, leave the bodies more "
+                "room, or press with a free body or a motor of limited force."
+            )
+        joint = self._scene.joints[self._motors[int(np.argmax(self._motor_powers()))]]
+        return f'Limit the force of the motor of joint "{joint.name}", or shorten its travel.'
+
+    def _size(self, overlap: float) -> str:
+        return f"{overlap:.2g} m ({overlap / self._model.scales.diameter:.0%} of a diameter)"
