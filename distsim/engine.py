@@ -19,8 +19,10 @@ from distsim.collision.detection import Contacts, Detection, Graph, Turnover
 from distsim.collision.envelopes import Envelopes
 from distsim.constraints.forces import LoadRecord
 from distsim.constraints.stribeck import Stribeck
+from distsim.crush.watch import CrushWatch, Record
 from distsim.domain.periodic import wrap
 from distsim.domain.world import World
+from distsim.errors import CrushError
 from distsim.feed.flow.traffic import Traffic
 from distsim.joints.mechanisms import Mechanisms
 from distsim.model import Model
@@ -104,6 +106,7 @@ class Engine:
             self._velocities = self._method = MethodSolver(model, clock, self.mechanisms, self._velocities)
         self._traffic = Traffic(model, bodies, clock)
         self._stribeck = Stribeck(model) if model.laws.stribeck else None
+        self.crush = CrushWatch(model, clock, self.mechanisms)
 
     def start(self, queues: Mapping[str, BodyTable], next_id: int) -> None:
         """The first state is the scene's own, so its overlaps wait for the first step."""
@@ -128,6 +131,7 @@ class Engine:
         model = Model(scene, Scales(**values["scales"]), device, world, Stopwatch())
         engine = Engine(model, Bodies(model, state.tables.pop("bodies")), Clock(**values["clock"]))
         engine.memory, engine.report = Memory(**values["memory"]), StepReport(**values["report"])
+        engine.crush.record = Record(**values.get("crush", {"least": 0.0}))
         engine._traffic.restore(values["traffic"], state.tables)
         envelopes, history = Envelopes(**values["envelopes"]), state.tables.pop("impulses")
         engine.contacts = engine.detection.resume(envelopes, history, engine.memory.last_step)
@@ -154,6 +158,7 @@ class Engine:
             "memory": self.memory,
             "report": self.report,
             "envelopes": self.detection.envelopes,
+            "crush": self.crush.record,
         }
         values: dict[str, Any] = {name: asdict(part) for name, part in parts.items()}
         values["impulse_layout"] = self.model.laws.impulse_layout
@@ -170,10 +175,15 @@ class Engine:
 
     def step(self) -> None:
         """The stages of docs/theory.md, in its order."""
+        if self.crush.record.stopped:
+            raise CrushError(self.crush.record.note)
         with self.model.stopwatch("motion"):  # Less what the stages time as their own.
             if self.memory.steps_to_balance:
                 self._balance()
             solution, survey = self._solve_velocities()
+            if self.crush.refuses(self.contacts, solution.residual):
+                self._discard_solution()
+                raise CrushError(self.crush.record.note)
             solved, began = self.contacts, self.clock.time
             self._accept_impulses(solved.graph)
             self._integrate(solved.graph, survey.fastest)
@@ -227,7 +237,7 @@ class Engine:
 
     def notes(self) -> list[str]:
         """Sentences for the end of a run. They are the same on every rank."""
-        return self._traffic.notes() + (self._method.notes() if self._method else [])
+        return self.crush.notes() + self._traffic.notes() + (self._method.notes() if self._method else [])
 
     @property
     def feeding(self) -> bool:
@@ -264,11 +274,15 @@ class Engine:
             memory.rms_speed, memory.mean_speed = survey.rms_speed, survey.mean_speed
             if survey.surprise <= _SURPRISE or not attempts_left:
                 break
-            if self._stribeck:
-                self._stribeck.keep_slips(self.contacts.graph)
-            self._motion.widen(slots, step)
-            self._detect()
+            self._discard_solution()
         return solution, survey
+
+    def _discard_solution(self) -> None:
+        """Back to between two steps, with room in the forecasts for the velocities that were found."""
+        if self._stribeck:
+            self._stribeck.keep_slips(self.contacts.graph)
+        self._motion.widen(self.contacts.graph.slots, self.clock.step)
+        self._detect()
 
     def _accept_impulses(self, graph: Graph) -> None:
         """Keep what the next step's laws and the output need of them."""

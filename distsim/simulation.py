@@ -14,6 +14,8 @@ from distsim.bodies.state import Columns
 from distsim.bodies.table import BodyTable
 from distsim.domain.launcher import local_rank, local_size, open_world
 from distsim.engine import Engine, State, StepReport
+from distsim.errors import CrushError
+from distsim.feed.memory import check_memory
 from distsim.joints.controls import Controls
 from distsim.output.recorder import Recorder
 from distsim.output.triggers import reached
@@ -53,6 +55,8 @@ class Simulation:
             self._device = world.together(lambda: open_device(device, threads, *place))
             saved = self._recorder.saved_state() if self._recorder else None
             self.resumed = saved is not None
+            if saved:
+                check_memory(scene, {"its checkpoint": saved.values["report"]["bodies"]}, world, self._device)
             self._engine = (
                 start_engine(scene, self._device, world)
                 if saved is None
@@ -105,7 +109,14 @@ class Simulation:
     def step(self) -> None:
         if self._recorder:
             self._recorder.hold()
-        self._engine.step()
+        stopped = self._engine.crush.record.stopped
+        try:
+            self._engine.step()
+        except CrushError:
+            if self._recorder:
+                self._recorder.finish(self, anew=not stopped)
+            self._release()
+            raise
         self._settling.observe(self._engine)
         if self._recorder:
             self._recorder.record(self)

@@ -17,7 +17,7 @@ import typer
 
 from distsim.cli.options import Device, DeviceChoice, Threads
 from distsim.cli.stopping import JOB_SIGNALS, STOPPED_STATUS, Stopper, wall_seconds
-from distsim.errors import InputError
+from distsim.errors import CrushError, InputError
 
 if TYPE_CHECKING:
     from distsim.simulation import Simulation
@@ -96,8 +96,14 @@ def _advance(
         return False
     if simulation.resumed and talking:
         print(f"Resuming {folder} from {_place(simulation)}", flush=True)
-    with progress_display(simulation.time, end, talking) as progress:
-        simulation.run(until=end, progress=progress, stop=stopper)
+    try:
+        with progress_display(simulation.time, end, talking) as progress:
+            simulation.run(until=end, progress=progress, stop=stopper)
+    except CrushError as error:
+        raise CrushError(
+            f"{error} {folder} has a checkpoint and a snapshot of where it stopped. Run the changed scene "
+            "with --overwrite, or another -o."
+        ) from None
     reason = next(filter(None, simulation._world.gather(stopper.reason)), "")
     if talking and work_left():
         print(
@@ -161,7 +167,8 @@ def _conclude(simulation: Simulation, folder: Path, quiet: bool) -> None:
         )
     for note in summary["notes"]:
         typer.echo(f"note: {note}", err=True)
-    if unconverged := summary["unconverged_steps"]:
+    squeezed = simulation._engine.crush.notes()  # It has the cause, and the remedy below would not help.
+    if (unconverged := summary["unconverged_steps"]) and not squeezed:
         typer.echo(
             f"note: the solver did not converge in {unconverged:,} of {_counted(simulation.steps, 'step')}; "
             f"see the residual in {folder / 'log.csv'}. For a closer solution, raise solver.max_iterations "

@@ -122,9 +122,9 @@ class Recorder:
             self._checkpoint(simulation)
         self._seconds += perf_counter() - start
 
-    def finish(self, simulation: Simulation) -> None:
-        """Bring the folder up to date. The simulation may go on afterwards."""
-        if self._concluded == (simulation.steps, simulation.status):
+    def finish(self, simulation: Simulation, anew: bool = False) -> None:
+        """Bring the folder up to date. The simulation may go on afterwards. `anew` is for a new note."""
+        if self._concluded == (simulation.steps, simulation.status) and not anew:
             return
         self.hold()
         with self._timed():
