@@ -24,7 +24,7 @@ from distsim.stopwatch import Stopwatch
 
 
 def start_engine(scene: Scene, device: Device, world: World) -> Engine:
-    start = initial_state(scene, world)
+    start = initial_state(scene, world, device)
     queued = [replace(q, velocity=0 * q.velocity) for q in start.queues.values() if world.rank == 0]
     scales = Scales.measure(scene, BodyTable.join([start.bodies, *queued]) if queued else start.bodies, world)
     model = Model(scene, scales, device, world, Stopwatch())

@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.backend.device import Device
 from distsim.bodies.table import BodyTable
 from distsim.domain.world import World
 from distsim.feed.batches import Batch, Part
+from distsim.feed.caught import refuse_caught
 from distsim.feed.files import Inheritance, read_file
 from distsim.feed.fill import check_fills
 from distsim.feed.flow.queues import assign_queues
+from distsim.feed.memory import check_memory
 from distsim.feed.new_bodies import at_rest, grains, single
 from distsim.feed.numbering import first_ids
 from distsim.feed.obstacles import obstacles, poses
@@ -30,13 +33,16 @@ class InitialState:
     sources: list[Inheritance]
 
 
-def initial_state(scene: Scene, world: World) -> InitialState:
+def initial_state(scene: Scene, world: World, device: Device | None = None) -> InitialState:
     batches = world.together(lambda: check_fills(scene))
     entries = dict(enumerate(scene.particles))
     files = {k: read_file(scene, k, world) for k, entry in entries.items() if isinstance(entry, ParticleFile)}
     counts = [
         entry.count if isinstance(entry, ParticleFill) else files[k].total for k, entry in entries.items()
     ]
+    named = {f"particles.{index}": count for index, count in enumerate(counts)}
+    check_memory(scene, named | {"bodies": len(scene.bodies)}, world, device)
+    refuse_caught(scene, {index: file.table for index, file in files.items()}, batches, world)
     earlier = {index: file.inheritance for index, file in files.items() if file.inheritance}
     offsets, next_id = first_ids(scene, counts, {index: source.ids for index, source in earlier.items()})
     sources = [replace(source, id_offset=offsets[index]) for index, source in earlier.items()]
