@@ -63,7 +63,7 @@ def read_next_id(snapshot: Path) -> int:
     with opened_snapshot(snapshot) as file:
         if "next_id" in file.attrs:
             return int(file.attrs["next_id"])
-    # A snapshot of version 0.1.0 does not say. Its run's ids were there at the start, or came by an inlet.
+    # A run that version 0.1.0 began may not say. Its ids were there at the start, or came by an inlet.
     used, files = 0, {snapshot}
     if checkpoint := _checkpoint_at(snapshot, any_step=True):
         used = checkpoint[1]["state"]["traffic"]["next_id"]

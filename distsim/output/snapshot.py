@@ -74,7 +74,7 @@ def write_snapshot(
 
     def describe(file: h5py.File) -> None:
         file.attrs.update(format_version=FORMAT_VERSION, time=float(time), step=int(step))
-        if waiting:
+        if waiting and waiting[1]:  # A run that version 0.1.0 began counted its ids only if it had inlets.
             file.attrs["next_id"] = waiting[1]
         file["scene"] = _text(scene.to_json())
         file["material_names"], file["type_names"] = _text(scene.material_names), _text(scene.type_names)

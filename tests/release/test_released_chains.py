@@ -42,6 +42,13 @@ def test_a_resumed_run_finds_its_named_bodies(tmp_path, device):
     assert frame.position[frame.fixed].tolist() == [[0, 0, 1.5]]
 
 
+def test_a_resumed_bed_starts_a_run_whose_ids_are_new(tmp_path, device):
+    shutil.copytree(FOLDERS, tmp_path, dirs_exist_ok=True)
+    start(load_scene(tmp_path / "bed.toml", ["time.end=2.02"]), device, output=tmp_path / "bed").run()
+    given = scene([sphere([3, 3, 3])], particles=[{"file": str(tmp_path / "bed")}])
+    assert start(given, device).frame().id.tolist() == list(range(171))
+
+
 def test_a_run_whose_force_was_on_the_wrong_body_does_not_resume():
     keys = {"particles": [{"file": str(FOLDERS / "bed")}], "forces": [{"body": "ball"}]}
     given = scene([sphere([3, 3, 3], name="ball")], **keys)
