@@ -18,7 +18,7 @@ from distsim.feed.initial import initial_state
 from distsim.model import Model
 from distsim.output.handover import read_loads
 from distsim.scene import ParticleFile, Scene
-from distsim.scene.methods import is_usual
+from distsim.scene.methods import LINEAR_METHODS
 from distsim.solver import balancing
 from distsim.stopwatch import Stopwatch
 
@@ -34,7 +34,8 @@ def start_engine(scene: Scene, device: Device, world: World) -> Engine:
     engine.start(start.queues, start.next_id)
     files = sum(isinstance(entry, ParticleFile) for entry in scene.particles)
     lacks_forces = _inherit_loads(engine, start.sources) < files
-    if lacks_forces and engine.contacts.count >= engine.report.bodies > 0 and is_usual(scene):
+    takes_guess = scene.solver.warm_start and scene.solver.method not in LINEAR_METHODS
+    if lacks_forces and takes_guess and engine.contacts.count >= engine.report.bodies > 0:
         engine.memory.steps_to_balance = balancing.MOST_STEPS
     return engine
 

@@ -51,7 +51,7 @@ def _as_impulses(model: Model, loads: Loads, source: Inheritance, step: float) -
     for name, (start, stop) in model.laws.impulse_layout.items():
         if name in loads.fields:
             values = loads.fields[name][:, : stop - start]
-            scale = step / model.scales.mass if name in ("push", "twist") else 1
+            scale = source.load_scale * step / model.scales.mass if name in ("push", "twist") else 1
             impulse[:, start : start + values.shape[1]] = values * scale
     return {
         "pair": _pair(first + offset, np.where(second < 0, -1, second + offset)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -38,6 +39,7 @@ class Inheritance:
     queues: dict[str, BodyTable]
     ids: range  # From the lowest to the highest, the queues' included.
     same_weights: bool  # Whether gravity and the bodies' masses are as they were.
+    load_scale: float  # The least ratio of a body's weight to its earlier one, along the earlier gravity.
     same_walls: bool
     id_offset: int = 0
 
@@ -54,13 +56,15 @@ def read_file(scene: Scene, index: int, world: World) -> FileShare:
     assert isinstance(entry, ParticleFile)
     place = f"{scene.origin}: particles.{index}"
     share, plane = (world.rank, world.size), scene.domain.plane
-    if world.size > 1 and (snapshots := world.together(lambda: find_snapshots(str(entry.file)))):
-        read_shares(snapshots[-1], "VTKHDF", world, _COLUMNS)  # No rank can verify its rows alone.
+    snapshots = world.on_first(lambda: find_snapshots(str(entry.file))[-1:])  # Once: its run may be going on.
+    if snapshots and world.size > 1:
+        read_shares(snapshots[0], "VTKHDF", world, _COLUMNS)  # No rank can verify its rows alone.
+    path = snapshots[0] if snapshots else entry.file
     rows = world.together(
-        lambda: read_particles(entry.file, unit=entry.unit, diameter=entry.diameter, share=share, plane=plane)
+        lambda: read_particles(path, unit=entry.unit, diameter=entry.diameter, share=share, plane=plane)
     )
     mine = slice(rows.first, rows.first + len(rows.radius))
-    earlier = world.together(lambda: read_earlier_run(entry.file, mine)) if rows.from_snapshot else None
+    earlier = world.together(lambda: read_earlier_run(path, mine)) if rows.from_snapshot else None
     table = _bodies(rows, earlier, scene, entry, place, world)
     table.fixed[:] = is_at(np.array(entry.fixed_at), table)
     free, name = table.take(~table.fixed) if entry.fixed_at else table, f"particles.{index}"
@@ -73,10 +77,29 @@ def read_file(scene: Scene, index: int, world: World) -> FileShare:
             f"{place}: the snapshot holds no {', '.join(earlier.missing)}, so the bodies start without their "
             "own. To keep them, leave output.fields out of the earlier scene."
         )
+    doubts += _listed_body_doubts(earlier.scene, scene, place) if earlier else []
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
     inheritance = _inheritance(table, earlier, scene, entry, place, world) if earlier else None
     return FileShare(table, rows.total, inheritance)
+
+
+def _listed_body_doubts(earlier: Scene, scene: Scene, place: str) -> Iterator[str]:
+    """A snapshot brings its run's [[bodies]] as particles, though a copy of its scene lists them again."""
+    if earlier.joints:
+        yield f"{place}: the earlier run's joints do not come with its bodies, which therefore start loose."
+    before = {body.name: body.position for body in earlier.bodies}
+    twins = [
+        body.name
+        for index, body in enumerate(scene.bodies)
+        if body.name in before and (body.name != f"body{index}" or body.position == before[body.name])
+    ]
+    if twins:
+        more = f" and {len(twins) - 1:,} more" if len(twins) > 1 else ""
+        yield (
+            f'{place}: the earlier scene has the body "{twins[0]}"{more} too, and the snapshot brings its '
+            "own, so there may now be two of each. Remove this scene's, or rename them if both are meant."
+        )
 
 
 def _bodies(
@@ -120,10 +143,20 @@ def _inheritance(
         of_queue = replace(earlier, material=old.material, mass=old.mass)
         queues[inlet] = _bodies(rows, of_queue, scene, entry, place, World())
     ids = np.concatenate([table.id, *(queue.id for queue in queues.values() if world.rank == 0)])
-    changed = earlier.mass is not None and not np.array_equal(earlier.mass, table.mass)
-    same_weights = scene.gravity == earlier.scene.gravity and not world.any(changed)
+    ratios = table.mass / (table.mass if earlier.mass is None else earlier.mass)
+    same_weights = scene.gravity == earlier.scene.gravity and not world.any(bool((ratios != 1).any()))
+    scale = min((least for least in world.gather(ratios.min(initial=np.inf)) if least < np.inf), default=1)
+    if any(down := earlier.scene.gravity):
+        scale *= max(np.dot(scene.gravity, down) / np.dot(down, down), 0)
     same_walls = scene.model_dump(include={"walls"}) == earlier.scene.model_dump(include={"walls"})
-    return Inheritance(earlier.snapshot, queues, _id_span(ids, entry, world), same_weights, same_walls)
+    span = _id_span(ids, entry, world)
+    if span.stop > scene.body_ids.start:
+        raise InputError(
+            f"{earlier.snapshot}: has the id {span.stop - 1}, which its run had not used. If that run is "
+            "still going, name one snapshot as the file. If you changed its ids, delete its "
+            '"next_id" attribute.'
+        )
+    return Inheritance(earlier.snapshot, queues, span, same_weights, float(scale), same_walls)
 
 
 def _types(labels: NDArray[np.str_], scene: Scene, place: str, world: World) -> NDArray[np.int32]:

@@ -2,6 +2,7 @@
 
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from chained_scenes import ROD, WIDTH, as_csv, bed, queueing
@@ -10,7 +11,8 @@ from flow_scenes import inlet
 from restarts import assert_same_results
 from scenes import DENSITY, FLOOR, GRAVITY, WEIGHT, lattice, mean_wall_loads, open_box, scene, sphere, start
 
-from distsim import open_run
+from distsim import InputError, open_run
+from distsim.feed import files
 
 QUIET = 0.002 * 0.06  # m: the mean move of a bed that stays put
 
@@ -50,6 +52,24 @@ def test_the_loads_carry_over_to_a_changed_scene(settled, keys, walls, device):
     simulation = start(bed(settled[0], 0.5, **keys), device)
     assert mean_wall_loads(simulation, 0.5)[walls, :3] == pytest.approx(settled[1], abs=0.002 * 200 * WEIGHT)
     assert mean_move(simulation, open_run(settled[0])[-1]) < QUIET
+
+
+@pytest.mark.parametrize(
+    ("keys", "ratio"),
+    [({"gravity": [0, 0, -GRAVITY / 6]}, 1 / 6), ({"material": {"density": DENSITY / 5}}, 1 / 5)],
+    ids=["gravity", "density"],
+)
+def test_the_loads_follow_a_change_of_weight(settled, keys, ratio, device):
+    """Coulomb's law has no scale of force, so the same state of rest holds."""
+    loads = mean_wall_loads(start(bed(settled[0], **keys), device), 0.1)[:, :3]
+    assert loads == pytest.approx(ratio * settled[1], abs=0.002 * ratio * 200 * WEIGHT)
+
+
+def test_a_bed_from_text_stays_put_under_another_method(settled, tmp_path, device):
+    frame = open_run(settled[0])[-1]
+    simulation = start(bed(as_csv(frame, tmp_path / "bed.csv"), 0.3, solver={"method": "apgd"}), device)
+    simulation.run()
+    assert mean_move(simulation, frame) < QUIET
 
 
 def test_a_lone_snapshot_hands_on_its_contacts(settled, tmp_path, device):
@@ -181,6 +201,50 @@ def test_no_id_is_used_twice_along_a_chain(tmp_path, device):
     simulation.run()
     assert simulation.frame().id.tolist() == [1, 2, 4, 5, 6, 7, 8]
     assert simulation.controls.body("new").position[0] == 9
+
+
+def test_a_run_that_goes_on_while_it_is_read_gives_one_snapshot(tmp_path, monkeypatch):
+    bodies = [sphere([0, 0, 0.2], mass=1), sphere([1, 0, 9], mass=2)]
+    going = start(scene(bodies, end=0.5, outlets=[{"below": 0.1}], output={"every": 0.1}), output=tmp_path)
+    read_particles = files.read_particles
+
+    def read_and_go_on(*arguments, **keys):
+        rows = read_particles(*arguments, **keys)
+        going.run()
+        return rows
+
+    monkeypatch.setattr(files, "read_particles", read_and_go_on)
+    frame = start(scene(particles=[{"file": str(tmp_path)}])).frame()
+    assert (frame.position[:, 2].tolist(), frame.mass.tolist(), len(going.frame())) == ([0.2, 9], [1, 2], 1)
+
+
+def test_an_id_that_the_run_had_not_used_is_refused_and_not_given_twice(tmp_path):
+    start(scene([sphere([0, 0, 0])], end=0), output=tmp_path).run()
+    given = scene([sphere([1, 0, 0], name="new")], particles=[{"file": str(tmp_path)}])
+    with h5py.File(tmp_path / "snapshots/000000.vtkhdf", "r+") as file:
+        file["VTKHDF/PointData/id"][0] = 1
+        del file["VTKHDF/PointData/id"].attrs["checksum"]
+    with pytest.raises(InputError, match=r'has the id 1, .* delete its "next_id"'):
+        start(given)
+    with h5py.File(tmp_path / "snapshots/000000.vtkhdf", "r+") as file:
+        del file.attrs["next_id"]
+    assert start(given).frame().id.tolist() == [1, 2]
+
+
+def test_a_body_that_both_scenes_list_gets_a_warning(tmp_path):
+    keys = {"particles": [{"file": str(tmp_path)}]}
+    start(scene([sphere([0, 0, 0]), sphere([1, 0, 0], name="rod")], end=0), output=tmp_path).run()
+    with pytest.warns(match='has the body "rod" too'):
+        start(scene([sphere([2, 0, 0]), sphere([3, 0, 0], name="rod")], **keys))
+    with pytest.warns(match='has the body "body0" and 1 more too'):
+        start(scene([sphere([0, 0, 0]), sphere([3, 0, 0], name="rod")], **keys))
+
+
+def test_bodies_that_lose_their_joints_get_a_warning(tmp_path):
+    joints = [{"type": "fixed", "bodies": ["rod", "ground"]}]
+    start(scene([ROD], end=0, joints=joints), output=tmp_path).run()
+    with pytest.warns(match="joints do not come with its bodies"):
+        start(scene(particles=[{"file": str(tmp_path)}]))
 
 
 def test_a_snapshot_that_lacks_fields_says_so(tmp_path):
