@@ -71,7 +71,7 @@ def test_a_free_asymmetric_top_follows_eulers_equations(device):
     top = box([0, 0, 0], size.tolist(), angular_velocity=spin.tolist())
     simulation, frame = after(scene([top], [], 2.4, 0.004, gravity=[0, 0, 0]), device)
     axes = rotation(frame.orientation[0])
-    found = axes.inv().apply(frame.angular_velocity[0])
+    found = axes.inv().apply(frame.angular_velocity[0].copy())
     euler = solve_ivp(lambda _, w: np.cross(inertia * w, w) / inertia, (0, 2.4), spin, rtol=1e-10, atol=1e-12)
     assert euler.y[1].min() < -5
     np.testing.assert_allclose(found, euler.y[:, -1], atol=0.01)
