@@ -70,6 +70,26 @@ def test_a_last_whole_number_is_a_universe_only_where_the_sizes_are_a_pebbles(re
     assert read(typed, unit="m").position.tolist() == POSITIONS
 
 
+def test_a_last_name_is_a_universe_only_where_the_sizes_are_a_pebbles(read):
+    named = PLAIN.replace("\n", " glass\n")
+    with pytest.raises(InputError, match=r"could be Serpent's.*Give the unit"):
+        read(named)
+    assert read(named, unit="m").position.tolist() == POSITIONS
+
+
+def test_a_pbed_file_may_start_each_row_with_a_whole_number(read):
+    assert read("0 0 3 3 1\n6 0 3 3 1\n", "row.pbed").position.tolist() == [[0, 0, 0.03], [0.06, 0, 0.03]]
+
+
+def test_a_column_beside_the_radius_is_no_second_size(read):
+    assert read("x,y,z,r,d_in\n0,0,0,0.25,7\n").radius.tolist() == [0.25]
+
+
+def test_a_column_of_units_must_name_one(read):
+    with pytest.raises(InputError, match="length_unit differs"):
+        read("x,y,z,r,length_unit\n0,0,0,1,cm\n0,0,30,10,mm\n")
+
+
 def test_yades_last_number_is_a_clump_and_no_type(read):
     with pytest.warns(UserWarning, match="clumps"):
         rows = read(PLAIN.replace("\n", " -1\n", 1).replace("0.25\n", "0.25 4\n"))

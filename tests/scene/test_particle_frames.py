@@ -37,6 +37,8 @@ JOINED = "time,x,y,z,r\n0,0,0,0,0.2\n0,0,0,1,0.2\n\ufefftime,x,y,z,r\n2,0,0,2,0.
         (table("Time", 0, "0.0", 0.5, 0.5), [0, 0.5], [0, 0], [[0, 1], [2, 3]]),
         (table("t_ms", 500, 500, 0, 0), [0, 0.5], [0, 0], [[2, 3], [0, 1]]),
         (table("TimeStep", 10, 10, 90, 90), [0, 1], [10, 90], [[0, 1], [2, 3]]),
+        (table("sim_time", 0, 0, 4, 4), [0, 4], [0, 0], [[0, 1], [2, 3]]),
+        (table("Frame No", 1, 1, 2, 2), [0, 1], [0, 0], [[0, 1], [2, 3]]),
         (table("frame", 1, 1, 1, 2), [0, 1], [0, 0], [[0, 1, 2], [3]]),
         (table("step,time [min]", "5,1", "5,1", "9,2", "9,2"), [60, 120], [5, 9], [[0, 1], [2, 3]]),
         (table("id,t", "1,0", "1,3", "2,0", "2,3"), [0, 3], [0, 0], [[0, 2], [1, 3]]),
@@ -88,7 +90,7 @@ STACK = "".join(f"0.5 0 {z} 0.5\n" for z in range(9))
         (YADE * 2, "line 5: .* heads more rows"),
         (
             "x y z r\n" + STACK + STACK.replace("0.5 0", "0.501 0"),
-            "line 11: the first spheres come a second time",
+            "line 11: from here on, spheres lie deep",
         ),
         (dump("id x y z radius", "1 0 0 0 1", "1 0 0 2 1"), "line 11: the id 1 comes a second time. For one"),
     ],
@@ -97,6 +99,28 @@ def test_rows_that_could_be_frames_or_one_bed_are_refused_by_every_share(saved, 
     for rank in range(2):
         with pytest.raises(InputError, match=message):
             read_particles(saved(content), share=(rank, 2))
+
+
+def spheres(centres):
+    return "x,y,z,r\n" + "".join(f"{x},{y},{z},0.5\n" for x, y, z in centres)
+
+
+@pytest.mark.parametrize("block", [50, 1000])
+def test_a_second_frame_is_noticed_though_every_sphere_has_moved(saved, monkeypatch, block):
+    monkeypatch.setattr(tables, "BLOCK_LINES", block)
+    random, grid = np.random.default_rng(3), np.indices((5, 5, 5)).reshape(3, -1).T
+    later = random.permutation(grid) + random.uniform(-0.4, 0.4, grid.shape)
+    with pytest.raises(InputError, match=r'line 1[23]\d: .* several frames.* add a column "id"'):
+        read_particles(saved(spheres([*grid, *later])))
+
+
+@pytest.mark.parametrize("side", [3, 8, 20])
+def test_spheres_that_overlap_at_random_or_in_clumps_are_one_bed(saved, side):
+    for seed in range(10):
+        centres = np.random.default_rng(seed).uniform(0, side, (500, 3))
+        clumps = np.hstack([centres, centres + 0.2]).reshape(-1, 3)
+        for bed in (centres, centres[centres[:, 2].argsort()], clumps):
+            assert read_particles(saved(spheres(bed))).total == len(bed)
 
 
 def timed_dump(*times):

@@ -23,7 +23,9 @@ _OTHER_NAMES = {
     "diameter": ("d", "dia", "diam", "diameters"),
     "id": ("particleid",),
     "type": ("universe", "speciestype"),
-    "step": ("timestep", "iteration"),
+    "time": ("simtime", "simulationtime", "physicaltime", "timevalue"),
+    "step": ("timestep", "iteration", "tstep", "stepno", "stepnumber"),
+    "frame": ("snapshot", "frameno", "framenumber", "frameid", "frameindex"),
     **_components("", "pos position p", "points coordinates"),
     **_components("v", "vel velocity", "velocity"),
     **_components("w", "omega angularvelocity", "angularvelocity"),
@@ -46,6 +48,7 @@ _SUFFIXES = (
     | dict.fromkeys(("time", "t"), (r"([mun]?s|sec|seconds|min|h)", r"\1"))
 )
 _LONGEST_NAME = 40
+_SIZES = {"radius", "diameter"}
 
 
 def column_names(cells: Sequence[str]) -> list[tuple[str, str]]:
@@ -53,12 +56,14 @@ def column_names(cells: Sequence[str]) -> list[tuple[str, str]]:
     matches = [_BRACKETED.fullmatch(cell.strip("'")) for cell in cells]
     stated = [(match[1].strip(), (match[2] or "").strip()) for match in matches if match]
     outright = {_MEANINGS.get(_plain(name)) for name, _ in stated}
+    if outright & _SIZES:  # Then d_in is some other quantity.
+        outright |= _SIZES
     found = [
         (_plain(name), unit) if unit else _without_suffix(name.lower(), outright) for name, unit in stated
     ]
     taken = {name for name, _ in found}
-    if taken & {"radius", "diameter", "theta", "phi"}:  # Then r or d is not the size.
-        taken |= {"radius", "diameter"}
+    if taken & {*_SIZES, "theta", "phi"}:  # Then r or d is not the size.
+        taken |= _SIZES
     named = [
         (name if _MEANINGS.get(name) in taken else _MEANINGS.get(name, name), unit) for name, unit in found
     ]

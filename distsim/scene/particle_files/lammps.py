@@ -16,7 +16,6 @@ from distsim.scene.particle_files.cells import to_number
 from distsim.scene.particle_files.layout import (
     CLOCKS,
     COLUMNS,
-    LENGTHS,
     SPINS,
     VELOCITIES,
     WHITESPACE,
@@ -24,6 +23,7 @@ from distsim.scene.particle_files.layout import (
     Moment,
     decimal_mark,
     listed,
+    units_of,
     warn_cut_short,
 )
 from distsim.scene.particle_files.periodic import Cell
@@ -71,9 +71,7 @@ def recognise_data(text: TextFile) -> Layout | None:
     if "velocities" in sections:
         layout = replace(layout, velocities=_velocities(text, *sections["velocities"][1:], count))
     header = [line.lower() for line in text.head[:first]]
-    system = re.search(r"units\s*=\s*(\w+)", "".join(header))
-    length = re.search(r'lengths in "(\w+)"', text.head[0])  # Our own title, where no system has the unit.
-    stated = _units(*_UNIT_SYSTEMS.get(system[1], ())) if system else _units(length[1]) if length else {}
+    stated = units_of(*_system(r"units\s*=\s*", text.head[:first]))
     return replace(layout, units=stated, cell=_data_cell(header, text.name))
 
 
@@ -103,13 +101,12 @@ def dump_moments(text: TextFile, axes: str) -> list[Moment]:
     elif len(frames) > 1 and frames[-1].last - atoms < _count(headers[-1], f"{text.name}, line {start}"):
         warn_cut_short(text.name, frames.pop().start)
     # LAMMPS states the units in the first frame only.
-    named = re.search(r"item:\s*units\s+(\w+)", "".join(text.head).lower())
-    system = _UNIT_SYSTEMS.get(named[1], ()) if named else ()
+    system = _system(r"item:\s*units\s+", text.head)
     seconds = unit_factor(system[1], TIME) if system else 1.0
     moments = []
     for frame, items in zip(frames, headers, strict=False):
         time, step = _number(items, "time"), _number(items, "timestep")
-        layout = partial(_dump_layout, text, frame, items, axes, _units(*system))
+        layout = partial(_dump_layout, text, frame, items, axes, units_of(*system))
         moments.append(Moment(layout, None if time is None else time * seconds, int(step or 0)))
     return moments
 
@@ -141,11 +138,12 @@ def _cells_of(names: Sequence[str]) -> dict[str, int]:
     return {name: cell for cell, name in enumerate(names) if name in COLUMNS and name not in CLOCKS}
 
 
-def _units(length: str = "", time: str = "s") -> dict[str, str]:
-    if not length:
-        return {}
-    speeds = dict.fromkeys(VELOCITIES, f"{length}/{time}") | dict.fromkeys(SPINS, f"rad/{time}")
-    return dict.fromkeys(LENGTHS, length) | speeds
+def _system(label: str, lines: Sequence[str]) -> tuple[str, ...]:
+    """The units of length and time that follow a label, or that we wrote where no system has the length."""
+    if own := re.search(r'lengths in "([^"]+)"', "".join(lines[:2])):
+        return own[1], "s"
+    named = re.search(rf"{label}(\w+)", "".join(lines).lower())
+    return _UNIT_SYSTEMS.get(named[1], ()) if named else ()
 
 
 def _table(text: TextFile, heading: int, last: int, count: int) -> tuple[Layout, list[list[str]]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from distsim.errors import InputError
 from distsim.scene.particle_files.periodic import Cell
-from distsim.scene.units import Dimension, unit_factor
+from distsim.scene.units import SPEED, Dimension, unit_factor
 
 WHITESPACE = " "
 LENGTHS = ("x", "y", "z", "radius", "diameter")
@@ -60,7 +60,10 @@ class Layout:
     def factor(self, column: str, dimension: Dimension, name: str) -> float:
         """The SI value of the unit that the file states for a column."""
         try:
-            return unit_factor(self.units[column], dimension)
+            unit = self.units[column]
+            if dimension is SPEED and unit[0].isdigit() and unit.endswith("/s"):  # As in "6 cm/s".
+                return unit_factor(unit.removesuffix("/s"))
+            return unit_factor(unit, dimension)
         except InputError as error:
             problem = str(error).partition(" Give")[0]
             raise InputError(f"{self.place(name)}: {column}: {problem} Fix the heading.") from None
@@ -73,6 +76,14 @@ class Moment:
     layout: Callable[[], Layout]  # Finding it may take a pass over the file.
     time: float | None = None  # s
     step: int = 0
+
+
+def units_of(length: str = "", time: str = "s") -> dict[str, str]:
+    """For each column, in a file that states one unit for all."""
+    if not length:
+        return {}
+    speeds = dict.fromkeys(VELOCITIES, f"{length}/{time}") | dict.fromkeys(SPINS, f"rad/{time}")
+    return dict.fromkeys(LENGTHS, length) | speeds
 
 
 def warn_cut_short(name: str, line: int) -> None:

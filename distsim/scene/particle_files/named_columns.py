@@ -15,6 +15,7 @@ from distsim.scene.particle_files.layout import (
     Layout,
     cells_or_none,
     decimal_mark,
+    units_of,
 )
 
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
@@ -81,10 +82,13 @@ def _layout(
         labels = sum(not re.fullmatch(r"[-+\d.,eE]+", row[columns[column]]) for row in rows)
         if 2 * labels > len(rows):  # A lone label, such as "Total", is an error in its row instead.
             del columns[column]
-    units = {heading: headings[index][1] for heading, index in columns.items() if heading != "id"}
+    common = {row[k] for row in rows for k, (heading, _) in enumerate(headings) if heading == "lengthunit"}
+    if len(common) > 1:
+        raise InputError(f"{name}, line {number}: length_unit differs from row to row. Use one unit.")
+    units = units_of(*common) | {column: headings[k][1] for column, k in columns.items() if headings[k][1]}
     cells = [row[index] for row in rows for column, index in columns.items() if column not in LABELS]
     mark = decimal_mark(cells, separator, f"{name}, below line {number}")
-    return Layout(number, separator, mark, width, columns, {key: unit for key, unit in units.items() if unit})
+    return Layout(number, separator, mark, width, columns, units)
 
 
 def _holds_units(row: list[str], columns: dict[str, int], width: int) -> bool:

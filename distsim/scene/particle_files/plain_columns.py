@@ -89,15 +89,11 @@ def recognise(text: TextFile, unit: str | None) -> Layout | None:
     if width == 4:
         return _four_columns(sample)
     if width == 5:
-        return _five_columns(sample, unit is not None or _is_pbed(text), text.name)
+        return _five_columns(sample, unit, text.name)
     raise InputError(
         f"{sample.place}: no header row says what the {width} columns hold. Put a line above the rows with "
         "a name for each, among them x, y, z and radius. Use decimal points if commas separate the cells."
     )
-
-
-def _is_pbed(text: TextFile) -> bool:
-    return text.name.lower().removesuffix(".gz").endswith(".pbed")
 
 
 def _is_sphere_pack(text: TextFile, sample: _Sample) -> bool:
@@ -128,27 +124,29 @@ def _four_columns(sample: _Sample) -> Layout:
     return sample.named("x", "y", "z", "radius")
 
 
-def _five_columns(sample: _Sample, unit_is_known: bool, name: str) -> Layout:
-    last = sample.numbers[:, 4]
-    if np.isnan(last).any() or sample.is_whole(4):
-        if _starts_with_ids(sample) and not np.isnan(last).any():
-            raise _ambiguous(sample, "id x y z radius", "x y z radius type")
-        give_unit = "Give the unit (the scene's `unit` key, or --unit)"
-        if not unit_is_known and sample.is_whole(4) and np.median(sample.numbers[:, 3]) < _PEBBLE_RADIUS:
+def _five_columns(sample: _Sample, unit: str | None, name: str) -> Layout:
+    serpent = replace(sample.named("x", "y", "z", "radius", "type"), usual_unit="cm")
+    has_names = np.isnan(sample.numbers[:, 4]).any()
+    if not (has_names or sample.is_whole(4)):
+        if _starts_with_ids(sample):
+            raise _ambiguous(sample, "id x y z radius", "id type x y z")
+        raise _ambiguous(sample, "x y z radius mass", "x y z diameter density")
+    if name.lower().removesuffix(".gz").endswith(".pbed"):
+        return serpent
+    if _starts_with_ids(sample) and not has_names:
+        raise _ambiguous(sample, "id x y z radius", "x y z radius type")
+    if unit is None:
+        advice = "Give the unit (the scene's `unit` key, or --unit)"
+        if np.median(sample.numbers[:, 3]) < _PEBBLE_RADIUS:
             raise InputError(
                 f"{sample.place}: the rows could be Serpent's x y z radius universe, in cm, or end with "
-                f"a type or the number of a clump, in m. {give_unit}."
+                f"a type{' or the number of a clump' * (not has_names)}, in m. {advice}."
             )
-        if not unit_is_known:
-            warnings.warn(
-                f"{name}: read as Serpent's x y z radius universe, in cm. {give_unit} to confirm or "
-                "change that.",
-                stacklevel=3,
-            )
-        return replace(sample.named("x", "y", "z", "radius", "type"), usual_unit="cm")
-    if _starts_with_ids(sample):
-        raise _ambiguous(sample, "id x y z radius", "id type x y z")
-    raise _ambiguous(sample, "x y z radius mass", "x y z diameter density")
+        message = (
+            f"{name}: read as Serpent's x y z radius universe, in cm. {advice} to confirm or change that."
+        )
+        warnings.warn(message, stacklevel=3)
+    return serpent
 
 
 def _starts_with_ids(sample: _Sample) -> bool:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from distsim.scene.particle_files.cells import Block
 
 _REMEMBERED_IDS = 2**17
-_PROBES = 8
+_PROBES, _FEWEST_PROBES = 32, 8
+_DEEP = 1.5  # The distance between two centres, in the smaller's radii.
 
 
 class SeenIds:
@@ -26,26 +27,38 @@ class SeenIds:
 
 
 class SeenPlaces:
-    """Without ids, a bed at rest that is saved twice shows in its first spheres' coming again, in place."""
+    """Without ids, a second frame shows in rows that suddenly lie deep in the first spheres.
+
+    The first of those rows is about a frame down the file, and the rest are within the next frame. Where one
+    bed overlaps, as clumps or random spheres do, such rows start early and are spread out.
+    """
 
     def __init__(self) -> None:
         self._probes: NDArray[np.float64] | None = None
-        self._twins = np.zeros(_PROBES, np.int64)  # The line of each probe's.
+        self._twins = np.full(_PROBES, np.inf)  # The first row that lies in each probe.
+        self._rows = self._line = 0
 
     def first_repeat(self, block: Block) -> int | None:
-        """The line at which the first sphere comes again, once all the probes have."""
-        columns, lines = block.columns, block.lines
-        radius = columns.get("radius", columns.get("diameter", 0.0 * lines) / 2)
+        """The line at which the second frame starts to show."""
+        columns = block.columns
+        radius = columns.get("radius", columns.get("diameter", 0.0 * block.lines) / 2)
         rows = np.column_stack([*(columns[axis] for axis in "xyz" if axis in columns), radius])
         if self._probes is None:
-            self._probes, rows, lines = rows[:_PROBES], rows[_PROBES:], lines[_PROBES:]
-        if len(self._probes) < _PROBES or not len(rows):
-            return None
-        apart = np.abs(self._probes[:, None] - self._probes).max(axis=2)[np.triu_indices(_PROBES, 1)].min()
-        for index, probe in enumerate(self._probes if apart else ()):
-            slack = min(probe[-1], apart) / 10
-            near = np.flatnonzero(np.abs(rows[:, 0] - probe[0]) <= slack)
-            near = near[(np.abs(rows[near] - probe) <= slack).all(axis=1)]
-            if len(near) and not self._twins[index]:
-                self._twins[index] = lines[near[0]]
-        return int(self._twins[0]) if self._twins.all() else None
+            start = rows[:_PROBES]
+            count = next((k for k, row in enumerate(start) if len(_inside(row, start[:k]))), len(start))
+            self._probes = start[: count * (count >= _FEWEST_PROBES)]
+        for index, probe in enumerate(self._probes):
+            found = _inside(probe, rows) if np.isinf(self._twins[index]) else np.empty(0, np.intp)
+            if len(found := found[found + self._rows != index]):
+                if found[0] + self._rows < self._twins.min():
+                    self._line = int(block.lines[found[0]])
+                self._twins[index] = found[0] + self._rows
+        self._rows += len(rows)
+        soon = np.count_nonzero(self._twins < 2 * self._twins.min())
+        return self._line if soon >= max(len(self._probes) / 2, _FEWEST_PROBES) else None
+
+
+def _inside(sphere: NDArray[np.float64], others: NDArray[np.float64]) -> NDArray[np.intp]:
+    near = np.flatnonzero(np.abs(others[:, 0] - sphere[0]) <= _DEEP * sphere[-1])
+    distance = np.linalg.norm(others[near, :-1] - sphere[:-1], axis=1)
+    return near.compress(distance <= _DEEP * np.minimum(others[near, -1], sphere[-1]))

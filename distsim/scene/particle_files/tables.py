@@ -70,8 +70,9 @@ def _listed_once(text: TextFile, layout: Layout) -> Iterator[Block]:
             )
         if is_table and "id" not in block.columns and (line := places.first_repeat(block)):
             raise InputError(
-                f"{text.name}, line {line}: the first spheres come a second time, in the same places, as "
-                'if the file held several frames. Keep one, or tell them apart by a column "time".'
+                f"{text.name}, line {line}: from here on, spheres lie deep in the first ones, as if the "
+                'file held several frames. Keep one, or tell them apart by a column "time". For one bed, '
+                'add a column "id".'
             )
         yield block
 
