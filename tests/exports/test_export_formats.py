@@ -71,16 +71,19 @@ def test_lammps_reads_data_and_dump(frame, tmp_path):
     export_frame(frame, tmp_path / "si.data")
     export_frame(frame, tmp_path / "cgs.data", unit="cm", origin=(1, 0, 0))
     export_frame(frame, tmp_path / "si.dump")
+    export_frame(frame, tmp_path / "mm.dump", unit="mm")
     setup = ["atom_style sphere", "boundary p f f"]
     empty = ["region all block -9 9 -9 9 -9 9", "create_box 4 all"]
     jobs = [
         ["units si", *setup, "read_data si.data"],
         ["units cgs", *setup, "read_data cgs.data"],
         ["units si", *setup, *empty, "read_dump si.dump 70 x y z vx vy vz box yes add keep"],
+        ["units si", *setup, *empty, "read_dump mm.dump 70 x y z box yes add keep"],
     ]
     result = python("-c", LAMMPS_READER, json.dumps(jobs), cwd=tmp_path)
     assert result.returncode == 0, result.stderr
-    si, cgs, dump = json.loads(result.stdout)
+    si, cgs, dump, millimetres = json.loads(result.stdout)
+    np.testing.assert_allclose(millimetres["x"], 1000 * frame.position, rtol=1e-14)
     types = np.where(frame.type == "fuel", 1, 2) + 2 * (frame.material == "b")
     for atoms in (si, dump):
         assert (atoms["id"], atoms["type"]) == ((frame.id + 1).tolist(), types.tolist())
@@ -99,12 +102,28 @@ def test_lammps_reads_data_and_dump(frame, tmp_path):
 def test_lammps_files_are_in_the_units_of_their_style(frame, tmp_path, unit, metres, seconds):
     """The time of `units micro` is in microseconds."""
     export_frame(frame, tmp_path / "x.dump", unit=unit)
-    motion = np.loadtxt(tmp_path / "x.dump", skiprows=9)[:, 6:12]
+    motion = np.loadtxt(tmp_path / "x.dump", skiprows=11)[:, 6:12]
     np.testing.assert_allclose(motion, seconds * np.c_[frame.velocity / metres, frame.angular_velocity])
-    export_frame(frame, tmp_path / "x.data", unit=unit)
-    (back,) = open_run(tmp_path / "x.data")
-    for name in ("position", "radius", "velocity", "angular_velocity"):
-        np.testing.assert_allclose(getattr(back, name), getattr(frame, name))
+
+
+@pytest.mark.parametrize("unit", ["m", "cm", "mm", "µm", "6 cm"])
+@pytest.mark.parametrize("name", ["x.csv", "x.data", "x.dump"])
+def test_a_file_reads_back_with_no_option_in_any_unit(frame, tmp_path, name, unit):
+    export_frame(frame, tmp_path / name, unit=unit)
+    (back,) = open_run(tmp_path / name)
+    for field in ("position", "radius", "velocity", "angular_velocity"):
+        np.testing.assert_allclose(getattr(back, field), getattr(frame, field), rtol=1e-14)
+
+
+def test_a_format_with_no_box_gives_the_faces_about_its_own_origin(frame, tmp_path):
+    assert "--periodic x=0:2, in m" in export_frame(frame, tmp_path / "x.csv", origin=(-1, 0, 0)).notes[-1]
+
+
+@pytest.mark.parametrize("name", ["x.pbed", "x.data"])
+def test_types_are_listed_in_their_own_letters(tmp_path, name):
+    table = replace(table_of([[0, 0, 1]], 0.035), type=np.array([2], np.int32))
+    frame = Frame.from_table(table, scene_with(labels=["füel", "燃料"]), 0, 0)
+    assert '1 = "füel"; 2 = "燃料"' in " ".join(export_frame(frame, tmp_path / name).notes)
 
 
 def test_a_file_with_no_masses_keeps_its_atom_ids_and_gets_a_warning(tmp_path):

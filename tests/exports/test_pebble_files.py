@@ -251,6 +251,23 @@ def test_lines_that_have_shifted_are_pointed_out(tmp_path):
     assert "other lines" in pebbles(replace(core([3])[0], queued=None), tmp_path / "x.pbed")[2]
 
 
+def test_lines_shift_too_where_nothing_returns_but_a_files_own_ids_may_have_gaps(tmp_path):
+    once_through = replace(frame_of(np.eye(3), scene=scene_with()), id=np.array([1, 2, 5]))
+    assert "gone from the run: 3." in pebbles(once_through, tmp_path / "x.npz")[2]
+    assert "gone from" not in pebbles(replace(once_through, scene=None), tmp_path / "x.npz")[2]
+
+
+def test_a_bed_in_a_tube_keeps_its_width_in_a_box_that_is_periodic_only_in_name(tmp_path):
+    frame = frame_of(lattice_in_tube(0.2, layers=4), 0.0303)
+    width = 100 * (np.hypot(*frame.position.T[:2]) + frame.radius).max()
+    position, radius, _ = pebbles(
+        replace(frame, _periodic=dict.fromkeys("xyz", (-1, 1))), tmp_path / "x.pbed"
+    )
+    assert least_gap(position, radius) >= 0 and (radius == 3.03).all()
+    assert (np.hypot(*position.T[:2]) + radius).max() <= width + 1e-6
+    assert (position[:, 2] - radius).min() >= 100 * frame.position[:, 2].min() - 3.03 - 1e-6
+
+
 def test_a_periodic_box_survives_and_is_parted_across_its_faces(distsim):
     Path("pair.csv").write_text("x,y,z,radius\n0.01,0,0,0.03\n0.96,0,0,0.03\n")
     distsim("export pair.csv -o x.dump --periodic x=0:1")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -85,6 +86,11 @@ def number_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
 
 def _is_number(label: str) -> bool:
     return label.isascii() and label.isdigit() and label[0] != "0" and len(label) <= _MOST_NUMBER_DIGITS
+
+
+def quoted(name: str) -> str:
+    """On one line, whatever it holds."""
+    return json.dumps(name, ensure_ascii=False) if name else "no label"
 
 
 def text_cells(labels: NDArray[np.str_]) -> NDArray[np.str_]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +13,7 @@ import numpy as np
 from distsim.analysis.beds import is_grain
 from distsim.analysis.destinations import check_destination
 from distsim.analysis.exporting import lammps, neutronics, stl, table, walls
-from distsim.analysis.exporting.bed import Bed, Triple, take
+from distsim.analysis.exporting.bed import Bed, Triple, quoted, take
 from distsim.analysis.exporting.parting import Digits, part
 from distsim.analysis.exporting.queues import with_queue
 from distsim.analysis.frame import Frame
@@ -41,12 +40,13 @@ class _Format:
     digits: Digits = field(default_factory=Digits)
     takes_shapes: bool = False
     takes_overlap: bool = True
+    holds_box: bool = False
 
 
 _FORMATS = {
     ".csv": _Format(table.write_table, takes_shapes=True),
-    ".data": _Format(lammps.write_data),
-    ".dump": _Format(lammps.write_dump),
+    ".data": _Format(lammps.write_data, holds_box=True),
+    ".dump": _Format(lammps.write_dump, holds_box=True),
     ".pbed": _Format(
         neutronics.write_pbed, "cm", Digits(neutronics.round_for_pbed, 5e-12), takes_overlap=False
     ),
@@ -114,9 +114,15 @@ def export_frame(
     elif frame.queued:
         bed, note = with_queue(bed, frame, frame.queued, chosen.digits)
         notes.append(note)
-    if bed.queued is not None and suffix != ".stl" and _has_retired(frame):
-        notes.append("Some of the run's bodies are gone, so later ones are on other lines: go by the id.")
-    return Export(bed.unit, move, (*notes, *chosen.write(bed, path)), len(bed.frame))
+    if not chosen.takes_overlap and (gone := _count_gone(frame)):
+        notes.append(
+            f"Bodies that are gone from the run: {gone:,}. Later ones are on other lines than before, "
+            "so match the pebbles of two frames by id, not by line."
+        )
+    notes += chosen.write(bed, path)
+    if frame.periodic and not chosen.holds_box:
+        notes.append(_periodic_note(bed))
+    return Export(bed.unit, move, tuple(notes), len(bed.frame))
 
 
 def _grains(frame: Frame) -> Frame:
@@ -128,15 +134,24 @@ def _grains(frame: Frame) -> Frame:
     return take(frame, is_grain(frame) & (not awaits))
 
 
-def _has_retired(frame: Frame) -> bool:
-    """Ids count from 0, so one that is missing has gone."""
+def _periodic_note(bed: Bed) -> str:
+    starts = dict(zip("xyz", bed.origin.tolist(), strict=True))
+    faces = (f"{x}={a - starts[x]:.12g}:{b - starts[x]:.12g}" for x, (a, b) in bed.frame.periodic.items())
+    return (
+        f"This format holds no box. The bed is --periodic {','.join(faces)}, in m, "
+        "and a body that crosses a face is written once."
+    )
+
+
+def _count_gone(frame: Frame) -> int:
+    """A run's ids count from 0, so one that is missing has gone."""
     ids = np.concatenate([frame.id, frame.queued.id]) if frame.queued else frame.id
-    return bool(ids.max(initial=-1) >= len(ids))
+    return int(ids.max(initial=-1)) + 1 - len(ids) if frame.scene else 0
 
 
 def _name(frame: Frame, id: int) -> str:
     listed = zip(frame.scene.body_ids, frame.scene.bodies, strict=True) if frame.scene else ()
-    names = [json.dumps(body.name, ensure_ascii=False) for own, body in listed if own == id and body.name]
+    names = [quoted(body.name) for own, body in listed if own == id and body.name]
     return names[0] if names else f"body {id}"
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.destinations import replacing_text
-from distsim.analysis.exporting.bed import Bed, Floats, Indices, lines, number_types, periodic_cell
+from distsim.analysis.exporting.bed import Bed, Floats, Indices, lines, number_types, periodic_cell, quoted
 from distsim.analysis.frame import Frame
 
 _LARGEST_ID = 2**31 - 1  # in a default build of LAMMPS
@@ -34,7 +33,7 @@ def write_data(bed: Bed, path: Path) -> list[str]:
     types, meanings = _atom_types(bed.frame)
     style = _style(bed)
     density = _density(bed, style.kilograms)
-    units = f"units {style.name}" if style.name else f"lengths in {json.dumps(bed.unit)}, masses in kg"
+    units = f"units {style.name}" if style.name else _own_units(bed)
     setup = f"{units}; atom_style sphere; boundary {' '.join(_boundary(bed.frame))}"
     with replacing_text(path) as file:
         # In this spelling, read_data warns of a script that has other units.
@@ -58,6 +57,8 @@ def write_dump(bed: Bed, path: Path) -> list[str]:
     if np.isfinite(bed.frame.mass).all():
         names, columns = f"{names} mass", [*columns, bed.frame.mass / _style(bed).kilograms]
     with replacing_text(path) as file:
+        if bed.metres != 1:
+            file.write(f"ITEM: UNITS\n{_style(bed).name or _own_units(bed)}\n")
         file.write(f"ITEM: TIMESTEP\n{bed.frame.step}\nITEM: NUMBER OF ATOMS\n{len(ids)}\n")
         file.write(f"ITEM: BOX BOUNDS {' '.join(2 * kind for kind in _boundary(bed.frame))}\n")
         file.writelines(f"{low!r} {high!r}\n" for low, high in _box(bed))
@@ -68,6 +69,11 @@ def write_dump(bed: Bed, path: Path) -> list[str]:
 
 def _style(bed: Bed) -> _Style:
     return _STYLES.get(float(f"{bed.metres:.9g}"), _Style(""))
+
+
+def _own_units(bed: Bed) -> str:
+    """Where LAMMPS has no style for the unit."""
+    return f"lengths in {quoted(bed.unit)}, masses in kg"
 
 
 def _density(bed: Bed, kilograms: float) -> Floats:
@@ -108,7 +114,7 @@ def _atom_ids(frame: Frame) -> tuple[NDArray[np.int64], list[str]]:
 def _atom_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
     """LAMMPS chooses a contact law by atom type, so each material gets its own run of types."""
     types, labels = number_types(frame)
-    meanings = {number: json.dumps(label) if label else "no label" for number, label in labels.items()}
+    meanings = {number: quoted(label) for number, label in labels.items()}
     materials = frame.scene.material_names if frame.scene else []
     if len(materials) < 2:
         return types, meanings
@@ -117,7 +123,7 @@ def _atom_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
     for index, name in enumerate(materials):
         types[material == name] += index * stride
     return types, {
-        index * stride + number: f"{meaning}, of {json.dumps(name)}"
+        index * stride + number: f"{meaning}, of {quoted(name)}"
         for index, name in enumerate(materials)
         for number, meaning in meanings.items()
     }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.destinations import replacing, replacing_text, write_csv
-from distsim.analysis.exporting.bed import Bed, Floats, lines, number_types, rows, text_cells
+from distsim.analysis.exporting.bed import Bed, Floats, lines, number_types, quoted, rows, text_cells
 from distsim.analysis.frame import Frame
 
 _PBED_DIGITS = 12  # Enough for any geometry, and 3.5 cm does not become 3.5000000000000004.
@@ -56,7 +55,7 @@ def write_pbed(bed: Bed, path: Path) -> list[str]:
         file.writelines(lines([*bed.position.T, bed.radius, universes]))
         file.flush()
         write_csv(id_map_path(path), list(id_map), rows(list(id_map.values())))
-    listed = (f"{number} = {json.dumps(label) if label else 'no label'}" for number, label in labels.items())
+    listed = (f"{number} = {quoted(label)}" for number, label in labels.items())
     return [f"Universes: {'; '.join(listed)}.", f"{id_map_path(path)} gives the id of each line."]
 
 

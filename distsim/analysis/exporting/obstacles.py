@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.exporting.bed import Floats, Indices
+from distsim.analysis.exporting.bed import Floats, Indices, periodic_cell
 from distsim.analysis.exporting.neighbours import lengths
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.surfaces import active_walls, posed, posed_plane
@@ -125,15 +125,23 @@ def vessel_obstacles(frame: Frame, radius: float, bottom: float, top: float) -> 
     return [Obstacle(surface, np.ones(len(frame), np.bool_)) for surface in surfaces]
 
 
+def bounded_axes(frame: Frame) -> list[str]:
+    """Those along which a bed ends. Many programs call a box periodic although walls in it hold the bed."""
+    spans = np.ptp(frame.position, axis=0) + 3 * frame.radius.max()
+    periods = periodic_cell(frame)[1]
+    return [name for name, span, period in zip("xyz", spans, periods, strict=True) if not 0 < period < span]
+
+
 def outline_obstacles(frame: Frame) -> list[Obstacle]:
     """The tightest upright tube and box round a bed, open above: inside any such vessel that held it."""
     vertical, radius = vertical_of(frame), frame.radius[:, None]
     up = vertical.sign * np.eye(3)[vertical.axis]
     low, high = (frame.position - radius).min(axis=0), (frame.position + radius).max(axis=0)
-    bounded = np.eye(3)[[name not in frame.periodic for name in "xyz"]]
+    names = bounded_axes(frame)
+    bounded = np.eye(3)[[name in names for name in "xyz"]]
     faces = [Plane(low, axis) for axis in bounded] + [Plane(high, -axis) for axis in bounded]
     surfaces: list[Surface] = [face for face in faces if face.normal @ up >= 0]
-    if not set(frame.periodic) - {vertical.name}:
+    if len({*names, vertical.name}) == 3:
         level, length = np.arange(3) != vertical.axis, 3 * float((high - low).max())
         middle = (low + high) / 2
         shift, width = _smallest_circle((frame.position - middle)[:, level], frame.radius)

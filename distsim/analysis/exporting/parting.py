@@ -10,7 +10,12 @@ from numpy.typing import NDArray
 
 from distsim.analysis.exporting.bed import Bed, Floats, Triple, take
 from distsim.analysis.exporting.neighbours import lengths
-from distsim.analysis.exporting.obstacles import outline_obstacles, vessel_obstacles, wall_obstacles
+from distsim.analysis.exporting.obstacles import (
+    bounded_axes,
+    outline_obstacles,
+    vessel_obstacles,
+    wall_obstacles,
+)
 from distsim.analysis.exporting.separation import Space, deepest_overlap, escapes, excess, separate
 from distsim.analysis.exporting.solid_obstacles import shape_obstacles
 from distsim.analysis.frame import Frame
@@ -65,7 +70,7 @@ def part(bed: Bed, digits: Digits, vessel: Triple | None, may_shrink: bool) -> P
     parted, before = written(frame.position, radius)
     if not before:
         return Parted(parted, 0.0, notes or ["Nothing overlaps, so nothing was moved."])
-    unbounded = not frame.scene and not vessel and not space.period.all()
+    unbounded = not frame.scene and not vessel and bool(bounded_axes(frame))
     is_held = False
     if unbounded and may_shrink:
         outlined = replace(space, obstacles=outline_obstacles(frame))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.destinations import write_csv
@@ -35,6 +36,8 @@ def write_table(bed: Bed, path: Path) -> list[str]:
         columns["pass"] = frame.passes
     if bed.queued is not None:
         columns["queued"] = bed.queued.astype(int)
+    if bed.metres != 1:
+        columns["length_unit"] = np.broadcast_to(bed.unit, len(frame))
     left_out = {column for field in frame.missing for column in _COLUMNS.get(field, (field,))}
     known = {name: cells for name, cells in columns.items() if name not in left_out}
     write_csv(path, list(known), rows(list(known.values())))
