@@ -20,7 +20,7 @@ from distsim.joints.controls import Controls
 from distsim.output.recorder import Recorder
 from distsim.output.triggers import reached
 from distsim.scene import Scene
-from distsim.scene.earlier import next_ids, with_next_ids
+from distsim.scene.earlier import next_ids, with_file_keys
 from distsim.settling import Settling
 from distsim.starting import start_engine
 
@@ -47,7 +47,7 @@ class Simulation:
         overwrite: bool = False,
     ) -> None:
         self._world = world = open_world(comm)
-        scene = with_next_ids(scene, world.on_first(lambda: next_ids(scene)))
+        scene = with_file_keys(scene, world.on_first(lambda: next_ids(scene)))
         self._recorder = None if output is None else Recorder(output, scene, world, overwrite)
         self.scene = scene = self._recorder.scene if self._recorder else scene
         try:

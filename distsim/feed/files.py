@@ -18,7 +18,7 @@ from distsim.feed.file_faces import unmatched_faces
 from distsim.feed.new_bodies import at_rest, shaped
 from distsim.feed.numbering import MOST_BODIES
 from distsim.feed.planar import flattened
-from distsim.output.handover import read_queues, read_shares
+from distsim.output.handover import may_lack_queues, read_queues, read_shares
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.earlier import OPTIONAL_FIELDS, EarlierRun, is_at, read_earlier_run
 from distsim.scene.particle_files import ParticleRows, read_particles
@@ -131,6 +131,12 @@ def _inheritance(
 ) -> Inheritance:
     def read() -> dict[str, BodyTable]:
         with opened_snapshot(earlier.snapshot) as file:
+            if may_lack_queues(file, earlier.scene):
+                warnings.warn(
+                    f"{place}: this snapshot, by distsim 0.1.0, lacks any bodies that waited to return. "
+                    "To keep them, give its run's folder, whose checkpoint has those of the last frame.",
+                    stacklevel=2,
+                )
             return read_queues(file, earlier.scene)
 
     queues = {}

@@ -55,8 +55,9 @@ def _motion_keys(identity: dict[str, Any]) -> dict[str, Any]:
     del keys["output"], keys["time"]["end"], keys["time"]["stop"]
     # A file may move: what counts is its content.
     for index, digest in identity["particle_files"].items():
-        keys["particles"][int(index)]["file"] = digest
-        del keys["particles"][int(index)]["next_id"]
+        entry = keys["particles"][int(index)]
+        entry["file"] = digest
+        del entry["next_id"], entry["types"]  # A resumed run keeps its own.
     return keys
 
 

@@ -58,6 +58,11 @@ def read_queues(file: h5py.File, scene: Scene) -> dict[str, BodyTable]:
     return {name: queue for name, queue in zip(names, queues, strict=False) if len(queue)}
 
 
+def may_lack_queues(file: h5py.File, scene: Scene) -> bool:
+    returns = any(outlet.return_to for outlet in scene.outlets)
+    return returns and "next_id" not in file.attrs and not _checkpoint_at(Path(file.filename))
+
+
 def read_next_id(snapshot: Path) -> int:
     """The id after the highest that the run had used."""
     with opened_snapshot(snapshot) as file:

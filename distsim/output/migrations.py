@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from distsim.errors import InputError
 from distsim.scene import ParticleFile, Scene
+from distsim.scene.earlier import FileKeys
 from distsim.scene.particle_files import read_particles
 
 
@@ -18,22 +20,32 @@ def from_version_1(values: dict[str, Any]) -> dict[str, Any]:
     return values
 
 
-def stored_next_ids(stored_scene: str, scene: Scene, folder: str) -> dict[int, int]:
-    """The `next_id` of each entry that reads a snapshot, as the run that is to resume numbered its bodies."""
-    stored, next_ids = json.loads(stored_scene)["particles"], {}
-    for index, entry in enumerate(scene.particles):
-        if not (isinstance(entry, ParticleFile) and entry.next_id):
-            continue
-        if "next_id" in stored[index] or not scene.bodies:
-            next_ids[index] = stored[index].get("next_id", entry.next_id)
-            continue
-        # Version 1 put [[bodies]] below the snapshot's ids if they fitted there, and else right above them.
-        ids = read_particles(entry.file).id
-        assert ids is not None
-        next_ids[index] = 0 if (ids >= len(scene.bodies)).all() else int(ids.max()) + 1
-        if next_ids[index] and scene.mechanism_ids:
-            raise InputError(
-                f"{folder}: was written by distsim 0.1.0, whose joints and forces acted on the wrong "
-                "bodies in a scene that starts from another run. Run it again, with --overwrite or -o."
-            )
-    return next_ids
+def stored_file_keys(stored_scene: str, scene: Scene, folder: str) -> FileKeys:
+    """The ids and labels that the run to be resumed took from its files, which may since read otherwise."""
+    stored = json.loads(stored_scene)["particles"]
+    files = {index: entry for index, entry in enumerate(scene.particles) if isinstance(entry, ParticleFile)}
+    first_body = 0
+    if scene.bodies and any("next_id" not in stored[index] for index in files):
+        first_body = _first_body_in_version_1(files.values(), len(scene.bodies))
+    if first_body and scene.mechanism_ids:
+        raise InputError(
+            f"{folder}: was written by distsim 0.1.0, whose joints and forces acted on the wrong "
+            "bodies in a scene that starts from another run. Run it again, with --overwrite or -o."
+        )
+    return {
+        index: {"next_id": stored[index].get("next_id", first_body), "types": tuple(stored[index]["types"])}
+        for index in files
+    }
+
+
+def _first_body_in_version_1(files: Iterable[ParticleFile], bodies: int) -> int:
+    """The [[bodies]] took the first gap between the ids of the snapshots that kept theirs."""
+    kept: list[tuple[int, int]] = []
+    for entry in files:
+        ids = read_particles(entry.file).id if entry.next_id else None
+        if ids is not None and len(ids) and all(ids.max() < low or ids.min() > high for low, high in kept):
+            kept.append((int(ids.min()), int(ids.max())))
+    first = 0
+    for low, high in sorted(kept):
+        first = high + 1 if low < first + bodies else first
+    return first

@@ -21,10 +21,10 @@ from distsim.output.checkpoint import read_tables, read_values, write_checkpoint
 from distsim.output.files import discard, replace_text, synchronise, writing
 from distsim.output.folder import RunFolder
 from distsim.output.journal import Journal
-from distsim.output.migrations import stored_next_ids
+from distsim.output.migrations import stored_file_keys
 from distsim.output.snapshot import write_snapshot
 from distsim.output.triggers import passed_multiple, reached
-from distsim.scene.earlier import with_next_ids
+from distsim.scene.earlier import FileKeys, with_file_keys
 
 if TYPE_CHECKING:
     from distsim.scene import Scene
@@ -73,8 +73,8 @@ class Recorder:
         self._left_as: tuple[int, ...] | None = None  # The folder's stamp, while it is released.
         self.closing_seconds = 0.0  # An estimate of what `finish` takes.
         try:
-            self._saved, next_ids = world.on_first(self._claim)
-            self.scene = with_next_ids(scene, next_ids)
+            self._saved, file_keys = world.on_first(self._claim)
+            self.scene = with_file_keys(scene, file_keys)
         except BaseException:
             self.release()
             raise
@@ -151,8 +151,8 @@ class Recorder:
         yield
         self._seconds += perf_counter() - start
 
-    def _claim(self) -> tuple[dict[str, Any] | None, dict[int, int]]:
-        """The checkpoint's values, and the `next_id` of each snapshot that its run started from."""
+    def _claim(self) -> tuple[dict[str, Any] | None, FileKeys]:
+        """The checkpoint's values, and the keys that its run took from its particle files."""
         folder, end = self._folder, self.scene.time.end
         folder.check_inputs(self.scene)
         saved = read_values(folder.checkpoint) if folder.claim(self._overwrite) else None
@@ -168,9 +168,9 @@ class Recorder:
                 f"{folder.name}: holds a run of a different scene: {changes}. Undo the change to resume it, "
                 "choose another folder with -o, or replace the run with --overwrite."
             )
-        next_ids = stored_next_ids(saved["identity"]["scene"], self.scene, folder.name)
-        self._identity["scene"] = with_next_ids(self.scene, next_ids).to_json()
-        return saved, next_ids
+        file_keys = stored_file_keys(saved["identity"]["scene"], self.scene, folder.name)
+        self._identity["scene"] = with_file_keys(self.scene, file_keys).to_json()
+        return saved, file_keys
 
     def _reclaim(self) -> None:
         self._folder.lock()

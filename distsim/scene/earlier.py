@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +29,8 @@ _LABELLED_BYTES = 256 * 2**20  # Every rank looks for labels in this much of a t
 _MOST_LABELS = 1000
 _SAME_PLACE = 0.01  # Of a radius: room for a snapshot in single precision.
 OPTIONAL_FIELDS = ("velocity", "angular_velocity", "mass", "material", "type", "pass")
+
+FileKeys = dict[int, dict[str, Any]]  # Some filled-in keys, by the index of their [[particles]].
 
 
 @dataclass(frozen=True)
@@ -98,18 +100,22 @@ def is_at(centres: NDArray[np.float64], bodies: BodyTable) -> NDArray[np.bool_]:
     return found
 
 
-def next_ids(scene: Scene) -> dict[int, int]:
+def next_ids(scene: Scene) -> FileKeys:
     """Each particle file's `next_id` as it is now: its run may have gone on since the scene was loaded."""
     files = ((index, entry) for index, entry in enumerate(scene.particles) if hasattr(entry, "file"))
-    return {index: _next_id(entry.file) for index, entry in files}
+    return {index: {"next_id": _next_id(entry.file)} for index, entry in files}
 
 
-def with_next_ids(scene: Scene, ids: Mapping[int, int]) -> Scene:
+def with_file_keys(scene: Scene, keys: FileKeys) -> Scene:
     entries = list(scene.particles)
-    changed = {index: id for index, id in ids.items() if getattr(entries[index], "next_id", id) != id}
-    for index, next_id in changed.items():
-        entries[index] = entries[index].model_copy(update={"next_id": next_id})
-    return scene.model_copy(update={"particles": tuple(entries)}) if changed else scene
+    for index, values in keys.items():
+        entries[index] = entries[index].model_copy()
+        entries[index].__dict__.update(values)  # Not marked as set, as when they were first filled in.
+    if tuple(entries) == scene.particles:
+        return scene
+    changed = scene.model_copy(update={"particles": tuple(entries)})
+    changed.__dict__.pop("type_names", None)  # It is cached.
+    return changed
 
 
 def _next_id(path: Path) -> int:

@@ -9,7 +9,8 @@ import pytest
 from scenes import scene, sphere, start
 
 from distsim import InputError, load_scene, open_run
-from distsim.output.migrations import stored_next_ids
+from distsim.output.migrations import stored_file_keys
+from distsim.scene.earlier import with_file_keys
 
 FOLDERS = Path(__file__).parent / "0.1.0" / "folders"
 
@@ -24,6 +25,11 @@ def test_the_core_s_queue_is_in_its_last_frame_and_goes_on_in_a_new_run(device):
     simulation.run()
     assert simulation.frame().id.tolist() == list(range(61))
     assert set(simulation.frame().type[:60]) == {"fuel"}
+
+
+def test_an_earlier_frame_of_the_core_says_that_it_lacks_its_queue():
+    with pytest.warns(match="lacks any bodies that waited to return"):
+        start(scene(particles=[{"file": str(FOLDERS / "core/snapshots/000003.vtkhdf")}]))
 
 
 def test_the_bed_stays_put_in_a_new_run(tmp_path, device):
@@ -55,4 +61,26 @@ def test_a_run_whose_force_was_on_the_wrong_body_does_not_resume():
     stored = json.loads(given.to_json())
     del stored["particles"][0]["next_id"]
     with pytest.raises(InputError, match="acted on the wrong bodies"):
-        stored_next_ids(json.dumps(stored), given, "runs/rod")
+        stored_file_keys(json.dumps(stored), given, "runs/rod")
+
+
+@pytest.mark.parametrize(("order", "bodies", "first"), [("ab", 2, 0), ("ab", 3, 4), ("ba", 1, 170)])
+def test_the_bodies_of_a_run_from_two_snapshots_are_where_it_numbered_them(tmp_path, order, bodies, first):
+    """The ids 2 and 3 of `a` are among the 170 of `b`, so only the one that is listed first kept its own."""
+    low = [sphere([k, 0, z]) for k, z in enumerate([0, 0, 1, 1])]
+    start(scene(low, end=0.01, outlets=[{"below": 0.5}]), output=tmp_path).run()
+    files = [{"file": str(tmp_path if name == "a" else FOLDERS / "bed")} for name in order]
+    given = scene([sphere([9, 9, k]) for k in range(bodies)], particles=files)
+    stored = json.loads(given.to_json())
+    for entry in stored["particles"]:
+        del entry["next_id"]
+    assert with_file_keys(given, stored_file_keys(json.dumps(stored), given, "run")).body_ids[0] == first
+
+
+def test_a_run_resumes_with_its_labels_though_its_file_now_reads_otherwise(tmp_path, monkeypatch):
+    (tmp_path / "bed.csv").write_text("x,y,z,radius,type\n0,0,1,0.03,fuel\n1,0,1,0.03,dummy\n")
+    keys = {"particles": [{"file": str(tmp_path / "bed.csv")}], "end": 0.02}
+    start(scene(**keys), output=tmp_path / "run").run(until=0.01)
+    monkeypatch.setattr("distsim.scene.earlier._text_labels", lambda *_: [])
+    start(scene(**keys), output=tmp_path / "run").run()
+    assert [frame.type.tolist() for frame in open_run(tmp_path / "run")] == [["fuel", "dummy"]] * 2
