@@ -35,7 +35,8 @@ def start_engine(scene: Scene, device: Device, world: World) -> Engine:
     files = sum(isinstance(entry, ParticleFile) for entry in scene.particles)
     lacks_forces = _inherit_loads(engine, start.sources) < files
     takes_guess = scene.solver.warm_start and scene.solver.method not in LINEAR_METHODS
-    if lacks_forces and takes_guess and engine.contacts.count >= engine.report.bodies > 0:
+    at_rest = balancing.is_bed_at_rest(model, engine.clock, start.file_speeds, engine.contacts.count)
+    if lacks_forces and takes_guess and at_rest:
         engine.memory.steps_to_balance = balancing.MOST_STEPS
     return engine
 

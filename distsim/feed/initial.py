@@ -31,6 +31,7 @@ class InitialState:
     queues: dict[str, BodyTable]  # By inlet. This and the rest are the same on every rank.
     next_id: int
     sources: list[Inheritance]
+    file_speeds: NDArray[np.float64]  # m/s, of this rank's bodies from particle files.
 
 
 def initial_state(scene: Scene, world: World, device: Device | None = None) -> InitialState:
@@ -56,9 +57,9 @@ def initial_state(scene: Scene, world: World, device: Device | None = None) -> I
     tables += [replace(file.table, id=file.table.id + offsets[index]) for index, file in files.items()]
     given = BodyTable.join(tables)
     table = BodyTable.join([given, *_fills(scene, batches, offsets, given, world)]) if batches else given
-    return InitialState(
-        table.oriented() if scene.is_rigid else table, assign_queues(scene, queued), next_id, sources
-    )
+    speeds = np.linalg.norm(given.velocity[len(mine) :], axis=1)
+    queues = assign_queues(scene, queued)
+    return InitialState(table.oriented() if scene.is_rigid else table, queues, next_id, sources, speeds)
 
 
 def initial_bodies(scene: Scene, world: World) -> BodyTable:

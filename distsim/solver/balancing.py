@@ -9,6 +9,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from distsim.clock import Clock
 from distsim.collision.detection import Contacts
 from distsim.joints.mechanisms import Mechanisms
@@ -28,10 +31,16 @@ _STILL = 1e-5
 _FLOWING = 1e-2
 
 
+def is_bed_at_rest(model: Model, clock: Clock, speeds: NDArray[np.float64], contacts: int) -> bool:
+    """Collective: whether these bodies are packed and most are slow, whatever is poured on to them."""
+    slow = np.count_nonzero(speeds * clock.step < _FLOWING * model.scales.diameter)
+    all_slow, bodies = np.sum(model.world.gather((slow, len(speeds))), axis=0)
+    return bool(2 * all_slow > bodies and contacts >= bodies)
+
+
 def needs_balance(model: Model, clock: Clock, mean_speed: float) -> bool:
-    """Not once the bed is still, nor if it flows."""
-    travel = mean_speed * clock.step / model.scales.diameter
-    return travel < _FLOWING and (travel > _STILL or not clock.steps)
+    """Not once the bed is still."""
+    return mean_speed * clock.step > _STILL * model.scales.diameter or not clock.steps
 
 
 def balance(

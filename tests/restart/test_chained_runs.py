@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from chained_scenes import ROD, WIDTH, as_csv, bed, queueing
 from emulation.comparison import assert_emulation_matches_cpu
-from flow_scenes import inlet
+from flow_scenes import box, inlet
 from restarts import assert_same_results
 from scenes import DENSITY, FLOOR, GRAVITY, WEIGHT, lattice, mean_wall_loads, open_box, scene, sphere, start
 
@@ -68,6 +68,20 @@ def test_the_loads_follow_a_change_of_weight(settled, keys, ratio, device):
 def test_a_bed_from_text_stays_put_under_another_method(settled, tmp_path, device):
     frame = open_run(settled[0])[-1]
     simulation = start(bed(as_csv(frame, tmp_path / "bed.csv"), 0.3, solver={"method": "apgd"}), device)
+    simulation.run()
+    assert mean_move(simulation, frame) < QUIET
+
+
+def test_a_bed_from_text_stays_put_under_many_pebbles_that_have_yet_to_land(settled, tmp_path, device):
+    frame = open_run(settled[0])[-1]
+    pour = {
+        "count": 1500,
+        "diameter": 0.06,
+        "region": box((0, 0, 3), (WIDTH, WIDTH, 15)),
+        "velocity": [0, 0, -1],
+    }
+    particles = [{"file": str(as_csv(frame, tmp_path / "bed.csv"))}, pour]
+    simulation = start(scene(walls=open_box(WIDTH), end=0.3, particles=particles), device)
     simulation.run()
     assert mean_move(simulation, frame) < QUIET
 
