@@ -34,7 +34,7 @@ _FLOWING = 1e-2
 def is_bed_at_rest(model: Model, clock: Clock, speeds: NDArray[np.float64], contacts: int) -> bool:
     """Collective: whether these bodies are packed and most are slow, whatever is poured on to them."""
     slow = np.count_nonzero(speeds * clock.step < _FLOWING * model.scales.diameter)
-    all_slow, bodies = np.sum(model.world.gather((slow, len(speeds))), axis=0)
+    all_slow, bodies = model.world.stack(np.array([slow, len(speeds)])).sum(axis=0)
     return bool(2 * all_slow > bodies and contacts >= bodies)
 
 
