@@ -42,6 +42,22 @@ def test_regions_test_centres_spare_fixed_bodies_and_take_each_body_once():
     assert list(zip(events["name"], events["id"], strict=True)) == [("a", 0), ("a", 3), ("b", 4)]
 
 
+@pytest.mark.parametrize(
+    ("region", "velocity", "places"),
+    [
+        (box((-1, -1, 0), (1, 1, 0.001)), [0, 0, -5], [(0.9, 0, 0.12), (1.1, 0, 0.12)]),
+        ({"shape": "cylinder", "height": 0.001}, [0, 0, 5], [(0.9, 0, -0.12), (0.8, 0.8, -0.12)]),
+        ({"shape": "annulus", "inner_radius": 0.99, "height": 1}, [5, 0, 0], [(0.88, 0, 0.5), (0, 0, 0.5)]),
+    ],
+)
+def test_a_body_that_crosses_a_thin_region_within_a_step_is_taken(region, velocity, places):
+    region = region if "min" in region else {"base": [0, 0, 0], "radius": 1, **region}
+    bodies = [sphere(place, velocity=velocity) for place in places]
+    keys = {"step": 0.01, "end": 0.05, "gravity": WEIGHTLESS, "outlets": [{"region": region}]}
+    events = run_with_books(start(scene(bodies, **keys)))
+    assert (events["id"].tolist(), events["time"].tolist()) == ([0], [pytest.approx(0.03)])
+
+
 def test_each_body_goes_round_with_its_id_and_retires_after_its_passes():
     simulation = start(circuit(end=3.0, max_passes=3))
     events = run_with_books(simulation)

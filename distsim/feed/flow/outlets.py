@@ -35,7 +35,7 @@ class Drain:
         credit = math.inf if outlet.pace is None else pace.allowed(outlet, now) - self.spent
         if not pace.is_open(outlet, before, now) or credit <= 0 or (outlet.rate is not None and credit < 1):
             return BodyTable.zeros(), gone[:0]
-        candidates, count = self._lowest(credit, gone)
+        candidates, count = self._lowest(credit, gone, now - before)
         offered = self._zone.gather(candidates, count)
         taken = offered if outlet.pace is None else self._afford(offered, credit, now)
         if len(taken):
@@ -62,10 +62,10 @@ class Drain:
             self.spent = max(self.spent, pace.allowed(self.outlet, now) - self._one_body)
         return offered.take(slice(count))
 
-    def _lowest(self, credit: float, gone: Rows) -> tuple[Candidates, int]:
+    def _lowest(self, credit: float, gone: Rows, step: float) -> tuple[Candidates, int]:
         """This rank's lowest bodies, and how many of them it takes to exceed the credit."""
         while True:
-            candidates = self._zone.inside(self._ceiling, gone)
+            candidates = self._zone.inside(self._ceiling, gone, step)
             count = int(np.searchsorted(self._costs(candidates.mass), credit, side="right")) + 1
             if count <= len(candidates.rows) or self._ceiling == math.inf:
                 break

@@ -5,6 +5,7 @@
 // Within a cylinder, the shape has a radius at half height that changes along the axis, and a hole.
 constexpr int ZONE_CENTRE = 0, ZONE_AXES = 3, ZONE_HALF = 12, ZONE_ROUND = 15;
 constexpr int ZONE_PERIOD = 16, ZONE_UP = 19, ZONE_RADIUS = 22, ZONE_TAPER = 23, ZONE_HOLE = 24;
+constexpr int SOUNDINGS = 32;  // Points on a path, for the round sides of a zone.
 
 // The periodic image that is nearest to the zone's centre.
 INLINE Vec<double> nearest_image(In<double> position, i64 body, In<double> zone) {
@@ -30,12 +31,30 @@ INLINE bool within(Vec<double> point, double margin, In<double> zone) {
            across <= zone[ZONE_RADIUS] + taper * local[2] + margin * (1 + magnitude(taper));
 }
 
-// Free bodies whose centres are in the zone, under z = `below`, and lower than `ceiling`.
+// Whether the path that ends at `end` meets the zone. It is cut to the zone's box, and then sounded.
+INLINE bool passes_through(Vec<double> end, Vec<double> path, In<double> zone) {
+    Vec<double> offset = end - read_vec<double>(zone, ZONE_CENTRE);
+    double first = 0, last = 1;  // Shares of the path, back from its end.
+    for (int k = 0; k < 3; ++k) {
+        Vec<double> axis = read_vec<double>(zone, ZONE_AXES + 3 * k);
+        double at = dot(offset, axis), along = dot(path, axis), half = zone[ZONE_HALF + k];
+        if (magnitude(at) > half + magnitude(along)) return false;
+        if (along == 0) continue;
+        first = larger(first, at / along - half / magnitude(along));
+        last = smaller(last, at / along + half / magnitude(along));
+    }
+    for (int k = 0; k < SOUNDINGS && first < last; ++k)
+        if (within(end - path * (first + (last - first) * (k + 0.5) / SOUNDINGS), 0, zone)) return true;
+    return false;
+}
+
+// Free bodies under z = `below` and lower than `ceiling`, whose centres met the zone in the last `step`.
 KERNEL find_inside(int body, In<double> position, In<real> motion, In<double> zone, double below, double ceiling,
-                   List& found) {
+                   double step, List& found) {
     Vec<double> centre = nearest_image(position, body, zone);
-    if (centre.z < below && dot(centre, read_vec<double>(zone, ZONE_UP)) < ceiling && within(centre, 0, zone) &&
-        motion[i64(body) * MOTION_WORDS + MOBILITY] > 0)
+    i64 record = i64(body) * MOTION_WORDS;
+    if (centre.z < below && dot(centre, read_vec<double>(zone, ZONE_UP)) < ceiling && motion[record + MOBILITY] > 0 &&
+        (within(centre, 0, zone) || passes_through(centre, read_vec<double>(motion, record) * step, zone)))
         found.append(body);
 }
 

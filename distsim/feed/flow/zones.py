@@ -47,10 +47,10 @@ class Zone:
         self._fallen = Tally(model.device, 0, 1)
         self._expected = 64
 
-    def inside(self, ceiling: float, excluded: Rows) -> Candidates:
-        """The free bodies whose centres are in the zone and lower than `ceiling`."""
+    def inside(self, ceiling: float, excluded: Rows, step: float = 0.0) -> Candidates:
+        """The free bodies lower than `ceiling` whose centres are in the zone, or were in the last `step`."""
         bodies, device = self._bodies, self._model.device
-        found = self._find("find_inside", bodies.motion, self._table, self._below, ceiling)
+        found = self._find("find_inside", bodies.motion, self._table, self._below, ceiling, step)
         if not len(found):
             return Candidates(excluded[:0], np.zeros(0), np.zeros(0), excluded[:0])
         described = device.buffer("zone keys", (len(found), 3), np.float64)
