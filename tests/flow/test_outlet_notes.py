@@ -54,6 +54,13 @@ def test_a_jam_is_noted_whichever_way_is_down(down):
     assert note.startswith(f'Outlet "drain" is jammed: nothing has reached it since {last:.4g} s')
 
 
+def test_a_jam_in_a_shaken_hopper_is_noted():
+    shaken = {"oscillation": {"amplitude": [0.003, 0, 0], "frequency": 10}}
+    (note,) = notes_of(narrow_hopper(cone=shaken | {"radius": [0.04, 0.2]}))
+    assert "is jammed" in note
+    assert notes_of(narrow_hopper(cone=shaken | {"radius": [0.14, 0.2]})) == []
+
+
 def test_a_jam_under_a_rate_is_also_a_shortfall():
     jam, shortfall = notes_of(narrow_hopper(rate=100))
     assert "is jammed" in jam and "of its rate" in shortfall

@@ -16,7 +16,7 @@ from distsim.analysis.vertical import vertical_of
 from distsim.analysis.weights import gravity
 from distsim.bodies.table import BodyTable
 from distsim.domain.world import World
-from distsim.feed.flow.arches import arched, outlets_beneath
+from distsim.feed.flow.arches import arched, outlets_beneath, shaking_speed
 
 State = Literal["flowing", "jammed", "drained", "closed", "waiting"]
 
@@ -89,7 +89,8 @@ def _arch(frame: Frame, outlet: str | None) -> BodyTable:
     columns = {name: getattr(frame, name) for name in ("id", "position", "radius", "velocity")}
     bodies = replace(BodyTable.zeros(len(frame)), **columns, material=frame._material, fixed=~is_grain(frame))
     arch = arched(frame.scene, frame.time, bodies, World())
-    arch = arch.take(np.linalg.norm(arch.velocity, axis=1) < _AT_REST * _speed_scale(frame))
+    slow = _AT_REST * _speed_scale(frame) + shaking_speed(frame.scene, frame.time)
+    arch = arch.take(np.linalg.norm(arch.velocity, axis=1) < slow)
     if outlet is None:
         return arch
     names = [each.name for each in frame.scene.outlets]

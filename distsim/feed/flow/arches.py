@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Mask = NDArray[np.bool_]
 
 _AT_REST = 0.1  # of √(gd)
+_MOST_SHAKING = 1.0  # of √(gd). Any faster, and a bed that has begun to fall would pass for an arch.
 
 # Probes look for centres round a body. Lengths are in diameters of the largest grain.
 _VOID = np.array([-1.0, -2.0, -3.0])
@@ -41,8 +42,9 @@ def arched(scene: Scene, time: float, bodies: BodyTable, world: World) -> BodyTa
     diameter = _grain_diameter(bodies.radius[grains], world)
     if up is None or not diameter:
         return BodyTable.zeros()
-    slow = _AT_REST**2 * math.hypot(*scene.gravity) * diameter
-    still = np.flatnonzero(grains & (dot(bodies.velocity, bodies.velocity) < slow))
+    scale = math.sqrt(math.hypot(*scene.gravity) * diameter)
+    slow = _AT_REST * scale + min(shaking_speed(scene, time), _MOST_SHAKING * scale)
+    still = np.flatnonzero(grains & (dot(bodies.velocity, bodies.velocity) < slow**2))
     if not world.any(len(still) > 0):
         return BodyTable.zeros()
     crowd, step = _Crowd(scene, bodies, diameter), up * diameter
@@ -63,6 +65,16 @@ def arched(scene: Scene, time: float, bodies: BodyTable, world: World) -> BodyTa
     covered = (near(centre + around) | _walled_off(scene, time, found, around, diameter)).all(axis=1)
     found = found.take(np.flatnonzero(over_void & under_bed & covered))
     return found.take(np.argsort(found.id))
+
+
+def shaking_speed(scene: Scene, time: float) -> float:
+    """The top speed of the walls that are then shaken, which an arch on them shares."""
+    speeds = (
+        2 * math.pi * wall.oscillation.frequency * math.hypot(*wall.oscillation.amplitude)
+        for wall in scene.walls
+        if wall.oscillation and wall.is_active(time) and wall.moving[0] <= time <= wall.moving[1]
+    )
+    return max(speeds, default=0.0)
 
 
 def outlets_beneath(scene: Scene, position: Floats) -> NDArray[np.intp]:
