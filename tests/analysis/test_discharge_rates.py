@@ -150,7 +150,7 @@ def test_fixed_bodies_do_not_count_as_still_inside(tmp_path):
     assert (overall.left, overall.inside, overall.mean) == (4, 0, pytest.approx(0.375))
 
 
-def falling_circuit(folder, fields=None, count=30, cycle=0.15, end=3):
+def falling_circuit(folder, fields=None, count=30, cycle=0.15, end=3, outlets=(DRAIN,)):
     """Bodies enter at z = 0.1 and leave at 0, over three times between snapshots."""
     starts, events, tables = np.arange(count) * cycle / count, [], []
     for lap, body in np.ndindex(int(end / cycle) + 1, count):
@@ -162,7 +162,7 @@ def falling_circuit(folder, fields=None, count=30, cycle=0.15, end=3):
         table = bodies(np.outer(0.1 - age, [0, 0, 1]), passes=laps.astype(np.int32))
         tables.append(table.take((laps >= 0) & (age < 0.1)))
     output = {"output": {"fields": fields}} if fields else {}
-    write_run(folder, tables, scene_with([], (), outlets=[DRAIN], **output))
+    write_run(folder, tables, scene_with([], (), outlets=list(outlets), **output))
     write_rows(folder / "events.csv", EVENT_COLUMNS, sorted(events))
     return open_run(folder)
 
@@ -174,10 +174,26 @@ def test_a_plane_counts_the_passes_between_snapshots(tmp_path, fields):
     assert (result.bodies, result.state) == (len(np.arange(0.051, 3, 0.005)), "flowing")
 
 
-@pytest.mark.parametrize("plane", [-0.05, 0.15])
-def test_nothing_crosses_a_plane_beyond_the_outlet_or_the_inlet(tmp_path, plane):
+def test_nothing_crosses_a_plane_above_the_inlet(tmp_path):
     with pytest.warns(UserWarning, match="Nothing flows"):
-        assert discharge_rate(falling_circuit(tmp_path), plane=plane).bodies == 0
+        assert discharge_rate(falling_circuit(tmp_path), plane=0.15).bodies == 0
+
+
+TRAY = {"name": "drain", "region": {"shape": "box", "min": [-1, -1, -0.1], "max": [1, 1, 0.001]}}
+
+
+@pytest.mark.parametrize(
+    ("outlet", "plane"), [({"name": "drain", "below": 0.001}, -0.05), (TRAY, -0.05), (TRAY, -0.5)]
+)
+def test_a_plane_in_or_beyond_the_outlet_counts_what_it_takes(tmp_path, outlet, plane):
+    result = discharge_rate(falling_circuit(tmp_path, outlets=[outlet]), plane=plane)
+    assert (result.mass_rate, result.state) == (pytest.approx(200 * MASS), "flowing")
+
+
+def test_a_plane_does_not_count_an_overflow_above_it(tmp_path):
+    run = falling_circuit(tmp_path, outlets=[TRAY, {"name": "lower", "below": -1}])
+    with pytest.warns(UserWarning, match="Nothing flows"):
+        assert discharge_rate(run, plane=-0.5).bodies == 0
 
 
 @pytest.mark.parametrize("periods", [0.9, 1.0, 2.3])

@@ -10,19 +10,22 @@ import numpy as np
 from distsim.analysis.beds import is_grain
 from distsim.analysis.bounds import ALIGNED
 from distsim.analysis.cuts import Floats
-from distsim.analysis.flow.events import has_events, read_events
+from distsim.analysis.flow.events import has_events, outlets_of, read_events
 from distsim.analysis.flow.exits import Exits
 from distsim.analysis.frame import Frame
 from distsim.analysis.logs import Columns, joined
 from distsim.analysis.sources import Run
-from distsim.analysis.vertical import Vertical, upright, vertical_of
+from distsim.analysis.vertical import Upright, Vertical, upright, vertical_of
 from distsim.analysis.vessel import placed
 from distsim.analysis.weights import masses
 from distsim.analysis.work import Work
 from distsim.errors import InputError
+from distsim.feed.space import Space
+from distsim.output.logs import as_text
 
 _PAIRS = 8  # of consecutive frames in one piece of work
 _ROUND_OFF = 1 + 1e-12
+_HAIR = 1e-9  # m
 _MISSED = 0.05  # of the mass: a smaller difference between two counts is not worth the noisier one
 
 # A sighting is one body at one time: in a snapshot, entering or leaving.
@@ -32,7 +35,14 @@ _BEFORE, _ENTERS, _LEAVES, _AFTER = range(4)
 
 def orifice_level(frame: Frame) -> float:
     """Of the highest opening that narrows the way down: a level ring's hole, or a hopper's lower rim."""
-    frame, heights = upright(frame), []
+    frame = upright(frame)
+    if not (heights := _orifices(frame)):
+        raise InputError("The scene has no outlet, hopper or holed disk. Name a height with --plane Z.")
+    return frame.vertical.height(float(max(heights)))
+
+
+def _orifices(frame: Upright) -> list[float]:
+    heights = []
     for wall in frame.scene.walls if frame.scene else ():
         if wall.shape == "disk" and wall.inner_radius and abs(wall.axis[2]) > ALIGNED:
             heights.append(placed(wall, frame.time, wall.centre)[2])
@@ -40,15 +50,30 @@ def orifice_level(frame: Frame) -> float:
             rims = placed(wall, frame.time, wall.base)[2] + np.array([0, wall.height * wall.axis[2]])
             if np.argmin(rims) == np.argmin(wall.radius):
                 heights.append(rims.min())
-    if not heights:
-        raise InputError("The scene has no outlet, hopper or holed disk. Name a height with --plane Z.")
-    return frame.vertical.height(float(max(heights)))
+    return heights
+
+
+def _outlets_leading_to(level: float, frame: Frame) -> list[str]:
+    """Those that take bodies on their way down to the plane. An overflow has another way out beneath it."""
+    vertical, spans = vertical_of(frame), {}
+    for outlet in outlets_of(frame):
+        if outlet.region:
+            low, high = np.array(Space.of(outlet.region).bounds())[:, vertical.axis]
+            spans[outlet.name] = vertical.heights((low, high))
+        elif not vertical.turns:
+            spans[outlet.name] = -np.inf, outlet.below
+    ways_out = [top for _, top in spans.values()] + _orifices(upright(frame))
+    return [
+        name
+        for name, (bottom, top) in spans.items()
+        if vertical.height(level) < top and bottom <= min(ways_out)
+    ]
 
 
 def through_plane(run: Run, level: float, work: Work) -> Exits:
     """`level` is the scene's coordinate along its vertical."""
     first, times = run[0], run.times
-    vertical, parts, events = vertical_of(first), first.id[~is_grain(first)], _events(run, first)
+    vertical, parts, events = vertical_of(first), first.id[~is_grain(first)], _events(run, first, level)
     faces = first.periodic.get(vertical.name)
     period = faces[1] - faces[0] if faces else None
     ends = np.searchsorted(events["time"], times * _ROUND_OFF, "right")
@@ -74,15 +99,19 @@ def through_plane(run: Run, level: float, work: Work) -> Exits:
     return exits
 
 
-def _events(run: Run, first: Frame) -> Columns:
-    """As sightings, in order of time."""
+def _events(run: Run, first: Frame, level: float) -> Columns:
+    """As sightings, in order of time. A body taken short of the plane, but bound for it, is put just past."""
+    vertical = vertical_of(first)
+    onward = [] if vertical.name in first.periodic else _outlets_leading_to(level, first)
+    past = level - vertical.sign * _HAIR
     blocks = [{name: np.zeros(0, kind) for name, kind in (_SIGHTING | {"kind": int}).items()}]
     if has_events(run) or (first.scene and (first.scene.inlets or first.scene.outlets)):
         for event, kind in (("insert", _ENTERS), ("remove", _LEAVES)):
-            blocks += [
-                block | {"kind": np.full(len(block["id"]), kind)}
-                for block in read_events(run, event, _SIGHTING)
-            ]
+            for block in read_events(run, event, _SIGHTING | {"name": str}):
+                bound = np.isin(block.pop("name"), onward + list(map(as_text, onward))) & (kind == _LEAVES)
+                along = block[vertical.name]
+                along[bound & (vertical.height(along - level) >= 0)] = past
+                blocks.append(block | {"kind": np.full(len(along), kind)})
     events = joined(blocks)
     order = np.argsort(events["time"])
     return {name: column[order] for name, column in events.items()}
