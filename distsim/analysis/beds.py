@@ -28,13 +28,14 @@ _GRAINS: WeakKeyDictionary[Frame, Any] = WeakKeyDictionary()  # None where every
 def is_grain(frame: Frame) -> NDArray[np.bool_]:
     """Which bodies make up the bed. The rest are machine parts: a lid, a rod, a blade, a rough floor.
 
-    A part is fixed, or named by a joint or a force, or unlike the bodies round it. But many fixed or jointed
-    bodies that outweigh the loose ones are themselves the bed, and a frame with bodies always has grains.
+    A part is fixed, or named by a joint or a force, or one of a few unlike the rest that were not poured. But
+    many held bodies that outweigh the loose ones are themselves the bed, and a frame with bodies has grains.
     """
     scene = frame.scene
     held = frame.fixed | np.isin(frame.id, scene.mechanism_ids if scene else [])
-    usual = ~_odd_ones(frame)
     placed = np.isin(frame.id, scene.body_ids if scene else [])
+    # A shape that the scene does not pour may be a rod from an earlier run.
+    usual = ~(_odd_ones(frame) & (held | placed | ~np.isin(frame.shape, _poured_shapes(frame))))
     if not (usual & ~held).any():
         return usual
     bed, loose = usual & held, usual & ~held
@@ -44,8 +45,17 @@ def is_grain(frame: Frame) -> NDArray[np.bool_]:
         alike = np.isin(frame.shape, frame.shape[poured])
         if poured.sum() >= _MANY:
             alike &= frame.radius <= _OUTSIZE * frame.radius[poured].max()
-        loose &= alike
+        if np.count_nonzero(loose & ~alike) <= _FEW:
+            loose &= alike
     return loose
+
+
+def _poured_shapes(frame: Frame) -> list[int]:
+    """The sphere's number, and those of the shapes in the scene's fills and inlets."""
+    if not (scene := frame.scene):
+        return [0]
+    groups = [group for group in (*scene.particles, *scene.inlets) if not hasattr(group, "file")]
+    return [0, *(scene.catalogue.number(shape) for group in groups for shape in group.shapes)]
 
 
 def _odd_ones(frame: Frame) -> NDArray[np.bool_]:

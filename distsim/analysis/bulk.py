@@ -71,9 +71,10 @@ def _layered_bulk(frame: Frame) -> Region:
         return replace(outline, z=periodic[2])
     floor = max([floor, *(top for top in _cone_tops(grains) if top < surface - diameter)])
     if not surface - floor > diameter:
+        sizes = "" if frame.scene else " If that size is wrong, check --diameter and --unit."
         raise InputError(
             f"No bulk found: the bodies, {diameter:.3g} m across, do not fill a box or cylinder several "
-            f"layers deep. {_REMEDY} If that size is wrong, check --diameter and --unit."
+            f"layers deep. {_REMEDY}{sizes}"
         )
     return replace(outline, z=_within_margins(floor, surface, diameter))
 

@@ -28,10 +28,8 @@ def region_doubts(frame: Upright, vessel: Vessel, region: Region) -> list[str]:
     diameter = typical_diameter(frame.radius)
     low, high = corners(region)
     if (high - low).max() < diameter:
-        return [
-            f"The region is smaller than one body ({diameter:.3g} m across). "
-            "If the file is in other units, name them with --unit."
-        ]
+        remedy = "" if frame.scene else " If the file is in other units, name them with --unit."
+        return [f"The region is smaller than one body ({diameter:.3g} m across).{remedy}"]
     bed = bounding_box(frame.position, frame.radius)
     (low, high), (bed_low, bed_high) = _corners_within(vessel, region), corners(bed)
     excess = np.delete(np.maximum(bed_low - low, high - bed_high), list(periodic_ranges(frame)))

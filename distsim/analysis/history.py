@@ -13,7 +13,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.periodic import in_cell
 from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.sources import Run
-from distsim.analysis.vertical import upright
+from distsim.analysis.vertical import upright_for
 from distsim.analysis.voids import measure
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
@@ -36,7 +36,7 @@ def porosity_history(
     """The porosity of a fixed region in every frame, or by default of each frame's own bulk."""
 
     def row(frame: Frame) -> tuple[float, ...]:
-        frame = upright(in_cell(frame), up)
+        frame = upright_for(in_cell(frame), region, up)
         vertical = frame.vertical
         given = region and vertical.region(region)
         try:

@@ -101,7 +101,7 @@ class Vertical:
         """A region of the scene, in upright axes. A cylinder stands upright."""
         if isinstance(scene, Cylinder):
             if scene.axis not in (None, self.name):
-                raise InputError(f'The {scene} is not upright, as {self.name} is. Give up="{scene.axis}".')
+                raise InputError(f"The {scene} is not upright, as {self.name} is. Leave out `up`.")
             return replace(scene, z=self.heights(scene.z), centre=self.centre(scene.centre), axis=None)
         return _box(self.vectors(corners(scene)))
 
@@ -163,6 +163,17 @@ def upright(frame: Frame, up: str | None = None) -> Upright:
     if isinstance(frame, Upright):
         return frame
     return _turned_frame(frame, vertical_of(frame, up))
+
+
+def upright_for(frame: Frame, region: Region | None, up: str | None = None) -> Upright:
+    """The same, for measuring. A cylinder may lie along its own axis, or along z in a drum that does."""
+    if up is None and isinstance(region, Cylinder) and frame.across is None:
+        vertical, walls = vertical_of(frame).name, frame.scene.walls if frame.scene else ()
+        tubes = [np.abs(wall.axis) for wall in walls if wall.shape in ("cylinder", "cone")]
+        axes = {"xyz"[int(axis.argmax())] for axis in tubes}
+        along = region.axis or ("z" if "z" in axes and vertical not in axes else vertical)
+        up = None if along == vertical else along
+    return upright(frame, up)
 
 
 def _turned_frame(frame: Frame, vertical: Vertical) -> Upright:

@@ -17,7 +17,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.periodic import in_cell, periodic_ranges
 from distsim.analysis.planar import Rectangle, section
 from distsim.analysis.regions import Cylinder, Region, bounding_box
-from distsim.analysis.vertical import Upright, Vertical, upright
+from distsim.analysis.vertical import Upright, Vertical, upright_for
 from distsim.analysis.vessel import vessel_of
 from distsim.errors import InputError
 
@@ -71,7 +71,7 @@ def porosity(
     in the region, so the lens where two overlap counts twice. A number that may mislead comes with a warning.
     """
     _check_profile(profile, bins)
-    frame = upright(in_cell(frame), up)
+    frame = upright_for(in_cell(frame), region, up)
     vertical = frame.vertical
     result = measure(frame, vertical.region(region) if region else find_bulk(frame), profile, bins)
     shown = vertical.scene_region(result.region)
@@ -140,7 +140,7 @@ def outside_the_bed(frame: Upright, region: Region) -> InputError:
     asked, bed = map(frame.vertical.scene_region, (region, bounding_box(grains.position, grains.radius)))
     return InputError(
         f"No body reaches into the {asked}: the bed fills a {bed}. "
-        "Give the region in metres, and name a particle file's unit with --unit."
+        "Give the region in metres" + ("." if frame.scene else ", and name the file's unit with --unit.")
     )
 
 

@@ -54,7 +54,7 @@ def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
     if not closed.any():
         raise InputError(
             f"No body is enclosed by its neighbours and walls: the bodies, {diameter:.3g} m across, are not "
-            "packed. Choose another --frame, or check --diameter and --unit."
+            "packed. Choose another --frame" + ("." if frame.scene else ", or check --diameter and --unit.")
         )
     for doubt in size_doubts(grains):
         warnings.warn(doubt, stacklevel=2)

@@ -95,6 +95,22 @@ def test_a_frozen_bed_and_a_mixture_are_all_grains():
     assert is_grain(frame_of(STACK, np.where(np.arange(len(STACK)) < 20, 0.03, 0.003))).all()
 
 
+def test_a_few_large_or_shaped_grains_are_no_parts():
+    few = np.arange(len(STACK)) >= len(STACK) - 5
+    for scene in (None, scene_with()):
+        assert is_grain(frame_of(STACK, np.where(few, 0.03, 0.003), scene)).all()
+    region = {"shape": "box", "min": [0, 0, 1], "max": [1, 1, 2]}
+    scene = scene_with(inlets=[{"region": region, "rate": 1, "body": {"shape": "box", "size": [0.03] * 3}}])
+    assert is_grain(replace(frame_of(STACK, scene=scene), _shape=few.astype(np.int32))).all()
+
+
+def test_many_loose_bodies_placed_in_a_bed_are_grains():
+    bricks = [{"shape": "box", "size": [0.03] * 3, "position": [0.1 * k, 0, 2]} for k in range(20)]
+    scene = Scene(time={"end": 1}, materials={"m": {"density": 1, "friction": 0}}, bodies=bricks)
+    shape = (np.arange(len(STACK)) < 20).astype(np.int32)
+    assert is_grain(replace(frame_of(STACK, scene=scene), _shape=shape)).all()
+
+
 def test_a_lid_is_not_bed():
     lid = {"shape": "box", "size": [SIDE, SIDE, 0.1], "position": [SIDE / 2, SIDE / 2, HEIGHT + 0.05]}
     frame = frame_with(STACK, lid, **GUIDE)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -88,6 +90,26 @@ def test_the_ragged_sides_of_a_cut_sample_are_not_void():
     turned = Rotation.from_rotvec([0.3, 0.5, 0.2]).apply(crystal - crystal.mean(axis=0))
     sample = turned[(np.abs(turned) < 0.45).all(axis=1)]
     assert porosity(frame_of(sample)).porosity == pytest.approx(LATTICES["fcc"][2], abs=0.003)
+
+
+@pytest.mark.parametrize("region", [None, Box((5, 6), (5, 6), (5, 6))])
+def test_a_run_is_not_advised_the_options_of_a_particle_file(region):
+    layer = lattice("cubic", (6, 6, 1))
+    with pytest.raises(InputError, match="--unit"):
+        porosity(frame_of(layer), region)
+    with pytest.raises(InputError) as refusal:
+        porosity(frame_of(layer, scene=scene_with()), region)
+    assert "--unit" not in str(refusal.value)
+
+
+def test_a_cylinder_lies_along_a_drum_whose_axis_is_z():
+    drum = scene_with([tube(0.5)], gravity=[0, -9.81, 0])
+    position = lattice_in_tube(0.5, layers=10)
+    region = Cylinder(0.5, (0, 10 * DIAMETER))
+    solid = len(position) * np.pi / 6 * DIAMETER**3
+    for scene, chosen in ((drum, region), (scene_with([], gravity=drum.gravity), replace(region, axis="z"))):
+        result = porosity(frame_of(position, scene=scene), chosen)
+        assert result.porosity == pytest.approx(1 - solid / (region.area * 10 * DIAMETER), abs=1e-6)
 
 
 def test_bulk_starts_above_a_conical_floor():

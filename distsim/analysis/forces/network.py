@@ -19,7 +19,7 @@ from distsim.analysis.frame import Contacts, Frame
 from distsim.analysis.periodic import in_cell, with_images
 from distsim.analysis.planar import section
 from distsim.analysis.regions import Region, bounding_box
-from distsim.analysis.vertical import upright
+from distsim.analysis.vertical import upright_for
 from distsim.analysis.voids import outside_the_bed
 from distsim.errors import InputError
 
@@ -61,7 +61,7 @@ def contact_statistics(
     if gap is not None and not 0 <= gap <= 1:
         raise InputError(f"--gap is {gap:g}. Give a fraction of a diameter, from 0 to 1.")
     frame.require_bodies()
-    frame = upright(in_cell(frame), up)
+    frame = upright_for(in_cell(frame), region, up)
     region = section(frame, frame.vertical.region(region) if region else find_bulk(frame))
     inside, contacts = centred_in(frame, region), present_contacts(frame)
     if not inside.any():

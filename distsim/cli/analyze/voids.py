@@ -213,10 +213,11 @@ def _porosity(frame: Frame, result: Porosity, is_bulk: bool, up: str | None) -> 
         summary["Porosity"] = f"{result.porosity:.6f} by area (area fraction {1 - result.porosity:.6f})"
         summary["Area"] = summary.pop("Volume").replace("m^3", "m^2")
         values["area"] = values.pop("volume")
+    if frame.has_shapes:
+        values["uncertainty"] = result.uncertainty
     if grains.has_shapes:
         sampled = f"within {result.uncertainty:.1g}, as bodies other than spheres are sampled"
         summary["Accuracy"] = sampled if result.uncertainty else "no sampling error in the region as a whole"
-        values["uncertainty"] = result.uncertainty
     if (profile := result.profile) is None:
         return Answer(summary, values)
     summary["Profile"] = f"{profile.kind}, {profile.porosity.size:,} bins with edges in metres"
