@@ -54,6 +54,12 @@ def test_a_jam_is_noted_whichever_way_is_down(down):
     assert note.startswith(f'Outlet "drain" is jammed: nothing has reached it since {last:.4g} s')
 
 
+@pytest.mark.parametrize("seed", [2, 3])
+def test_a_jam_under_a_loose_bed_is_noted(seed):
+    (note,) = notes_of(narrow_hopper(cone={"radius": [0.065, 0.2]}).model_copy(update={"seed": seed}))
+    assert "is jammed" in note
+
+
 def test_a_jam_in_a_shaken_hopper_is_noted():
     shaken = {"oscillation": {"amplitude": [0.003, 0, 0], "frequency": 10}}
     (note,) = notes_of(narrow_hopper(cone=shaken | {"radius": [0.04, 0.2]}))

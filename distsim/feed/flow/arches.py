@@ -26,9 +26,10 @@ _MOST_SHAKING = 1.0  # of √(gd). Any faster, and a bed that has begun to fall 
 
 # Probes look for centres round a body. Lengths are in diameters of the largest grain.
 _VOID = np.array([-1.0, -2.0, -3.0])
-_BED = np.array([1.0, 2.0])
+_BED = np.array([1.25, 2.25])
 _RING = 1.25, 1.5  # Its radius and height.
 _NEAR = 0.85  # Any pocket that a body can lie in has a centre this near to the first probe.
+_PORE = 1.1  # A probe in a pore of a loose bed still has a centre this near.
 _BEAD = 0.3  # Its radius.
 _STRIDE = 0.25  # Under that radius, so that the bead crosses no wall.
 _STRIDES = 14
@@ -49,20 +50,20 @@ def arched(scene: Scene, time: float, bodies: BodyTable, world: World) -> BodyTa
         return BodyTable.zeros()
     crowd, step = _Crowd(scene, bodies, diameter), up * diameter
     for depth in _VOID:  # What this rank can rule out by itself is not sent.
-        still = still[~crowd.near(bodies.position[still] + depth * step)]
+        still = still[~crowd.near(bodies.position[still] + depth * step, _NEAR)]
     way, free = _ways_down(scene, time, bodies.take(still), step)
     found = BodyTable.join(world.gather(bodies.take(still[free])))
     way = np.concatenate(world.gather(way[free]))
 
-    def near(probes: Floats) -> Mask:
-        answers = world.gather(crowd.near(probes.reshape(-1, 3)))
+    def near(probes: Floats, reach: float) -> Mask:
+        answers = world.gather(crowd.near(probes.reshape(-1, 3), reach))
         return np.asarray(np.any(answers, axis=0)).reshape(probes.shape[:2])
 
     centre, around = found.position[:, None], _around(scene, step)
-    over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, way], axis=1)).any(axis=1)
-    under_bed = near(centre + _BED[:, None] * step).all(axis=1)
+    over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, way], axis=1), _NEAR).any(axis=1)
+    under_bed = near(centre + _BED[:, None] * step, _PORE).all(axis=1)
     # A body at the foot of a cliff, beside an open hole, is covered on one side only.
-    covered = (near(centre + around) | _walled_off(scene, time, found, around, diameter)).all(axis=1)
+    covered = (near(centre + around, _PORE) | _walled_off(scene, time, found, around, diameter)).all(axis=1)
     found = found.take(np.flatnonzero(over_void & under_bed & covered))
     return found.take(np.argsort(found.id))
 
@@ -128,14 +129,15 @@ class _Crowd:
     """A rank's bodies. Those larger than the grains count as their bounding spheres."""
 
     def __init__(self, scene: Scene, bodies: BodyTable, diameter: float) -> None:
-        self._domain, self._reach = scene.domain, _NEAR * diameter
+        self._domain, self._diameter = scene.domain, diameter
         large = 2 * bodies.radius > diameter
         self._grains = self._tree(bodies.position[~large])
         self._large = self._wrapped(bodies.position[large]), bodies.radius[large] + diameter / 2
 
-    def near(self, probes: Floats) -> Mask:
-        distance, _ = self._grains.query(self._wrapped(probes), distance_upper_bound=self._reach)
-        near: Mask = distance < self._reach
+    def near(self, probes: Floats, reach: float) -> Mask:
+        """Whether a centre lies within that many diameters of each."""
+        distance, _ = self._grains.query(self._wrapped(probes), distance_upper_bound=reach * self._diameter)
+        near: Mask = np.isfinite(distance)
         if len(self._large[0]) and len(probes):
             near[np.concatenate(self._tree(probes).query_ball_point(*self._large)).astype(int)] = True
         return near
