@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from distsim.analysis.beds import grains_of
 from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Frame
+from distsim.analysis.overlaps import Lenses, lenses_of
 from distsim.analysis.periodic import with_images
 from distsim.analysis.regions import Region, corners, reaching
 from distsim.analysis.solids import Bodies
@@ -24,6 +26,13 @@ class Contents:
     grains: Bodies
     vessel: Vessel  # without the parts that are not spheres
     spheres: Bodies  # the other parts
+
+    @cached_property
+    def lenses(self) -> Lenses:
+        """Between grains that are spheres, in three dimensions."""
+        spheres = self.grains.by_shape()[0]
+        rows = slice(None if spheres.frame.across is None else 0)
+        return lenses_of(spheres.position[rows], spheres.radius[rows])
 
     def room_in_cells(self, x: Floats, y: Floats, z: Floats, share: float = 1) -> Floats:
         return _less(cell_space(self.vessel, x, y, z, share), self.spheres.in_cells(x, y, z).volume)

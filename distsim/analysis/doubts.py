@@ -7,6 +7,7 @@ import numpy as np
 from distsim.analysis.beds import grains_of, typical_diameter
 from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Frame
+from distsim.analysis.overlaps import MERGED, median_spacing
 from distsim.analysis.periodic import periodic_ranges
 from distsim.analysis.regions import Region, bounding_box, corners, reaching
 from distsim.analysis.space import stretches
@@ -14,8 +15,7 @@ from distsim.analysis.vertical import Upright
 from distsim.analysis.vessel import Vessel
 from distsim.analysis.weights import gravity
 
-_SAMPLE = 4000  # bodies among which neighbours are looked for
-_PROBES = 200  # bodies whose nearest neighbour is looked for
+_SAMPLE = 4000  # bodies or triangles that are looked at
 _LOOSEST_BED = 0.55  # porosity; poured spheres stay well below it
 _AT_REST = 0.01  # of √(gd)
 _SOUNDINGS = 65  # lines along each side of a region, to find how far the vessel reaches in it
@@ -80,32 +80,18 @@ def bulk_doubts(frame: Frame, porosity: float) -> list[str]:
 def size_doubts(frame: Frame) -> list[str]:
     """Doubts about whether the sizes fit the spacing, as they do not if they are in different units."""
     frame = grains_of(frame)
-    if len(frame) < 10 or frame.has_shapes:
+    if len(frame) < 2 or frame.has_shapes:
         return []
-    spacing = _median_spacing(frame)
+    spacing = median_spacing(frame.position, frame.radius)
     remedy = "" if frame.scene else " Check --diameter, and that sizes and positions share one unit."
-    if spacing < 0.9:
+    if spacing < MERGED:
         return [
             f"Most bodies overlap a neighbour by {1 - spacing:.0%} of their size or more, "
             f"and overlapping volume counts twice.{remedy}"
         ]
-    if spacing > 1.5:
+    if spacing > 1.5 and len(frame) >= 10:
         return [f"The bodies are not packed: neighbours are typically {spacing:.3g} diameters apart.{remedy}"]
     return []
-
-
-def _median_spacing(frame: Frame) -> float:
-    """Distance to the nearest centre over the sum of the two radii, in a block from the bed's middle."""
-    position, radius = frame.position, frame.radius
-    if len(frame) > _SAMPLE:
-        offset = position - np.median(position[:: len(frame) // _SAMPLE], axis=0)
-        block = np.argpartition(np.einsum("ij,ij->i", offset, offset), _SAMPLE)[:_SAMPLE]
-        position, radius = position[block], radius[block]
-    # A tree would be no quicker here, and importing one takes half a second.
-    probes = np.arange(0, len(radius), len(radius) // _PROBES + 1)
-    squares = np.sum([np.subtract.outer(axis[probes], axis) ** 2 for axis in position.T], axis=0)
-    squares[np.arange(len(probes)), probes] = np.inf
-    return float(np.median(np.sqrt(squares.min(axis=1)) / (radius[probes] + radius[squares.argmin(axis=1)])))
 
 
 def _corners_within(vessel: Vessel, region: Region) -> tuple[Floats, Floats]:

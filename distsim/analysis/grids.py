@@ -20,6 +20,7 @@ from distsim.analysis.regions import Box, corners
 from distsim.analysis.vertical import upright
 from distsim.analysis.vessel import Vessel, vessel_of
 from distsim.analysis.voids import outside_the_bed, void_fraction
+from distsim.analysis.volumes import cell_volumes
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
@@ -59,7 +60,7 @@ def porosity_grid(
     box, edges = vertical.region(shown), _edges(grains, shown, cells)
     x, y, z = (np.sort(sign * edges[axis]) for axis, sign in zip(vertical.order, vertical.signs, strict=True))
     contents = contents_of(frame, box)
-    bodies = contents.grains
+    bodies, lenses = contents.grains, contents.lenses
     position, radius = bodies.position, bodies.radius
     if not len(radius):
         raise outside_the_bed(frame, box)
@@ -68,7 +69,8 @@ def porosity_grid(
         heights = z[layers[0] : layers[1] + 1]
         near = (position[:, 2] + radius > heights[0]) & (position[:, 2] - radius < heights[-1])
         space = contents.room_in_cells(x, y, heights, np.ptp(heights) / np.ptp(z))
-        return bodies.take(near).in_cells(x, y, heights).volume, space
+        shared = cell_volumes(lenses.position, lenses.radius, x, y, heights)
+        return bodies.take(near).in_cells(x, y, heights).volume - shared, space
 
     slabs = list(pairwise(np.unique(np.linspace(0, len(z) - 1, _SLABS + 1).astype(int)).tolist()))
     solid, space = (

@@ -19,6 +19,7 @@ from distsim.analysis.planar import Rectangle, section
 from distsim.analysis.regions import Cylinder, Region, bounding_box
 from distsim.analysis.vertical import Upright, Vertical, upright_for
 from distsim.analysis.vessel import vessel_of
+from distsim.analysis.volumes import cell_volumes, ring_volumes
 from distsim.errors import InputError
 
 ProfileKind = Literal["radial", "axial", "rz"]
@@ -55,6 +56,12 @@ class Porosity:
     profile: Profile | None
     uncertainty: float = 0.0  # of `porosity`, from sampling bodies other than spheres
     level: float | None = None  # m: where the levelled surface is along the vertical, for a bulk that has one
+    overlap: float = 0.0  # the share of `volume` that lies in two grains at once
+
+    @property
+    def packing(self) -> float:
+        """The grains' own volumes over the region's, which their mass goes by."""
+        return 1 - self.porosity + self.overlap
 
 
 def porosity(
@@ -67,8 +74,8 @@ def porosity(
 ) -> Porosity:
     """Measure the void fraction of a region, by default the bed's bulk.
 
-    Only space inside the vessel and outside machine parts counts. Every grain counts with its whole volume
-    in the region, so the lens where two overlap counts twice. A number that may mislead comes with a warning.
+    Only space inside the vessel and outside machine parts counts, and the lens where two spheres overlap
+    counts once. A number that may mislead comes with a warning.
     """
     _check_profile(profile, bins)
     frame = upright_for(in_cell(frame), region, up)
@@ -92,12 +99,14 @@ def measure(
     """The numbers alone, in upright axes, with no judgement of whether they mean anything."""
     region, grains = section(frame, region), grains_of(frame)
     contents, r = contents_of(frame, region), None
+    lenses = contents.lenses
     z = _edges(grains, region.z, bins) if profile in ("axial", "rz") else np.array(region.z, float)
     if isinstance(region, Cylinder):
         radii = (region.inner_radius, region.radius)
         r = _edges(grains, radii, bins) if profile in ("radial", "rz") else np.array(radii, float)
         found = contents.grains.in_rings(region.centre, r, z)
-        solid, space = found.volume, contents.room_in_rings(region.centre, r, z)
+        shared = ring_volumes(lenses.position, lenses.radius, region.centre, r, z)
+        solid, space = found.volume - shared, contents.room_in_rings(region.centre, r, z)
     elif profile in ("radial", "rz"):
         box = frame.vertical.scene_region(region)
         raise InputError(
@@ -107,7 +116,8 @@ def measure(
     else:
         x, y = np.array([region.x, region.y], float)
         found = contents.grains.in_cells(x, y, z)
-        solid, space = found.volume[0], contents.room_in_cells(x, y, z)[0]
+        shared = cell_volumes(lenses.position, lenses.radius, x, y, z)[0]
+        solid, space = found.volume[0] - shared, contents.room_in_cells(x, y, z)[0]
     thickness = region.thickness if isinstance(region, Rectangle) else 1.0
     return Porosity(
         porosity=float(void_fraction(solid.sum(), space.sum())),
@@ -117,6 +127,7 @@ def measure(
         bodies_in_region=int(np.count_nonzero(np.bincount(contents.grains.rows))),
         profile=_profile(profile, r, z, solid / thickness, space / thickness) if profile else None,
         uncertainty=found.uncertainty / (float(space.sum()) or 1.0),
+        overlap=float(shared.sum()) / (float(space.sum()) or 1.0),
     )
 
 
@@ -125,7 +136,7 @@ def level_height(frame: Upright, bulk: Porosity) -> float:
     grains, floor = grains_of(frame), bulk.region.z[0]
     top = float((grains.position[:, 2] + grains.radius).max())
     column = measure(frame, replace(bulk.region, z=(floor, top)), None if grains is frame else "axial")
-    needed = (1 - column.porosity) * column.volume / (1 - bulk.porosity)
+    needed = column.packing * column.volume / bulk.packing
     if column.profile is None:
         return floor + needed / bulk.region.area
     return float(np.interp(needed, np.cumsum([0, *column.profile.volume]), column.profile.edges))

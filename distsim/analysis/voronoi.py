@@ -19,6 +19,7 @@ from distsim.analysis.convex import points_within
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts
 from distsim.analysis.frame import Frame
+from distsim.analysis.overlaps import lenses_of
 from distsim.analysis.periodic import in_cell, with_images
 from distsim.analysis.regions import bounding_box, corners
 from distsim.analysis.vertical import upright
@@ -37,7 +38,7 @@ class VoronoiCells:
     """A row for each body of the frame. A machine part, and a cell that is open to empty space, has NaN."""
 
     volume: Floats  # m³
-    porosity: Floats  # 1 − the body's volume over its cell's
+    porosity: Floats  # 1 − the body's volume within its cell, over the cell's
     mean: float  # the porosity of the closed cells together
 
 
@@ -51,6 +52,7 @@ def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
     diameter, volume = typical_diameter(grains.radius), np.full(len(frame), np.nan)
     volume[is_grain(frame)] = _cell_volumes(frame, grains, diameter, work)
     closed, solid = np.isfinite(volume), frame.volume
+    solid[is_grain(frame)] -= _beyond_cells(grains)
     if not closed.any():
         raise InputError(
             f"No body is enclosed by its neighbours and walls: the bodies, {diameter:.3g} m across, are not "
@@ -59,6 +61,13 @@ def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
     for doubt in size_doubts(grains):
         warnings.warn(doubt, stacklevel=2)
     return VoronoiCells(volume, 1 - solid / volume, float(1 - solid[closed].sum() / volume[closed].sum()))
+
+
+def _beyond_cells(grains: Frame) -> Floats:
+    """The volume of each sphere that lies in the cells of those it overlaps."""
+    low, high = corners(bounding_box(grains.position, grains.radius + grains.radius.max()))
+    position, rows = with_images(grains, low, high)
+    return lenses_of(position, grains.radius[rows]).caps[: len(grains)]
 
 
 def _cell_volumes(whole: Frame, frame: Frame, diameter: float, work: Work) -> Floats:

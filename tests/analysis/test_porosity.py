@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import qmc
 from synthetic_beds import DIAMETER, FLOOR, LATTICES, frame_of, lattice, lattice_in_tube, scene_with, tube
 
-from distsim.analysis import Box, Cylinder, porosity
+from distsim.analysis import Box, Cylinder, porosity, porosity_grid, voronoi_cells
 from distsim.analysis.correlations import de_klerk
 from distsim.analysis.plots import profile_figure
 from distsim.errors import InputError
@@ -52,10 +52,34 @@ def test_profile_agrees_with_sampled_points_and_adds_up(kind):
     assert result.porosity == pytest.approx(whole, abs=1e-12)
 
 
+@pytest.mark.parametrize("cells", [4, 17])
+def test_the_lenses_of_soft_spheres_count_once(cells):
+    radius, period = 0.52 * DIAMETER, cells * DIAMETER
+    frame = replace(
+        frame_of(lattice("cubic", (cells,) * 3), radius), _periodic=dict.fromkeys("xyz", (0, period))
+    )
+    sphere, cap = 4 / 3 * np.pi * 0.52**3, np.pi / 3 * 0.02**2 * (3 * 0.52 - 0.02)
+    result = porosity(frame, profile="axial", bins=cells)
+    assert result.packing == pytest.approx(sphere)
+    found = [result.profile.porosity, porosity_grid(frame, cells=(2, 1, 2)).porosity]
+    for each in found + ([voronoi_cells(frame).porosity] if cells == 4 else []):
+        np.testing.assert_allclose(each, 1 - sphere + 6 * cap, atol=1e-9)
+
+
 @pytest.mark.filterwarnings("ignore:The region reaches")
-def test_overlap_counts_twice_and_bodies_are_counted():
+@pytest.mark.parametrize(("apart", "lens"), [(2.8, np.pi * 0.2**2 * 21.64 / 33.6), (0.5, 4 / 3 * np.pi)])
+def test_the_lens_of_unequal_spheres(apart, lens):
+    frame = frame_of([[0, 0, 0], [0, 0, apart], *np.outer([9, 12, 15], [0, 0, 1])], [2, 1, 1, 1, 1])
+    region = Cylinder(3, (-3, 17))
+    solid = 4 / 3 * np.pi * 12 - lens
+    assert porosity(frame, region).porosity == pytest.approx(1 - solid / (20 * region.area), abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:The region reaches")
+def test_merged_spheres_are_doubted_and_bodies_are_counted():
     frame = frame_of([[0, 0, 0], [0.5, 0, 0], [2.9, 2.9, 0]], 1.0)
-    result = porosity(frame, Box((-2, 2), (-2, 2), (-2, 2)))
+    with pytest.warns(UserWarning, match="counts twice"):
+        result = porosity(frame, Box((-2, 2), (-2, 2), (-2, 2)))
     assert result.porosity == pytest.approx(1 - 2 * (4 * np.pi / 3) / 64)
     assert (result.bodies, result.bodies_in_region) == (3, 2)
 

@@ -69,9 +69,9 @@ def wall_pressure(
     if last.contacts is None:
         raise InputError(NO_FORCES)
     last.vertical.require_plumb("Janssen's law")
-    (packing, surface), grains = _column(last), grains_of(last)
-    bulk, density = packing.region, float((1 - packing.porosity) * masses(grains).sum() / grains.volume.sum())
-    area = packing.volume / (bulk.z[1] - bulk.z[0])
+    (bed, surface), grains = _column(last), grains_of(last)
+    bulk, density = bed.region, float(bed.packing * masses(grains).sum() / grains.volume.sum())
+    area = bed.volume / (bulk.z[1] - bulk.z[0])
     diameter, depth = typical_diameter(grains.radius), surface - bulk.z[0]
     edges = np.linspace(0, depth, (bins or round(float(np.clip(depth / (_BAND * diameter), *_BANDS)))) + 1)
     perimeter, unit_weight = _perimeter(last, bulk), -density * gravity(last)[2]

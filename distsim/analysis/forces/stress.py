@@ -49,6 +49,6 @@ def mean_stress(frame: Upright, contacts: Contacts, region: Region, inside: NDAr
     point = np.concatenate([contacts.point, contacts.point[paired]])[kept]
     force = np.concatenate([-contacts.force, contacts.force[paired]])[kept]
     moment = np.einsum("ni,nj->ij", shortest(frame, frame.position[rows[kept]] - point), force)
-    solid_fraction = 1 - measure(frame, region).porosity
+    solid_fraction = measure(frame, region).packing
     stress: Floats = (moment + moment.T) / 2 * solid_fraction / frame.volume[inside].sum()
     return frame.vertical.scene_vectors(frame.vertical.scene_vectors(stress).T)

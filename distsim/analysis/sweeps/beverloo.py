@@ -90,6 +90,6 @@ def _bed(run: Run, first_exit: float) -> tuple[float, float, float]:
     frame = run[max(0, int(np.searchsorted(run.times, first_exit)) - 1)]
     grains = grains_of(frame)
     mass, volume = masses(grains), grains.volume
-    density = (1 - porosity(frame).porosity) * mass.sum() / volume.sum()
+    density = porosity(frame).packing * mass.sum() / volume.sum()
     diameter = np.average(np.cbrt(6 / np.pi * volume), weights=mass)
     return float(density), float(diameter), float(np.linalg.norm(gravity(frame)))
