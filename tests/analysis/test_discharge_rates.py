@@ -16,6 +16,7 @@ from synthetic_runs import (
 from distsim.analysis import discharge_rate, logs, open_run, residence_times
 from distsim.analysis.flow.steady import steady_slope
 from distsim.errors import InputError
+from distsim.feed import triangles
 from distsim.scene import Scene
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -77,6 +78,16 @@ def test_an_arch_that_forms_before_anything_leaves(tmp_path, opens, fall, state)
     scene = scene_with([*walls, {**FLOOR, "active": [0, opens]}], outlets=[DRAIN])
     position = lattice_in_tube(0.3, layers=8)
     write_run(tmp_path, [bodies(position, velocity=np.tile([0.0, 0, -fall], (len(position), 1)))] * 5, scene)
+    write_rows(tmp_path / "events.csv", EVENT_COLUMNS, [])
+    with pytest.warns(UserWarning, match="Nothing flows"):
+        assert discharge_rate(open_run(tmp_path)).state == state
+
+
+@pytest.mark.parametrize(("faces", "state"), [(["-z", "+z"], "jammed"), (["+z"], "waiting")])
+def test_an_arch_in_a_box_is_found_without_a_compiler(tmp_path, monkeypatch, faces, state):
+    monkeypatch.setattr(triangles, "_kernels", None)
+    shaft = {"shape": "box", "min": [0, 0, 0], "max": [0.24, 0.24, 1], "open": faces}
+    write_run(tmp_path, [bodies(lattice("cubic", (4, 4, 6)))] * 5, scene_with([shaft], (), outlets=[DRAIN]))
     write_rows(tmp_path / "events.csv", EVENT_COLUMNS, [])
     with pytest.warns(UserWarning, match="Nothing flows"):
         assert discharge_rate(open_run(tmp_path)).state == state

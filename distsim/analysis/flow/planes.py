@@ -20,7 +20,6 @@ from distsim.analysis.vessel import placed
 from distsim.analysis.weights import masses
 from distsim.analysis.work import Work
 from distsim.errors import InputError
-from distsim.feed.space import Space
 from distsim.output.logs import as_text
 
 _PAIRS = 8  # of consecutive frames in one piece of work
@@ -55,6 +54,8 @@ def _orifices(frame: Upright) -> list[float]:
 
 def _outlets_leading_to(level: float, frame: Frame) -> list[str]:
     """Those that take bodies on their way down to the plane. An overflow has another way out beneath it."""
+    from distsim.feed.space import Space
+
     vertical, spans = vertical_of(frame), {}
     for outlet in outlets_of(frame):
         if outlet.region:

@@ -9,14 +9,16 @@ import numpy as np
 
 from distsim.analysis.beds import grains_of, is_grain, typical_diameter
 from distsim.analysis.cuts import Floats
+from distsim.analysis.exporting.obstacles import Facets
 from distsim.analysis.flow.events import outlets_of
 from distsim.analysis.frame import Frame
 from distsim.analysis.periodic import shortest
+from distsim.analysis.pictures.surfaces import posed
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.weights import gravity
 from distsim.bodies.table import BodyTable
 from distsim.domain.world import World
-from distsim.feed.flow.arches import arched, outlets_beneath, shaking_speed
+from distsim.scene import Wall
 
 State = Literal["flowing", "jammed", "drained", "closed", "waiting"]
 
@@ -85,16 +87,36 @@ def _speed_scale(frame: Frame) -> float:
 
 def _arch(frame: Frame, outlet: str | None) -> BodyTable:
     """The bodies at rest on the underside of any arch, or of one over that outlet."""
+    from distsim.feed.flow.arches import arched, outlets_beneath, shaking_speed
+
     assert frame.scene
     columns = {name: getattr(frame, name) for name in ("id", "position", "radius", "velocity")}
     bodies = replace(BodyTable.zeros(len(frame)), **columns, material=frame._material, fixed=~is_grain(frame))
-    arch = arched(frame.scene, frame.time, bodies, World())
+    arch = arched(frame.scene, frame.time, bodies, World(), _wall_distance)
     slow = _AT_REST * _speed_scale(frame) + shaking_speed(frame.scene, frame.time)
     arch = arch.take(np.linalg.norm(arch.velocity, axis=1) < slow)
     if outlet is None:
         return arch
     names = [each.name for each in frame.scene.outlets]
     return arch.take(outlets_beneath(frame.scene, arch.position) == names.index(outlet))
+
+
+def _wall_distance(
+    wall: Wall, points: Floats, time: float, material: str | None, reach: float
+) -> tuple[Floats, Floats]:
+    """As a run's own, which needs a compiler for walls of triangles."""
+    from distsim.feed.surfaces import stops, wall_distance
+
+    if wall.shape not in ("box", "mesh") or not stops(wall, time, material):
+        return wall_distance(wall, points, time, material, reach)
+    surface = Facets(posed(wall, time, wall.triangles()))
+    rows, facets = surface.near(points, np.full(len(points), reach))
+    gaps, directions = surface.distances(points[rows], facets)
+    order = np.argsort(gaps, kind="stable")
+    nearest = order[np.unique(rows[order], return_index=True)[1]]
+    distance, away = np.full(len(points), np.inf), np.zeros((len(points), 3))
+    distance[rows[nearest]], away[rows[nearest]] = gaps[nearest], directions[nearest]
+    return distance, away
 
 
 def _is_still(grains: Frame) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,13 +14,14 @@ from distsim.bodies.table import BodyTable
 from distsim.domain.periodic import wrap
 from distsim.domain.world import World
 from distsim.feed.flow.zones import upwards
-from distsim.feed.space import Floats, Space, clear_of_walls, dot, wall_distance
-from distsim.scene import Outlet, Scene
+from distsim.feed.space import Floats, Space, dot, wall_distance
+from distsim.scene import Outlet, Scene, Wall
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
 Mask = NDArray[np.bool_]
+Distance = Callable[[Wall, Floats, float, str | None, float], tuple[Floats, Floats]]  # As `wall_distance`.
 
 _AT_REST = 0.1  # of √(gd)
 _MOST_SHAKING = 1.0  # of √(gd). Any faster, and a bed that has begun to fall would pass for an arch.
@@ -36,7 +38,9 @@ _STRIDES = 14
 _DROP = 2.0
 
 
-def arched(scene: Scene, time: float, bodies: BodyTable, world: World) -> BodyTable:
+def arched(
+    scene: Scene, time: float, bodies: BodyTable, world: World, distance: Distance = wall_distance
+) -> BodyTable:
     """Collective: those among every rank's `bodies`, in order of id."""
     up = upwards(scene)
     grains = ~bodies.fixed & ~np.isin(bodies.id, scene.mechanism_ids)
@@ -51,7 +55,7 @@ def arched(scene: Scene, time: float, bodies: BodyTable, world: World) -> BodyTa
     crowd, step = _Crowd(scene, bodies, diameter), up * diameter
     for depth in _VOID:  # What this rank can rule out by itself is not sent.
         still = still[~crowd.near(bodies.position[still] + depth * step, _NEAR)]
-    way, free = _ways_down(scene, time, bodies.take(still), step)
+    way, free = _ways_down(scene, time, bodies.take(still), step, distance)
     found = BodyTable.join(world.gather(bodies.take(still[free])))
     way = np.concatenate(world.gather(way[free]))
 
@@ -63,7 +67,8 @@ def arched(scene: Scene, time: float, bodies: BodyTable, world: World) -> BodyTa
     over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, way], axis=1), _NEAR).any(axis=1)
     under_bed = near(centre + _BED[:, None] * step, _PORE).all(axis=1)
     # A body at the foot of a cliff, beside an open hole, is covered on one side only.
-    covered = (near(centre + around, _PORE) | _walled_off(scene, time, found, around, diameter)).all(axis=1)
+    walled_off = _walled_off(scene, time, found, around, _BEAD * diameter, distance)
+    covered = (near(centre + around, _PORE) | walled_off).all(axis=1)
     found = found.take(np.flatnonzero(over_void & under_bed & covered))
     return found.take(np.argsort(found.id))
 
@@ -108,15 +113,17 @@ def _around(scene: Scene, step: Floats) -> Floats:
     return np.asarray(_RING[0] * (np.cos(turns) * first + np.sin(turns) * second) + _RING[1] * step)
 
 
-def _walled_off(scene: Scene, time: float, bodies: BodyTable, offsets: Floats, diameter: float) -> Mask:
+def _walled_off(
+    scene: Scene, time: float, bodies: BodyTable, offsets: Floats, bead: float, distance: Distance
+) -> Mask:
     """Whether a wall lies between each body and each of its probes."""
     parts = np.arange(1, _STRIDES // 2 + 1) / (_STRIDES // 2)
     lines = bodies.position[:, None, None] + offsets[:, None] * parts[:, None]
     points = wrap(lines.reshape(-1, 3), scene.domain)
-    clear = clear_of_walls(
-        scene.walls, np.column_stack([points, np.full(len(points), _BEAD * diameter)]), time
-    )
-    return np.asarray(~clear.reshape(lines.shape[:3]).all(axis=2))
+    blocked = np.zeros(len(points), np.bool_)
+    for wall in scene.walls:
+        blocked |= distance(wall, points, time, None, bead)[0] < bead
+    return np.asarray(blocked.reshape(lines.shape[:3]).any(axis=2))
 
 
 def _grain_diameter(radius: Floats, world: World) -> float:
@@ -155,7 +162,9 @@ class _Crowd:
         return np.asarray(np.where(period > 0, np.clip(inside, 0, np.nextafter(period, 0)), inside))
 
 
-def _ways_down(scene: Scene, time: float, bodies: BodyTable, step: Floats) -> tuple[Floats, Mask]:
+def _ways_down(
+    scene: Scene, time: float, bodies: BodyTable, step: Floats, distance: Distance
+) -> tuple[Floats, Mask]:
     """Points on the path of a bead that slides down from each centre, and whether it gets away.
 
     A floor under an outlet is no obstacle to it."""
@@ -165,9 +174,9 @@ def _ways_down(scene: Scene, time: float, bodies: BodyTable, step: Floats) -> tu
         points = wrap(path[-1] - _STRIDE * step, scene.domain)
         for wall, index in itertools.product(scene.walls, np.unique(bodies.material)):
             rows = np.flatnonzero((bodies.material == index) & ~arrived)
-            distance, away = wall_distance(wall, points[rows], time, scene.material_names[index], bead)
-            touching = distance < bead
-            points[rows[touching]] += away[touching] * (bead - distance[touching, None])
+            gap, away = distance(wall, points[rows], time, scene.material_names[index], bead)
+            touching = gap < bead
+            points[rows[touching]] += away[touching] * (bead - gap[touching, None])
         arrived = arrived | _in_outlets(scene, points)
         path.append(points)
     fell = dot(path[0] - path[-1], step) > _DROP * float(dot(step, step))
