@@ -13,6 +13,7 @@ from distsim.analysis.bulk import find_bulk
 from distsim.analysis.contents import parts_reaching
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts
+from distsim.analysis.exporting.neighbours import near_pairs
 from distsim.analysis.exporting.obstacles import Surface, wall_obstacles
 from distsim.analysis.forces.stress import NO_FORCES, centred_in, mean_stress, present_contacts, rows_of
 from distsim.analysis.frame import Contacts, Frame
@@ -105,19 +106,9 @@ def _touching(whole: Frame, gap: float) -> NDArray[np.intp]:
     position, rows = with_images(
         frame, frame.position.min(axis=0) - margin, frame.position.max(axis=0) + margin
     )
-    reach, count = swollen[rows], np.zeros(len(rows), np.intp)
-    # By octave of size, so that one giant does not widen every body's search.
-    octave = np.floor(np.log2(reach / reach.min()))
-    groups = [np.flatnonzero(octave == level) for level in np.unique(octave)]
-    trees = [KDTree(position[group]) for group in groups]
-    for own, tree in zip(groups, trees, strict=True):
-        for others, other_tree in zip(groups, trees, strict=True):
-            limit = reach[own].max() + reach[others].max()
-            pairs = tree.sparse_distance_matrix(other_tree, limit, output_type="ndarray")
-            first, second = own[pairs["i"]], others[pairs["j"]]
-            touch = (first != second) & (pairs["v"] <= reach[first] + reach[second])
-            count += np.bincount(first[touch], minlength=len(rows))
-    count, reach = count[: len(frame)], 2 * swollen - frame.radius
+    pairs = near_pairs(position, swollen[rows], np.zeros(3))
+    count = np.bincount(np.append(pairs.first, pairs.second), minlength=len(rows))[: len(frame)]
+    reach = 2 * swollen - frame.radius
     for wall in wall_obstacles(frame):
         count += _wall_touches(wall.surface, frame.position, reach) * wall.stops
     pieces = parts_reaching(whole, bounding_box(frame.position, reach)).pieces()
