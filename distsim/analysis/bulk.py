@@ -32,8 +32,11 @@ from distsim.errors import InputError
 _COLUMN = 2.0  # width of the columns that sound the bed's floor and surface
 _MARGIN = 2.0  # left out above the floor and below the surface
 _EMPTY = 4.0  # a layer this thick with no centre shows that a bed does not fill its periodic cell
+_AT_WALLS = 0.9  # walls on a cell's faces keep the centres of its two sides at least this far apart
 _ON_WALL = 0.05  # a body that reaches this near to the farthest one lies on the wall
 
+_LONE = 2.0  # times the widest gap between centres within the cell; a crystal's gaps are all alike
+_ENOUGH = 100  # bodies; fewer could leave such a gap by chance
 _LEAST_ON_WALL = 0.2  # bodies on a square diameter of a side: about 0.8 at a wall, and 0.06 at a cut
 _SHORT_COLUMNS = 0.05  # share of columns that may stop short, so that one hole does not decide
 _LARGEST_PART = 100  # lattice sites for each grain; a part with more does not lie within a bed
@@ -44,7 +47,7 @@ def find_bulk(frame: Frame) -> Region:
     """The part of a bed that is filled across its whole width, in upright axes."""
     if not len(frame):
         raise InputError("The frame holds no bodies, so it has no bulk. Choose another with --frame.")
-    frame = upright(frame)
+    frame = _without_walled_axes(upright(frame))
     grains, periodic = grains_of(frame), periodic_ranges(frame)
     if frame.across is not None:
         return section(frame, _planar_bulk(frame, 1 - frame.across))
@@ -56,6 +59,18 @@ def find_bulk(frame: Frame) -> Region:
         with suppress(InputError):  # A thin gas has gaps too, but no layers.
             return _layered_bulk(frame)
     return Box(periodic[0], periodic[1], periodic[2])
+
+
+def _without_walled_axes(frame: Frame) -> Frame:
+    """A file's box is often periodic although walls in it hold the bed. They leave a gap across its faces."""
+    if frame.scene or not frame.periodic or len(frame) < _ENOUGH:
+        return frame
+    least, periodic = _AT_WALLS * typical_diameter(frame.radius), dict(frame.periodic)
+    for name, (low, high) in frame.periodic.items():
+        centres = np.sort(frame.position[:, "xyz".index(name)])
+        if high - low - np.ptp(centres) > max(least, _LONE * np.diff(centres).max()):
+            del periodic[name]
+    return replace(frame, _periodic=periodic)
 
 
 def _layered_bulk(frame: Frame) -> Region:

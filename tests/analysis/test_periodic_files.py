@@ -170,3 +170,17 @@ def test_a_tilted_cell_is_refused_with_a_way_out(opened, content):
 def test_faces_that_cannot_be_meant_are_refused(opened, options, message):
     with pytest.raises(InputError, match=message):
         opened("\n".join(["x y z r", *rows_of(100 * fcc(), 0.5)]), **options)
+
+
+@pytest.mark.parametrize("headroom", [0, 2])
+def test_the_bulk_of_a_tube_in_a_periodic_box_leaves_out_the_corners(tmp_path, headroom):
+    """Square layers in a tube of radius 8, each turned further, so that they leave no gaps along x and y."""
+    x, y, z = np.indices((21, 21, 10)).reshape(3, -1) - np.array([[10], [10], [-0.5]])
+    turned = (x + 1j * y) * np.exp(0.4j * z)
+    position = np.c_[turned.real, turned.imag, z][np.abs(turned) <= 7.5]
+    box = f"pp pp pp\n-8 8\n-8 8\n0 {10 + headroom}"
+    (path := tmp_path / "tube.dump").write_text(dump("x y z radius", *rows_of(position, 0.5), box=box))
+    result = porosity(open_run(path, unit="m")[0])
+    solid = len(position) / 10 * np.pi / 6  # In each layer.
+    assert result.region.radius == pytest.approx(np.hypot(7, 2) + 0.5)  # The farthest site.
+    assert result.porosity == pytest.approx(1 - solid / (np.pi * result.region.radius**2), abs=0.005)
