@@ -131,7 +131,7 @@ class Engine:
         model = Model(scene, Scales(**values["scales"]), device, world, Stopwatch())
         engine = Engine(model, Bodies(model, state.tables.pop("bodies")), Clock(**values["clock"]))
         engine.memory, engine.report = Memory(**values["memory"]), StepReport(**values["report"])
-        engine.crush.record = Record(**values.get("crush", {"least": 0.0}))
+        engine.crush.record = Record(**values["crush"])
         engine._traffic.restore(values["traffic"], state.tables)
         envelopes, history = Envelopes(**values["envelopes"]), state.tables.pop("impulses")
         engine.contacts = engine.detection.resume(envelopes, history, engine.memory.last_step)

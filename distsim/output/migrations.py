@@ -16,7 +16,12 @@ def from_version_1(values: dict[str, Any]) -> dict[str, Any]:
     output = values["output"]
     times = output.pop("snapshot_times")
     output.update(snapshots=len(times), last_snapshot=times[-1])
-    values["state"]["memory"].pop("overlap_sweeps")
+    state, now = values["state"], output["time"]
+    del state["memory"]["overlap_sweeps"]
+    # It kept no record of overlaps or deliveries, so those begin here.
+    state["crush"] = {"least": 0.0}
+    traffic = state["traffic"]
+    traffic.update(watch={}, deliveries=[{"began": now, "last": now} for _ in traffic["outlets"]])
     return values
 
 

@@ -7,6 +7,7 @@ from scenes import FLOOR, MASS, open_box, scene, sphere, start
 
 from distsim.domain.world import World
 from distsim.engine import Engine, State
+from distsim.output.migrations import from_version_1
 from distsim.feed.flow import jams
 
 
@@ -131,6 +132,8 @@ def test_a_checkpoint_with_no_record_of_deliveries_resumes_without_a_false_note(
     engine = stepped(engine_of(fed_at(1, rate=100)), 1.5)
     state = engine.save()
     del state.values["traffic"]["deliveries"], state.values["traffic"]["watch"]
+    state.values["memory"]["overlap_sweeps"] = 0
+    from_version_1({"state": state.values, "output": {"snapshot_times": [0.0], "time": engine.clock.time}})
     resumed = Engine.restore(engine.model.scene, engine.model.device, World(), state)
     assert resumed.notes() == []
     assert stepped(resumed, 2).notes() == []

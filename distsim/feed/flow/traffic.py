@@ -96,10 +96,8 @@ class Traffic:
 
     def restore(self, values: dict[str, Any], tables: dict[str, Columns]) -> None:
         self.next_id, self._strays.losses = values["next_id"], Losses(**values["losses"])
-        # Version 1 kept no record of deliveries, so theirs begins here.
-        now, self._jams.watch = self._clock.time, Watch(**values.get("watch", {}))
-        deliveries = values.get("deliveries", [{"began": now, "last": now}] * len(self._drains))
-        for drain, spent, delivery in zip(self._drains, values["outlets"], deliveries, strict=True):
+        self._jams.watch = Watch(**values["watch"])
+        for drain, spent, delivery in zip(self._drains, values["outlets"], values["deliveries"], strict=True):
             drain.spent, drain.delivery = spent, Delivery(**delivery)
         for index, (feeder, account) in enumerate(zip(self._feeders.values(), values["inlets"], strict=True)):
             feeder.account = Account(**account | {"waiting": list(account["waiting"])})
