@@ -13,7 +13,7 @@ from distsim.errors import InputError
 from distsim.feed.batches import Batch
 from distsim.feed.images import Images
 from distsim.feed.new_bodies import single
-from distsim.feed.solids import Solid, closed_walls, home_side, is_hollow, skins_around, votes
+from distsim.feed.solids import Solid, closed_walls, home_side, is_hollow, sides, skins_around, votes
 from distsim.feed.surfaces import stops, wall_distance
 from distsim.feed.vectors import Floats
 from distsim.scene import BoxWall, MeshWall, Scene
@@ -40,7 +40,7 @@ def refuse_caught(
         centres, radii, ids = (np.concatenate(column) for column in zip(*balls.values(), strict=True))
         distance = wall_distance(wall, centres, reach=_BESIDE * radii.max(initial=0.0))[0]
         caught = _wedged(wall, centres, radii, distance)
-        if closed_walls([wall]):
+        if world.any(bool(skins_around(wall, centres).any())):
             caught |= _buried(scene, wall, centres, distance < _BESIDE * radii, batches, world)
         owner = np.repeat(np.arange(len(balls)), [len(ball[0]) for ball in balls.values()])
         for index, name in enumerate(balls):
@@ -90,15 +90,17 @@ def _buried(
     world: World,
 ) -> NDArray[np.bool_]:
     """Those inside a closed wall that stands in the bed. One that has a bed of its own is a vessel."""
-    around = skins_around(wall, centres)
-    counts, near = world.total(np.array([votes(around), votes(around[beside])]))
+    closed = closed_walls([other for other in scene.walls if stops(other)])
+    own = closed.index(wall)
+    around, voting = sides(closed, centres, world)[own]
+    counts, near = world.total(np.array([votes(around[voting]), votes(around[voting & beside])]))
     for batch in batches:
         places = batch.space.open_places(_SAMPLES)
-        sides, share = skins_around(wall, places), batch.count / max(len(places), 1)
+        (around, voting), share = sides(closed, places, World())[own], batch.count / max(len(places), 1)
         touching = wall_distance(wall, places, reach=_BESIDE * batch.radius)[0] < _BESIDE * batch.radius
-        counts = counts + np.rint(share * votes(sides)).astype(np.int64)
-        near = near + np.ceil(share * votes(sides[touching])).astype(np.int64)
-    home = home_side(wall, counts, scene.walls)
+        counts = counts + np.rint(share * votes(around[voting])).astype(np.int64)
+        near = near + np.ceil(share * votes(around[voting & touching])).astype(np.int64)
+    home = home_side(wall, counts, scene.walls, scene.domain)
     others = [side for side in (1, 2, 3) if side != home]
     in_the_bed = near[home] > _BOTH_SIDES * near[others].sum()
     in_a_shell = 0 < counts[others].sum() < _FEW * counts[home] and is_hollow(wall)

@@ -114,8 +114,10 @@ def _straddled(batch: Batch, scene: Scene) -> Iterator[tuple[Wall, float]]:
 
 def _avoided(batch: Batch) -> Iterator[tuple[Wall, float]]:
     """The solids that are large enough to have been meant as vessels, and their shares of the region."""
+    if not batch.space.solids:
+        return
+    places = replace(batch.space, solids=()).open_places(_SAMPLES)
     for solid in batch.space.solids:
-        places = replace(batch.space, solids=()).open_places(_SAMPLES)
         share = solid.buries(places).sum() / max(len(places), 1)
         if solid.home == 0 and share > _VESSEL_SHARE and not is_hollow(solid.wall):
             yield solid.wall, float(share)

@@ -8,16 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.domain.world import World
 from distsim.feed.interiors import closed_skins, enclosed_by
-from distsim.feed.surfaces import at_rest, stops
+from distsim.feed.surfaces import at_rest, kept_with_wall, stops
 from distsim.feed.triangles import TriangleTree
 from distsim.feed.vectors import Floats
-from distsim.scene import BoxWall, MeshWall, Wall
+from distsim.scene import BoxWall, Domain, MeshWall, PlaneWall, Wall
+
+_PROTRUDING = 0.01  # Of a vessel's size: a baffle or a shaft may end this far outside it.
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,26 @@ class Solid:
         return buried
 
 
-def solids_among(walls: Sequence[Wall], points: Floats, time: float = 0.0) -> tuple[Solid, ...]:
+def solids_among(walls: Sequence[Wall], points: Floats, domain: Domain) -> tuple[Solid, ...]:
     """The closed walls, each with the side that most of the points are on."""
+    closed = closed_walls(walls)
     return tuple(
-        Solid(wall, home_side(wall, votes(skins_around(wall, points, time)), walls))
-        for wall in closed_walls(walls)
+        Solid(wall, home_side(wall, votes(around[voting]), walls, domain))
+        for wall, (around, voting) in zip(closed, sides(closed, points, World()), strict=True)
     )
+
+
+def sides(
+    closed: Sequence[BoxWall | MeshWall], points: Floats, world: World
+) -> list[tuple[NDArray[np.int64], NDArray[np.bool_]]]:
+    """Collective. For each wall, its skins round each point, and which points have a say in what it is.
+
+    Those in a closed wall that stands apart from it have none: the two may be vessels side by side.
+    """
+    around = [skins_around(wall, points) for wall in closed]
+    inside = np.reshape(around, (len(closed), len(points))) > 0
+    apart = world.total(np.array([inside[:, own].sum(axis=1) for own in inside], np.int64)) == 0
+    return [(skins, ~inside[others].any(axis=0)) for skins, others in zip(around, apart, strict=True)]
 
 
 def closed_walls(walls: Sequence[Wall]) -> list[BoxWall | MeshWall]:
@@ -50,13 +66,27 @@ def votes(around: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.bincount(np.minimum(around, 3), minlength=4)
 
 
-def home_side(wall: BoxWall | MeshWall, counts: NDArray[np.int64], walls: Sequence[Wall]) -> int:
-    """Bodies are not meant to be outside a wall if nothing could hold them there."""
-    if counts[1:].any() and counts.argmax() == 0 and len(walls) == 1 and not is_hollow(wall):
-        return int(counts[1:].argmax()) + 1
-    return int(counts.argmax())
+def home_side(
+    wall: BoxWall | MeshWall, counts: NDArray[np.int64], walls: Sequence[Wall], domain: Domain
+) -> int:
+    if counts.argmax() or not counts[1:].any():
+        return int(counts.argmax())
+    if is_hollow(wall):
+        return 2 if counts[2] > counts[1] else 0  # A sealed cavity is never metal.
+    return int(counts[1:].argmax()) + 1 if is_outermost(wall, walls, domain) else 0
 
 
+def is_outermost(wall: BoxWall | MeshWall, walls: Sequence[Wall], domain: Domain) -> bool:
+    """Whether nothing could hold bodies outside its closed skins, so that they are not meant to be there."""
+    if domain.periodic or any(isinstance(other, PlaneWall) for other in walls):
+        return False
+    boxes = np.array([skin.boxes[1].reshape(2, 3) for skin in _skins(wall)])
+    low, high = boxes.min(axis=(0, 1)), boxes.max(axis=(0, 1))
+    reach = (0.5 + _PROTRUDING) * (high - low)
+    return all((np.abs(other.triangles() - (low + high) / 2) <= reach).all() for other in walls)
+
+
+@kept_with_wall
 def is_hollow(wall: BoxWall | MeshWall) -> bool:
     """Whether it is a vessel drawn with thick walls."""
     return enclosed_by(wall.triangles()).thick
@@ -71,6 +101,6 @@ def skins_around(wall: BoxWall | MeshWall, points: Floats, time: float = 0.0) ->
     return around
 
 
-@lru_cache(maxsize=32)
+@kept_with_wall
 def _skins(wall: BoxWall | MeshWall) -> list[TriangleTree]:
     return [TriangleTree.of(skin) for skin in closed_skins(wall.triangles())]

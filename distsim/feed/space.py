@@ -76,7 +76,7 @@ class Space:
         space = replace(space, centre=centre, half=half, wraps=wraps, walls=tuple(walls), images=images)
         if not closed_walls(walls):
             return space
-        return replace(space, solids=solids_among(walls, space.open_places(_SIDE_SAMPLES)))
+        return replace(space, solids=solids_among(walls, space.open_places(_SIDE_SAMPLES), domain))
 
     def laps(self) -> dict[str, float]:
         """Its length along each periodic axis where it is longer than the period, and so meets itself."""

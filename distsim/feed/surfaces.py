@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,8 @@ from distsim.feed.triangles import TriangleTree
 from distsim.feed.vectors import ROUND_OFF, Floats, Spheres, dot, turned
 from distsim.scene import BoxWall, ConeWall, CylinderWall, DiskWall, MeshWall, PlaneWall, Wall
 from distsim.scene.values import Vector
+
+T = TypeVar("T")
 
 
 def stops(wall: Wall, time: float = 0.0, material: str | None = None) -> bool:
@@ -53,7 +57,19 @@ def clear_of_walls(
     return clear
 
 
-@lru_cache(maxsize=32)
+def kept_with_wall(find: Callable[[BoxWall | MeshWall], T]) -> Callable[[BoxWall | MeshWall], T]:
+    """A cache with no limit, as a scene's walls are gone through in turn. It lets go when the wall does."""
+    known: WeakKeyDictionary[BoxWall | MeshWall, T] = WeakKeyDictionary()
+
+    @wraps(find)
+    def kept(wall: BoxWall | MeshWall) -> T:
+        found = known.get(wall)
+        return known.setdefault(wall, find(wall)) if found is None else found
+
+    return kept
+
+
+@kept_with_wall
 def tree_of(wall: BoxWall | MeshWall) -> TriangleTree:
     return TriangleTree.of(wall.triangles())
 

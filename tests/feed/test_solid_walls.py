@@ -5,13 +5,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fill_scenes import CUBE, STRADDLING, assert_well_placed, box, fill, place, plane, scene_of
+from fill_scenes import (
+    CUBE,
+    STRADDLING,
+    assert_well_placed,
+    box,
+    cylinder,
+    fill,
+    periodic,
+    place,
+    plane,
+    scene_of,
+)
 from in_process import command_runner
 from scenes import start
 from wall_scenes import mesh_wall, turned
 
 from distsim import InputError
 from distsim.domain.world import World
+from distsim.feed import solids
 from distsim.feed.batches import plan_batches
 from distsim.feed.caught import refuse_caught
 from distsim.feed.files import read_file
@@ -86,6 +98,50 @@ def test_a_closed_vessel_is_filled_and_takes_a_given_bed(tmp_path):
     pressed = (grid(12) - 6) * 1.02 + 6  # 11% of a diameter into the faces, edges and corners.
     judge(scene_of(given(tmp_path, pressed), walls=walls))
     judge(scene_of(given(tmp_path, [*grid(4), *grid(9) + 20]), walls=walls))  # Most are in another bed.
+
+
+def test_closed_vessels_may_stand_side_by_side(tmp_path):
+    walls = [box(4, 12, 12, low=(x, 0, 0)) for x in (0, 4, 8)]
+    with warnings.catch_warnings(action="ignore"):
+        x = place(scene_of(fill(CUBE, 300), walls=walls)).position[:, 0]
+    assert np.histogram(x, [0, 4, 8, 12])[0].min() > 70
+    judge(scene_of(given(tmp_path, grid(12)), walls=walls))
+
+
+@pytest.mark.parametrize("kind", ["stirred", "thick"])
+def test_a_vessel_gets_its_share_of_a_wider_region(tmp_path, kind):
+    walls = {
+        "stirred": [mesh_wall(tmp_path, cuboid(2, 10), "vessel"), cylinder(1, 8, base=(6, 6, 2))],
+        "thick": [mesh_wall(tmp_path, np.concatenate([cuboid(1.8, 10.2), cuboid(2, 10)]), "shell"), FLOOR],
+    }[kind]
+    with pytest.warns(UserWarning, match="is on both sides of"):
+        assert within(place(scene_of(fill(CUBE, 300), walls=walls)).position, 2, 10).sum() > 60
+
+
+@pytest.mark.parametrize("holder", ["period", "bin in the same file"])
+def test_the_only_wall_is_a_solid_if_something_holds_the_bodies_round_it(tmp_path, holder):
+    insert, bin_ = cuboid(3, 9), box_triangles((0, 0, 0), (12, 12, 12), ("+z",))
+    if holder == "period":
+        keys = {"walls": [mesh_wall(tmp_path, insert)], "domain": periodic(12, 12, 12)}
+    else:
+        keys = {"walls": [mesh_wall(tmp_path, np.concatenate([bin_, insert]))]}
+    assert not within(place(scene_of(fill(CUBE, 300), **keys)).position, 3, 9).any()
+
+
+def test_an_inlet_fills_a_closed_vessel_that_moves_later():
+    vessel = box(14, 14, 14, low=(-1, -1, 0)) | {"velocity": [1, 0, 0], "moving": [0.5, 1]}
+    inlet = {"region": CUBE, "rate": 1000, "count": 20, "diameter": 1.0}
+    simulation = start(scene_of(walls=[FLOOR, vessel], inlets=[inlet]))
+    simulation.run(until=0.1)
+    assert simulation.report.bodies == 20
+
+
+def test_each_of_many_solids_is_examined_once(monkeypatch):
+    examined = []
+    monkeypatch.setattr(solids, "closed_skins", lambda triangles: examined.append(1) or [triangles])
+    walls = [box(0.1, 0.1, 0.1, low=(0.3 * k, 5.5, 5.5)) for k in range(36)]
+    place(scene_of(fill(CUBE, 20), walls=walls))
+    assert len(examined) == len(walls)
 
 
 def test_a_closed_ring_may_be_a_vessel(tmp_path):

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from distsim.backend.cpu import CpuDevice
 from distsim.bodies.table import BodyTable
 from distsim.domain.periodic import wrap
-from distsim.feed.solids import Solid, closed_walls, solids_among
+from distsim.feed.solids import Solid, closed_walls, is_outermost, solids_among
 from distsim.feed.space import Floats, Space, Spheres, clear_of_walls, wall_distance
-from distsim.scene import Scene, Wall
+from distsim.scene import BoxWall, MeshWall, Scene, Wall
 
 _FIRST_ROUND = 256  # bodies
 _FEWEST_IN_ROUND = 8
@@ -100,13 +100,18 @@ def walls_near(scene: Scene, space: Space) -> InletWalls:
         return InletWalls(near, [])
     places = space.open_places(_SAMPLES)
     wrap(places, scene.domain)
-    # A piston may cover the whole inlet at the start, and is no vessel for that.
     solids = [
-        Solid(solid.wall, 0) if any(solid.wall.velocity) and len(scene.walls) > 1 else solid
-        for solid in solids_among(scene.walls, places)
+        Solid(solid.wall, 0) if _is_piston(solid.wall, scene) else solid
+        for solid in solids_among(scene.walls, places, scene.domain)
         if solid.wall in near
     ]
     return InletWalls(near, solids)
+
+
+def _is_piston(wall: BoxWall | MeshWall, scene: Scene) -> bool:
+    """One may cover a whole inlet at the start. A wall that waits to be filled before it moves is a vessel."""
+    under_way = any(wall.velocity) and wall.moving[0] <= min(inlet.active[0] for inlet in scene.inlets)
+    return under_way and not is_outermost(wall, scene.walls, scene.domain)
 
 
 class _Occupancy:
