@@ -48,3 +48,11 @@ def ram(**motor):
         bodies=[body],
         joints=[joint | {"motor": {"speed": -0.15, **motor}}],
     )
+
+
+def thrown_at_a_face(*starts, gravity=(0, 0, 0)):
+    """A sphere heads for the high face. Blocks two diameters long begin at `starts`."""
+    blocks = [{"shape": "box", "min": [x, 0, -D], "max": [x + 2 * D, WIDTH, 0]} for x in starts]
+    sphere = {"radius": D / 2, "position": [0.06, 0.02, 0.1 * D], "velocity": [0.5, 0, 0]}
+    domain = {"periodic": {"x": [0, 0.1]}}
+    return pressing(*blocks, bodies=[sphere], gravity=gravity, domain=domain, end=0.12)

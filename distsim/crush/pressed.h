@@ -1,6 +1,6 @@
 // The points of contact of a step that is solved and not yet taken. The including file defines `arms_of`.
 
-constexpr int PRESSED_WORDS = 22;  // pressed.py names them.
+constexpr int PRESSED_WORDS = 25;  // pressed.py names them.
 
 struct PressedEnd {
     Vec<double> velocity, spin;  // The velocity is that of the point of contact.
@@ -42,7 +42,8 @@ KERNEL describe_pressed(int entry, In<i64> found, In<int> ends, In<real> geometr
         apart = end.velocity - apart;
     }
     double radius = site[first * SITE_WORDS + RADIUS], closing = -dot(apart, arms.normal);
-    write_vec(words, at, read_vec<double>(site, first * SITE_WORDS) + read_vec<double>(site, first * SITE_WORDS + FINE) + arms.a * radius);
+    Vec<double> centre = read_vec<double>(site, first * SITE_WORDS) + read_vec<double>(site, first * SITE_WORDS + FINE);
+    write_vec(words, at, centre + arms.a * radius), write_vec(words, at + 22, centre);
     write_vec(words, at + 3, push);
     words[at + 18] = -arms.gap, words[at + 19] = closing * step - arms.gap;
     words[at + 20] = dot(push, arms.normal) * closing, words[at + 21] = radius;

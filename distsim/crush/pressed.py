@@ -13,7 +13,7 @@ from distsim.model import Model
 
 Floats = NDArray[np.float64]
 
-_WORDS = 22  # As in pressed.h.
+_WORDS = 25  # As in pressed.h.
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Pressed:
     coming: Floats  # m, the overlap at the end of the step
     sunk: Floats  # The work that goes into making the overlap deeper.
     radius: Floats  # m, of the first end
+    centre: Floats  # (n, 3): of the first end
 
     @staticmethod
     def find(model: Model, graph: Graph, step: float, depth: float, load: float = math.inf) -> Pressed:
@@ -55,4 +56,8 @@ class Pressed:
         ids = names[:, :2]
         ids[ids < 0] = ~graph.proxies.wall_of(~ids[ids < 0])
         velocity, spin = (words[:, first : first + 6].reshape(-1, 2, 3) for first in (6, 12))
-        return Pressed(ids, names[:, 2:] > 0, words[:, :3], words[:, 3:6], velocity, spin, *words[:, 18:].T)
+        point, push, centre = (words[:, first : first + 3] for first in (0, 3, 22))
+        overlap, coming, sunk, radius = words[:, 18:22].T
+        return Pressed(
+            ids, names[:, 2:] > 0, point, push, velocity, spin, overlap, coming, sunk, radius, centre
+        )

@@ -9,6 +9,7 @@ import numpy as np
 
 from distsim.clock import Clock
 from distsim.collision.detection import Contacts
+from distsim.crush.faces import entries_into_walls
 from distsim.crush.pressed import Floats, Pressed
 from distsim.crush.squeeze import Squeeze, find_squeeze
 from distsim.feed.vectors import dot
@@ -68,6 +69,8 @@ class CrushWatch:
         elif new and clock.steps - record.appeared_at in (0, _PATIENCE):
             self._look_for_intruders(contacts, new)
         growth, unsolved = depth - record.least, residual * clock.step
+        if self._scene.domain.periodic and self._scene.walls and growth >= _CRUSHED * diameter:
+            self._look_at_faces(contacts)
         before, record.streak = record.streak, 0
         sagging = contacts.overlap - depth >= _GRAVE * diameter
         if self._driven and not record.stopped and (sagging or growth + unsolved >= _NOTED * diameter):
@@ -97,14 +100,14 @@ class CrushWatch:
             outcome = "have no solution" if runaway else f"leave an overlap of {self._size(coming)}"
             self._stop(
                 f"{self._describe(squeeze)}, and the next step would {outcome}",
-                f"More sweeps cannot help. {self._remedy(squeeze)}",
+                self._advice(squeeze),
             )
         elif lasting and contacts.overlap > record.worst:
             record.worst = contacts.overlap
             record.note = (
                 f"At t = {self._clock.time:.6g} s {self._describe(squeeze)}, to an overlap of "
-                f"{self._size(contacts.overlap)}. Forces in such a squeeze mean nothing, and more sweeps "
-                f"cannot help. {self._remedy(squeeze)}"
+                f"{self._size(contacts.overlap)}. Forces in such a squeeze mean nothing. "
+                f"{self._advice(squeeze)}"
             )
 
     def _look_for_intruders(self, contacts: Contacts, new: list[int]) -> None:
@@ -121,6 +124,20 @@ class CrushWatch:
                     f"{problem}: it overlaps one by {self._size(overlap)}",
                     "Make it `active` before they come, or start it clear of them and move it in.",
                 )
+
+    def _look_at_faces(self, contacts: Contacts) -> None:
+        model, scene, depth = self._model, self._scene, _CRUSHED * self._model.scales.diameter
+        pressed = Pressed.find(model, contacts.graph, 0.0, depth)
+        own = sorted(entries_into_walls(pressed, scene, self._clock.time, depth))[-1:]
+        if found := [entry for some in model.world.gather(own) for entry in some]:
+            overlap, index, axis, face = max(found)
+            self._stop(
+                f"a body came through the periodic face {axis} = {face:g} m into "
+                f"walls.{scene.walls[index].name}, which is not the same at the opposite face, and overlaps "
+                f"it by {self._size(overlap)}",
+                "Walls are not repeated: add a copy one period along, make the wall the same at both faces, "
+                "or keep it a radius clear of them.",
+            )
 
     def _largest(self, values: Floats) -> float:
         return float(self._model.world.maximum(np.array([values.max(initial=0.0)]))[0])
@@ -152,6 +169,13 @@ class CrushWatch:
         if support < 0:
             return f"walls.{scene.walls[~support].name}"
         return f'body "{scene.bodies[scene.body_ids.index(support)].name}"'
+
+    def _advice(self, squeeze: Squeeze) -> str:
+        if self._model.laws.compliance:
+            first = "If `compliance` should take up this much, the solver needs a shorter time.step."
+        else:
+            first = "More sweeps cannot help."
+        return f"{first} {self._remedy(squeeze)}"
 
     def _remedy(self, squeeze: Squeeze) -> str:
         if squeeze.driver < 0:

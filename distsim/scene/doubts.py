@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from distsim.scene.walls import PlaneWall
+import numpy as np
+
+from distsim.scene.walls import PlaneWall, Wall
 
 if TYPE_CHECKING:
     from distsim.scene.model import Scene
@@ -38,15 +40,29 @@ def _hurried_walls(scene: Scene) -> Iterator[str]:
 
 
 def _cut_walls(scene: Scene) -> Iterator[str]:
-    """Walls have no periodic images."""
+    """Walls have no periodic images. One that has a copy a period along needs none."""
+    walls = [wall for wall in scene.walls if not isinstance(wall, PlaneWall)]
     for name, (low, high) in scene.domain.periodic.items():
-        slack = _AT_FACE * (high - low)
-        for wall in (wall for wall in scene.walls if not isinstance(wall, PlaneWall)):
-            along = wall.triangles()[:, :, "xyz".index(name)]
-            start, end = along.min(), along.max()
-            if (start < low - slack and end < high - slack) or (start > low + slack and end > high + slack):
-                yield (
-                    f"walls.{wall.name} runs from {start:.4g} to {end:.4g} m in {name}, but bodies meet only "
-                    f"what is between the periodic faces, {low:g} and {high:g} m. Move the wall or the "
-                    "faces, or add a copy of the wall one period along."
-                )
+        axis, slack = "xyz".index(name), _AT_FACE * (high - low)
+        spans = np.array([_span(wall, axis, scene.time.end) for wall in walls])
+        for wall, (start, end, travel) in zip(walls, spans, strict=True):
+            shifts = np.array([[high - low, high - low, 0], [low - high, low - high, 0]])
+            if (np.abs(spans[:, None] - (start, end, travel) - shifts).max(axis=2) < slack).any():
+                continue
+            for shift, when in ((0.0, "runs"), (travel, "moves until it runs")):
+                first, last = start + shift, end + shift
+                if (first < low - slack and last < high - slack) or (
+                    first > low + slack and last > high + slack
+                ):
+                    yield (
+                        f"walls.{wall.name} {when} from {first:.4g} to {last:.4g} m in {name}, but bodies "
+                        f"meet only what is between the periodic faces, {low:g} and {high:g} m. Move the "
+                        "wall or the faces, or add a copy of the wall one period along."
+                    )
+                    break
+
+
+def _span(wall: Wall, axis: int, end: float) -> tuple[float, float, float]:
+    """Where it starts and ends along the axis, and how far its velocity takes it."""
+    along, moving = wall.triangles()[:, :, axis], max(min(end, wall.moving[1]) - wall.moving[0], 0.0)
+    return along.min(), along.max(), wall.velocity[axis] * moving

@@ -43,6 +43,10 @@ def test_a_wall_cut_by_one_periodic_face():
     assert "runs from -1 to 1 m in x" in doubts(walls=[cylinder(2, 1)], domain=domain)
     whole, spanning = cylinder(4, 1, base=(2, 0, 0)), cylinder(2, 9, axis=(1, 0, 0))
     assert not doubts(walls=[whole, spanning, FLOOR], domain=domain)
+    assert not doubts(walls=[cylinder(2, 1), cylinder(2, 1, base=(4, 0, 0))], domain=domain)
+    assert "moves until it runs from 3 to 7 m" in doubts(
+        walls=[whole | {"velocity": [3, 0, 0]}], domain=domain
+    )
 
 
 def test_bodies_and_inlets_behind_a_plane(tmp_path):

@@ -4,7 +4,20 @@ import math
 
 import numpy as np
 import pytest
-from crush_scenes import BOX, ONE, WIDTH, D, bed, late_lid, lid, piston, pressing, ram, short_piston
+from crush_scenes import (
+    BOX,
+    ONE,
+    WIDTH,
+    D,
+    bed,
+    late_lid,
+    lid,
+    piston,
+    pressing,
+    ram,
+    short_piston,
+    thrown_at_a_face,
+)
 from emulation.stand_in import emulated_gpu
 from in_process import command_runner
 from restarts import summary
@@ -63,6 +76,31 @@ def test_a_soft_sphere_may_be_pressed_until_it_would_cross_a_wall():
     soft = {"bodies": ONE, "material": {"compliance": 1e-4}}
     assert max(overlaps(pressing(BOX, lid(D, 0.05, moving=[0, 0.12]), end=0.2, **soft))) > 0.29
     assert_all_in_the_box(crushed(pressing(BOX, lid(D, 0.05), **soft))[0])
+
+
+def test_a_stiff_compliant_bed_is_told_to_take_shorter_steps():
+    scene = pressing(
+        BOX, lid(0.031, 0.15), particles=bed(48, 0.03, lattice="sc"), material={"compliance": 1e-7}
+    )
+    message = crushed(scene)[1]
+    assert "shorter time.step" in message and "cannot help" not in message
+
+
+@pytest.mark.filterwarnings("ignore:.*between the periodic faces")
+@pytest.mark.parametrize("first", [-D, 0], ids=["across", "flush"])
+def test_a_body_may_not_come_through_a_periodic_face_into_a_wall(first):
+    simulation, message = crushed(thrown_at_a_face(first))
+    assert "periodic face x = 0 m into walls.wall0" in message
+    assert simulation.time == pytest.approx(0.04 / 0.5, abs=0.01)
+    assert max(overlaps(thrown_at_a_face(first, first + 0.1))) < 0.05
+    assert max(overlaps(thrown_at_a_face(first, gravity=[1, 0, 0]))) > 0.15
+
+
+def test_a_deep_overlap_at_a_periodic_face_may_have_another_cause():
+    gate = {"shape": "box", "min": [0, 0, -D], "max": [WIDTH, WIDTH, 0], "active": [0.02, math.inf]}
+    sphere = {"radius": D / 2, "position": [0.1 * D, 0.02, 0.1 * D]}
+    scene = pressing(gate, bodies=[sphere], gravity=[0, 0, 0], domain={"periodic": {"x": [0, WIDTH]}})
+    assert max(overlaps(scene)) > 0.15
 
 
 def test_a_mesh_punch(tmp_path):
