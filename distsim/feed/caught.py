@@ -20,8 +20,10 @@ from distsim.scene import BoxWall, MeshWall, Scene
 
 _ROOM = 0.9  # Of a radius: a sphere that can get this far from the wall is not wedged.
 _MOVES = 40
+_ALONG_PLANE = 0.99  # A cosine. A planar scene ignores the surfaces that lie along its plane.
 _BESIDE = 3.0  # radii
 _BOTH_SIDES = 0.25  # Bodies beside a skin on the home side, for each one on the other, that make it one bed.
+_LEAST_BED = 10  # Bodies beside a skin. Fewer may be loose parts round a vessel.
 _FEW = 0.1  # Of the bodies. More than this in a hollow wall are a bed in a ring-shaped vessel.
 _SAMPLES = 8000
 
@@ -39,7 +41,7 @@ def refuse_caught(
         balls = {name: _balls(scene, table, wall) for name, table in entries.items()}
         centres, radii, ids = (np.concatenate(column) for column in zip(*balls.values(), strict=True))
         distance = wall_distance(wall, centres, reach=_BESIDE * radii.max(initial=0.0))[0]
-        caught = _wedged(wall, centres, radii, distance)
+        caught = _wedged(wall, centres, radii, distance, scene.domain.across)
         if world.any(bool(skins_around(wall, centres).any())):
             caught |= _buried(scene, wall, centres, distance < _BESIDE * radii, batches, world)
         owner = np.repeat(np.arange(len(balls)), [len(ball[0]) for ball in balls.values()])
@@ -66,13 +68,17 @@ def _balls(
     return centres, radii[rows], table.id[rows]
 
 
-def _wedged(wall: BoxWall | MeshWall, centres: Floats, radii: Floats, distance: Floats) -> NDArray[np.bool_]:
+def _wedged(
+    wall: BoxWall | MeshWall, centres: Floats, radii: Floats, distance: Floats, across: int | None
+) -> NDArray[np.bool_]:
     """Those that find no room by moving away from the wall. No move is long enough to cross a skin."""
     rows = np.flatnonzero((distance > 0) & (distance < _ROOM * radii))
     points = centres[rows]
     for _ in range(_MOVES):
         apart, away = wall_distance(wall, points)
         tight = apart < _ROOM * radii[rows]
+        if across is not None:
+            tight &= np.abs(away[:, across]) < _ALONG_PLANE
         points = (points + away * np.minimum(radii[rows] - apart, 0.9 * apart)[:, None])[tight]
         if not len(rows := rows[tight]):
             break
@@ -102,7 +108,7 @@ def _buried(
         near = near + np.ceil(share * votes(around[voting & touching])).astype(np.int64)
     home = home_side(wall, counts, scene.walls, scene.domain)
     others = [side for side in (1, 2, 3) if side != home]
-    in_the_bed = near[home] > _BOTH_SIDES * near[others].sum()
+    in_the_bed = near[home] >= max(_LEAST_BED, _BOTH_SIDES * near[others].sum())
     in_a_shell = 0 < counts[others].sum() < _FEW * counts[home] and is_hollow(wall)
     return Solid(wall, home).buries(centres) & (in_the_bed or in_a_shell)
 

@@ -179,6 +179,18 @@ def test_a_sphere_between_two_close_skins_is_refused_and_one_beside_them_is_not(
         judge(scene_of(walls=walls, bodies=[clear, caught]))
 
 
+def test_a_planar_scene_may_have_a_box_thinner_than_its_bodies():
+    cell, ball = box(9, 0.4, 9, low=(0, -0.2, 0)), {"radius": 0.5, "position": [4, 0, 4]}
+    judge(scene_of(walls=[cell], bodies=[ball], domain={"plane": "xz"}))
+    with pytest.raises(InputError, match="between its skins"):
+        judge(scene_of(walls=[cell], bodies=[ball]))
+
+
+def test_a_few_balls_on_a_closed_box_do_not_make_it_a_solid():
+    balls = [{"radius": 0.5, "position": place} for place in ([2, 2, 0.5], [1, 1, 4.5], [3, 3, 4.5])]
+    judge(scene_of(walls=[FLOOR, box(4, 4, 4)], bodies=balls))
+
+
 def test_a_solid_put_into_a_given_bed_is_refused(tmp_path):
     walls = [FLOOR, mesh_wall(tmp_path, cuboid(3, 7), "insert")]
     with pytest.raises(InputError, match=r"particles\.0: 64 bodies, the first at \[3\.5, 3\.5, 3\.5\]"):
