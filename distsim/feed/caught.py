@@ -13,7 +13,7 @@ from distsim.errors import InputError
 from distsim.feed.batches import Batch
 from distsim.feed.images import Images
 from distsim.feed.new_bodies import single
-from distsim.feed.solids import Solid, closed_walls, home_side, is_hollow, sides, skins_around, votes
+from distsim.feed.solids import Solid, closed_walls, home_side, is_hollow, skins_around, votes
 from distsim.feed.surfaces import stops, wall_distance
 from distsim.feed.vectors import Floats
 from distsim.scene import BoxWall, MeshWall, Scene
@@ -96,16 +96,23 @@ def _buried(
     world: World,
 ) -> NDArray[np.bool_]:
     """Those inside a closed wall that stands in the bed. One that has a bed of its own is a vessel."""
+    held = centres[skins_around(wall, centres) > 0]
     closed = closed_walls([other for other in scene.walls if stops(other)])
-    own = closed.index(wall)
-    around, voting = sides(closed, centres, world)[own]
-    counts, near = world.total(np.array([votes(around[voting]), votes(around[voting & beside])]))
+    apart = [other for other in closed if not world.any(bool(skins_around(other, held).any()))]
+
+    def poll(points: Floats, touching: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """As in `solids_among`: the votes of all, then of those beside a skin."""
+        around, voting = skins_around(wall, points), np.ones(len(points), np.bool_)
+        for other in apart:
+            voting &= skins_around(other, points) == 0
+        return np.array([votes(around[voting]), votes(around[voting & touching])])
+
+    polled = world.total(poll(centres, beside))
     for batch in batches:
-        places = batch.space.open_places(_SAMPLES)
-        (around, voting), share = sides(closed, places, World())[own], batch.count / max(len(places), 1)
-        touching = wall_distance(wall, places, reach=_BESIDE * batch.radius)[0] < _BESIDE * batch.radius
-        counts = counts + np.rint(share * votes(around[voting])).astype(np.int64)
-        near = near + np.ceil(share * votes(around[voting & touching])).astype(np.int64)
+        places, reach = batch.space.open_places(_SAMPLES), _BESIDE * batch.radius
+        touching = wall_distance(wall, places, reach=reach)[0] < reach
+        polled = polled + np.ceil(poll(places, touching) * batch.count / max(len(places), 1)).astype(np.int64)
+    counts, near = polled
     home = home_side(wall, counts, scene.walls, scene.domain)
     others = [side for side in (1, 2, 3) if side != home]
     in_the_bed = near[home] >= max(_LEAST_BED, _BOTH_SIDES * near[others].sum())

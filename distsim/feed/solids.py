@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.domain.world import World
 from distsim.feed.interiors import closed_skins, enclosed_by
 from distsim.feed.surfaces import at_rest, kept_with_wall, stops
 from distsim.feed.triangles import TriangleTree
@@ -36,25 +35,17 @@ class Solid:
 
 
 def solids_among(walls: Sequence[Wall], points: Floats, domain: Domain) -> tuple[Solid, ...]:
-    """The closed walls, each with the side that most of the points are on."""
-    closed = closed_walls(walls)
-    return tuple(
-        Solid(wall, home_side(wall, votes(around[voting]), walls, domain))
-        for wall, (around, voting) in zip(closed, sides(closed, points, World()), strict=True)
-    )
+    """The closed walls, each with the side that most of the points are on.
 
-
-def sides(
-    closed: Sequence[BoxWall | MeshWall], points: Floats, world: World
-) -> list[tuple[NDArray[np.int64], NDArray[np.bool_]]]:
-    """Collective. For each wall, its skins round each point, and which points have a say in what it is.
-
-    Those in a closed wall that stands apart from it have none: the two may be vessels side by side.
+    Points in a closed wall that stands apart from it have no say: the two may be vessels side by side.
     """
-    around = [skins_around(wall, points) for wall in closed]
-    inside = np.reshape(around, (len(closed), len(points))) > 0
-    apart = world.total(np.array([inside[:, own].sum(axis=1) for own in inside], np.int64)) == 0
-    return [(skins, ~inside[others].any(axis=0)) for skins, others in zip(around, apart, strict=True)]
+    closed = closed_walls(walls)
+    around = np.array([skins_around(wall, points) for wall in closed], np.int64)
+    inside, solids = around > 0, []
+    for wall, skins in zip(closed, around, strict=True):
+        apart = ~inside[:, skins > 0].any(axis=1)
+        solids.append(Solid(wall, home_side(wall, votes(skins[~inside[apart].any(axis=0)]), walls, domain)))
+    return tuple(solids)
 
 
 def closed_walls(walls: Sequence[Wall]) -> list[BoxWall | MeshWall]:

@@ -197,7 +197,9 @@ def test_a_solid_put_into_a_given_bed_is_refused(tmp_path):
         judge(scene_of(given(tmp_path, grid(10)), walls=walls))
     judge(scene_of(given(tmp_path, grid(10)[~within(grid(10), 3, 7)]), walls=walls))
     with pytest.raises(InputError, match=r"bodies\.0"):
-        judge(scene_of(fill(CUBE, 300), walls=walls, bodies=[{"radius": 0.5, "position": [5, 5, 5]}]))
+        judge(
+            scene_of(fill(CUBE, 300), walls=[*walls, CUBE], bodies=[{"radius": 0.5, "position": [5, 5, 5]}])
+        )
 
 
 def test_check_refuses_it_too(tmp_path, capsys):
