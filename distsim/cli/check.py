@@ -59,11 +59,11 @@ def check(
 
 
 def _describe(scene: Scene, files: Mapping[int, BodyTable]) -> Iterator[str]:
-    from distsim.feed.memory import in_bytes, usual_bytes
+    from distsim.feed.memory import count_fed, in_bytes, usual_bytes
 
     groups = [_describe_particles(scene, index, files) for index in range(len(scene.particles))]
     count = len(scene.bodies) + sum(size for size, _ in groups)
-    fed = sum(_count_fed(scene, inlet) for inlet in scene.inlets)
+    fed = sum(count_fed(scene, inlet) for inlet in scene.inlets)
     snapshots = _count_snapshots(scene)
     disk = snapshots * ((count + fed / 2) * _snapshot_bytes(scene) + SNAPSHOT_OVERHEAD + len(scene.to_json()))
     step = "an automatic step" if scene.time.step is None else f"steps of {scene.time.step:g} s"
@@ -137,9 +137,11 @@ def _describe_shape(shape: Shape) -> str:
 
 
 def _describe_inlet(scene: Scene, inlet: Inlet) -> str:
+    from distsim.feed.memory import count_fed
+
     parts = []
     if inlet.feeds and inlet.diameter is not None:
-        parts += [_rate(inlet), f"{_count_fed(scene, inlet):,} of {_label(inlet)}", _sizes(inlet)]
+        parts += [_rate(inlet), f"{count_fed(scene, inlet):,} of {_label(inlet)}", _sizes(inlet)]
     if senders := [outlet.name for outlet in scene.outlets if outlet.return_to == inlet.name]:
         parts.append(f"returns from {' and '.join(senders)}")
     return ", ".join(parts or ["feeds nothing"]) + _window(inlet)
@@ -154,15 +156,6 @@ def _describe_outlet(outlet: Outlet) -> str:
     if outlet.max_passes is not None:
         parts.append(f"{outlet.max_passes:,} pass{'es' * (outlet.max_passes > 1)} each")
     return ", ".join(parts) + _window(outlet)
-
-
-def _count_fed(scene: Scene, inlet: Inlet) -> int:
-    from distsim.scene.sizes import mean_volume
-
-    if not inlet.feeds or inlet.diameter is None:
-        return 0
-    mass = mean_volume(inlet.diameter) * scene.materials[inlet.material].density
-    return int(inlet.bodies_due(scene.time.end, mass) * (1 + 1e-12))
 
 
 def _rate(opening: Inlet | Outlet) -> str:

@@ -16,7 +16,7 @@ from distsim.feed.caught import refuse_caught
 from distsim.feed.files import Inheritance, read_file
 from distsim.feed.fill import check_fills
 from distsim.feed.flow.queues import assign_queues
-from distsim.feed.memory import check_memory
+from distsim.feed.memory import check_memory, check_stated_counts
 from distsim.feed.new_bodies import at_rest, grains, single
 from distsim.feed.numbering import first_ids
 from distsim.feed.obstacles import obstacles, poses
@@ -36,6 +36,7 @@ class InitialState:
 
 def initial_state(scene: Scene, world: World, device: Device | None = None) -> InitialState:
     batches = world.together(lambda: check_fills(scene))
+    check_stated_counts(scene, world, device)
     entries = dict(enumerate(scene.particles))
     files = {k: read_file(scene, k, world) for k, entry in entries.items() if isinstance(entry, ParticleFile)}
     counts = [

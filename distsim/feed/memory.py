@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 
 from distsim.backend.device import Device
 from distsim.domain.memory_limits import gpu_limit, host_limit
 from distsim.domain.world import World
 from distsim.errors import InputError
-from distsim.scene import Scene
+from distsim.scene import Inlet, ParticleFile, Scene
+from distsim.scene.particle_files import ParticleSource
+from distsim.scene.particle_files.snapshot_file import opened_snapshot
+from distsim.scene.particle_files.snapshots import find_snapshots
+from distsim.scene.sizes import mean_volume
 
 # Bytes a body, for spheres and for shapes. The least is below what a cloud with no contacts takes, so that
 # nothing is refused that would fit. The usual has the candidate pairs at the height of a pour.
@@ -22,8 +28,61 @@ def usual_bytes(scene: Scene, bodies: int) -> int:
     return bodies * _USUAL[scene.is_rigid]
 
 
+def count_fed(scene: Scene, inlet: Inlet) -> int:
+    """The new bodies that an inlet makes by the scene's end, if it has the room."""
+    if not inlet.feeds or inlet.diameter is None:
+        return 0
+    mass = mean_volume(inlet.diameter) * scene.materials[inlet.material].density
+    return int(inlet.bodies_due(scene.time.end, mass) * (1 + 1e-12))
+
+
+def check_stated_counts(scene: Scene, world: World, device: Device | None) -> None:
+    """Collective, before any file's rows are read.
+
+    Outlets may take any number of bodies away. An inlet with no `count` may be meant to top up a vessel.
+    """
+    counts = {"bodies": len(scene.bodies)}
+    room = host_limit(world).size
+    for index, entry in enumerate(scene.particles):
+        counts[f"particles.{index}"] = (
+            world.on_first(partial(_stated_rows, entry, scene.domain.plane, room))
+            if isinstance(entry, ParticleFile)
+            else entry.count
+        )
+    inlets = () if scene.outlets else scene.inlets
+    fed = {f"inlets.{inlet.name}": count_fed(scene, inlet) for inlet in inlets}
+    counted = {name: fed[name] for name, inlet in zip(fed, inlets, strict=True) if inlet.count is not None}
+    for message, certain in _shortages(scene, counts | counted, world, device):
+        if certain:
+            raise InputError(message)
+    for message, certain in _shortages(scene, counts | fed, world, device):
+        if certain:
+            warnings.warn(f"{message} That is, if all find room to enter by time.end.", stacklevel=2)
+
+
+def _stated_rows(entry: ParticleFile, plane: str | None, room: float) -> int:
+    """0 if the file does not say, or is too small to be worth a pass."""
+    with suppress(InputError, OSError), warnings.catch_warnings(action="ignore"):  # Reading reports these.
+        if snapshots := find_snapshots(str(entry.file)):
+            with opened_snapshot(snapshots[-1]) as file:
+                return len(file["VTKHDF/Points"])
+        if entry.file.stat().st_size * _LEAST[0] > room:
+            return ParticleSource(entry.file, entry.unit, plane).moments[-1].layout().promised or 0
+    return 0
+
+
 def check_memory(scene: Scene, counts: Mapping[str, int], world: World, device: Device | None) -> None:
     """Collective. `counts` has the bodies of each entry."""
+    for message, certain in _shortages(scene, counts, world, device):
+        if certain:
+            raise InputError(message)
+        warnings.warn(message, stacklevel=2)
+
+
+def _shortages(
+    scene: Scene, counts: Mapping[str, int], world: World, device: Device | None
+) -> Iterator[tuple[str, bool]]:
+    """For each kind of memory that may run out, a message and whether it must."""
     total, entry = sum(counts.values()), max(counts, key=lambda name: counts[name])
     least, usual = total * _LEAST[scene.is_rigid], usual_bytes(scene, total)
     needs = [(host_limit(world), least, usual)]
@@ -41,9 +100,7 @@ def check_memory(scene: Scene, counts: Mapping[str, int], world: World, device: 
             f"has {in_bytes(limit.size)} ({limit.source}), enough for about {fitting:,.0f}. Use fewer or "
             f"larger bodies, or {limit.remedy}."
         )
-        if least > limit.size:
-            raise InputError(message)
-        warnings.warn(message, stacklevel=2)
+        yield message, least > limit.size
 
 
 def in_bytes(count: float) -> str:

@@ -1,16 +1,18 @@
 """A scene that cannot fit in the job's memory is refused before it takes any."""
 
 import resource
+import warnings
 from types import SimpleNamespace
 
 import pytest
-from fill_scenes import CUBE, box, cylinder, fill, plane, scene_of
+from fill_scenes import CUBE, box, cylinder, fill, place, plane, scene_of
 from in_process import command_runner
 
-from distsim import InputError
+from distsim import InputError, Simulation
 from distsim.domain import memory_limits
 from distsim.domain.memory_limits import host_limit
 from distsim.domain.world import World
+from distsim.feed import initial
 from distsim.feed.batches import plan_batches
 from distsim.feed.crystal import Crystal
 from distsim.feed.memory import check_memory
@@ -96,6 +98,34 @@ def test_what_cannot_fit_is_refused_and_what_may_not_gets_a_warning():
         check_memory(SCENE, {"particles.0": 5, "particles.1": 10**9}, World(), None)
     with pytest.warns(UserWarning, match="about 160 GB as a bed"):
         check_memory(SCENE, {"particles.0": 2 * 10**8}, World(), None)
+
+
+@pytest.mark.parametrize("kind", ["snapshot", "dump"])
+def test_a_file_that_states_too_many_is_refused_unread(tmp_path, machine, monkeypatch, kind):
+    path = tmp_path / "bed"
+    if kind == "snapshot":
+        Simulation(scene_of(fill(CUBE, 9)), "cpu", output=path).close()
+    else:
+        box_lines = "ITEM: BOX BOUNDS ff ff ff\n" + "0 9\n" * 3
+        rows = "".join(f"{k} 1 1 0.5\n" for k in range(9))
+        path.write_text(
+            f"ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n9\n{box_lines}ITEM: ATOMS x y z radius\n{rows}"
+        )
+    scene = scene_of({"file": str(path)})
+    machine({"proc/meminfo": "MemTotal: 2 kB"})
+    monkeypatch.setattr(initial, "read_file", None)
+    with pytest.raises(InputError, match=r"particles\.0: 9 bodies need at least 2\.25 kB"):
+        place(scene)
+
+
+def test_inlets_count_where_no_outlet_takes_their_bodies():
+    inlet = {"name": "feed", "region": CUBE, "diameter": 1.0, "rate": 10**9}
+    with pytest.raises(InputError, match=r"inlets\.feed: 500,000,000 bodies"):
+        place(scene_of(inlets=[inlet | {"count": 5 * 10**8}]))
+    with pytest.warns(UserWarning, match="1,000,000,000 bodies.*if all find room"):
+        place(scene_of(inlets=[inlet]))
+    with warnings.catch_warnings(action="error"):
+        place(scene_of(inlets=[inlet | {"count": 5 * 10**8}], outlets=[{"below": -1}]))
 
 
 def test_a_gpu_holds_the_bed_in_its_own_memory():
