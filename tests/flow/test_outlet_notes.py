@@ -7,8 +7,8 @@ from scenes import FLOOR, MASS, open_box, scene, sphere, start
 
 from distsim.domain.world import World
 from distsim.engine import Engine, State
-from distsim.output.migrations import from_version_1
 from distsim.feed.flow import jams
+from distsim.output.migrations import from_version_1
 
 
 def notes_of(chosen):
