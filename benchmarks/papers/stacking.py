@@ -113,7 +113,7 @@ def _bed(study: Study) -> Path:
 
 
 def _stack(study: Study, width: float) -> dict[str, Any]:
-    """The error is the rms of the bodies' velocities, less those of a converged solution."""
+    """The error is the rms of the bodies' velocities, from no impulses, less those of a converged solution."""
     height, folder = max(_FILLED / width**2, 1.5 * _DIAMETER), study.folder / f"stack-{width}"
     box = [
         f"walls.box.max=[{width}, {width}, {height + 5}]",
@@ -126,7 +126,7 @@ def _stack(study: Study, width: float) -> dict[str, Any]:
     exact, _ = _one_step([*bed, "solver.method=apgs", "solver.max_iterations=1000"])
     errors, residuals = {}, {}
     for count in _STACK_ITERATIONS:
-        velocity, residual = _one_step([*bed, f"solver.max_iterations={count}"])
+        velocity, residual = _one_step([*bed, "solver.warm_start=false", f"solver.max_iterations={count}"])
         errors[count] = 1e3 * np.sqrt(np.mean(np.sum((velocity - exact) ** 2, axis=1)))
         residuals[count] = 1e3 * residual
     return {

@@ -85,7 +85,7 @@ def test_bad_sizes_are_refused(capsys, option, message):
 
 
 def test_a_bed_too_large_for_the_memory_ends_with_a_message(capsys, monkeypatch):
-    monkeypatch.setattr("distsim.starting.initial_state", lambda scene, world: bytearray(2**60))
+    monkeypatch.setattr("distsim.starting.initial_state", lambda *_: bytearray(2**60))
     status, _, error = bench(capsys, "--spheres", "100", "--device", "cpu")
     assert status == 1
     assert "Memory ran out. Use fewer bodies" in error

@@ -57,7 +57,7 @@ with failing_together(world):
 def test_running_out_of_memory_on_some_ranks_takes_one_line(tmp_path, ranks, start):
     program = f"""
 import distsim.cli, distsim.domain.launcher, distsim.starting
-def fill(scene, world):
+def fill(scene, world, device):
     world.gather(None)
     world.gather(bytearray(2**60 if world.rank in {ranks} else 1))
 distsim.starting.initial_state = fill
