@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from distsim.backend import shared_buffers
 from distsim.backend.device import Device
 from distsim.backend.pages import trim_heap
 from distsim.bodies.scales import Scales
@@ -45,7 +46,14 @@ def _inherit_loads(engine: Engine, sources: list[Inheritance]) -> int:
     """Returns how many of the earlier runs gave all that holds their bodies still."""
     model = engine.model
     known = [(loads, source) for source in sources if (loads := read_loads(source.snapshot, model.world))]
+    whole = sum(loads.whole and source.same_weights for loads, source in known)
     if known:
+        model.device.discard(shared_buffers.IDLE_BETWEEN_STEPS)
         rows = engine.detection.export_history(normals=True)
-        engine.carry(matched_history(model, rows, known, engine.clock.step))
-    return sum(loads.whole and source.same_weights for loads, source in known)
+        del rows["impulse"]
+        model.device.discard(shared_buffers.OF_ROWS)  # `carry` makes them all again.
+        history = matched_history(model, rows, known, engine.clock.step)
+        del rows, known, loads
+        trim_heap()
+        engine.carry(history)
+    return whole

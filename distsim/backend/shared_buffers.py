@@ -17,3 +17,5 @@ SPENT_WHEN_ASKED_FOR = GEOMETRY, PAIR_ENDS, PER_ROW
 
 # Only their zeros last from one step to the next: row 0 of the impulses needs them.
 IDLE_BETWEEN_STEPS = IMPULSES, PER_ROW, PER_BODY
+
+OF_ROWS = ENDS, GEOMETRY, PREVIOUS_IMPULSES, PAIR_ENDS, PER_ROW

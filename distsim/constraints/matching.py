@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from distsim.feed.files import Inheritance
     from distsim.output.handover import Loads
 
+_BATCHES = 16  # Matching all rows at once would take twice the memory of the run itself.
+
 
 def matched_history(
     model: Model, rows: Columns, known: Sequence[tuple[Loads, Inheritance]], step: float
@@ -24,10 +26,20 @@ def matched_history(
     Keys depend on the scene's walls and periods, so loads go by ids. Where two bodies have several rows,
     or a body several with walls, a load goes to the row of its key, or else to the one that faces it best.
     """
-    parts = [_as_impulses(model, loads, source, step) for loads, source in known]
-    old = _by_first_id(model, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    new = {name: rows[name] for name in ("layer", "key", "normal")}
-    new = _by_first_id(model, new | {"pair": _pair(*rows["ids"].T)})
+    history, ranks = [], model.world.size
+    for batch in range(_BATCHES):
+        parts = []
+        for loads, source in known:
+            chosen = np.flatnonzero((loads.ids["first"] + source.id_offset) // ranks % _BATCHES == batch)
+            parts.append(_as_impulses(model, loads, chosen, source, step))
+        chosen = np.flatnonzero(rows["ids"][:, 0] // ranks % _BATCHES == batch)
+        new = {name: rows[name][chosen] for name in ("layer", "key", "normal")}
+        new["pair"] = _pair(*rows["ids"][chosen].T)
+        history.append(_match(_by_first_id(model, _joined(parts)), _by_first_id(model, new)))
+    return _joined(history)
+
+
+def _match(old: Columns, new: Columns) -> Columns:
     begin, end = (np.searchsorted(new["pair"], old["pair"], side) for side in ("left", "right"))
     load = np.repeat(np.arange(len(begin)), end - begin)
     row = np.arange(len(load)) + np.repeat(end - np.cumsum(end - begin), end - begin)
@@ -43,22 +55,27 @@ def matched_history(
     return {"layer": new["layer"][loaded], "key": new["key"][loaded], "impulse": impulse}
 
 
-def _as_impulses(model: Model, loads: Loads, source: Inheritance, step: float) -> Columns:
-    """In this scene's layout, ids and units. `push` is the resultant force."""
-    first, second, push = loads.ids["first"], loads.ids["second"], loads.fields["push"]
-    offset = source.id_offset
+def _as_impulses(
+    model: Model, loads: Loads, rows: NDArray[np.intp], source: Inheritance, step: float
+) -> Columns:
+    """In this scene's layout, ids and units. `push` is along the resultant."""
+    first, second, push = loads.ids["first"][rows], loads.ids["second"][rows], loads.fields["push"][rows]
+    offset, unit = source.id_offset, loads.to_newtons * source.load_scale * step / model.scales.mass
     impulse = np.zeros((len(first), model.laws.impulse_fields), model.real)
     for name, (start, stop) in model.laws.impulse_layout.items():
         if name in loads.fields:
-            values = loads.fields[name][:, : stop - start]
-            scale = source.load_scale * step / model.scales.mass if name in ("push", "twist") else 1
-            impulse[:, start : start + values.shape[1]] = values * scale
+            values = loads.fields[name][rows, : stop - start].astype(np.float64)
+            impulse[:, start : start + values.shape[1]] = values * (unit if name in ("push", "twist") else 1)
     return {
         "pair": _pair(first + offset, np.where(second < 0, -1, second + offset)),
-        "key": loads.ids["key"] * ((second >= 0) | source.same_walls),  # Keys number the walls.
+        "key": loads.ids["key"][rows] * ((second >= 0) | source.same_walls),  # Keys number the walls.
         "push": push.reshape(len(push), push.shape[1] // 3, 3).sum(axis=1).astype(np.float32),
         "impulse": impulse,
     }
+
+
+def _joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _pair(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.int64]:

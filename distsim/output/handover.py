@@ -37,7 +37,8 @@ class Loads:
     """Some rows of a run's contacts."""
 
     ids: Columns  # `first`, and `second`, which is −1 for any wall; `key`, 0 where it is not known.
-    fields: Columns  # As `Laws.impulse_layout` names them, with forces (N) in place of impulses.
+    fields: Columns  # As `Laws.impulse_layout` names them.
+    to_newtons: float  # The unit of `push` and `twist`.
     whole: bool  # Whether they are all that the solver carried.
 
 
@@ -90,15 +91,14 @@ def read_loads(snapshot: Path, world: World) -> Loads | None:
     ):
         rows, per_second = tables["impulses"], state["scales"]["mass"] / state["memory"]["last_step"]
         fields = {name: rows["impulse"][:, slice(*at)] for name, at in state["impulse_layout"].items()}
-        fields |= {name: fields[name].astype(np.float64) * per_second for name in ("push", "twist")}
         ids = {"first": rows["ids"][:, 0], "second": rows["ids"][:, 1], "key": rows["key"]}
-        return Loads(ids, fields, True)
+        return Loads(ids, fields, per_second, True)
     columns = read_shares(snapshot, "contacts", world, ("first", "second", "force"))
     if not columns:
         return None
     first, second = columns["first"], np.maximum(columns["second"], -1)
     ids = {"first": first, "second": second, "key": np.zeros(len(first), np.uint64)}
-    return Loads(ids, {"push": columns["force"].astype(np.float64)}, False)
+    return Loads(ids, {"push": columns["force"]}, 1.0, False)
 
 
 def read_shares(snapshot: Path, group: str, world: World, names: tuple[str, ...]) -> Columns:
