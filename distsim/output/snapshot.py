@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.bodies.table import BodyTable
+from distsim.checksums import CHECKSUM, combined, word_sum
 from distsim.domain.world import World
 from distsim.output.tables import Columns, write_table
 
@@ -71,21 +72,39 @@ def write_snapshot(
             columns[f"contacts/{name}"] = np.asarray(contacts[name], real if dtype == "real" else dtype)
     if waiting and waiting[0]:
         columns |= _queued_columns(waiting[0], scene, world)
+    sums = world.gather({name: word_sum(rows) for name, rows in columns.items()})
 
     def describe(file: h5py.File) -> None:
         file.attrs.update(format_version=FORMAT_VERSION, time=float(time), step=int(step))
         if waiting and waiting[1]:  # A run that version 0.1.0 began counted its ids only if it had inlets.
             file.attrs["next_id"] = waiting[1]
-        file["scene"] = _text(scene.to_json())
-        file["material_names"], file["type_names"] = _text(scene.material_names), _text(scene.type_names)
-        if scene.is_rigid:
-            file.create_group("shapes").update(_shape_arrays(scene.shape_table))
-        grid = file["VTKHDF"]
-        grid.attrs.update(Version=(1, 0), Type=np.bytes_("UnstructuredGrid"))
-        for name in ("NumberOfPoints", "NumberOfCells", "NumberOfConnectivityIds"):
-            grid[name] = np.array([sum(counts)], "<i8")
+        file["VTKHDF"].attrs.update(Version=(1, 0), Type=np.bytes_("UnstructuredGrid"))
+        for name, rows in columns.items():
+            _add_checksum(file, name, combined((share[name] for share in sums), rows.dtype))
+        for name, values in _constants(scene, sum(counts)).items():
+            file[name] = values
+            _add_checksum(file, name, word_sum(values))
 
-    write_table(path, world, columns, describe, compressed=output.compression, checksums=True)
+    write_table(path, world, columns, describe, compressed=output.compression)
+
+
+def _constants(scene: Scene, bodies: int) -> Columns:
+    """The datasets that rank 0 writes alone."""
+    texts = {"scene": scene.to_json(), "material_names": scene.material_names, "type_names": scene.type_names}
+    shapes = _shape_arrays(scene.shape_table) if scene.is_rigid else {}
+    counts = ("NumberOfPoints", "NumberOfCells", "NumberOfConnectivityIds")
+    return {
+        **{name: _text(strings) for name, strings in texts.items()},
+        **{f"shapes/{name}": values for name, values in shapes.items()},
+        **{f"VTKHDF/{name}": np.array([bodies], "<i8") for name in counts},
+    }
+
+
+def _add_checksum(file: h5py.File, name: str, checksum: int) -> None:
+    """h5py's `attrs` would nearly double the time of a small snapshot."""
+    kind, scalar = h5py.h5t.STD_U64LE, h5py.h5s.create(h5py.h5s.SCALAR)
+    attribute = h5py.h5a.create(file.id, CHECKSUM.encode(), kind, scalar, obj_name=name.encode())
+    attribute.write(np.array(checksum, np.uint64))
 
 
 def _queued_columns(queues: Mapping[str, BodyTable], scene: Scene, world: World) -> Columns:

@@ -17,7 +17,6 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.checksums import CHECKSUM, combined, word_sum
 from distsim.domain.world import World
 from distsim.errors import DistsimError
 from distsim.output import compression
@@ -41,7 +40,6 @@ def write_table(
     *,
     compressed: bool = False,
     durable: bool = False,
-    checksums: bool = False,
 ) -> None:
     """Write the file aside, then rename it. Collective; a failure on any rank raises on all.
 
@@ -49,12 +47,9 @@ def write_table(
     gives the same paths and types. Columns may differ in length, and may be empty.
     `describe` runs on rank 0 and adds the attributes and small datasets.
     A `durable` file is on the disk before it takes the place of an older one.
-    With `checksums`, every dataset has its own as an attribute.
     """
     shares = world.gather({name: len(rows) for name, rows in columns.items()})
     counts = {name: [share[name] for share in shares] for name in columns}
-    if checksums:
-        describe = _with_checksums(describe, columns, world)
 
     @writing(path)
     def rename() -> None:
@@ -71,23 +66,6 @@ def write_table(
         if world.rank == 0:
             discard(aside(path))
         raise
-
-
-def _with_checksums(
-    describe: Callable[[h5py.File], None], columns: Columns, world: World
-) -> Callable[[h5py.File], None]:
-    shares = world.gather({name: word_sum(rows) for name, rows in columns.items()})
-
-    def add(name: str, entry: h5py.Dataset | h5py.Group) -> None:
-        if isinstance(entry, h5py.Dataset):
-            sums = [share[name] for share in shares] if name in columns else [word_sum(entry[...])]
-            entry.attrs[CHECKSUM] = np.uint64(combined(sums, entry.dtype))
-
-    def describe_and_add(file: h5py.File) -> None:
-        describe(file)
-        file.visititems(add)
-
-    return describe_and_add
 
 
 def _write_contiguous(
