@@ -113,7 +113,7 @@ def _bed(study: Study) -> Path:
 
 
 def _stack(study: Study, width: float) -> dict[str, Any]:
-    """The error is the rms of the bodies' velocities, from no impulses, less those of a converged solution."""
+    """From no impulses. The error is the rms of the velocities, less those of a converged solution."""
     height, folder = max(_FILLED / width**2, 1.5 * _DIAMETER), study.folder / f"stack-{width}"
     box = [
         f"walls.box.max=[{width}, {width}, {height + 5}]",
