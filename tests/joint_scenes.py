@@ -83,7 +83,7 @@ def on_body(state, arm):
     return state.position + Rotation.from_quat(state.orientation, scalar_first=True).apply(arm)
 
 
-def plough(**keys):
+def plough(paddle_torque=None, **keys):
     """A cart on a rail, with a sprung blade and a driven paddle, crosses a row of grains."""
     grains = [
         scenes.sphere([0.2 + 0.065 * (k // 2), 0.065 * (k % 2) - 0.03, 0.031 + 0.002 * (k % 3)])
@@ -97,7 +97,7 @@ def plough(**keys):
     joints = [
         joint("prismatic", "cart", axis=[1, 0, 0], motor={"speed": [[0, 1], [1, 2]], "max_force": 300}),
         hinge("blade", "cart", point(0.12, 0.3), spring={"stiffness": 40, "damping": 1}, limits=[-0.1, 0.1]),
-        hinge("paddle", "ground", point(0.7, 0.1), motor={"speed": 30}),
+        hinge("paddle", "ground", point(0.7, 0.1), motor={"speed": 30, "max_torque": paddle_torque}),
     ]
     forces = [{"name": "wind", "body": "cart", "force": [-5, 0, 0]}]
     keys = {"walls": [scenes.FLOOR], "domain": {"axis": "x"}, "end": 0.2, "step": 0.005, **keys}

@@ -22,6 +22,7 @@ _NOTED = 0.05
 _CRUSHED = 0.15
 _GRAVE = 0.35  # At the end of the coming step. At 0.5 a centre crosses a wall.
 _RUNAWAY = 10.0  # A residual of this much a step: friction has locked a wedge, and the sweeps blow up.
+_SOLVED = 1e-3  # A residual of less a step.
 
 _THROUGH = 0.9  # radii: the most that even a soft body may sink into a wall
 _LASTING = 3  # Steps. A sphere that is nipped for fewer slips out again.
@@ -88,6 +89,10 @@ class CrushWatch:
             grave |= self._largest((deep.coming / deep.radius)[deep.ids[:, 1] < 0]) >= _THROUGH
         if not grave and growth < _NOTED * diameter:
             return
+        on_support = (deep.immovable | np.isin(deep.ids, self._supports)).any(axis=1)
+        solved = unsolved < _SOLVED * diameter and not model.laws.compliance
+        if solved and self._largest(deep.coming[on_support]) < _NOTED * diameter:
+            return  # The step has room. Its overlap is of two bodies that met before they had a contact.
         runaway = grave and unsolved > _RUNAWAY * diameter and not self._scene.solver.omega
         squeeze = find_squeeze(find(_SHARE * load), self._supports, model.world, sure=runaway)
         if grave and not squeeze:  # A broad push, or a broad support, has no heavy contact.

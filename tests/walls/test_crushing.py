@@ -20,6 +20,7 @@ from crush_scenes import (
 )
 from emulation.stand_in import emulated_gpu
 from in_process import command_runner
+from joint_scenes import plough
 from restarts import summary
 from scenes import FLOOR, start
 from wall_scenes import mesh_wall, sheet
@@ -125,6 +126,18 @@ def test_shapes(device):
     cube = {"shape": "box", "size": [D, D, D], "position": [0.02, 0.02, D / 2]}
     simulation, message = crushed(pressing(BOX, lid(1.5 * D, 0.1), bodies=[cube]), device)
     assert "walls.lid" in message and 0.6 * D < 1.5 * D - 0.1 * simulation.time < D
+
+
+@pytest.mark.parametrize("torque", [None, 20])
+def test_a_row_that_closes_up_between_two_motors_is_not_crushed(torque):
+    """Each grain overlaps the next for a step as the front passes, by over a sixth of its size."""
+    simulation, overlaps = start(plough(torque)), []
+    simulation.run(
+        control=lambda controls: controls.set_motor("cart-ground", 1.85),
+        progress=lambda now: overlaps.append(now.report.max_overlap),
+    )
+    assert (simulation.status, simulation.notes()) == ("finished", [])
+    assert max(overlaps) > 0.01
 
 
 def test_a_motor_crushes_unless_its_force_is_limited():
