@@ -11,7 +11,6 @@ import numpy as np
 
 from distsim import Simulation
 from distsim.analysis import Box, Frame, export_frame, open_run, porosity
-from distsim.analysis.exporting.bed import take
 from distsim.scene import Scene
 
 SIDE = 0.42  # m
@@ -39,7 +38,7 @@ def tiled(frame: Frame) -> Frame:
     shifts = SIDE * np.indices(COPIES).reshape(3, -1).T
     position = (frame.position + shifts[:, None]).reshape(-1, 3)
     return replace(
-        take(frame, np.tile(np.arange(len(frame)), len(shifts))),
+        frame.take(np.tile(np.arange(len(frame)), len(shifts))),
         id=np.arange(len(position)),
         position=np.random.default_rng(1).permutation(position),
         _periodic={"x": (0, COPIES[0] * SIDE), "y": (0, COPIES[1] * SIDE)},

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from distsim.backend.select import open_device
 from distsim.bodies.state import Columns
-from distsim.bodies.table import BodyTable
+from distsim.bodies.table import BodyTable, joined
 from distsim.domain.launcher import local_rank, local_size, open_world
 from distsim.engine import Engine, State, StepReport
 from distsim.errors import CrushError
@@ -157,10 +157,7 @@ class Simulation:
         table = BodyTable.join(self._world.gather(self._local_bodies(copy=False)))
         contacts = None
         if self.scene.output.contacts:
-            shares = self._world.gather(self._local_contacts())
-            contacts = Contacts.in_order(
-                {name: np.concatenate([s[name] for s in shares]) for name in shares[0]}
-            )
+            contacts = Contacts.in_order(joined(self._world.gather(self._local_contacts())))
         frame = Frame.from_table(table, self.scene, self.time, self.steps, self._engine.queues.values())
         return frame.read_only(contacts)
 

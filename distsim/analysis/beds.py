@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import fields, replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -70,11 +69,8 @@ def _odd_ones(frame: Frame) -> NDArray[np.bool_]:
 def grains_of(frame: _AnyFrame) -> _AnyFrame:
     """The frame without its machine parts. Its contacts stay whole, so they may name a part."""
     if frame not in _GRAINS:
-        kept, _GRAINS[frame] = is_grain(frame), None
-        if not kept.all():
-            parts = {field.name: getattr(frame, field.name) for field in fields(frame)}
-            parts |= {name: rows[kept] for name, rows in parts.items() if isinstance(rows, np.ndarray)}
-            _GRAINS[frame] = replace(frame, **parts)
+        kept = is_grain(frame)
+        _GRAINS[frame] = None if kept.all() else frame.take(kept)
     return _GRAINS[frame] or frame
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,6 +93,10 @@ class Frame:
             _fixed_ids=tuple(rows.id[rows.fixed].tolist()),
             queued=cls.from_table(queued, scene, time, step) if len(queued) else None,
         )
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        """Some of the bodies. The contacts and the queue stay whole."""
+        return replace(self, **{name: column[rows] for name, column in body_fields(self).items()})
 
     def read_only(self, contacts: Contacts | None) -> Frame:
         """This frame with these contacts. Their arrays, which it shares, become read-only."""
@@ -200,3 +204,9 @@ class Frame:
 
     def __repr__(self) -> str:
         return f"<Frame of {len(self)} bodies at {self.time:g} s, step {self.step}>"
+
+
+def body_fields(frame: Frame) -> dict[str, Any]:
+    """The fields that have a row for each body."""
+    values = {field.name: getattr(frame, field.name) for field in fields(frame)}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}

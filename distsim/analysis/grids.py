@@ -35,9 +35,7 @@ class PorosityGrid:
 
     region: Box
     edges: tuple[Floats, Floats, Floats]  # m
-    porosity: (
-        Floats  # of each cell's part inside the vessel and outside machine parts; NaN where there is none
-    )
+    porosity: Floats  # of each cell's part inside the vessel and outside machine parts; NaN if none
     volume: Floats  # m³ of that part
     mean: float
 

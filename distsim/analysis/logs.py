@@ -39,10 +39,6 @@ def read_log(path: Path, types: Mapping[str, type]) -> Iterator[Columns]:
         raise InputError(f"{path}: is not a CSV file ({error}). Copy the file again from the run.") from None
 
 
-def joined(blocks: list[Columns]) -> Columns:
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-
-
 def _block(
     path: Path, header: list[str], rows: list[list[str]], types: Mapping[str, type], first: int
 ) -> Columns:

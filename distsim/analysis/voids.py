@@ -48,9 +48,7 @@ class Porosity:
 
     porosity: float
     region: Region
-    volume: (
-        float  # m³ of the region that lies inside the vessel, and outside machine parts; m² in a planar run
-    )
+    volume: float  # m³ of the region inside the vessel and outside machine parts; m² in a planar run
     bodies: int  # in the frame
     bodies_in_region: int  # grains, wholly or in part
     profile: Profile | None

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.device import Array
-from distsim.bodies.table import BodyTable
+from distsim.bodies.table import BodyTable, joined
 from distsim.model import Model
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
@@ -95,8 +95,7 @@ class Bodies:
         is_wide = columns["radius"] > model.scales.wide_radius
         if model.scene.mechanism_ids:
             is_wide |= np.isin(columns["id"], model.scene.mechanism_ids)
-        shares = model.world.gather({name: column[is_wide] for name, column in columns.items()})
-        wide = {name: np.concatenate([share[name] for share in shares]) for name in columns}
+        wide = joined(model.world.gather({name: column[is_wide] for name, column in columns.items()}))
         order = np.argsort(wide["id"])
         self.wide = len(order)
         self._storage = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,4 +63,9 @@ class BodyTable:
     def join(tables: Sequence[BodyTable]) -> BodyTable:
         turned = any(table.shape is not None for table in tables)
         parts = [(table.oriented() if turned else table).columns() for table in (BodyTable.zeros(), *tables)]
-        return BodyTable(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+        return BodyTable(**joined(parts))
+
+
+def joined(parts: Sequence[Mapping[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    """The rows of each part in turn, column by column."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.bodies.state import Columns
+from distsim.bodies.table import joined
 from distsim.model import Model
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ def matched_history(
         chosen = np.flatnonzero(rows["ids"][:, 0] // ranks % _BATCHES == batch)
         new = {name: rows[name][chosen] for name in ("layer", "key", "normal")}
         new["pair"] = _pair(*rows["ids"][chosen].T)
-        history.append(_match(_by_first_id(model, _joined(parts)), _by_first_id(model, new)))
-    return _joined(history)
+        history.append(_match(_by_first_id(model, joined(parts)), _by_first_id(model, new)))
+    return joined(history)
 
 
 def _match(old: Columns, new: Columns) -> Columns:
@@ -72,10 +73,6 @@ def _as_impulses(
         "push": push.reshape(len(push), push.shape[1] // 3, 3).sum(axis=1).astype(np.float32),
         "impulse": impulse,
     }
-
-
-def _joined(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _pair(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.int64]:

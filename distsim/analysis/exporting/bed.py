@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.frame import Frame
+from distsim.analysis.frame import Frame, body_fields
 from distsim.output.logs import as_text
 
 Floats = NDArray[np.float64]
@@ -34,7 +34,7 @@ class Bed:
     def take(self, rows: NDArray[Any]) -> Bed:
         return replace(
             self,
-            frame=take(self.frame, rows),
+            frame=self.frame.take(rows),
             position=self.position[rows],
             radius=self.radius[rows],
             queued=None if self.queued is None else self.queued[rows],
@@ -48,20 +48,13 @@ class Bed:
         return self.frame.velocity / self.metres
 
 
-def take(frame: Frame, rows: NDArray[Any]) -> Frame:
-    return replace(frame, **{name: column[rows] for name, column in _columns(frame).items()})
-
-
 def joined(first: Frame, second: Frame) -> Frame:
     """The rows of one and then of the other, so not yet in the order of their ids."""
-    these, those = (_columns(replace(f, _orientation=f.orientation, _shape=f.shape)) for f in (first, second))
+    these, those = (
+        body_fields(replace(f, _orientation=f.orientation, _shape=f.shape)) for f in (first, second)
+    )
     both: dict[str, Any] = {name: np.concatenate([these[name], those[name]]) for name in these}
     return replace(first, queued=None, **both)
-
-
-def _columns(frame: Frame) -> dict[str, Any]:
-    values = {field.name: getattr(frame, field.name) for field in fields(frame)}
-    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
 def periodic_cell(frame: Frame) -> tuple[Floats, Floats]:

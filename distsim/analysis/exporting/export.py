@@ -13,7 +13,7 @@ import numpy as np
 from distsim.analysis.beds import is_grain
 from distsim.analysis.destinations import check_destination
 from distsim.analysis.exporting import lammps, neutronics, stl, table, walls
-from distsim.analysis.exporting.bed import Bed, Triple, quoted, take
+from distsim.analysis.exporting.bed import Bed, Triple, quoted
 from distsim.analysis.exporting.parting import Digits, part
 from distsim.analysis.exporting.queues import with_queue
 from distsim.analysis.frame import Frame
@@ -95,7 +95,7 @@ def export_frame(
     if vessel and not parts:
         raise InputError("--vessel limits where bodies are moved to. Add --remove-overlap.")
     if vessel:
-        _check_vessel(take(frame, frame.shape == 0), *vessel)
+        _check_vessel(frame.take(frame.shape == 0), *vessel)
 
     bed, move, notes = _converted(frame, chosen, unit, origin), None, []
     if suffix == ".vtp":
@@ -131,7 +131,7 @@ def _grains(frame: Frame) -> Frame:
     if not (scene and frame.has_shapes):
         return frame
     awaits = bool(scene.inlets and (frame.fixed | np.isin(frame.id, scene.mechanism_ids)).all())
-    return take(frame, is_grain(frame) & (not awaits))
+    return frame.take(is_grain(frame) & (not awaits))
 
 
 def _periodic_note(bed: Bed) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.exporting.bed import Bed, Floats, Triple, take
+from distsim.analysis.exporting.bed import Bed, Floats, Triple
 from distsim.analysis.exporting.neighbours import lengths
 from distsim.analysis.exporting.obstacles import (
     bounded_axes,
@@ -47,7 +47,7 @@ class Parted:
 def part(bed: Bed, digits: Digits, vessel: Triple | None, may_shrink: bool) -> Parted:
     """Bodies of other shapes stay where they are, and the spheres keep out of them."""
     rows = np.flatnonzero(bed.frame.shape == 0)
-    frame = take(bed.frame, rows)
+    frame = bed.frame.take(rows)
     obstacles = wall_obstacles(frame) + shape_obstacles(bed.frame, frame)
     space = Space.of(frame, obstacles + (vessel_obstacles(frame, *vessel) if vessel else []))
     # Room for a centre to be rounded along all three axes, and for the arithmetic of whoever checks.

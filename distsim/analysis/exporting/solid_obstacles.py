@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.exporting.bed import Floats, Indices, take
+from distsim.analysis.exporting.bed import Floats, Indices
 from distsim.analysis.exporting.neighbours import lengths
 from distsim.analysis.exporting.obstacles import Facets, Obstacle, Surface, directions
 from distsim.analysis.frame import Frame
@@ -52,7 +52,7 @@ def shape_obstacles(
     """The frame's other bodies, as walls for its spheres. `drawn` gives each part as a file has it."""
     if not (frame.has_shapes and len(spheres)):
         return []
-    frame = take(frame, frame.shape > 0)
+    frame = frame.take(frame.shape > 0)
     limits = np.array(body_limits(frame, np.arange(len(frame))))
     spare = 1.5 * np.abs(limits - frame.position).max(axis=(0, 1)) + 3 * spheres.radius.max()
     position, rows = with_images(frame, spheres.position.min(0) - spare, spheres.position.max(0) + spare)

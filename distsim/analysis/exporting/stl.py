@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.destinations import replacing
-from distsim.analysis.exporting.bed import Bed, Floats, Triple, periodic_cell, take
+from distsim.analysis.exporting.bed import Bed, Floats, Triple, periodic_cell
 from distsim.analysis.exporting.facets import FACETS_AT_ONCE, Icosphere, Touches, faceted
 from distsim.analysis.exporting.neighbours import Pairs, lengths, near_pairs
 from distsim.analysis.exporting.obstacles import Obstacle, vessel_obstacles, wall_obstacles
@@ -77,7 +77,7 @@ class Meshing:
 def write_stl(bed: Bed, path: Path, meshing: Meshing) -> list[str]:
     """The facets are made in metres, as the walls are, and converted last."""
     frame = replace(bed.frame, position=bed.position * bed.metres + bed.origin)
-    spheres, faceting = take(frame, frame.shape == 0), Faceting(meshing.factor)
+    spheres, faceting = frame.take(frame.shape == 0), Faceting(meshing.factor)
     obstacles = wall_obstacles(spheres) + shape_obstacles(frame, spheres, faceting.drawn)
     obstacles += vessel_obstacles(spheres, *meshing.vessel) if meshing.vessel else []
     ball, radius = Icosphere.of(meshing.facets), spheres.radius * meshing.factor

@@ -13,12 +13,13 @@ from distsim.analysis.cuts import Floats
 from distsim.analysis.flow.events import has_events, outlets_of, read_events
 from distsim.analysis.flow.exits import Exits
 from distsim.analysis.frame import Frame
-from distsim.analysis.logs import Columns, joined
+from distsim.analysis.logs import Columns
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import Upright, Vertical, upright, vertical_of
 from distsim.analysis.vessel import placed
 from distsim.analysis.weights import masses
 from distsim.analysis.work import Work
+from distsim.bodies.table import joined
 from distsim.errors import InputError
 from distsim.output.logs import as_text
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from distsim.analysis.beds import find_axis, grains_of
 from distsim.analysis.cuts import Floats
 from distsim.analysis.flow.events import has_events, read_events
-from distsim.analysis.logs import Columns, joined
+from distsim.analysis.logs import Columns
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import upright, vertical_of
+from distsim.bodies.table import joined
 from distsim.errors import InputError
 
 _MOST_BINS = 1000

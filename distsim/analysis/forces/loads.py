@@ -9,11 +9,12 @@ import numpy as np
 
 from distsim.analysis.beds import is_grain
 from distsim.analysis.cuts import Floats
-from distsim.analysis.logs import joined, read_log
+from distsim.analysis.logs import read_log
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import down, vertical_of
 from distsim.analysis.weights import gravity, masses
 from distsim.analysis.windows import between
+from distsim.bodies.table import joined
 from distsim.errors import InputError
 from distsim.output.triggers import reached
 from distsim.scene.walls import Wall

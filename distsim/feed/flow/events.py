@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 
 from distsim.bodies.state import Columns
-from distsim.bodies.table import BodyTable
+from distsim.bodies.table import BodyTable, joined
 from distsim.domain.world import World
 
 _STEPS_KEPT = 4096  # A run folder takes them far more often. A run without one must not hoard them.
@@ -27,7 +27,7 @@ class Events:
     def take(self) -> Columns:
         batches = [_batch(0.0, "", "", BodyTable.zeros()), *self._batches]
         self._batches.clear()
-        return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        return joined(batches)
 
 
 def _batch(time: float, event: str, name: str, bodies: BodyTable) -> Columns:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from distsim.bodies.state import Bodies, Columns, columns_of
-from distsim.bodies.table import BodyTable
+from distsim.bodies.table import BodyTable, joined
 from distsim.clock import Clock
 from distsim.collision.detection import Turnover
 from distsim.errors import DistsimError
@@ -106,8 +106,7 @@ class Traffic:
             self._held = self._gathered(held)
 
     def _gathered(self, share: Columns) -> BodyTable:
-        shares = self._model.world.gather(share)
-        queue = {name: np.concatenate([share[name] for share in shares]) for name in share}
+        queue = joined(self._model.world.gather(share))
         order = np.argsort(queue.pop("place"))
         return BodyTable(**queue).take(order)
 
