@@ -4,7 +4,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from particle_samples import CSV, DATA, DUMP, FORMATS, PBED, PLAIN, POSITIONS, SCALED, dump
+from particle_samples import CSV, DATA, DUMP, FORMATS, LEGACY_VTK, PBED, PLAIN, POSITIONS, SCALED, dump
 
 from distsim.errors import InputError
 from distsim.scene.particle_files import ParticleSource, read_particles, reading
@@ -51,6 +51,30 @@ def test_types_and_passes_are_kept(read):
     assert (read(CSV).type.tolist(), read(CSV).passes.tolist()) == (["fuel", "=odd"], [2, 0])
     assert read(DUMP).type.tolist() == read(DATA).type.tolist() == ["1", "2"]
     assert (read(PLAIN).type, read(PLAIN).passes) == (None, None)
+
+
+WITH_BURNUP = {
+    "csv": "x,y,z,r,note,Burnup (MWd/kg)\n0,0,0,1,a,1.5\n0,0,9,1,c,-2\n",
+    "decimal commas": "burnup;x;y;z;r\n1,5;0;0;0;1\n-2;0;0;9;1\n",
+    "frames": "time x y z r burnup\n0 0 0 0 1 7\n0 0 0 9 1 7\n1 0 0 0 1 1.5\n1 0 0 9 1 -2\n",
+    "dump": dump("x y z radius d_burnup", "0 0 0 1 1.5", "0 0 9 1 -2"),
+    "vtk": LEGACY_VTK + "SCALARS burnup float 1\nLOOKUP_TABLE default\n1.5 -2\n",
+}
+
+
+@pytest.mark.parametrize("name", WITH_BURNUP)
+def test_further_columns_are_read_by_name_and_unconverted(read, name):
+    parts = [read(WITH_BURNUP[name], unit="cm", fields=["burnup", "age"], share=(k, 2)) for k in range(2)]
+    assert [list(part.fields) for part in parts] == [["burnup"]] * 2
+    assert np.concatenate([part.fields["burnup"] for part in parts]).tolist() == [1.5, -2]
+
+
+@pytest.mark.parametrize(("cell", "message"), [("high", 'is "high"'), ("", "is empty"), ("nan", "must be")])
+def test_a_bad_cell_of_a_further_column_matters_only_if_it_is_asked_for(read, cell, message):
+    content = f"x,y,z,r,burnup\n0,0,0,1,1.5\n0,0,9,1,{cell}\n"
+    assert read(content).fields == {}
+    with pytest.raises(InputError, match=f"line 3: the field burnup {message}"):
+        read(content, fields=["burnup"])
 
 
 def test_serpent_is_in_centimetres_unless_told(read):

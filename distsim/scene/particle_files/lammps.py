@@ -129,9 +129,10 @@ def _dump_layout(
     scaled = "s" in suffix
     boxed = scaled or any(heading[:1] == ["box"] for heading, *_ in items)
     cell = _dump_cell(_item(items, "box bounds", place), place) if boxed else None
-    return replace(
-        layout, width=len(names), columns=columns, named=True, units=units, cell=cell, scaled=scaled
-    )
+    # `fix property/atom` puts d_ or i_ before the name of a user's own number.
+    others = {re.sub("^[di]_", "", name): k for k, name in enumerate(names) if k not in columns.values()}
+    layout = replace(layout, width=len(names), columns=columns, other_columns=others, named=True)
+    return replace(layout, units=units, cell=cell, scaled=scaled)
 
 
 def _cells_of(names: Sequence[str]) -> dict[str, int]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import csv
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ SPINS = ("wx", "wy", "wz")
 CLOCKS = ("time", "t", "step", "frame")  # They tell frames apart.
 LABELS = ("type", *CLOCKS)  # Read as text.
 COLUMNS = (*LENGTHS, *VELOCITIES, *SPINS, "id", "pass", *LABELS)
+FIELD = "the field "  # Starts the name of a column that fills a field, to keep it apart from COLUMNS.
 
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -45,7 +46,15 @@ class Layout:
     heading: tuple[str, ...] = ()  # The header row, then the other lines above the rows. They may come again.
     first_line: int | None = None  # None if the rows start right below the header.
     only: tuple[str, tuple[str, ...]] | None = None  # A column, and its cells in the rows that count.
-    arrays: Mapping[str, NDArray[Any]] | None = None  # The columns, if a library has read them already.
+    arrays: Sequence[NDArray[Any]] | None = None  # The columns, if a library has read them already.
+    other_columns: Mapping[str, int] = field(default_factory=dict)  # The cell of each other heading.
+
+    def with_fields(self, names: Iterable[str]) -> Layout:
+        """Also reads the other columns of these names. A heading's case and bracketed unit do not count."""
+        bare = {re.split(r"[(\[]", title)[0].strip().lower(): k for title, k in self.other_columns.items()}
+        cells = {name: self.other_columns.get(name, bare.get(name.lower())) for name in names}
+        found = {FIELD + name: cell for name, cell in cells.items() if cell is not None}
+        return replace(self, columns={**self.columns, **found})
 
     @property
     def lines_above(self) -> int:

@@ -34,7 +34,9 @@ def recognise(head: Sequence[str], name: str, axes: str) -> Layout | None:
                 if not _is_title(head[number:], axes):
                     layout = _layout(headings, rows, number, separator, name)
                     above = [row.strip() for row in (line, *head[: layout.header_lines])]
-                    return replace(layout, heading=tuple(filter(None, above)))
+                    titles = enumerate(_titles(line, separator))
+                    others = {title: k for k, title in titles if k not in layout.columns.values()}
+                    return replace(layout, heading=tuple(filter(None, above)), other_columns=others)
     return None
 
 
@@ -50,12 +52,16 @@ def _is_title(below: Sequence[str], axes: str) -> bool:
 
 def _headings(line: str, separator: str) -> list[tuple[str, str]]:
     """Each column's name and unit, from cells such as "X (cm)"."""
+    return column_names(_titles(line, separator))
+
+
+def _titles(line: str, separator: str) -> list[str]:
     line = re.sub(r"^[#%]+ *", "", line.replace("\xa0", " "))
     if separator == WHITESPACE:
         line = re.sub(r" (?=[(\[])", "", " ".join(line.split()))
     elif separator == "\t" and "\t\t" in line.strip():  # Tabs that align, rather than separate.
         return []
-    return column_names(cells_or_none(line, separator))
+    return cells_or_none(line, separator)
 
 
 def _layout(
@@ -87,6 +93,8 @@ def _layout(
         raise InputError(f"{name}, line {number}: length_unit differs from row to row. Use one unit.")
     units = units_of(*common) | {column: headings[k][1] for column, k in columns.items() if headings[k][1]}
     cells = [row[index] for row in rows for column, index in columns.items() if column not in LABELS]
+    if not re.search("[.,]", "".join(cells)) and separator == ";":  # Then only a field can show the mark.
+        cells = [cell for row in rows for cell in row if re.fullmatch(r"[-+]?\d*[.,]\d+", cell)]
     mark = decimal_mark(cells, separator, f"{name}, below line {number}")
     return Layout(number, separator, mark, width, columns, units)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -15,6 +16,7 @@ from distsim.errors import InputError
 from distsim.scene import units
 from distsim.scene.particle_files import frames, lammps, mercury, named_columns, plain_columns, vtk_file
 from distsim.scene.particle_files.layout import (
+    FIELD,
     LENGTHS,
     SPINS,
     VELOCITIES,
@@ -55,10 +57,14 @@ class ParticleSource:
         return times if len(times) == len(self.moments) and all(a < b for a, b in pairwise(times)) else None
 
     def read(
-        self, frame: int | None = None, diameter: float | None = None, share: tuple[int, int] = (0, 1)
+        self,
+        frame: int | None = None,
+        diameter: float | None = None,
+        share: tuple[int, int] = (0, 1),
+        fields: Iterable[str] = (),
     ) -> ParticleRows:
         name = self._text.name
-        layout = self.moments[pick_frame(frame, len(self.moments), name)].layout()
+        layout = self.moments[pick_frame(frame, len(self.moments), name)].layout().with_fields(fields)
         factors = _factors(layout, self._unit, name)
         _check_size(layout, diameter, name)
         kept, cell = read_share(self._text, layout, share), layout.cell
@@ -80,18 +86,20 @@ def read_particles(
     share: tuple[int, int] = (0, 1),
     frame: int | None = None,
     plane: str | None = None,
+    fields: Iterable[str] = (),
 ) -> ParticleRows:
     """Read part `share[0]` of `share[1]`. Every part checks all of a text file, so raises the same errors.
 
     `unit` is the file's length unit. `diameter`, in metres, is for a file that holds no sizes.
     `frame` is the last by default. With a `plane`, such as "xz", a header may leave out the third axis.
+    `fields` names further columns of numbers, which are read unconverted where the file has them.
     """
     name = os.fspath(path)
     if snapshots := find_snapshots(name):
         if unit is not None or diameter is not None:
             raise InputError(f"{name}: snapshots carry their sizes, in metres. Leave out unit and diameter.")
         return read_snapshot_rows(snapshots[pick_frame(frame, len(snapshots), name)], share)
-    return ParticleSource(name, unit, plane).read(frame, diameter, share)
+    return ParticleSource(name, unit, plane).read(frame, diameter, share, fields)
 
 
 def has_labels(path: str | os.PathLike[str], unit: str | None = None, plane: str | None = None) -> bool:
@@ -183,4 +191,5 @@ def _assemble(kept: Share, diameter: float | None, cell: Cell | None) -> Particl
         type=columns.get("type"),
         passes=columns["pass"].astype(np.int32) if "pass" in columns else None,
         cell=cell,
+        fields={name.removeprefix(FIELD): columns[name] for name in columns if name.startswith(FIELD)},
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,3 +27,4 @@ class ParticleRows:
     orientation: NDArray[np.float64] | None = None  # (n, 4), from a snapshot that has shapes
     shape: NDArray[np.int32] | None = None  # Index into the shape table of the snapshot's own scene.
     cell: Cell | None = None  # The box that the file states, m.
+    fields: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # Those asked for and found.

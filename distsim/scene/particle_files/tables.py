@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -117,7 +117,7 @@ def _share_of_lines(text: TextFile, layout: Layout, share: tuple[int, int]) -> t
 
 
 def blocks(text: TextFile, layout: Layout) -> Iterator[Block]:
-    for block in _parsed(text, layout) if layout.arrays is None else _whole(layout.arrays):
+    for block in _parsed(text, layout) if layout.arrays is None else _whole(layout.arrays, layout.columns):
         if layout.only:
             kept = np.isin(block.columns[layout.only[0]], layout.only[1])
             block = Block(block.lines[kept], {name: cells[kept] for name, cells in block.columns.items()})
@@ -125,8 +125,8 @@ def blocks(text: TextFile, layout: Layout) -> Iterator[Block]:
         yield block
 
 
-def _whole(arrays: Mapping[str, NDArray[Any]]) -> list[Block]:
-    return [Block(np.arange(len(arrays["x"])) + 1, dict(arrays))]
+def _whole(arrays: Sequence[NDArray[Any]], columns: Mapping[str, int]) -> list[Block]:
+    return [Block(np.arange(len(arrays[0])) + 1, {name: arrays[cell] for name, cell in columns.items()})]
 
 
 def _parsed(text: TextFile, layout: Layout) -> Iterator[Block]:

@@ -53,15 +53,21 @@ def read(name: str, start: str) -> Moment:
     arrays = dict(zip("xyz", centres.T, strict=True))
     stated: dict[str, str] = {}
     names = column_names(["x", "y", "z", *(title for title, _ in found)])[3:]
-    for (column, unit), (_, values) in zip(names, found, strict=True):
+    others: dict[str, NDArray[Any]] = {}
+    for (column, unit), (title, values) in zip(names, found, strict=True):
         usable = column in COLUMNS and column not in CLOCKS and (column == "type" or values.dtype.kind == "f")
         if usable and column not in arrays:
             arrays[column] = _labels(values, name) if column == "type" else values
             stated |= {column: unit} if unit else {}
+        elif values.dtype.kind == "f":
+            others[title] = values
     if not count:
         arrays["radius"] = np.empty(0)
     columns = {column: index for index, column in enumerate(arrays)}
-    layout = partial(Layout, 0, WHITESPACE, ".", len(arrays), columns, stated, last_line=count, arrays=arrays)
+    cells = [*arrays.values(), *others.values()]
+    other_columns = {title: index for index, title in enumerate(others, len(arrays))}
+    layout = partial(Layout, 0, WHITESPACE, ".", len(cells), columns, stated, last_line=count)
+    layout = partial(layout, arrays=cells, other_columns=other_columns)
     return Moment(layout, time if abs(time) <= LARGEST else None)
 
 
