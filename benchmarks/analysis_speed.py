@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from distsim.analysis import Frame, porosity, porosity_grid, voronoi_cells
-from distsim.bodies.table import BodyTable
+from distsim.fields import BodyTable
 from distsim.scene import Scene
 
 DIAMETER = 0.06

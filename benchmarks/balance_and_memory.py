@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import distsim
-from distsim.domain.launcher import open_world
 from distsim.domain.slabs import CONTACTS_PER_BODY, TAG_LAYER
+from distsim.ranks.launcher import open_world
 
 TARGET = 1.15
 

@@ -5,9 +5,9 @@ import sys
 import time
 from typing import Any
 
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.initial import initial_bodies
+from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.bodies import ParticleFill
 from distsim.scene.sizes import mean_volume

@@ -15,8 +15,8 @@ from emulation.messages import CountingComm
 
 from distsim.backend.cpu import CpuDevice
 from distsim.bench.bed import DIAMETER, levels_and_side
-from distsim.constraints.rows import INNER
-from distsim.domain.world import World
+from distsim.contacts.rows import INNER
+from distsim.ranks.world import World
 
 _STEPS = 5
 

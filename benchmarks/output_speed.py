@@ -17,10 +17,10 @@ from tempfile import mkdtemp
 import numpy as np
 
 import distsim
-from distsim.domain.launcher import open_world
-from distsim.domain.world import World
-from distsim.output.checkpoint import write_checkpoint
-from distsim.output.snapshot import write_snapshot
+from distsim.files.checkpoint import write_checkpoint
+from distsim.files.snapshot import write_snapshot
+from distsim.ranks.launcher import open_world
+from distsim.ranks.world import World
 
 ROUNDS = 7
 LAYERS = 10

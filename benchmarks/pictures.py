@@ -11,7 +11,7 @@ import numpy as np
 
 from distsim.analysis import Frame
 from distsim.analysis.pictures import render
-from distsim.bodies.table import BodyTable
+from distsim.fields import BodyTable
 
 CELLS = 63  # of four spheres each, along each axis
 DIAMETER = 0.06

@@ -10,12 +10,17 @@ from distsim.errors import DistsimError, InputError
 if TYPE_CHECKING:
     from distsim.analysis import open_run
     from distsim.scene import Scene, load_scene
-    from distsim.simulation import Simulation
+    from distsim.simulation.simulation import Simulation
 
 __all__ = ["DistsimError", "InputError", "Scene", "Simulation", "load_scene", "open_run"]
 
 # Loaded on first use, so that each command imports only what it needs.
-_HOMES = {"Scene": "scene", "load_scene": "scene", "Simulation": "simulation", "open_run": "analysis"}
+_HOMES = {
+    "Scene": "scene",
+    "load_scene": "scene",
+    "Simulation": "simulation.simulation",
+    "open_run": "analysis",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
-from distsim.engine import State
-from distsim.output.recorder import Recorder
-from distsim.output.triggers import reached
+from distsim.engine.engine import State
+from distsim.fields import BodyTable
+from distsim.files.triggers import reached
+from distsim.ranks.world import World
 from distsim.scene import Scene
+from distsim.simulation.recorder import Recorder
 
 WALL_LOAD = np.array([1.0, 2.0, -30.0, 0.4, 0.5, 0.6])
 

@@ -20,8 +20,8 @@ from commands import mpiexec
 from restarts import assert_same_results
 
 from distsim import Simulation, load_scene, open_run
-from distsim.domain.world import World
-from distsim.output.checkpoint import read_tables, read_values
+from distsim.files.checkpoint import read_tables, read_values
+from distsim.ranks.world import World
 
 SCENE = """
 time = { end = 1e9 }

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from distsim.domain.world import World
 from distsim.feed.initial import initial_bodies
-from distsim.output.snapshot import write_snapshot
+from distsim.files.snapshot import write_snapshot
+from distsim.ranks.world import World
 from distsim.scene import ParticleFill, Scene
 from distsim.scene.sizes import size_range
 

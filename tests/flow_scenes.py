@@ -3,7 +3,7 @@
 import numpy as np
 from scenes import FLOOR, RADIUS, lattice, open_box, scene, sphere, start
 
-from distsim.engine import Engine
+from distsim.engine.engine import Engine
 
 DIAMETER = 2 * RADIUS
 

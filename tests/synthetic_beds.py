@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from distsim.analysis import Frame
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
-from distsim.output.snapshot import write_snapshot
+from distsim.fields import BodyTable
+from distsim.files.snapshot import write_snapshot
+from distsim.ranks.world import World
 from distsim.scene import Scene
 
 DIAMETER = 0.06

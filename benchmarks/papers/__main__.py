@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.papers import cohesion, hourglass, machines, reactor, report, shaker, stacking
 from benchmarks.papers.study import Study
-from distsim.domain.launcher import open_world
 from distsim.errors import DistsimError, InputError
+from distsim.ranks.launcher import open_world
 
 EXPERIMENTS = {
     "relaxation": stacking.relaxation,

@@ -9,8 +9,8 @@ from time import process_time
 from typing import Any
 
 from distsim.comparing import compare
-from distsim.solver.methods import method_named
-from distsim.solver.methods.problem import Method, Problem, Vector
+from distsim.hard.methods import method_named
+from distsim.hard.methods.problem import Method, Problem, Vector
 
 
 def watch(

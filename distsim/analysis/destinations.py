@@ -13,18 +13,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from distsim.errors import InputError
-from distsim.output.files import ASIDE_SUFFIX, aside, discard
-from distsim.output.lock import LOCK_NAME
-from distsim.output.logs import STEP_COLUMNS
+from distsim.files.disk import ASIDE_SUFFIX, aside, discard
+from distsim.files.lock import LOCK_NAME
+from distsim.files.logs import STEP_COLUMNS
 from distsim.scene.particle_files.snapshots import find_snapshots, run_folders_in
 
 if TYPE_CHECKING:
-    from distsim.output.folder import RunFolder
+    from distsim.files.folder import RunFolder
 
 
 def check_destination(path: Path, source: Path | None = None) -> None:
     """Refuse a file that cannot or must not be written, before any long work."""
-    from distsim.output.folder import RunFolder  # It needs h5py, which is slow to import.
+    from distsim.files.folder import RunFolder  # It needs h5py, which is slow to import.
 
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Name a file.")
@@ -52,7 +52,7 @@ def _run_files(run: RunFolder) -> list[Path]:
 
 def _run_that_owns(place: Path) -> Path | None:
     """A name that a run has yet to write counts too: it would take that file for its own."""
-    from distsim.output.folder import RunFolder
+    from distsim.files.folder import RunFolder
 
     name = place.name.lower().removesuffix(ASIDE_SUFFIX)  # Some file systems ignore case.
     here, above = RunFolder(place.parent), RunFolder(place.parent.parent)

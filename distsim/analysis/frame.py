@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.bodies.table import BodyTable
 from distsim.errors import InputError
+from distsim.fields import BodyTable
 
 if TYPE_CHECKING:
     from distsim.scene import Scene

@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 
 from distsim.analysis.frame import Contacts, Frame
-from distsim.bodies.table import BodyTable
-from distsim.output.handover import read_queues
+from distsim.fields import BodyTable
+from distsim.files.handover import read_queues
 from distsim.scene import Scene
 from distsim.scene.earlier import fixed_centres, is_at
 from distsim.scene.meshes import attach_meshes

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from distsim.analysis.file_cells import box_faces, evident_axes, given_faces
 from distsim.analysis.frame import Frame
-from distsim.bodies.table import BodyTable
 from distsim.errors import InputError
+from distsim.fields import BodyTable
 from distsim.scene.particle_files import ParticleRows, ParticleSource
 from distsim.scene.particle_files.periodic import Faces, Periodic, parse_periodic, wrapped
 from distsim.scene.particle_files.snapshots import SOURCES, find_snapshots

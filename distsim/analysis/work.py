@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from distsim.domain.world import World
+from distsim.ranks.world import World
 
 if TYPE_CHECKING:
     from mpi4py import MPI

@@ -12,9 +12,9 @@ import numpy as np
 
 from distsim.backend.select import open_device
 from distsim.bench.bed import LANDING_STEPS, TIMED_STEPS, standard_bed
-from distsim.domain.launcher import local_rank, local_size
-from distsim.domain.world import World
-from distsim.simulation import Simulation
+from distsim.ranks.launcher import local_rank, local_size
+from distsim.ranks.world import World
+from distsim.simulation.simulation import Simulation
 
 if TYPE_CHECKING:
     from mpi4py import MPI

@@ -10,10 +10,10 @@ import numpy as np
 
 from distsim.backend.device import Array
 from distsim.backend.tally import Tally
+from distsim.bodies.model import Model
 from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies, Columns
 from distsim.errors import DivergenceError
-from distsim.model import Model
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
 from distsim.errors import InputError
-from distsim.feed.space import Space
-from distsim.feed.vectors import dot
-from distsim.rigid.periods import check_wall_ends
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 from distsim.scene import Inlet, Scene
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.vectors import dot
+from distsim.scene.geometry.wall_ends import check_wall_ends
 from distsim.scene.sizes import size_range
 
 _FURTHEST = 2_000_000  # diameters

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from distsim.backend.device import Array
+from distsim.bodies.model import Model
 from distsim.errors import DistsimError
-from distsim.model import Model
 
 MOST_SLOTS = 2**28  # A found pair has SLOT_BITS for each: see records.h.
 SLOTS_PER_DUMMY = 4  # Keeps each block's dummy, which its thread writes, on a cache line of its own.

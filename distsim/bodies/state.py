@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.device import Array
-from distsim.bodies.table import BodyTable, joined
-from distsim.model import Model
+from distsim.bodies.model import Model
+from distsim.fields import BodyTable, joined
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 

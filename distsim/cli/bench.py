@@ -36,7 +36,7 @@ def bench(
     """Time a standard bed. For tables of strong and weak scaling: mpiexec -n 8 distsim bench."""
     from distsim.bench.bed import most_spheres
     from distsim.bench.timing import choose_worker, measure
-    from distsim.domain.launcher import failing_together, open_world
+    from distsim.ranks.launcher import failing_together, open_world
 
     world = open_world()
     with failing_together(world):

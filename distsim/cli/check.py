@@ -11,7 +11,7 @@ import typer
 from distsim.cli.reporting import is_first_rank
 
 if TYPE_CHECKING:
-    from distsim.bodies.table import BodyTable
+    from distsim.fields import BodyTable
     from distsim.scene import Inlet, Outlet, ParticleFile, ParticleFill, Scene
     from distsim.scene.shapes import Shape
 
@@ -39,10 +39,10 @@ def check(
     ] = None,
 ) -> None:
     """Validate a scene, and estimate its memory and disk space."""
-    from distsim.domain.world import World
     from distsim.feed.caught import refuse_caught
     from distsim.feed.files import read_file
     from distsim.feed.fill import check_fills
+    from distsim.ranks.world import World
     from distsim.scene import ParticleFile, load_scene
 
     loaded = load_scene(scene, overrides or ())

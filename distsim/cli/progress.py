@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from distsim.output.triggers import reached
+from distsim.files.triggers import reached
 
 if TYPE_CHECKING:
-    from distsim.simulation import Simulation
+    from distsim.simulation.simulation import Simulation
 
 Display = Callable[["Simulation"], None]
 

@@ -62,8 +62,8 @@ def render(
     from distsim.analysis.destinations import check_destination
     from distsim.analysis.pictures import rendering
     from distsim.analysis.work import Work
-    from distsim.domain.launcher import failing_together, open_world
-    from distsim.domain.world import World
+    from distsim.ranks.launcher import failing_together, open_world
+    from distsim.ranks.world import World
 
     film = rendering.is_film(output)
     if film and frame is not None:

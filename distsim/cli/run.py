@@ -20,7 +20,7 @@ from distsim.cli.stopping import JOB_SIGNALS, STOPPED_STATUS, Stopper, wall_seco
 from distsim.errors import CrushError, InputError
 
 if TYPE_CHECKING:
-    from distsim.simulation import Simulation
+    from distsim.simulation.simulation import Simulation
 
 _LONGEST_SUFFIX = 80
 
@@ -53,7 +53,7 @@ def run(
     stopper = Stopper()
     with stopper.catching(*JOB_SIGNALS):
         from distsim.backend.pages import return_large_arrays_when_freed
-        from distsim.domain.launcher import failing_together, open_world
+        from distsim.ranks.launcher import failing_together, open_world
         from distsim.scene import load_scene
 
         world = open_world()
@@ -63,7 +63,7 @@ def run(
             stopper.allow(wall_seconds(wall_time))
             return_large_arrays_when_freed()
             loaded = world.together(lambda: load_scene(scene, overrides or ()))
-            from distsim.simulation import Simulation
+            from distsim.simulation.simulation import Simulation
 
             folder = output or default_folder(scene, overrides or ())
             talking = world.rank == 0 and not quiet
@@ -82,7 +82,7 @@ def _advance(
 ) -> bool:
     """Run and report. Returns whether a signal or the wall time cut the run short."""
     from distsim.cli.progress import progress_display
-    from distsim.output.triggers import reached
+    from distsim.files.triggers import reached
 
     end = min(simulation.scene.time.end, math.inf if until is None else until)
 
@@ -148,7 +148,7 @@ def _check_limits(threads: int | None, until: float | None) -> None:
 
 
 def _conclude(simulation: Simulation, folder: Path, quiet: bool) -> None:
-    from distsim.output.folder import RunFolder
+    from distsim.files.folder import RunFolder
 
     summary = RunFolder(folder).read_summary()
     report, seconds = simulation.report, summary["seconds"]

@@ -78,7 +78,7 @@ def solvers(
     """Compare solvers on one step of a scene or run, or on an FCLib problem."""
     from distsim.comparing.comparison import Request, run_trials
     from distsim.comparing.trials import Limits
-    from distsim.domain.launcher import failing_together, open_world
+    from distsim.ranks.launcher import failing_together, open_world
 
     world = open_world()
     talking = world.rank == 0 and not as_json

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from distsim.errors import DistsimError, InputError
 
 if TYPE_CHECKING:
-    from distsim.simulation import Simulation
+    from distsim.simulation.simulation import Simulation
 
 STOPPED_STATUS = 75  # EX_TEMPFAIL: try again.
 JOB_SIGNALS = (signal.SIGUSR1, signal.SIGTERM)

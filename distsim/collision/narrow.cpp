@@ -1,6 +1,6 @@
 // The narrow phase: a row for every pair that could touch within the step.
 #include "bodies/records.h"
-#include "constraints/rows.h"
+#include "contacts/rows.h"
 
 constexpr float TOUCHING = 0.005f;  // Cohesion acts across gaps up to this share of the centre distance.
 

@@ -1,5 +1,5 @@
 #include "collision/wall_loads.h"
-#include "constraints/rows.h"
+#include "contacts/rows.h"
 
 KERNEL add_wall_loads(int proxy, In<int> link, In<int> pair_of_proxy, In<int> row_of_pair, In<real> geometry,
                       In<real> impulse, In<double> position, In<double> radius, In<double> walls, int wall_count,

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.device import Array, Call, Kernel
+from distsim.bodies.model import Model
 from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
 from distsim.collision.envelopes import Envelopes
 from distsim.collision.wall_table import WallTable
 from distsim.errors import DistsimError
-from distsim.model import Model
 from distsim.scene import Scene
 
 _FACET_WORDS, _NEST_WORDS, _APPROACH_WORDS = 6, 3, 4  # As in wall_search.h and wall_choice.h.

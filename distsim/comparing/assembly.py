@@ -11,14 +11,14 @@ from scipy import sparse
 
 from distsim.bodies.state import Columns
 from distsim.comparing.forms import Floats, GlobalForm, LocalForm, Matrix, block_matrix
-from distsim.engine import Engine
-from distsim.rigid.detection import RigidGraph
-from distsim.solver.methods.contacts import recovery_speed
+from distsim.contacts.manifolds.detection import RigidGraph
+from distsim.engine.engine import Engine
+from distsim.hard.methods.contacts import recovery_speed
 
 _POINT_WORDS = 17  # As in points.h, and so are the next.
 _USED, _ROOM, _FRICTION, _SOFTNESS, _ADHESION = 0, 13, 14, 15, 16
 _NORMAL, _ARMS, _GUESS = slice(1, 4), slice(4, 10), slice(10, 13)
-_SYMMETRIC = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]  # As in rigid/rotation.h.
+_SYMMETRIC = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]  # As in contacts/manifolds/rotation.h.
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from distsim.comparing.matrix import MatrixProblem
 from distsim.comparing.sources import override_solver, solver_settings
 from distsim.comparing.trials import Limits, Trial, run_trial
 from distsim.errors import InputError
-from distsim.solver.methods import LINEAR, PROJECTED
+from distsim.hard.methods import LINEAR, PROJECTED
 
 
 class Case(Protocol):

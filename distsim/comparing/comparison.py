@@ -14,11 +14,11 @@ from distsim.comparing.cases import Case, FileCase
 from distsim.comparing.entrants import choose_entrants
 from distsim.comparing.sources import recognise
 from distsim.comparing.trials import Limits, Trial
-from distsim.domain.launcher import open_world
-from distsim.domain.world import World
 from distsim.errors import InputError
+from distsim.hard.methods.problem import Method
+from distsim.ranks.launcher import open_world
+from distsim.ranks.world import World
 from distsim.scene import Scene, load_scene
-from distsim.solver.methods.problem import Method
 
 if TYPE_CHECKING:
     from mpi4py import MPI

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from distsim.errors import DistsimError, InputError
+from distsim.hard.methods import LINEAR, PROJECTED, method_named
+from distsim.hard.methods.problem import Method
 from distsim.scene.problems import suggest
 from distsim.scene.settings import Solver
-from distsim.solver.methods import LINEAR, PROJECTED, method_named
-from distsim.solver.methods.problem import Method
 
 ENGINE = "engine"  # See tuned.py. It stands for `apgs`, and takes no settings.
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from distsim.comparing.assembly import assemble
 from distsim.comparing.fclib_writer import write_fclib
-from distsim.engine import Engine
+from distsim.engine.engine import Engine
 from distsim.errors import InputError
 from distsim.scene import Scene
 

@@ -15,7 +15,7 @@ from distsim.analysis.destinations import replacing
 from distsim.comparing.fclib_reader import BY_COLUMNS
 from distsim.comparing.forms import GlobalForm, LocalForm, Matrix
 from distsim.errors import InputError
-from distsim.output.files import writing
+from distsim.files.disk import writing
 
 FORMAT_VERSION = 1  # Of the group /distsim, which other readers ignore.
 

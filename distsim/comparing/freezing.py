@@ -9,14 +9,14 @@ from typing import Any
 
 from distsim.backend.select import open_device
 from distsim.comparing.sources import override_solver
-from distsim.domain.launcher import local_rank, local_size
-from distsim.domain.world import World
-from distsim.engine import Engine, State
-from distsim.output.checkpoint import read_tables, read_values
-from distsim.output.triggers import reached
+from distsim.engine.engine import Engine, State
+from distsim.files.checkpoint import read_tables, read_values
+from distsim.files.triggers import reached
+from distsim.ranks.launcher import local_rank, local_size
+from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.meshes import attach_meshes
-from distsim.simulation import Simulation
+from distsim.simulation.simulation import Simulation
 
 
 def freeze_scene(scene: Scene, time: float | None, device: str, threads: int | None, world: World) -> Engine:

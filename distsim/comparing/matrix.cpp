@@ -1,4 +1,4 @@
-// The laws of rigid/contact.h for a contact whose three rows are those of a matrix. The normal is x.
+// The laws of contacts/manifolds/contact.h for a contact whose three rows are those of a matrix. The normal is x.
 enum { NORMAL_MASS, TANGENT_MASS, COUPLING, FRICTION = 4, CONTACT_WORDS };
 
 // Under Coulomb's law, a share `coupled` of the slip that the normal impulse causes is allowed for.

@@ -9,7 +9,7 @@ import numpy as np
 
 from distsim.backend.cpu import CpuDevice
 from distsim.comparing.forms import Floats, LocalForm
-from distsim.solver.methods.problem import Residual, Sweep
+from distsim.hard.methods.problem import Residual, Sweep
 
 
 class MatrixProblem:

@@ -1,5 +1,5 @@
 // sphere_points.cpp for rows of several points.
-#include "rigid/rows.h"
+#include "contacts/manifolds/rows.h"
 #include "comparing/points.h"
 
 KERNEL describe(int entry, In<int> rows, In<int> ends, In<real> geometry, In<real> impulse, double step,

@@ -1,5 +1,5 @@
 // The rows of spheres, for assembly into matrices.
-#include "constraints/rows.h"
+#include "contacts/rows.h"
 #include "comparing/points.h"
 
 KERNEL describe(int entry, In<int> rows, In<int> ends, In<real> geometry, In<real> impulse, double step,

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from distsim.comparing.entrants import ENGINE, Entrant
 from distsim.comparing.trials import Limits, Trial, run_trial
 from distsim.comparing.tuned import run_tuned
-from distsim.engine import Engine
+from distsim.engine.engine import Engine
 from distsim.errors import InputError
+from distsim.hard.methods import LINEAR, PROJECTED
+from distsim.hard.methods.bonds import BondedProblem
+from distsim.hard.methods.contacts import ContactProblem
 from distsim.scene import Scene
 from distsim.scene.methods import why_not
-from distsim.solver.methods import LINEAR, PROJECTED
-from distsim.solver.methods.bonds import BondedProblem
-from distsim.solver.methods.contacts import ContactProblem
 
 
 def admit(entrants: Sequence[Entrant], scene: Scene, source: str) -> list[Entrant]:

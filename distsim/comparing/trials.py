@@ -13,7 +13,7 @@ import numpy as np
 
 from distsim.comparing.entrants import Entrant, blaming
 from distsim.errors import InputError
-from distsim.solver.methods.problem import Problem, Vector
+from distsim.hard.methods.problem import Problem, Vector
 
 _DIVERGED = 1e8  # Times the first residual. The peaks of cgs, from which it recovers, are lower.
 

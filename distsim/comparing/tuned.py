@@ -8,11 +8,11 @@ from time import perf_counter
 
 from distsim.comparing.entrants import ENGINE
 from distsim.comparing.trials import Limits, Trial
-from distsim.engine import Engine
-from distsim.rigid.solver import RigidVelocitySolver
-from distsim.solver.methods.contacts import ContactProblem
-from distsim.solver.methods.problem import Vector
-from distsim.solver.velocity import VelocitySolver
+from distsim.engine.engine import Engine
+from distsim.hard.methods.contacts import ContactProblem
+from distsim.hard.methods.problem import Vector
+from distsim.hard.rigid_solver import RigidVelocitySolver
+from distsim.hard.velocity import VelocitySolver
 
 _GROWTH = 1.25
 

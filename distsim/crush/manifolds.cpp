@@ -1,6 +1,6 @@
 // pressed.h for rows of several points.
 #include "crush/arms.h"
-#include "rigid/rows.h"
+#include "contacts/manifolds/rows.h"
 
 INLINE Arms arms_of(int row, int point, In<real> geometry) {
     int first = point * POINT_FIELDS;

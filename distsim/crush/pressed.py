@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.collision.detection import Graph
-from distsim.model import Model
+from distsim.bodies.model import Model
+from distsim.contacts.detection import Graph
 
 Floats = NDArray[np.float64]
 

@@ -1,6 +1,6 @@
 // pressed.h for spheres.
 #include "bodies/records.h"
-#include "constraints/rows.h"
+#include "contacts/rows.h"
 #include "crush/arms.h"
 
 INLINE Arms arms_of(int row, int point, In<real> geometry) {

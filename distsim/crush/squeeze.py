@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.crush.pressed import Floats, Pressed
-from distsim.domain.world import World
-from distsim.feed.vectors import dot
+from distsim.ranks.world import World
+from distsim.scene.geometry.vectors import dot
 
 _RESISTED = 0.5  # Of the driver's work.
 _LEAST_SUNK = 0.1  # Of the same. Friction may take the rest.

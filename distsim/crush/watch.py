@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from distsim.clock import Clock
-from distsim.collision.detection import Contacts
+from distsim.bodies.clock import Clock
+from distsim.bodies.model import Model
+from distsim.contacts.detection import Contacts
 from distsim.crush.faces import entries_into_walls
 from distsim.crush.pressed import Floats, Pressed
 from distsim.crush.squeeze import Squeeze, find_squeeze
-from distsim.feed.vectors import dot
 from distsim.joints.mechanisms import Mechanisms
-from distsim.model import Model
 from distsim.scene import PlaneWall
+from distsim.scene.geometry.vectors import dot
 
 # In diameters. The first three are of growth, over the least overlap that the run has had.
 _NOTED = 0.05

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from distsim.analysis import open_run
 from distsim.diagnosis.findings import REMEDIES, Finding, brief
-from distsim.domain.world import World
 from distsim.errors import DistsimError
+from distsim.ranks.world import World
 from distsim.scene import Scene
-from distsim.simulation import Simulation
+from distsim.simulation.simulation import Simulation
 
 _RADIUS, _SPACING, _SPEED = 0.05, 0.4, 2.0
 _GROUPS_PER_RANK = 4

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from distsim.diagnosis.findings import Finding, faulty, from_error, merge
-from distsim.domain.launcher import open_world
 from distsim.errors import DistsimError
+from distsim.ranks.launcher import open_world
 
 
 def examine(device: str, own: list[list[Any]], alone: bool) -> Iterator[Finding]:

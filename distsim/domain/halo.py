@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from distsim.backend.device import Array, Call, Mailbox
-from distsim.model import Model
+from distsim.bodies.model import Model
 
 _DOWN, _UP = 1, 2  # Message tags.
 

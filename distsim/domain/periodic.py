@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.device import Array
+from distsim.bodies.model import Model
 from distsim.errors import DistsimError
-from distsim.model import Model
 from distsim.scene import Domain
 
 _MOST_IMAGES = 255  # A pair's list entry has eight bits for one.

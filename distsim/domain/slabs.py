@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from distsim.backend.device import Array
+from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
 from distsim.domain import balance
 from distsim.domain.halo import Halo
-from distsim.model import Model
 
 TAG_LAYER = 1  # As in records.h.
 NO_LAYER = -(2**31) + 1

@@ -11,11 +11,11 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.feed.crystal import Crystal
 from distsim.feed.sizes import graded_radii
-from distsim.feed.space import Floats, Space
-from distsim.feed.surfaces import stops
 from distsim.scene import ParticleFill, Region, Scene
+from distsim.scene.geometry.crystal import Crystal
+from distsim.scene.geometry.space import Floats, Space
+from distsim.scene.geometry.surfaces import stops
 
 _CLASSES_PER_DOUBLING = 3
 

@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.batches import Batch
-from distsim.feed.images import Images
 from distsim.feed.new_bodies import single
-from distsim.feed.solids import Solid, closed_walls, home_side, is_hollow, skins_around, votes
-from distsim.feed.surfaces import stops, wall_distance
-from distsim.feed.vectors import Floats
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 from distsim.scene import BoxWall, MeshWall, Scene
+from distsim.scene.geometry.images import Images
+from distsim.scene.geometry.solids import Solid, closed_walls, home_side, is_hollow, skins_around, votes
+from distsim.scene.geometry.surfaces import stops, wall_distance
+from distsim.scene.geometry.vectors import Floats
 
 _ROOM = 0.9  # Of a radius: a sphere that can get this far from the wall is not wedged.
 _MOVES = 40

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
 from distsim.feed.batches import Batch
-from distsim.feed.images import Images
-from distsim.feed.interiors import Revolved, enclosed_by
-from distsim.feed.solids import is_hollow
-from distsim.feed.space import Floats, Space, dot
-from distsim.feed.surfaces import stops, wall_distance
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 from distsim.scene import BoxWall, ConeWall, CylinderWall, MeshWall, ParticleFill, PlaneWall, Scene, Wall
+from distsim.scene.geometry.images import Images
+from distsim.scene.geometry.interiors import Revolved, enclosed_by
+from distsim.scene.geometry.solids import is_hollow
+from distsim.scene.geometry.space import Floats, Space, dot
+from distsim.scene.geometry.surfaces import stops, wall_distance
 from distsim.scene.values import ALWAYS
 
 _SAMPLES = 8000

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from distsim.domain.world import World
+from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.particle_files import ParticleRows
 

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.doubts import behind_planes, crowded
 from distsim.feed.file_faces import unmatched_faces
 from distsim.feed.new_bodies import at_rest, shaped
 from distsim.feed.numbering import MOST_BODIES
 from distsim.feed.planar import flattened
-from distsim.output.handover import may_lack_queues, read_queues, read_shares
+from distsim.fields import BodyTable
+from distsim.files.handover import may_lack_queues, read_queues, read_shares
+from distsim.ranks.world import World
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.earlier import OPTIONAL_FIELDS, EarlierRun, is_at, read_earlier_run
 from distsim.scene.particle_files import ParticleRows, read_particles

@@ -12,8 +12,8 @@ from distsim.feed.batches import Batch, plan_batches
 from distsim.feed.doubts import fill_doubts, misplaced
 from distsim.feed.lattice import tightest_lattice
 from distsim.feed.numbering import first_ids
-from distsim.feed.space import ROUND_OFF, Space
 from distsim.scene import BoxRegion, ParticleFill, Region, Scene
+from distsim.scene.geometry.space import ROUND_OFF, Space
 from distsim.scene.regions import MeshRegion
 
 _MOST_COUNTED = 10**7  # Lattice nodes: about a second's work.

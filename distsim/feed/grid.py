@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.cpu import CpuDevice
-from distsim.feed.space import Floats, Spheres
+from distsim.scene.geometry.space import Floats, Spheres
 
 _SLOTS_PER_SPHERE = 2
 

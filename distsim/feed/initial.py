@@ -9,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.device import Device
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
 from distsim.feed.batches import Batch, Part
 from distsim.feed.caught import refuse_caught
 from distsim.feed.files import Inheritance, read_file
@@ -22,6 +20,8 @@ from distsim.feed.numbering import first_ids
 from distsim.feed.obstacles import obstacles, poses
 from distsim.feed.placing import place_batches
 from distsim.feed.scatter import Newcomers
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 from distsim.scene import ParticleFile, ParticleFill, Scene
 
 

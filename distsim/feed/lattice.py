@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.feed.space import ROUND_OFF, Floats, Space
+from distsim.scene.geometry.space import ROUND_OFF, Floats, Space
 
 # Spacings, in pitches, of close-packed rows, face-centred cubes, hexagonal planes and plain cubes.
 _SPACINGS = (0.5, math.sqrt(0.5), math.sqrt(0.75), 1.0)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import partial
 
 from distsim.backend.device import Device
-from distsim.domain.memory_limits import gpu_limit, host_limit
-from distsim.domain.world import World
 from distsim.errors import InputError
+from distsim.ranks.memory_limits import gpu_limit, host_limit
+from distsim.ranks.world import World
 from distsim.scene import Inlet, ParticleFile, Scene
 from distsim.scene.particle_files import ParticleSource
 from distsim.scene.particle_files.snapshot_file import opened_snapshot

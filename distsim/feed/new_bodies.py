@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.bodies.table import BodyTable
 from distsim.feed.planar import turns_in_plane
-from distsim.feed.vectors import Floats
+from distsim.fields import BodyTable
 from distsim.scene import ParticleFile, ParticleFill, Scene
 from distsim.scene.bodies import Body
+from distsim.scene.geometry.vectors import Floats
 from distsim.scene.grains import Grains
 from distsim.shapes.rotations import IDENTITY, random_turns
 

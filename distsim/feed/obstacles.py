@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from distsim.bodies.table import BodyTable
-from distsim.feed.space import Spheres
+from distsim.fields import BodyTable
 from distsim.scene import Scene
+from distsim.scene.geometry.space import Spheres
 from distsim.shapes.covers import cover
 from distsim.shapes.rotations import Floats, apply, matrices
 

@@ -13,10 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.domain.world import World
 from distsim.feed.grid import Grid, build_grids, kernels
-from distsim.feed.images import Images
-from distsim.feed.space import Floats, Space, Spheres
+from distsim.ranks.world import World
+from distsim.scene.geometry.images import Images
+from distsim.scene.geometry.space import Floats, Space, Spheres
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 

@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from distsim.domain.world import World
 from distsim.feed.batches import Batch
-from distsim.feed.crystal import crystal_sites
+from distsim.feed.crystal_sites import crystal_sites
 from distsim.feed.fill import no_room
 from distsim.feed.grid import kernels
-from distsim.feed.images import Images
 from distsim.feed.occupancy import Occupancy, Slabs
 from distsim.feed.relax import relax
 from distsim.feed.replica import would_jam
 from distsim.feed.scatter import Newcomers, scatter
 from distsim.feed.sites import find_sites
-from distsim.feed.space import Spheres
+from distsim.ranks.world import World
 from distsim.scene import Scene
+from distsim.scene.geometry.images import Images
+from distsim.scene.geometry.space import Spheres
 
 _PROPOSALS_PER_SPHERE = 30
 _SPARE_PROPOSALS = 500_000

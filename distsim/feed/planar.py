@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
 from distsim.errors import InputError
-from distsim.feed.vectors import Floats
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 from distsim.scene import Scene
+from distsim.scene.geometry.vectors import Floats
 from distsim.scene.planar import IN_PLANE
 
 _STILL = 1e-9  # m/s: what rounding may leave of a speed that is meant to be zero.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from distsim.feed.grid import build_grids, kernels
 from distsim.feed.occupancy import Columns, Occupancy
 from distsim.feed.scatter import Newcomers, propose
-from distsim.feed.space import ROUND_OFF, Floats, Space, Spheres, wall_distance
+from distsim.scene.geometry.space import ROUND_OFF, Floats, Space, Spheres, wall_distance
 
 _SWELLING = 1.015  # Pushing as if they were larger ends the true overlaps in a finite number of moves.
 _MOMENTUM, _GAIN = 0.85, 0.6

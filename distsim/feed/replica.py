@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from distsim.domain.world import World
 from distsim.feed.batches import Batch
-from distsim.feed.images import Images
 from distsim.feed.occupancy import Occupancy, Slabs
 from distsim.feed.relax import relax
 from distsim.feed.scatter import Newcomers
-from distsim.feed.space import Floats, Space
+from distsim.ranks.world import World
+from distsim.scene.geometry.images import Images
+from distsim.scene.geometry.space import Floats, Space
 
 _SPHERES = 3000
 _SURE_TO_RELAX = 0.55  # A solid fraction.

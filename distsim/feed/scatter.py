@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from distsim.feed.grid import kernels
 from distsim.feed.occupancy import Occupancy
-from distsim.feed.space import Floats, Space, Spheres
+from distsim.scene.geometry.space import Floats, Space, Spheres
 
 _SMALL_ROUND = 1 << 14  # Proposals that cost little more than the round itself.
 

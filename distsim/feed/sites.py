@@ -10,7 +10,7 @@ from distsim.feed.grid import kernels
 from distsim.feed.lattice import Lattice, loosest_lattice
 from distsim.feed.occupancy import Occupancy
 from distsim.feed.scatter import Newcomers, propose
-from distsim.feed.space import Floats, Space, Spheres
+from distsim.scene.geometry.space import Floats, Space, Spheres
 
 _CHUNK = 1 << 17  # Nodes that a rank tests at a time.
 _JITTER = 0.98 / math.sqrt(3)  # Of the free play, along each axis; the rest keeps spheres off the faces.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.feed.vectors import Floats
+from distsim.scene.geometry.vectors import Floats
 from distsim.scene.sizes import Diameter, number_curve
 
 _GOLDEN = 0x9E3779B97F4A7C15  # 2⁶⁴ / φ: its multiples fill a circle most evenly.

@@ -4,7 +4,7 @@
 #include "joints/drives.h"
 #include "joints/elimination.h"
 #include "joints/equations.h"
-#include "solver/control.h"
+#include "hard/control.h"
 
 constexpr double CLOSED = 1e-8;  // Of a link's size, or radians: the error that closing a joint may leave.
 constexpr int MOST_CLOSINGS = 12;

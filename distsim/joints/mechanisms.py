@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from distsim.backend.device import Array, Call
 from distsim.backend.tally import Tally
+from distsim.bodies.model import Model
 from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
 from distsim.errors import DivergenceError, InputError
 from distsim.joints.plan import GROUND, Plan
-from distsim.model import Model
 
 # As in layout.h.
 _ROW_WORDS, _STATE_WORDS, _FORCE_WORDS = 29, 21, 12

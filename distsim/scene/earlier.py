@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,7 @@ from distsim.scene.units import LARGEST
 from distsim.scene.values import is_label
 
 if TYPE_CHECKING:
-    from distsim.bodies.table import BodyTable
+    from distsim.fields import BodyTable
     from distsim.scene.bodies import ParticleFile
     from distsim.scene.model import Scene
     from distsim.scene.shapes import Shape
@@ -100,12 +99,6 @@ def is_at(centres: NDArray[np.float64], bodies: BodyTable) -> NDArray[np.bool_]:
     return found
 
 
-def next_ids(scene: Scene) -> FileKeys:
-    """Each particle file's `next_id` as it is now: its run may have gone on since the scene was loaded."""
-    files = ((index, entry) for index, entry in enumerate(scene.particles) if hasattr(entry, "file"))
-    return {index: {"next_id": _next_id(entry.file)} for index, entry in files}
-
-
 def with_file_keys(scene: Scene, keys: FileKeys) -> Scene:
     entries = list(scene.particles)
     for index, values in keys.items():
@@ -118,13 +111,14 @@ def with_file_keys(scene: Scene, keys: FileKeys) -> Scene:
     return changed
 
 
-def _next_id(path: Path) -> int:
-    with suppress(InputError):  # Reading the spheres reports it.
-        if snapshots := find_snapshots(str(path)):
-            from distsim.output.handover import read_next_id
+def next_id_in(snapshot: Path) -> int:
+    """The id after the highest that the run had used or, if the snapshot does not say, that it holds."""
+    from distsim.scene.particle_files.snapshot_file import opened_snapshot, read_column
 
-            return read_next_id(snapshots[-1])
-    return 0
+    with opened_snapshot(snapshot) as file:
+        if "next_id" in file.attrs:
+            return int(file.attrs["next_id"])
+        return int(read_column(file["VTKHDF/PointData/id"], np.int64).max(initial=-1)) + 1
 
 
 def file_keys(entry: ParticleFile, materials: Sequence[str], plane: str | None) -> dict[str, Any]:
@@ -132,13 +126,14 @@ def file_keys(entry: ParticleFile, materials: Sequence[str], plane: str | None) 
     try:
         earlier = read_earlier_run(entry.file, slice(0))
         labels = [] if entry.type else _snapshot_labels(earlier) if earlier else _text_labels(entry, plane)
+        next_id = next_id_in(earlier.snapshot) if earlier else 0
     except InputError:  # Reading the spheres reports it, with the place in the file.
         return {}
     stated = entry.types if "types" in entry.model_fields_set else ()
     labels = [label for label in (*stated, *labels) if label and is_label(label)]
     keys: dict[str, Any] = {"types": tuple(dict.fromkeys(labels))}
     keys["shapes"] = tuple(earlier.shapes) if earlier else ()
-    keys["next_id"] = _next_id(entry.file)
+    keys["next_id"] = next_id
     if earlier and "fixed_at" not in entry.model_fields_set:
         keys["fixed_at"] = tuple(map(tuple, fixed_centres(earlier.scene).tolist()))
     known = [name for name in earlier.material_names if name in materials] if earlier else []

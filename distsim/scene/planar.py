@@ -63,7 +63,7 @@ def check_planar(scene: Scene, across: int) -> None:
 
 
 def _check_regions(scene: Scene, across: int, plane: str) -> None:
-    from distsim.feed.space import Space
+    from distsim.scene.geometry.space import Space
 
     for section in ("particles", "inlets", "outlets"):
         for index, entry in enumerate(getattr(scene, section)):

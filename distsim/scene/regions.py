@@ -104,7 +104,7 @@ class MeshRegion(Section):
     @property
     def volume(self) -> float:
         """From sample points, to about 0.2%."""
-        from distsim.feed.space import Space
+        from distsim.scene.geometry.space import Space
 
         return Space.of(self).volume
 

@@ -16,8 +16,8 @@ from synthetic_runs import (
 from distsim.analysis import discharge_rate, logs, open_run, residence_times
 from distsim.analysis.flow.steady import steady_slope
 from distsim.errors import InputError
-from distsim.feed import triangles
 from distsim.scene import Scene
+from distsim.scene.geometry import triangles
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

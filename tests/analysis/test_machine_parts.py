@@ -22,9 +22,9 @@ from distsim.analysis import (
 )
 from distsim.analysis.beds import is_grain
 from distsim.analysis.convex import pieces_of
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
 from distsim.feed.initial import initial_bodies
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 from distsim.scene import Scene
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:Forces need")

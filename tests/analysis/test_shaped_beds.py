@@ -16,9 +16,9 @@ from distsim.analysis.pictures.camera import Camera
 from distsim.analysis.pictures.casting import copies_of
 from distsim.analysis.pictures.raster import DepthBuffer
 from distsim.analysis.weights import masses
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.initial import initial_bodies
+from distsim.ranks.world import World
 from distsim.scene import Scene
 
 pytestmark = pytest.mark.filterwarnings("ignore:The region")

@@ -11,7 +11,7 @@ from in_process import exit_status
 
 from distsim.bench import timing
 from distsim.bench.bed import DIAMETER, LANDING_STEPS, SWEEPS, TIMED_STEPS, standard_bed
-from distsim.simulation import Simulation
+from distsim.simulation.simulation import Simulation
 
 
 def bench(capsys, *arguments):
@@ -85,7 +85,7 @@ def test_bad_sizes_are_refused(capsys, option, message):
 
 
 def test_a_bed_too_large_for_the_memory_ends_with_a_message(capsys, monkeypatch):
-    monkeypatch.setattr("distsim.starting.initial_state", lambda *_: bytearray(2**60))
+    monkeypatch.setattr("distsim.engine.starting.initial_state", lambda *_: bytearray(2**60))
     status, _, error = bench(capsys, "--spheres", "100", "--device", "cpu")
     assert status == 1
     assert "Memory ran out. Use fewer bodies" in error

@@ -10,7 +10,7 @@ from cluster_tools import CROWDED, path_with, stack, write_program
 from commands import python
 
 from distsim.diagnosis import probes, self_test
-from distsim.domain.world import World
+from distsim.ranks.world import World
 
 CRASH = "import os, signal; os.kill(os.getpid(), signal.SIGSEGV)"
 

@@ -21,7 +21,7 @@ TWO_RANKS = ("--nodes=2", "--ntasks-per-node=1", "--cpus-per-task=1")
 DAWDLER = """
 import os, pathlib, time
 from distsim.cli import main
-from distsim.simulation import Simulation
+from distsim.simulation.simulation import Simulation
 
 def step(simulation, step=Simulation.step):
     step(simulation)

@@ -6,7 +6,7 @@ import numpy as np
 from emulation.stand_in import emulated_gpu
 
 from distsim.scene import Scene
-from distsim.simulation import Simulation
+from distsim.simulation.simulation import Simulation
 
 
 def outcome(scene, steps, device, comm=None):

@@ -9,9 +9,9 @@ from emulation.stand_in import emulated_gpu
 
 from distsim.backend.gpu import GpuDevice
 from distsim.bench.bed import standard_bed
-from distsim.domain.world import World
-from distsim.engine import Engine, State
-from distsim.simulation import Simulation
+from distsim.engine.engine import Engine, State
+from distsim.ranks.world import World
+from distsim.simulation.simulation import Simulation
 
 WARM_UP = 3  # Steps in which buffers grow, graphs are captured and slabs find their balance.
 _RESTING_SPEED = 0.01  # m/s

@@ -5,7 +5,7 @@ from emulation.comparison import assert_emulation_matches_cpu, assert_same_outco
 from emulation.stand_in import emulated_gpu
 
 from distsim.scene import Scene
-from distsim.simulation import Simulation
+from distsim.simulation.simulation import Simulation
 
 CASES = {
     "apgs": {},

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from distsim.backend.select import open_device
 from distsim.collision.bins import Bins
-from distsim.solver.colouring import Colouring
+from distsim.contacts.colouring import Colouring
 
 opened = cache(lambda kind: open_device(kind, 2, 0, 1))
 

@@ -10,7 +10,7 @@ from synthetic_beds import FLOOR, scene_with, table_of, write_run
 from distsim import InputError, open_run
 from distsim.analysis import export_frame
 from distsim.analysis.destinations import check_destination
-from distsim.output.logs import STEP_COLUMNS
+from distsim.files.logs import STEP_COLUMNS
 
 FILES = "walls.csv joints.csv events.csv summary.json checkpoint.h5 snapshots.vtkhdf.series walls/0.npy .lock"
 TRIANGLE = (

@@ -17,8 +17,8 @@ from distsim import InputError, open_run
 from distsim.analysis import Frame, export_frame
 from distsim.analysis.exporting import separation
 from distsim.analysis.exporting.solid_obstacles import shape_obstacles
-from distsim.domain.world import World
 from distsim.feed.initial import initial_bodies
+from distsim.ranks.world import World
 from distsim.scene import Scene
 
 MATERIALS = {"graphite": {"density": 1750, "friction": 0.3}}

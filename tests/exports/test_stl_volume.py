@@ -8,8 +8,8 @@ import pytest
 from synthetic_beds import FLOOR, frame_of, lattice, scene_with, tube
 
 from distsim.analysis import Frame, export_frame
-from distsim.domain.world import World
 from distsim.feed.initial import initial_bodies
+from distsim.ranks.world import World
 from distsim.scene import Scene
 
 RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])

@@ -4,8 +4,8 @@ import pytest
 from particle_samples import dump
 
 from distsim import Scene
-from distsim.domain.world import World
 from distsim.feed.files import read_file
+from distsim.ranks.world import World
 
 # The first sphere reaches through the face at x = 0. None reaches those along y.
 BED = dump("x y z radius", "0.05 -1 3 0.25", "0.55 -1 3 0.25")

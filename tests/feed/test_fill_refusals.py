@@ -14,11 +14,11 @@ from fill_scenes import (
     scene_of,
 )
 
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.fill import check_fills
 from distsim.feed.initial import initial_bodies
 from distsim.feed.replica import would_jam
+from distsim.ranks.world import World
 from distsim.scene import load_scene
 
 FACING_AWAY = {"shape": "plane", "point": [0, 0, 0], "normal": [0, 0, -1]}

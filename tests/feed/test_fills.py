@@ -18,11 +18,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import kstest
 
-from distsim.domain.world import World
-from distsim.feed.images import Images
 from distsim.feed.lattice import Lattice
 from distsim.feed.occupancy import Occupancy, Slabs
+from distsim.ranks.world import World
 from distsim.scene import load_scene
+from distsim.scene.geometry.images import Images
 
 pytestmark = pytest.mark.filterwarnings(STRADDLING)
 

@@ -8,8 +8,8 @@ from fill_scenes import CUBE, cylinder, earlier_run, fill, place, plane, scene_o
 from scenes import open_box, start
 from scipy.spatial.distance import pdist
 
-from distsim.domain.world import World
-from distsim.output.snapshot import write_snapshot
+from distsim.files.snapshot import write_snapshot
+from distsim.ranks.world import World
 from distsim.scene import Scene
 
 VTB = Path(__file__).parents[3] / "shared/data/particles/vtb_pb67_positions.txt"

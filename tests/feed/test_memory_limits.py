@@ -9,13 +9,13 @@ from fill_scenes import CUBE, box, cylinder, fill, place, plane, scene_of
 from in_process import command_runner
 
 from distsim import InputError, Simulation
-from distsim.domain import memory_limits
-from distsim.domain.memory_limits import host_limit
-from distsim.domain.world import World
 from distsim.feed import initial
 from distsim.feed.batches import plan_batches
-from distsim.feed.crystal import Crystal
 from distsim.feed.memory import check_memory
+from distsim.ranks import memory_limits
+from distsim.ranks.memory_limits import host_limit
+from distsim.ranks.world import World
+from distsim.scene.geometry.crystal import Crystal
 
 GIB = 2**30
 SCENE = scene_of(fill(CUBE, 1))

@@ -22,12 +22,12 @@ from scenes import start
 from wall_scenes import mesh_wall, turned
 
 from distsim import InputError
-from distsim.domain.world import World
-from distsim.feed import solids
 from distsim.feed.batches import plan_batches
 from distsim.feed.caught import refuse_caught
 from distsim.feed.files import read_file
+from distsim.ranks.world import World
 from distsim.scene import ParticleFile
+from distsim.scene.geometry import solids
 from distsim.scene.tessellation import box as box_triangles
 
 FLOOR = plane([0, 0, 0], [0, 0, 1])

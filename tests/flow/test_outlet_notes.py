@@ -5,10 +5,10 @@ import pytest
 from flow_scenes import box, circuit, engine_of, inlet, narrow_hopper
 from scenes import FLOOR, MASS, open_box, scene, sphere, start
 
-from distsim.domain.world import World
-from distsim.engine import Engine, State
+from distsim.engine.engine import Engine, State
 from distsim.feed.flow import jams
-from distsim.output.migrations import from_version_1
+from distsim.files.migrations import from_version_1
+from distsim.ranks.world import World
 
 
 def notes_of(chosen):

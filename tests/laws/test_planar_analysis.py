@@ -14,8 +14,8 @@ from distsim import analysis
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.fields import ColourScale, find_field
 from distsim.analysis.pictures.view import Style, View
-from distsim.domain.world import World
 from distsim.feed.initial import initial_bodies
+from distsim.ranks.world import World
 
 ROW = 0.1 * math.sqrt(3) / 2
 HEXAGONAL = math.pi / math.sqrt(12)

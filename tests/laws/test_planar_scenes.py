@@ -10,9 +10,9 @@ from scenes import FLOOR, GRAVITY, RADIUS, final_frame, scene, sphere, start
 from scipy.spatial import KDTree
 
 import distsim
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.initial import initial_bodies
+from distsim.ranks.world import World
 
 
 def planar(bodies=(), walls=(), end=0.4, step=0.002, **keys):

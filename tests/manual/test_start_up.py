@@ -16,7 +16,7 @@ def imported_by(*arguments, folder):
 def test_a_run_of_spheres_imports_nothing_heavy(scene, tmp_path):
     small = ("--set", "particles.0.count=50", "--until", "1e-6", "--device", "cpu")
     modules = imported_by("run", scene, *small, folder=tmp_path)
-    assert "distsim.engine" in modules
+    assert "distsim.engine.engine" in modules
     assert not modules & HEAVY
 
 

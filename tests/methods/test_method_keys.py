@@ -4,8 +4,8 @@ import pytest
 from commands import DROP_SCENE
 from in_process import command_runner
 
+from distsim.hard.methods import LINEAR, RELAXED
 from distsim.scene.methods import LINEAR_METHODS, WITH_OMEGA
-from distsim.solver.methods import LINEAR, RELAXED
 
 
 @pytest.fixture

@@ -25,9 +25,9 @@ from scenes import (
 
 import distsim
 from distsim.errors import DivergenceError
-from distsim.solver.methods.bonds import BondedProblem
-from distsim.solver.methods.contacts import ContactProblem
-from distsim.solver.methods.problem import Sweep
+from distsim.hard.methods.bonds import BondedProblem
+from distsim.hard.methods.contacts import ContactProblem
+from distsim.hard.methods.problem import Sweep
 
 STEP = 0.002
 METHODS = ["sgs", "random-gs", "pgj", "apgd"]

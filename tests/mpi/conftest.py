@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from distsim.domain.launcher import open_world
+from distsim.ranks.launcher import open_world
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from fill_scenes import CUBE, SCENES, STRADDLING, box, by_id, earlier_run, fill, fill_to, scene_of
 
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.initial import initial_bodies
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 
 pytestmark = [pytest.mark.mpi, pytest.mark.filterwarnings(STRADDLING)]
 

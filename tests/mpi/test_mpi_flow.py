@@ -5,8 +5,8 @@ from mpi4py import MPI
 from scenes import lattice, scene, start
 
 import distsim
-from distsim.domain.world import World
-from distsim.engine import Engine, State
+from distsim.engine.engine import Engine, State
+from distsim.ranks.world import World
 
 pytestmark = pytest.mark.mpi
 

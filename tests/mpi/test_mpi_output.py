@@ -6,9 +6,9 @@ import pytest
 from drifting_simulation import DriftingSimulation, assert_snapshot_holds, drifting_bodies
 from in_process import read_rows
 
-from distsim.domain.launcher import local_rank, local_size, open_world
 from distsim.errors import DistsimError, InputError
-from distsim.output import compression, tables
+from distsim.files import compression, tables
+from distsim.ranks.launcher import local_rank, local_size, open_world
 
 pytestmark = pytest.mark.mpi
 

@@ -6,7 +6,7 @@ from restarts import assert_same_results, pour, shaken_feed, summary
 from scenes import start
 
 from distsim.errors import InputError
-from distsim.output.checkpoint import read_tables, write_checkpoint
+from distsim.files.checkpoint import read_tables, write_checkpoint
 
 pytestmark = pytest.mark.mpi
 

@@ -2,7 +2,7 @@ import pytest
 from flow_scenes import engine_of, restored, state_of
 from shape_scenes import brick_circuit
 
-from distsim.domain.world import World
+from distsim.ranks.world import World
 
 pytestmark = pytest.mark.mpi
 

@@ -4,7 +4,7 @@ import pytest
 from scenes import assert_same_as_alone, fingerprint, start
 from wall_scenes import plant
 
-from distsim.engine import Engine
+from distsim.engine.engine import Engine
 
 pytestmark = pytest.mark.mpi
 

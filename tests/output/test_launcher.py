@@ -3,7 +3,7 @@ import os
 import pytest
 from commands import python
 
-OPEN = "import sys; from distsim.domain.launcher import *; world = open_world()\n"
+OPEN = "import sys; from distsim.ranks.launcher import *; world = open_world()\n"
 REPORT = OPEN + "print(world.size, 'mpi4py.MPI' in sys.modules)"
 NO_LIBRARY = {"MPI4PY_LIBMPI": "no-such-library.so"}
 
@@ -40,9 +40,9 @@ def test_mpiexec_inside_a_slurm_step_is_no_mismatch():
 @pytest.mark.parametrize(("error", "status"), [("ZeroDivisionError", 1), ("InputError", 2)])
 def test_a_failure_on_one_rank_ends_all(error, status):
     program = f"""{OPEN}
-import distsim.domain.launcher
+import distsim.ranks.launcher
 from distsim.errors import InputError
-distsim.domain.launcher._SECONDS_TO_AGREE = 0.2
+distsim.ranks.launcher._SECONDS_TO_AGREE = 0.2
 with failing_together(world):
     if world.rank == 1:
         raise {error}("only " + "here")
@@ -56,12 +56,12 @@ with failing_together(world):
 @pytest.mark.parametrize(("ranks", "start"), [({1}, "error on rank 1"), ({0, 1}, "error")])
 def test_running_out_of_memory_on_some_ranks_takes_one_line(tmp_path, ranks, start):
     program = f"""
-import distsim.cli, distsim.domain.launcher, distsim.starting
+import distsim.cli, distsim.ranks.launcher, distsim.engine.starting
 def fill(scene, world, device):
     world.gather(None)
     world.gather(bytearray(2**60 if world.rank in {ranks} else 1))
-distsim.starting.initial_state = fill
-distsim.domain.launcher._SECONDS_TO_AGREE = {5.0 if len(ranks) > 1 else 0.2}
+distsim.engine.starting.initial_state = fill
+distsim.ranks.launcher._SECONDS_TO_AGREE = {5.0 if len(ranks) > 1 else 0.2}
 distsim.cli.main(["run", "pebble-bed", "--device", "cpu"])
 """
     result = python("-c", program, ranks=2, cwd=tmp_path)

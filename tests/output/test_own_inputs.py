@@ -11,7 +11,7 @@ from mesh_samples import OBJ
 
 from distsim import Simulation, load_scene
 from distsim.errors import InputError
-from distsim.output.folder import RunFolder
+from distsim.files.folder import RunFolder
 
 RELEASED = Path(__file__).parents[1] / "release/0.1.0/folders"
 HEAD = "time.end = 0.01\nmaterials.graphite = { density = 1750, friction = 0.3 }\n"

@@ -12,7 +12,7 @@ from in_process import read_rows
 
 from distsim import open_run
 from distsim.errors import InputError
-from distsim.output.triggers import passed_multiple, reached
+from distsim.files.triggers import passed_multiple, reached
 from distsim.scene import Scene
 
 

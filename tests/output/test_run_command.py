@@ -111,7 +111,7 @@ def test_only_the_first_task_of_an_srun_without_mpi_reports_the_mismatch(run, mo
 
     monkeypatch.setenv("SLURM_PROCID", "1")
     assert is_first_rank()  # To other commands, such a task is a job of its own.
-    monkeypatch.setattr("distsim.domain.launcher.open_world", mismatch)
+    monkeypatch.setattr("distsim.ranks.launcher.open_world", mismatch)
     assert run(status=2)[1] == ""
     monkeypatch.setenv("SLURM_PROCID", "0")
     assert "MPI sees only this one" in run(status=2)[1]

@@ -9,9 +9,9 @@ from drifting_simulation import DriftingSimulation, contents
 from in_process import read_rows
 from restarts import assert_same_results
 
-from distsim.domain.world import World
 from distsim.errors import DistsimError, InputError
-from distsim.output.recorder import Recorder
+from distsim.ranks.world import World
+from distsim.simulation.recorder import Recorder
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from drifting_simulation import DriftingSimulation
 
-from distsim.output.checkpoint import read_values
+from distsim.files.checkpoint import read_values
 
 IO = Path("/proc/self/io")
 

@@ -8,7 +8,7 @@ from in_process import command_runner
 from synthetic_beds import FLOOR, lattice_in_tube, scene_with, table_of, tube, write_run
 
 from distsim.analysis.pictures import run_logs, write_report
-from distsim.output.logs import STEP_COLUMNS
+from distsim.files.logs import STEP_COLUMNS
 
 LABEL = "</script><img src=x onerror=alert(1)><!--"
 WALL = '<b id="bold">"wall" &amp;</b>'

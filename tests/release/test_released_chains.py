@@ -9,7 +9,7 @@ import pytest
 from scenes import scene, sphere, start
 
 from distsim import InputError, load_scene, open_run
-from distsim.output.migrations import stored_file_keys
+from distsim.files.migrations import stored_file_keys
 from distsim.scene.earlier import with_file_keys
 
 FOLDERS = Path(__file__).parent / "0.1.0" / "folders"

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from drifting_simulation import DriftingSimulation, contents
 
-from distsim.domain.world import World
 from distsim.errors import InputError
-from distsim.output.checkpoint import read_tables, read_values, write_checkpoint
+from distsim.files.checkpoint import read_tables, read_values, write_checkpoint
+from distsim.ranks.world import World
 
 
 def test_any_values_and_columns_come_back_exactly(tmp_path):

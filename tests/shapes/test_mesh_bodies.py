@@ -10,11 +10,11 @@ import scenes
 from mesh_samples import SQUARE, binary_stl
 
 from distsim import Scene
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.initial import initial_bodies
-from distsim.output.changes import identify, unsafe_changes
-from distsim.output.snapshot import write_snapshot
+from distsim.files.changes import identify, unsafe_changes
+from distsim.files.snapshot import write_snapshot
+from distsim.ranks.world import World
 from distsim.shapes import parts
 from distsim.shapes.decomposition import Decomposition
 from distsim.shapes.surfaces import outermost

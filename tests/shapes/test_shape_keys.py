@@ -7,9 +7,9 @@ import pytest
 import scenes
 
 from distsim import Scene
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.initial import initial_bodies
+from distsim.ranks.world import World
 
 BRICK = {"shape": "box", "size": ["20 cm", 0.1, 0.05], "position": [0, 0, 1]}
 CORNER = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]

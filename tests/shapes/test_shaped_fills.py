@@ -8,9 +8,9 @@ import scenes
 from scipy.spatial.distance import pdist
 
 from distsim import Scene
-from distsim.domain.world import World
 from distsim.errors import InputError
 from distsim.feed.initial import initial_bodies
+from distsim.ranks.world import World
 from distsim.shapes import parts
 from distsim.shapes.covers import cover
 from distsim.shapes.rotations import matrices

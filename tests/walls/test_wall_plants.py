@@ -10,7 +10,7 @@ from scenes import GRAVITY, fingerprint, mean_wall_loads, scene, sphere, start
 from wall_scenes import plant
 
 from distsim import load_scene
-from distsim.engine import Engine
+from distsim.engine.engine import Engine
 
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "meshes"
 MESHES = {

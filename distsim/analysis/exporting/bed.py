@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.frame import Frame, body_fields
-from distsim.output.logs import as_text
+from distsim.files.logs import as_text
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

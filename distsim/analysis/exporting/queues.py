@@ -62,7 +62,7 @@ def with_queue(bed: Bed, whole: Frame, queue: Frame, digits: Digits) -> tuple[Be
 
 def _inlet_corners(frame: Frame) -> Floats:
     """The low and the high corner of each inlet that bodies return by."""
-    from distsim.feed.space import Space
+    from distsim.scene.geometry.space import Space
 
     scene = frame.scene
     names = {outlet.return_to for outlet in scene.outlets} if scene else set()

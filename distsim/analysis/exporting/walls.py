@@ -15,7 +15,7 @@ from distsim.analysis.destinations import replacing_text
 from distsim.analysis.exporting.bed import Bed
 from distsim.analysis.pictures.surfaces import Bounds, body_bounds, posed, wall_bounds, wall_triangles
 from distsim.errors import InputError
-from distsim.output.files import writing
+from distsim.files.disk import writing
 
 if TYPE_CHECKING:
     from distsim.scene.walls import Wall

@@ -11,7 +11,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.logs import Columns, read_log
 from distsim.analysis.sources import Run
 from distsim.errors import InputError
-from distsim.output.logs import as_text
+from distsim.files.logs import as_text
 
 
 def has_events(run: Run) -> bool:

@@ -19,9 +19,9 @@ from distsim.analysis.vertical import Upright, Vertical, upright, vertical_of
 from distsim.analysis.vessel import placed
 from distsim.analysis.weights import masses
 from distsim.analysis.work import Work
-from distsim.bodies.table import joined
 from distsim.errors import InputError
-from distsim.output.logs import as_text
+from distsim.fields import joined
+from distsim.files.logs import as_text
 
 _PAIRS = 8  # of consecutive frames in one piece of work
 _ROUND_OFF = 1 + 1e-12
@@ -55,7 +55,7 @@ def _orifices(frame: Upright) -> list[float]:
 
 def _outlets_leading_to(level: float, frame: Frame) -> list[str]:
     """Those that take bodies on their way down to the plane. An overflow has another way out beneath it."""
-    from distsim.feed.space import Space
+    from distsim.scene.geometry.space import Space
 
     vertical, spans = vertical_of(frame), {}
     for outlet in outlets_of(frame):

@@ -16,8 +16,8 @@ from distsim.analysis.periodic import shortest
 from distsim.analysis.pictures.surfaces import posed
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.weights import gravity
-from distsim.bodies.table import BodyTable
-from distsim.domain.world import World
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 from distsim.scene import Wall
 
 State = Literal["flowing", "jammed", "drained", "closed", "waiting"]
@@ -105,7 +105,7 @@ def _wall_distance(
     wall: Wall, points: Floats, time: float, material: str | None, reach: float
 ) -> tuple[Floats, Floats]:
     """As a run's own, which needs a compiler for walls of triangles."""
-    from distsim.feed.surfaces import stops, wall_distance
+    from distsim.scene.geometry.surfaces import stops, wall_distance
 
     if wall.shape not in ("box", "mesh") or not stops(wall, time, material):
         return wall_distance(wall, points, time, material, reach)

@@ -14,9 +14,9 @@ from distsim.analysis.sources import Run
 from distsim.analysis.vertical import down, vertical_of
 from distsim.analysis.weights import gravity, masses
 from distsim.analysis.windows import between
-from distsim.bodies.table import joined
 from distsim.errors import InputError
-from distsim.output.triggers import reached
+from distsim.fields import joined
+from distsim.files.triggers import reached
 from distsim.scene.walls import Wall
 
 COMPONENTS = ("fx", "fy", "fz", "tx", "ty", "tz")

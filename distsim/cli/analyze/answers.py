@@ -73,7 +73,7 @@ class Outputs:
 
     def shared(self, measure: Callable[[Work], Answer]) -> None:
         from distsim.analysis import Work
-        from distsim.domain.launcher import failing_together, open_world
+        from distsim.ranks.launcher import failing_together, open_world
 
         try:
             world = open_world()

@@ -125,7 +125,7 @@ def _contacts(frame: Frame, result: ContactStatistics) -> Answer:
 def _loads(loads: WallLoads) -> Answer:
     from distsim.analysis.forces.loads import COMPONENTS
     from distsim.analysis.plots.forces import loads_figure
-    from distsim.output.logs import as_text
+    from distsim.files.logs import as_text
 
     total = loads.force.sum(axis=0).tolist()
     summary = {

@@ -123,7 +123,7 @@ def _described(sweep: Sweep) -> dict[str, str]:
 
 
 def _table(sweep: Sweep, measured: Table) -> Table:
-    from distsim.output.logs import as_text
+    from distsim.files.logs import as_text
 
     labels = {
         name: [as_text(value) if isinstance(value, str) else value for value in column]

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.bodies.table import BodyTable
 from distsim.domain.periodic import wrap
-from distsim.domain.world import World
 from distsim.feed.flow.zones import upwards
-from distsim.feed.space import Floats, Space, dot, wall_distance
+from distsim.fields import BodyTable
+from distsim.ranks.world import World
 from distsim.scene import Outlet, Scene, Wall
+from distsim.scene.geometry.space import Floats, Space, dot, wall_distance
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from distsim.bodies.table import BodyTable
 from distsim.feed.flow import pace
+from distsim.fields import BodyTable
 from distsim.scene import Outlet
 
 _WELL_UNDER = 0.75  # of what was due

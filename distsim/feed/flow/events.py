@@ -7,8 +7,8 @@ from collections import deque
 import numpy as np
 
 from distsim.bodies.state import Columns
-from distsim.bodies.table import BodyTable, joined
-from distsim.domain.world import World
+from distsim.fields import BodyTable, joined
+from distsim.ranks.world import World
 
 _STEPS_KEPT = 4096  # A run folder takes them far more often. A run without one must not hoard them.
 

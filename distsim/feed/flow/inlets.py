@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from distsim.bodies.clock import Clock
+from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
-from distsim.bodies.table import BodyTable
-from distsim.clock import Clock
 from distsim.feed.flow import pace
 from distsim.feed.flow.room import find_places, walls_near
 from distsim.feed.flow.zones import Zone
 from distsim.feed.new_bodies import grains
 from distsim.feed.obstacles import obstacles
 from distsim.feed.sizes import draw_radii
-from distsim.feed.space import ROUND_OFF, Floats, Space, Spheres
-from distsim.model import Model
+from distsim.fields import BodyTable
+from distsim.scene.geometry.space import ROUND_OFF, Floats, Space, Spheres
 from distsim.scene.sizes import size_range
 
 NO_ID = -1

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies, table_of
 from distsim.feed.flow import pace
 from distsim.feed.flow.arches import arched, outlets_beneath
 from distsim.feed.flow.outlets import Drain
-from distsim.model import Model
 
 _FIRST_LOOK = 2.0  # × √(d/g), into a wait
 _LONG_WAIT = 4.0  # × the outlet's usual wait for a body

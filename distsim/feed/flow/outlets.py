@@ -6,14 +6,14 @@ import math
 
 import numpy as np
 
+from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
-from distsim.bodies.table import BodyTable
 from distsim.feed.flow import pace
 from distsim.feed.flow.deliveries import Delivery
 from distsim.feed.flow.zones import Candidates, Rows, Zone, upwards
-from distsim.feed.space import Floats
-from distsim.model import Model
+from distsim.fields import BodyTable
 from distsim.scene import Outlet
+from distsim.scene.geometry.space import Floats
 
 _SPARE = 256  # Bodies kept under the ceiling beyond those wanted, so that it lasts for many steps.
 _STALL = 10  # × √(d/g)

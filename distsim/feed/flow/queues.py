@@ -5,10 +5,9 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable
 
-from distsim.bodies.table import BodyTable
+from distsim.fields import BodyTable
+from distsim.files.handover import NO_INLET
 from distsim.scene import Scene
-
-NO_INLET = ""  # Its queue waits through the whole run, for a later one.
 
 
 def assign_queues(scene: Scene, earlier: Iterable[tuple[str, BodyTable]]) -> dict[str, BodyTable]:

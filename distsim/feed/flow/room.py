@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.cpu import CpuDevice
-from distsim.bodies.table import BodyTable
 from distsim.domain.periodic import wrap
-from distsim.feed.solids import Solid, closed_walls, is_outermost, solids_among
-from distsim.feed.space import Floats, Space, Spheres, clear_of_walls, wall_distance
+from distsim.fields import BodyTable
 from distsim.scene import BoxWall, MeshWall, Scene, Wall
+from distsim.scene.geometry.solids import Solid, closed_walls, is_outermost, solids_among
+from distsim.scene.geometry.space import Floats, Space, Spheres, clear_of_walls, wall_distance
 
 _FIRST_ROUND = 256  # bodies
 _FEWEST_IN_ROUND = 8

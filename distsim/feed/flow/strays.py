@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
+from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
-from distsim.bodies.table import BodyTable
 from distsim.feed.flow import pace
 from distsim.feed.flow.zones import Rows, Zone, upwards
-from distsim.feed.space import Floats, Space, dot
-from distsim.model import Model
+from distsim.fields import BodyTable
 from distsim.scene import PlaneWall, Wall
+from distsim.scene.geometry.space import Floats, Space, dot
 
 LOST = "lost"  # The name in their events.
 LOOK_EVERY = 16  # steps

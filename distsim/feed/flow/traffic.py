@@ -8,20 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from distsim.bodies.clock import Clock
+from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies, Columns, columns_of
-from distsim.bodies.table import BodyTable, joined
-from distsim.clock import Clock
-from distsim.collision.detection import Turnover
+from distsim.contacts.detection import Turnover
 from distsim.errors import DistsimError
 from distsim.feed.flow.deliveries import Delivery
 from distsim.feed.flow.events import Events
 from distsim.feed.flow.inlets import NO_ID, Account, Feeder
 from distsim.feed.flow.jams import Jams, Watch
 from distsim.feed.flow.outlets import Drain
-from distsim.feed.flow.queues import NO_INLET, held_note
+from distsim.feed.flow.queues import held_note
 from distsim.feed.flow.strays import LOOK_EVERY, LOST, Losses, Strays
 from distsim.feed.flow.zones import Rows
-from distsim.model import Model
+from distsim.fields import BodyTable, joined
+from distsim.files.handover import NO_INLET
 from distsim.scene import Outlet
 
 _MOST_IDS = 2**31  # Contacts know a body by 31 bits.

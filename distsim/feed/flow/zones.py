@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from distsim.backend.device import Array
 from distsim.backend.tally import Tally
+from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies, table_of
-from distsim.bodies.table import BodyTable
 from distsim.domain.periodic import wrap
-from distsim.feed.space import Floats, Space
-from distsim.model import Model
+from distsim.fields import BodyTable
 from distsim.scene import Region, Scene
+from distsim.scene.geometry.space import Floats, Space
 from distsim.scene.regions import AnnulusRegion, ConeRegion
 
 Rows = NDArray[np.int64]

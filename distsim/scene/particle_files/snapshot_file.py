@@ -12,13 +12,13 @@ import h5py
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from distsim.checksums import CHECKSUM, combined, word_sum
 from distsim.errors import InputError
+from distsim.scene.particle_files.checksums import CHECKSUM, combined, word_sum
 from distsim.scene.particle_files.snapshots import SOURCES
 from distsim.scene.units import LARGEST
 
 if TYPE_CHECKING:
-    from distsim.bodies.table import BodyTable
+    from distsim.fields import BodyTable
     from distsim.scene import Scene
 
 NEWEST_FORMAT = 1

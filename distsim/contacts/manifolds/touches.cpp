@@ -1,0 +1,199 @@
+// The manifolds of pairs of bodies, and of bodies with walls. Places are taken from the centre of a.
+// This file is by far the slowest to compile, so one build, in float64, serves every scene.
+#undef PERIODIC
+#define PERIODIC 1
+#undef WITH_MESHES
+#define WITH_MESHES 1
+#include "collision/shapes/collide.h"
+#include "collision/shapes/wall_contact.h"
+#include "collision/wall_choice.h"
+#include "contacts/manifolds/seams.h"
+#include "contacts/manifolds/touch.h"
+
+struct Body {
+    int slot, shape;
+    Vector centre, travel;
+    Frame axes;
+    double radius, inner, slack;  // The slack is how far the surface may stray from the forecast travel.
+};
+
+INLINE Body body_in(int slot, In<double> pose, In<double> inner_radius) {
+    i64 at = i64(slot) * POSE_WORDS, turn = at + POSE_TURN;
+    int shape = int(pose[at + POSE_SHAPE]);
+    double radius = pose[at + POSE_RADIUS];
+    return {slot, shape, read_vec<double>(pose, at), read_vec<double>(pose, at + POSE_TRAVEL),
+            frame_of(pose[turn], pose[turn + 1], pose[turn + 2], pose[turn + 3]),
+            radius, radius * inner_radius[shape], pose[at + POSE_MARGIN] + pose[at + POSE_SWING]};
+}
+
+// Either side may be stopped by a third body, so only motion towards the other counts, never motion away.
+INLINE void keep_closing(Manifold& manifold, Vector travel_a, Vector travel_b, double slack) {
+    for (int k = 0; k < POINTS; ++k) {
+        if (!(manifold.used >> k & 1)) continue;
+        const Touch& touch = manifold.slot[k];
+        double closing = larger(dot(travel_a, touch.normal), 0.0) + larger(-dot(travel_b, touch.normal), 0.0);
+        if (!(touch.gap < slack + closing)) manifold.used ^= 1 << k;
+    }
+}
+
+// `claimed` counts the touches and their own proxies, even those that there is no room for.
+struct TouchList {
+    int wide, room;
+    Out<i64> claimed;
+    Out<int> names;
+    Out<double> records;
+
+    INLINE void write(int plane, i64 touch, Vector first, double fourth, Vector second, double eighth) const {
+        i64 at = (i64(plane) * room + touch) * TOUCH_WORDS;
+        write_vec(records, at, first), write_vec(records, at + 4, second);
+        records[at + 3] = fourth, records[at + 7] = eighth;
+    }
+
+    // Returns the touch, or -1.
+    INLINE i64 add(const Manifold& manifold, int a, int b, int image, int part_a, int part_b) const {
+        if (!manifold.used) return -1;
+        i64 touch = atomic_add(&claimed[0], i64(1)), at = touch * NAME_WORDS;
+        int proxy = b < 0 || (a < wide) != (b < wide) ? int(atomic_add(&claimed[1], i64(1))) : 0;
+        if (touch >= room) return -1;
+        write_vec(names, at, Vec<int>{a, b, image}), write_vec(names, at + NAME_PROXY, Vec<int>{proxy, part_a, part_b});
+        for (int k = 0; k < POINTS; ++k) {
+            if (manifold.used >> k & 1) write(k, touch, manifold.slot[k].point, manifold.slot[k].gap, manifold.slot[k].normal, 1);
+            else write(k, touch, {}, 0, {}, 0);
+        }
+        return touch;
+    }
+
+    // A belt moves along the surface only.
+    INLINE void add_wall(Manifold manifold, const Body& body, int part, Wall wall, int surface, double step) const {
+        Vector velocity = wall.velocity_at(body.centre), spin = wall.vector(WALL_SPIN) * body.radius, belt = wall.vector(WALL_BELT);
+        keep_closing(manifold, body.travel, velocity * step, body.slack + (body.shape ? length(spin) * step : 0));
+        i64 touch = add(manifold, body.slot, ~surface, 0, part, 0);
+        if (touch < 0) return;
+        Vector normal = manifold.slot[lowest_bit(manifold.used)].normal;
+        velocity = velocity + (belt - normal * dot(belt, normal));
+        write(BODY_PLANE, touch, {}, body.inner, {}, 0);
+        write(WALL_PLANE, touch, velocity, spin.x, {spin.y, spin.z, 0}, 0);
+    }
+};
+
+// a is the lower id, so that no rank count changes a manifold.
+KERNEL touch_bodies(int pair, In<i64> pairs, In<double> image_sites, double sag, In<double> pose, In<int> part_range,
+                    In<double> inner_radius, In<int> part_index, In<double> part_geometry, In<double> vertices,
+                    In<double> planes, In<int> face_range, In<int> corners, int wide, int room, Out<i64> claimed,
+                    Out<int> names, Out<double> records) {
+    int one = high_index(pairs[pair]) & SLOT_MASK, two = low_index(pairs[pair]) & SLOT_MASK, image = image_of(pairs[pair]);
+    if (pose[i64(one) * POSE_WORDS + POSE_MOBILITY] + pose[i64(two) * POSE_WORDS + POSE_MOBILITY] == 0) return;
+    bool swap = pose[i64(two) * POSE_WORDS + POSE_ID] < pose[i64(one) * POSE_WORDS + POSE_ID];
+    Body a = body_in(swap ? two : one, pose, inner_radius), b = body_in(swap ? one : two, pose, inner_radius);
+    if (swap && image) image = ((image - 1) ^ 1) + 1;
+    Vector apart = b.centre - a.centre;
+    if (image) apart = apart + read_vec<double>(image_sites, image * SITE_WORDS) + read_vec<double>(image_sites, image * SITE_WORDS + FINE);
+    double slack = a.slack + b.slack, reach = slack + length(a.travel) + length(b.travel);
+    PartTable table = {part_index, part_geometry, vertices, planes, face_range, corners};
+    TouchList list = {wide, room, claimed, names, records};
+    for (int i = 0; i < part_range[2 * a.shape + 1]; ++i) {
+        Part first = placed_part(table, part_range[2 * a.shape] + i, {}, a.axes, a.radius);
+        if (length(apart - first.centre) > first.bound + b.radius + reach) continue;
+        for (int j = 0; j < part_range[2 * b.shape + 1]; ++j) {
+            Part second = placed_part(table, part_range[2 * b.shape] + j, apart, b.axes, b.radius);
+            if (!may_touch(first, second, reach)) continue;
+            Manifold manifold = collide(first, second, reach);
+            keep_closing(manifold, a.travel, b.travel, slack);
+            if (!manifold.used || only_grazes(manifold, first, second, b.travel - a.travel, sag)) continue;
+            i64 touch = list.add(manifold, a.slot, b.slot, image, i, j);
+            if (touch < 0) continue;
+            list.write(BODY_PLANE, touch, apart, a.inner, {b.inner, 0, 0}, 0), list.write(WALL_PLANE, touch, {}, 0, {}, 0);
+        }
+    }
+}
+
+// A body's facets, from wall_search.h.
+struct Facets {
+    In<int> facets;
+    In<double> walls, cell, triangles;
+    i64 first, end;
+
+    INLINE int word(i64 facet, int which) const { return facets[facet * FACET_WORDS + which]; }
+    INLINE Wall wall(i64 facet) const { return {walls, word(facet, FACET_WALL)}; }
+    INLINE bool begins_surface(i64 facet) const {
+        for (i64 before = facet - 1; before >= first; --before)
+            if (word(before, FACET_SURFACE) == word(facet, FACET_SURFACE)) return false;
+        return true;
+    }
+
+    // With the surface that `facet` begins.
+    INLINE Manifold manifold(i64 facet, const Body& body, const Part& part, double step) const {
+        Wall of = wall(facet);
+        Vector from = of.local_point(body.centre, cell), axis = of.to_world(of.vector(WALL_AXIS));
+        Vector origin = of.to_world(of.vector(WALL_ORIGIN) - from);
+        double travel = (length(of.velocity_at(body.centre)) + length(of.vector(WALL_SPIN)) * body.radius) * step;
+        Touches found(part, body.slack + length(body.travel) + travel);
+        if (of.kind() == HALF_SPACE) touch_plane(part, origin, axis, found);
+        if (of.kind() == REVOLVED) {
+            Revolved turned = {origin, axis, of.word(WALL_PROFILE), of.word(WALL_PROFILE + 1), of.word(WALL_PROFILE + 2), of.word(WALL_PROFILE + 3)};
+            touch_revolved(part, turned, word(facet, FACET_INDEX), found);
+        }
+        for (i64 next = facet; of.is_mesh() && next < end; ++next) {
+            if (word(next, FACET_SURFACE) != word(facet, FACET_SURFACE)) continue;
+            Outline corners = triangle_outline(triangles, word(next, FACET_INDEX), from);
+            touch_triangle(part, of.to_world(corners.a), of.to_world(corners.b), of.to_world(corners.c), found);
+        }
+        return found.manifold();
+    }
+};
+
+constexpr int MOST_COMPARED = 8;
+
+ROUTINE bool is_hidden(const Manifold& other, const Touch& touch, const Part& part) { return hides(other, touch, part); }
+
+// The first few surfaces hide each other's edges.
+INLINE void touch_surfaces(const Facets& near, const Body& body, const Part& part, int number, double step, const TouchList& list) {
+    Manifold held[MOST_COMPARED];
+    i64 facet_of[MOST_COMPARED];
+    int count = 0;
+    auto record = [&](Manifold manifold, i64 facet, int own) {
+        for (int k = 0; k < POINTS; ++k)
+            for (int other = 0; other < count && manifold.used >> k & 1; ++other)
+                if (other != own && is_hidden(held[other], manifold.slot[k], part)) manifold.used ^= 1 << k;
+        if (own >= 0) held[own].used = manifold.used;
+        list.add_wall(manifold, body, number, near.wall(facet), near.word(facet, FACET_SURFACE), step);
+    };
+    for (i64 facet = near.first; facet < near.end; ++facet) {
+        if (!near.begins_surface(facet)) continue;
+        Manifold manifold = near.manifold(facet, body, part, step);
+        if (!manifold.used) continue;
+        if (count == MOST_COMPARED) record(manifold, facet, -1);
+        else held[count] = manifold, facet_of[count++] = facet;
+    }
+    for (int own = 0; own < count; ++own) record(held[own], facet_of[own], own);
+}
+
+// Each body's first seat finds all its touches. A plain sphere meets walls as in any other scene.
+KERNEL touch_walls(int seat, In<i64> seats, In<int> nests, Out<int> facets, In<float> clearance, Out<double> approaches,
+                   In<double> walls, In<double> cell, In<double> triangles, In<float> envelope, double step,
+                   In<double> pose, In<int> part_range, In<double> inner_radius, In<int> part_index,
+                   In<double> part_geometry, In<double> vertices, In<double> planes, In<int> face_range, In<int> corners,
+                   int wide, int room, Out<i64> claimed, Out<int> names, Out<double> records) {
+    int slot = high_index(seats[seat]);
+    if ((seat && high_index(seats[seat - 1]) == slot) || pose[i64(slot) * POSE_WORDS + POSE_MOBILITY] == 0) return;
+    Body body = body_in(slot, pose, inner_radius);
+    TouchList list = {wide, room, claimed, names, records};
+    i64 first = nests[i64(slot) * NEST_WORDS + NEST_FIRST_FACET], end = first + nests[i64(slot) * NEST_WORDS + NEST_FACETS];
+    if (body.shape) {
+        PartTable table = {part_index, part_geometry, vertices, planes, face_range, corners};
+        for (int i = 0; i < part_range[2 * body.shape + 1]; ++i) {
+            Part part = placed_part(table, part_range[2 * body.shape] + i, {}, body.axes, body.radius);
+            touch_surfaces({facets, walls, cell, triangles, first, end}, body, part, i, step, list);
+        }
+        return;
+    }
+    double moved = length(body.centre - read_vec<double>(envelope, i64(slot) * ENVELOPE_WORDS));
+    Choice choice = {walls, triangles, cell, clearance, facets, approaches, first, end, body.centre, body.travel * (1 / step),
+                     body.radius, step, body.radius + body.slack + length(body.travel), moved};
+    choice.choose();
+    for (int k = 0; k < choice.count; ++k) {
+        int facet = choice.taken[k], surface = choice.word(facet, FACET_SURFACE) + choice.seat(k) - choice.word(facet, FACET_SEAT);
+        Manifold single = {1, {{choice.direction(facet) * body.radius, choice.direction(facet), choice.distance(facet) - body.radius}}};
+        list.add_wall(single, body, 0, choice.wall(facet), surface, step);
+    }
+}

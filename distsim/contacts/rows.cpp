@@ -1,0 +1,115 @@
+// From found pairs to the solver's ranges, with the impulses that they had before.
+#include "bodies/records.h"
+#include "contacts/rows.h"
+
+constexpr int SLOTS_PER_DUMMY = 4;
+
+// Orients a pair by id and gives it a key, a block and a phase. None of that depends on where its bodies
+// are stored. For colouring, the ends become vertices: a body's inner and seam contacts never conflict.
+KERNEL label(int pair, In<int> tag, int first_ghost, int first_proxy, In<int> cuts, int blocks, In<float> shifts,
+             In<int> image_turns, int axis, Out<i64> pairs, Out<u64> key, Out<int> image_of_pair, Out<int> block_of,
+             Out<int> group) {
+    int one = high_index(pairs[pair]) & SLOT_MASK, two = low_index(pairs[pair]) & SLOT_MASK;
+    unsigned id_one = tag[i64(one) * TAG_WORDS + TAG_ID], id_two = tag[i64(two) * TAG_WORDS + TAG_ID];
+    int swap = (one ^ two) & -int(id_two < id_one), a = one ^ swap, b = two ^ swap;  // A branch would be a coin toss.
+    int layer_a = tag[i64(a) * TAG_WORDS + TAG_LAYER], layer_b = tag[i64(b) * TAG_WORDS + TAG_LAYER];
+    int seam = layer_a != layer_b, last = larger(a, b), layer = smaller(layer_a, layer_b);
+    u64 name = u64(smaller(id_one, id_two)) << 32 | larger(id_one, id_two);
+    if (PERIODIC) {
+        int image = image_of(pairs[pair]);
+        image = image_of_pair[pair] = swap && image ? ((image - 1) ^ 1) + 1 : image;
+        if (shifts[3 * image + axis] != 0) layer = larger(layer_a, layer_b);  // The last layer is below the first.
+        // Counted from where the bodies started, the image is the same after either crosses a face.
+        name ^= scramble(unsigned(image_turns[image]) + tag[i64(a) * TAG_WORDS + TAG_TURNS] - tag[i64(b) * TAG_WORDS + TAG_TURNS]);
+    }
+    int block = 0;
+    for (int span = blocks; span > 1; span -= span / 2) block += cuts[block + span / 2 - 1] <= layer ? span / 2 : 0;
+    pairs[pair] = join_indices(2 * a + seam, 2 * b + seam);
+    key[pair] = scramble(name);
+    block_of[pair] = block;
+    group[pair] = (seam + ((last >= first_ghost) & (last < first_proxy))) * blocks + block;
+}
+
+// Each pair's range, and its place there, which replaces its colour. A CPU takes all in one task, in order.
+TASK_KERNEL take_places(int task, int tasks, int count, int colours, Out<int> group, Out<int> colour, Out<int> counts) {
+    for (int pair = task; pair < count; pair += tasks) {
+        int range = group[pair] = group[pair] * colours + colour[pair];
+        colour[pair] = claim_rows(&counts[range], 1);
+    }
+}
+
+constexpr int AHEAD = 24;  // A large bed's table is far out of cache.
+
+// An open hash table of the old pairs that had a row. Keys are scrambled already, and pair 0 is none.
+KERNEL remember(int pair, In<u64> key, In<int> row_of_pair, int count, int mask, Out<int> table) {
+    prefetch(table, key[smaller(pair + AHEAD, count - 1)] & mask);
+    if (!row_of_pair[pair]) return;
+    int at = int(key[pair]) & mask;
+    while (atomic_swap_if(&table[at], 0, pair) != 0) at = (at + 1) & mask;
+}
+
+KERNEL look_up(int found, In<u64> key, int count, In<int> table, int mask, In<u64> old_key, In<int> old_row, Out<int> row) {
+    prefetch(table, key[smaller(found + AHEAD, count - 1)] & mask);
+    u64 wanted = key[found];
+    int at = int(wanted) & mask;
+    while (u64(table[at] != 0) * (old_key[table[at]] ^ wanted)) at = (at + 1) & mask;  // One branch, not two.
+    row[found] = old_row[table[at]];
+}
+
+KERNEL place(int found, In<int> range_of, In<int> place_of, In<int> starts, In<i64> vertices, In<u64> found_key,
+             In<int> found_row, In<int> found_image, In<int> tag, int materials, int first_proxy, Out<int> ends,
+             Out<u64> key, Out<int> law, Out<int> image, Out<int> row_of_pair, Out<int> pair_of_proxy) {
+    int pair = starts[range_of[found]] + place_of[found];
+    int a = high_index(vertices[found]) >> 1, b = low_index(vertices[found]) >> 1;
+    ends[tiled<END_FIELDS>(pair, 0)] = a, ends[tiled<END_FIELDS>(pair, 1)] = b;
+    if (POINTS > 1) law[pair] = found;  // Its manifold, which leads to the law.
+    else if (materials > 1) law[pair] = (tag[i64(a) * TAG_WORDS + TAG_MATERIAL] * materials + tag[i64(b) * TAG_WORDS + TAG_MATERIAL]) * LAW_WORDS;
+    if (PERIODIC) image[pair] = found_image[found];
+    if (b >= first_proxy && (POINTS == 1 || tag[i64(b) * TAG_WORDS + TAG_ID] < 0)) pair_of_proxy[b - first_proxy] = pair;
+    key[pair] = found_key[found], row_of_pair[pair] = found_row[found];
+}
+
+// Fills the last tile of a range with its block's dummy.
+INLINE int pad_ends(int range, In<int> starts, In<int> counts, int colours, int blocks, int first_dummy, Out<int> ends) {
+    int dummy = first_dummy + SLOTS_PER_DUMMY * (1 + range / colours % blocks), end = starts[range] + counts[range];
+    for (int at = end; at % TILE; ++at) ends[tiled<END_FIELDS>(at, 0)] = ends[tiled<END_FIELDS>(at, 1)] = dummy;
+    return end;
+}
+
+KERNEL pad_pairs(int range, In<int> starts, In<int> counts, int colours, int blocks, int first_dummy, Out<int> ends,
+                 Out<int> row_of_pair, Out<int> image) {
+    for (int at = pad_ends(range, starts, counts, colours, blocks, first_dummy, ends); at % TILE; ++at) {
+        row_of_pair[at] = 0;
+        if (PERIODIC) image[at] = 0;
+    }
+}
+
+KERNEL pad_rows(int range, In<int> starts, In<int> counts, int colours, int blocks, int first_dummy, Out<int> ends,
+                Out<real> geometry, Out<real> impulse) {
+    for (int at = pad_ends(range, starts, counts, colours, blocks, first_dummy, ends); at % TILE; ++at) {
+        for (int field = 0; field < GEOMETRY_FIELDS; ++field) geometry[tiled<GEOMETRY_FIELDS>(at, field)] = field == GAP || field == CURVATURE;
+        for (int field = 0; field < IMPULSE_FIELDS; ++field) impulse[tiled<IMPULSE_FIELDS>(at, field)] = 0;
+    }
+}
+
+// The pairs with a row whose layer, the lower of its bodies', is outside [lowest, end). In a ring either
+// layer may be the lower, so the pair is listed under both.
+KERNEL find_departures(int pair, In<int> ends, In<int> row_of_pair, In<int> tag, int first_proxy, int lowest, int end,
+                       int ring, List& departures) {
+    if (!row_of_pair[pair]) return;
+    int a = ends[tiled<END_FIELDS>(pair, 0)], b = ends[tiled<END_FIELDS>(pair, 1)];
+    a = a < first_proxy ? a : b, b = b < first_proxy ? b : a;
+    int layer_a = a < first_proxy ? tag[i64(a) * TAG_WORDS + TAG_LAYER] : NO_LAYER;
+    int layer_b = b < first_proxy ? tag[i64(b) * TAG_WORDS + TAG_LAYER] : NO_LAYER;
+    int lower = smaller(layer_a, layer_b), upper = larger(layer_a, layer_b);
+    if (lower < lowest || lower >= end) departures.append(join_indices(lower, pair));
+    if (ring && upper != lower && (upper < lowest || upper >= end)) departures.append(join_indices(upper, pair));
+}
+
+KERNEL export_history(int entry, In<i64> departures, In<u64> key, In<int> row_of_pair, In<real> impulse,
+                      Out<u64> exported_key, Out<real> exported_impulse) {
+    int pair = low_index(departures[entry]);
+    exported_key[entry] = key[pair];
+    for (int field = 0; field < IMPULSE_FIELDS; ++field)
+        exported_impulse[i64(entry) * IMPULSE_FIELDS + field] = impulse[tiled<IMPULSE_FIELDS>(row_of_pair[pair], field)];
+}

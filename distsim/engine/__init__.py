@@ -1,0 +1,1 @@
+"""The time step: its stages, its start and its saved state."""

@@ -1,0 +1,94 @@
+"""Another run's contact forces as the history of this one's first rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distsim.bodies.model import Model
+from distsim.bodies.state import Columns
+from distsim.fields import joined
+
+if TYPE_CHECKING:
+    from distsim.feed.files import Inheritance
+    from distsim.files.handover import Loads
+
+_BATCHES = 16  # Matching all rows at once would take twice the memory of the run itself.
+
+
+def matched_history(
+    model: Model, rows: Columns, known: Sequence[tuple[Loads, Inheritance]], step: float
+) -> Columns:
+    """Collective. `rows` is `export_history`'s with normals, and `known` has each earlier run's loads.
+
+    Keys depend on the scene's walls and periods, so loads go by ids. Where two bodies have several rows,
+    or a body several with walls, a load goes to the row of its key, or else to the one that faces it best.
+    """
+    history, ranks = [], model.world.size
+    for batch in range(_BATCHES):
+        parts = []
+        for loads, source in known:
+            chosen = np.flatnonzero((loads.ids["first"] + source.id_offset) // ranks % _BATCHES == batch)
+            parts.append(_as_impulses(model, loads, chosen, source, step))
+        chosen = np.flatnonzero(rows["ids"][:, 0] // ranks % _BATCHES == batch)
+        new = {name: rows[name][chosen] for name in ("layer", "key", "normal")}
+        new["pair"] = _pair(*rows["ids"][chosen].T)
+        history.append(_match(_by_first_id(model, joined(parts)), _by_first_id(model, new)))
+    return joined(history)
+
+
+def _match(old: Columns, new: Columns) -> Columns:
+    begin, end = (np.searchsorted(new["pair"], old["pair"], side) for side in ("left", "right"))
+    load = np.repeat(np.arange(len(begin)), end - begin)
+    row = np.arange(len(load)) + np.repeat(end - np.cumsum(end - begin), end - begin)
+    pressure = (old["push"][load] * new["normal"][row]).sum(axis=1)
+    same_key = old["key"][load] == new["key"][row]
+    best = _last_of_each(load, np.lexsort((new["key"][row], pressure, same_key, load)))
+    best = best[(pressure[best] > 0) | same_key[best] | (old["pair"][load[best]] % 2**32 > 0)]
+    keys = new["key"][row]
+    best = _last_of_each(keys, best[np.lexsort((pressure[best], same_key[best], keys[best]))])
+    # In a ring of layers a row is listed twice.
+    loaded = np.isin(new["key"], keys[best])
+    impulse = old["impulse"][load[best]][np.searchsorted(keys[best], new["key"][loaded])]
+    return {"layer": new["layer"][loaded], "key": new["key"][loaded], "impulse": impulse}
+
+
+def _as_impulses(
+    model: Model, loads: Loads, rows: NDArray[np.intp], source: Inheritance, step: float
+) -> Columns:
+    """In this scene's layout, ids and units. `push` is along the resultant."""
+    first, second, push = loads.ids["first"][rows], loads.ids["second"][rows], loads.fields["push"][rows]
+    offset, unit = source.id_offset, loads.to_newtons * source.load_scale * step / model.scales.mass
+    impulse = np.zeros((len(first), model.laws.impulse_fields), model.real)
+    for name, (start, stop) in model.laws.impulse_layout.items():
+        if name in loads.fields:
+            values = loads.fields[name][rows, : stop - start].astype(np.float64)
+            impulse[:, start : start + values.shape[1]] = values * (unit if name in ("push", "twist") else 1)
+    return {
+        "pair": _pair(first + offset, np.where(second < 0, -1, second + offset)),
+        "key": loads.ids["key"][rows] * ((second >= 0) | source.same_walls),  # Keys number the walls.
+        "push": push.reshape(len(push), push.shape[1] // 3, 3).sum(axis=1).astype(np.float32),
+        "impulse": impulse,
+    }
+
+
+def _pair(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.int64]:
+    """One number for the two ids. Its low half is 0 for a wall."""
+    return first.astype(np.int64) << 32 | second.astype(np.int64) + 1
+
+
+def _by_first_id(model: Model, columns: Columns) -> Columns:
+    """Each rank gets all the rows of some bodies, in order."""
+    columns = model.world.route(columns, (columns["pair"] >> 32) % model.world.size)
+    order = np.argsort(columns["pair"])
+    return {name: column[order] for name, column in columns.items()}
+
+
+def _last_of_each(group: NDArray[Any], order: NDArray[np.intp]) -> NDArray[np.intp]:
+    """`order` runs through one group after another."""
+    is_last = np.ones(len(order), np.bool_)
+    is_last[:-1] = group[order[1:]] != group[order[:-1]]
+    return order[is_last]

@@ -1,0 +1,198 @@
+"""One step of the engine as a `Problem`, matrix-free. operators.h describes its vectors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from distsim.backend.device import TILE, Array, Kernel
+from distsim.bodies.clock import Clock
+from distsim.bodies.model import Model
+from distsim.contacts.detection import Contacts
+from distsim.hard.methods.orders import Orders
+from distsim.hard.methods.problem import Residual, Sweep, Vector
+from distsim.hard.methods.products import Products
+from distsim.hard.sweeps import Sweeps
+from distsim.joints.mechanisms import Mechanisms
+
+_MOVING = 6  # The words of a motion record that are velocities.
+_RECOVERY = 0.1  # Times √(g d): a body that leaves at this speed rises by 0.5% of d.
+
+
+def recovery_speed(model: Model) -> float:
+    """The fastest that the constraints themselves undo an overlap. Under BDF2 they must: a body does not end
+    quite where its contacts aimed, and those errors would add up to the first order."""
+    settings = model.scene.solver
+    if settings.overlap == "position" and model.scene.time.integrator == "euler":
+        return 0.0
+    return settings.recovery_speed or _RECOVERY * math.sqrt(model.gravity_scale * model.scales.diameter)
+
+
+class ContactProblem:
+    """It changes nothing in the engine until `commit`. Problems share the device's buffers, so only the
+    latest can be used.
+
+    Joints are no part of its vectors: they are solved directly within each product with N.
+    `gain` multiplies every mobility, which is what BDF2 needs.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        contacts: Contacts,
+        clock: Clock,
+        last_step: float,
+        mechanisms: Mechanisms | None = None,
+        warm: bool = True,
+        gain: float = 1.0,
+    ) -> None:
+        self._model, self._contacts, self._graph = model, contacts, contacts.graph
+        self._clock, self._mechanisms = replace(clock), mechanisms
+        self._kernels = model.kernels(
+            f"hard/methods/{'manifolds' if model.laws.manifolds else 'spheres'}.cpp"
+        )
+        self._products = Products(model)
+        self._points = 4 if model.laws.manifolds else 1
+        settings = model.scene.solver
+        undamped = clock.step / (clock.step + (settings.damping_time or 0.0))
+        self._numbers = 1 / clock.step, gain, recovery_speed(model), undamped, settings.diagonal == "mean"
+        self._terms = model.device.buffer("method terms", 7, model.real)
+        self._set_terms(Sweep())
+        self._free = self._records("free motion")
+        self._free[...] = self._graph.slots.motion
+        self._records("moved motion")[...] = self._free
+        self._lay_out(3 * self._points + 3 * model.laws.rolling, bonds=None)
+        self.start = self.recall(self._graph.rows.previous) * (clock.step / last_step if warm else 0.0)
+
+    def recall(self, impulses: Array) -> Vector:
+        """From an array that is laid out like the rows' own."""
+        return self._evaluate(self._kernels.recall, impulses)
+
+    def commit(self, x: Vector) -> None:
+        """Make these the step's impulses, and their velocities the slots'."""
+        self._graph.slots.motion[...] = self._respond(x)
+        self._keep(x)
+
+    def apply(self, x: Vector) -> Vector:
+        self._moved[...] = self._free
+        self._moved[:, :_MOVING] = 0
+        self._push(x)
+        if self._mechanisms:
+            self._mechanisms.hold_shifts(self._moved)()
+        self._pushes.refresh_proxies()
+        return self._evaluate(self._kernels.read_velocities, self._pushed, 0.0)
+
+    def velocity(self, x: Vector) -> Vector:
+        self._respond(x)
+        return self._evaluate(self._kernels.read_velocities, self._pushed, 1.0)
+
+    def precondition(self, velocity: Vector) -> Vector:
+        return self._evaluate(self._kernels.precondition, self._checked(velocity), 0)
+
+    def project(self, x: Vector, velocity: Vector, length: float) -> Vector:
+        vectors = self._checked(x), self._checked(velocity)
+        return self._evaluate(self._kernels.project, self._graph.rows.previous, *vectors, length)
+
+    def dot(self, x: Vector, y: Vector) -> float:
+        return self._products.largest_and_sum(self._checked(x), self._checked(y))[1]
+
+    def residual(self, x: Vector) -> Residual:
+        error = self._error(x)
+        largest, total = self._products.largest_and_sum(error, error)
+        return Residual(math.sqrt(largest), math.sqrt(total / max(self._contacts.count, 1)))
+
+    def sweeps(self, x: Vector, plan: Iterable[Sweep]) -> Iterator[Vector]:
+        model, motion = self._model, self._records("swept motion")
+        swept = model.device.buffer("swept impulses", self._shape, model.real)
+        orders, sweeps = Orders(model, self._graph, self._clock.steps), Sweeps(model, "relaxing", _MOVING)
+        sweeps.attach(orders.graph, motion)
+        relax = sweeps.plain_pass(self._kernels.relax, *self._row(motion), self._graph.rows.previous, swept)
+        swept[...], motion[...] = x, self._respond(x)
+        older, older_motion, last = x, motion.copy(), Sweep()
+        self._set_terms(last)
+        for number, sweep in enumerate(plan):
+            if (sweep.omega, sweep.smoothing) != (last.omega, last.smoothing):
+                self._set_terms(last := sweep)
+            if sweep.momentum:
+                swept += (x - older) * sweep.momentum
+            if self._mechanisms:
+                motion[...] = self._respond(swept)
+            else:
+                present = motion.copy()
+                if sweep.momentum:
+                    motion += (present - older_motion) * sweep.momentum
+                older_motion = present
+            for _ in orders.passes(sweep.order, number):
+                relax(1)
+            older, x = x, swept.copy()
+            yield x
+
+    def _error(self, x: Vector) -> Vector:
+        return self._evaluate(self._kernels.precondition, x - self.project(x, self.velocity(x), 1.0), 1)
+
+    def _lay_out(self, fields: int, bonds: Array | None) -> None:
+        model = self._model
+        self._shape = len(self._graph.rows.impulse), fields, TILE
+        self._bonds = (0, self._terms) if bonds is None else (1, bonds)
+        self._moved = self._records("moved motion")
+        self._pushed = model.device.buffer("pushed impulses", self._shape, model.real)
+        self._pushes = Sweeps(model, "pushing", _MOVING)
+        self._pushes.attach(self._graph, self._moved)
+        self._push_all = self._pushes.plain_pass(
+            self._kernels.push_bodies, *self._row(self._moved), self._pushed
+        )
+
+    def _push(self, x: Vector) -> None:
+        """The reduction: each body sums its contacts' impulses, in the order of their colours."""
+        self._pushed[...] = self._checked(x)
+        self._push_all(1)
+
+    def _respond(self, x: Vector) -> Array:
+        """The motion records at the end of the step."""
+        self._moved[...] = self._free
+        self._push(x)
+        if self._mechanisms:
+            slots = replace(self._graph.slots, motion=self._moved)
+            self._mechanisms.begin_solve(slots, self._clock.time, self._clock.step)
+        self._pushes.refresh_proxies()
+        return self._moved
+
+    def _keep(self, x: Vector) -> None:
+        rows = self._graph.rows
+        self._visit(self._kernels.keep, x, rows.previous, rows.impulse)
+        rows.carried = rows.impulse
+
+    def _evaluate(self, kernel: Kernel, *arguments: Any) -> Vector:
+        result = self._model.device.xp.zeros(self._shape, self._model.real)
+        self._visit(kernel, *self._row(self._moved), *arguments, result)
+        return result
+
+    def _visit(self, kernel: Kernel, *arguments: Any) -> None:
+        for schedule in self._graph.rows.schedules.values():
+            kernel(schedule.any_order, *arguments)
+
+    def _checked(self, x: Vector) -> Vector:
+        """Kernels trust their arrays, and these may come from a user's solver."""
+        if x.shape != self._shape:
+            raise ValueError(f"a vector of this problem has the shape {self._shape}, not {x.shape}")
+        return x.astype(self._model.real, order="C", copy=False)
+
+    def _row(self, motion: Array) -> tuple[Any, ...]:
+        return *self._contact, motion, *self._bonds, self._terms
+
+    @cached_property
+    def _contact(self) -> tuple[Array, ...]:
+        """Only rows of several points read the inertia."""
+        return self._graph.rows.ends, self._graph.rows.geometry, getattr(self._graph, "inertia", self._terms)
+
+    def _records(self, name: str) -> Array:
+        return self._model.device.buffer(name, self._graph.slots.motion.shape, self._model.real)
+
+    def _set_terms(self, sweep: Sweep) -> None:
+        terms = np.array([*self._numbers, sweep.omega, sweep.smoothing], self._model.real)
+        self._terms[...] = self._model.device.upload(terms)

@@ -1,0 +1,59 @@
+// The position pass: the smallest frictionless shift of the bodies, by mass, that undoes their overlaps.
+#include "bodies/records.h"
+#include "contacts/rows.h"
+#include "hard/control.h"
+
+struct ShiftedPair {
+    Lanes gap, opening, mobility;
+    Vec<Lanes> normal;
+
+    INLINE ShiftedPair(int row, In<int> ends, In<real> geometry, In<real> shift) {
+        Lanes words[SHIFT_WORDS];
+        gather_relative(shift, ends, tiled<END_FIELDS>(row, 0), tiled<END_FIELDS>(row, 1), words);
+        normal = load_vec<GEOMETRY_FIELDS>(geometry, row, NORMAL);
+        gap = load(geometry, tiled<GEOMETRY_FIELDS>(row, GAP));
+        opening = fused_dot(vec_of(words), normal), mobility = words[SHIFT_MOBILITY];
+    }
+};
+
+// Overlaps up to the control's parameter stay, and none opens by more than `most` at once: the normals would not hold.
+// `pushes` has this sweep's and the last one's. The first sweep, alone in having no momentum, ignores both.
+ROW_KERNEL separate(int first, Batch batch, In<int> ends, In<real> geometry, real most, Out<real> shift,
+                    Out<real> pushes, In<real> control, Tally<1, 2>& tally) {
+    Lanes changes[Batch::MOST], zero = {};
+    ROLLED for (int k = 0; k < batch.vectors; ++k) {
+        int row = first + k * LANES;
+        ShiftedPair pair(row, ends, geometry, shift);
+        Lanes last = zero, applied = zero;
+        if (control[MOMENTUM] != 0) {
+            last = load(pushes, tiled<2>(row, 0));
+            applied = fused(last - load(pushes, tiled<2>(row, 1)), every_lane(control[MOMENTUM]), last);
+        }
+        Lanes next = larger(applied - (larger(pair.gap + control[PARAMETER], every_lane(-most)) + pair.opening) / pair.mobility, zero);
+        store(pushes, tiled<2>(row, 0), next), store(pushes, tiled<2>(row, 1), last);
+        Lanes error = (changes[k] = next - applied) * pair.mobility;
+        if (control[MEASURING] != 0) tally_residual(error * error, control, tally);
+    }
+    ROLLED for (int k = 0; k < batch.vectors; ++k) {
+        if (!lane_bits(changes[k] != zero)) continue;  // Most contacts push nothing.
+        int row = first + k * LANES;
+        Lanes kicks[SHIFT_WORDS] = {};
+        set_vec(kicks, load_vec<GEOMETRY_FIELDS>(geometry, row, NORMAL) * changes[k]);
+        scatter_kicks(shift, ends, tiled<END_FIELDS>(row, 0), tiled<END_FIELDS>(row, 1), kicks);
+    }
+}
+
+// Openings add up along a chain of bodies, and could carry its end through a wall that it has no row for.
+KERNEL limit_shifts(int slot, In<real> site, Out<real> shift) {
+    Vec<real> moved = read_vec<real>(shift, i64(slot) * SHIFT_WORDS);
+    real most = real(0.25f) * site[i64(slot) * SITE_WORDS + RADIUS];
+    if (dot(moved, moved) > most * most) write_vec(shift, i64(slot) * SHIFT_WORDS, moved * (most / length(moved)));
+}
+
+ROW_KERNEL update_gaps(int row, int range, In<int> ends, In<real> shift, Out<real> geometry, Tally<2, 0>& deepest) {
+    ShiftedPair pair(row, ends, geometry, shift);
+    store(geometry, tiled<GEOMETRY_FIELDS>(row, GAP), pair.gap + pair.opening);
+    Lanes sag = WITH_COMPLIANCE ? load(geometry, tiled<GEOMETRY_FIELDS>(row, SAG)) : Lanes{};
+    deepest.raise(1, lane_max(-(pair.gap + pair.opening)));
+    deepest.raise(0, lane_max(sag - (pair.gap + pair.opening)));
+}

@@ -1,0 +1,127 @@
+"""Joining the ranks that a launcher started, and ending them all when one fails."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from distsim.errors import DistsimError, LaunchError, describe_memory_error
+from distsim.ranks.world import World
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+# SLURM's comes last: mpiexec inside a job starts its daemons with srun, and the ranks inherit that count.
+_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+# Set by launchers that need not give a size.
+_RANK_VARIABLES = ("PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE")
+
+_SECONDS_TO_AGREE = 5.0
+
+
+def open_world(comm: MPI.Intracomm | None = None) -> World:
+    """The ranks of `comm`, or else all that were launched. A lone process never starts MPI."""
+    if comm is not None:
+        return World(comm)
+    variable, launched = _launched_size()
+    if launched <= 1 and "mpi4py.MPI" not in sys.modules and not any(map(os.getenv, _RANK_VARIABLES)):
+        return World()
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "suspicious MPI execution")  # The error below says more.
+            from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:  # mpi4py raises the latter when it finds no library.
+        if launched <= 1:
+            return World()
+        raise LaunchError(
+            f"{launched} ranks were launched ({variable}), but the launcher's MPI library could not be "
+            f"loaded ({str(error).splitlines()[0]}). Load your cluster's MPI module, set MPI4PY_LIBMPI to "
+            "the library's path, or install the extra distsim[mpich] and use its mpiexec."
+        ) from None
+    world = World(MPI.COMM_WORLD if MPI.Is_initialized() and not MPI.Is_finalized() else None)
+    if world.size == 1 and launched > 1:
+        library, _ = MPI.get_vendor()
+        raise LaunchError(
+            f"{launched} ranks were launched ({variable}={launched}), but MPI sees only this one, so each "
+            f"would run the whole scene. Use the mpiexec of the MPI library in use ({library}), or give "
+            f"srun --mpi=pmi2 or --mpi=pmix. For one rank in a shell from srun --pty, unset {variable}."
+        )
+    return world
+
+
+def local_rank(world: World) -> int:
+    """This rank's number among those on its node. Collective."""
+    return _place_on_node(world)[0]
+
+
+def local_size(world: World) -> int:
+    """How many of the ranks share this rank's node. Collective."""
+    return _place_on_node(world)[1]
+
+
+@contextmanager
+def failing_together(world: World) -> Iterator[None]:
+    """For a program that owns its ranks: no failure leaves the others waiting, or is reported twice.
+
+    A DistsimError or MemoryError that every rank raises goes on from rank 0, while the others exit quietly
+    with its status. Any other failure is printed where it happened, and aborts the job.
+    """
+    if world.comm is None:
+        yield
+        return
+    failures = world.comm.Dup()  # Its own channel: the other ranks may be inside any collective.
+    try:
+        yield
+    except (DistsimError, MemoryError) as caught:
+        error = caught if isinstance(caught, DistsimError) else DistsimError(describe_memory_error(caught))
+        if not _all_arrive(failures):
+            _abort(world.comm, f"error on rank {world.rank}: {error}\n", error.exit_status)
+        if world.rank == 0:
+            raise
+        raise SystemExit(error.exit_status) from None
+    except KeyboardInterrupt:
+        _abort(world.comm, "", 1)
+    except Exception:
+        _abort(world.comm, f"Rank {world.rank} failed:\n{traceback.format_exc()}", 1)
+    failures.Free()
+
+
+def _launched_size() -> tuple[str, int]:
+    for variable in _SIZE_VARIABLES:
+        if (value := os.environ.get(variable, "")).isdecimal():
+            return variable, int(value)
+    return "", 1
+
+
+def _place_on_node(world: World) -> tuple[int, int]:
+    if world.comm is None:
+        return 0, 1
+    from mpi4py import MPI
+
+    node = world.comm.Split_type(MPI.COMM_TYPE_SHARED, key=world.rank)
+    place = node.rank, node.size
+    node.Free()
+    return place
+
+
+def _all_arrive(comm: MPI.Intracomm) -> bool:
+    arrival = comm.Ibarrier()
+    deadline = time.monotonic() + _SECONDS_TO_AGREE
+    while not arrival.Test():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.001)
+    return True
+
+
+def _abort(comm: MPI.Intracomm, message: str, status: int) -> None:
+    sys.stdout.flush()
+    print(message, end="", file=sys.stderr, flush=True)
+    time.sleep(0.2)  # The launcher drops output that it has not yet forwarded.
+    comm.Abort(status)

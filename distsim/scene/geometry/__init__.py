@@ -1,0 +1,1 @@
+"""The geometry of walls and regions on the host: distances, insides and volumes."""

@@ -1,0 +1,59 @@
+"""The number of spheres that a fill's mass, height or lattice stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from distsim.errors import InputError
+from distsim.scene import Domain, Material, ParticleFill, Wall
+from distsim.scene.geometry.crystal import Crystal
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.surfaces import stops
+from distsim.scene.geometry.vessel import volume_below
+from distsim.scene.problems import KeyProblem
+from distsim.scene.sizes import mean_volume
+from distsim.scene.values import Vector
+
+_MOST_SPHERES = 10**12
+_MOST_NODES = 10**8
+
+
+def implied_count(
+    fill: ParticleFill,
+    materials: Mapping[str, Material],
+    walls: Sequence[Wall],
+    domain: Domain,
+    gravity: Vector,
+) -> int | None:
+    """None if the fill's material is not known, which the scene goes on to report."""
+    name = fill.material or (next(iter(materials)) if len(materials) == 1 else "")
+    if name not in materials:
+        return None
+    if fill.mass is not None:
+        return _holding(fill.mass / materials[name].density, fill, "mass")
+    space = Space.for_fill(fill.region, [wall for wall in walls if stops(wall, 0.0, name)], domain)
+    if fill.height is None:
+        return _sites(fill, space)
+    if space.flat:
+        raise KeyProblem(("height",), "cannot go with domain.plane. Give a `count` or a `mass` instead.")
+    try:
+        return _holding(fill.solid_share * volume_below(fill.height, space, domain, gravity), fill, "height")
+    except InputError as error:
+        raise KeyProblem(("height",), str(error)) from None
+
+
+def _holding(solid: float, fill: ParticleFill, key: str) -> int:
+    count = solid / mean_volume(fill.diameter)
+    if count > _MOST_SPHERES or 0 < count <= 0.5:
+        raise KeyProblem((key,), f"makes {count:.3g} spheres. Check its unit, and that of the diameter.")
+    return round(count)
+
+
+def _sites(fill: ParticleFill, space: Space) -> int:
+    crystal = Crystal.for_fills([fill], space)
+    if crystal.nodes > _MOST_NODES:
+        message = f"has about {crystal.nodes:.3g} sites in the region. Check the units, or add a `count`."
+        raise KeyProblem(("lattice",), message)
+    if not (count := crystal.count()):
+        raise KeyProblem(("region",), "holds no lattice site clear of the walls. Enlarge or move it.")
+    return count

@@ -1,0 +1,107 @@
+"""The distance from points to walls of every shape."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distsim.scene import BoxWall, ConeWall, CylinderWall, DiskWall, MeshWall, PlaneWall, Wall
+from distsim.scene.geometry.triangles import TriangleTree
+from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Spheres, dot, turned
+from distsim.scene.values import Vector
+
+T = TypeVar("T")
+
+
+def stops(wall: Wall, time: float = 0.0, material: str | None = None) -> bool:
+    """Whether the wall is there at this time, for this material. None stands for any material."""
+    return wall.is_active(time) and (material is None or wall.acts_on is None or material in wall.acts_on)
+
+
+def wall_distance(
+    wall: Wall, points: Floats, time: float = 0.0, material: str | None = None, reach: float = math.inf
+) -> tuple[Floats, Floats]:
+    """How far the points are from a wall in its pose at `time`, and the directions away from it.
+
+    The distance is negative behind a plane, and infinite if the wall does not stop the material then.
+    It may also be infinite where it is beyond `reach`, which spares a mesh most of its search.
+    """
+    if not stops(wall, time, material):
+        return np.full(len(points), math.inf), np.zeros((len(points), 3))
+    distance, away = _distance(wall, at_rest(wall, points, time), reach)
+    return distance, turned(wall.pose(time)[0], away) if _has_moved(wall, time) else away
+
+
+def at_rest(wall: Wall, points: Floats, time: float) -> Floats:
+    """Where the points would be if they went back with the wall from its pose at `time`."""
+    if not _has_moved(wall, time):
+        return points
+    rotation, pivot = wall.pose(time)
+    return turned(rotation.T, points - pivot) + wall.pivot
+
+
+def clear_of_walls(
+    walls: Sequence[Wall], spheres: Spheres, time: float = 0.0, material: str | None = None
+) -> NDArray[np.bool_]:
+    clear, reach = np.ones(len(spheres), np.bool_), spheres[:, 3].max(initial=0.0)
+    for wall in walls:
+        clear &= wall_distance(wall, spheres[:, :3], time, material, reach)[0] >= spheres[:, 3] * (
+            1 - ROUND_OFF
+        )
+    return clear
+
+
+def kept_with_wall(find: Callable[[BoxWall | MeshWall], T]) -> Callable[[BoxWall | MeshWall], T]:
+    """A cache with no limit, as a scene's walls are gone through in turn. It lets go when the wall does."""
+    known: WeakKeyDictionary[BoxWall | MeshWall, T] = WeakKeyDictionary()
+
+    @wraps(find)
+    def kept(wall: BoxWall | MeshWall) -> T:
+        found = known.get(wall)
+        return known.setdefault(wall, find(wall)) if found is None else found
+
+    return kept
+
+
+@kept_with_wall
+def tree_of(wall: BoxWall | MeshWall) -> TriangleTree:
+    return TriangleTree.of(wall.triangles())
+
+
+def _has_moved(wall: Wall, time: float) -> bool:
+    return wall.moves and time > wall.moving[0]
+
+
+def _distance(wall: Wall, points: Floats, reach: float) -> tuple[Floats, Floats]:
+    if isinstance(wall, PlaneWall):
+        normal = np.array(wall.normal)
+        return dot(points - wall.point, normal), np.broadcast_to(normal, points.shape)
+    if isinstance(wall, CylinderWall):
+        return band_distance(points, wall.base, wall.axis, (wall.radius, wall.radius), wall.height)
+    if isinstance(wall, ConeWall):
+        return band_distance(points, wall.base, wall.axis, wall.radius, wall.height)
+    if isinstance(wall, DiskWall):
+        return band_distance(points, wall.centre, wall.axis, (wall.inner_radius, wall.radius), 0.0)
+    return tree_of(wall).distance(points, reach)
+
+
+def band_distance(
+    points: Floats, base: Vector, axis: Vector, radii: tuple[float, float], height: float
+) -> tuple[Floats, Floats]:
+    """To the surface between two circles: a tube, a cone, or with no height a ring."""
+    direction, offset = np.array(axis), points - base
+    along = dot(offset, direction)
+    outward = offset - along[:, None] * direction
+    across = np.sqrt(dot(outward, outward))
+    flare, sideways = radii[1] - radii[0], across - radii[0]
+    part = np.clip((sideways * flare + along * height) / (flare * flare + height * height), 0.0, 1.0)
+    sideways, beyond = sideways - part * flare, along - part * height
+    distance = np.sqrt(sideways * sideways + beyond * beyond)
+    away = outward * (sideways / np.maximum(across, 1e-100))[:, None] + beyond[:, None] * direction
+    return distance, away / np.maximum(distance, 1e-100)[:, None]

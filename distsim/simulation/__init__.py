@@ -1,0 +1,1 @@
+"""Scenes in motion: the public `Simulation`, its controls, and what it records."""

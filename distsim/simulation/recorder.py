@@ -1,0 +1,292 @@
+"""Decides what to write after each step, and writes it. It only reads the simulation."""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from distsim.engine.engine import State
+from distsim.errors import InputError
+from distsim.files.changes import identify, unsafe_changes
+from distsim.files.checkpoint import read_tables, read_values, write_checkpoint
+from distsim.files.disk import discard, replace_text, synchronise, writing
+from distsim.files.folder import RunFolder
+from distsim.files.journal import Journal
+from distsim.files.migrations import stored_file_keys
+from distsim.files.snapshot import write_snapshot
+from distsim.files.triggers import passed_multiple, reached
+from distsim.ranks.world import World
+from distsim.scene.earlier import FileKeys, with_file_keys
+
+if TYPE_CHECKING:
+    from distsim.scene import Scene
+    from distsim.simulation.simulation import Simulation
+
+SUMMARY_VERSION = 1
+
+_STAGES = ("stepping", "collision", "solver", "exchange")
+_STEPS_BETWEEN_EVENTS = 64  # Taking them is a collective, which few steps are worth.
+
+
+@dataclass
+class _Ledger:
+    """What a checkpoint remembers of the output. A closing snapshot is not in it: the next replaces it."""
+
+    steps: int = 0
+    time: float = 0.0
+    device: str = ""
+    snapshots: int = 0
+    last_snapshot: float = 0.0  # s
+    log_sizes: dict[str, int] = field(default_factory=dict)  # bytes
+    unconverged_steps: int = 0
+    resumes: int = 0
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+class Recorder:
+    """Fills a run folder. Every method but `release` is collective.
+
+    Creating one only checks and locks the folder. Nothing is written or removed before `begin`, so a
+    scene that fails to start leaves an earlier run whole.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], scene: Scene, world: World, overwrite: bool) -> None:
+        self._created = perf_counter()
+        self._folder = RunFolder(folder)
+        self.scene, self._world, self._overwrite = scene, world, overwrite
+        self._journal = Journal(self._folder, scene)  # Only rank 0 opens it.
+        self._ledger = _Ledger()
+        self._identity: dict[str, Any] = {}
+        self._seconds = 0.0
+        self._checkpoint_at = self._created
+        self._checkpoint_step = -1
+        self._durable_snapshots = 0
+        self._concluded: tuple[int, str] | None = None  # The step and status that summary.json is of.
+        self._left_as: tuple[int, ...] | None = None  # The folder's stamp, while it is released.
+        self.closing_seconds = 0.0  # An estimate of what `finish` takes.
+        try:
+            self._saved, file_keys = world.on_first(self._claim)
+            self.scene = with_file_keys(scene, file_keys)
+        except BaseException:
+            self.release()
+            raise
+
+    def saved_state(self) -> State | None:
+        """The checkpoint's state, with this rank's share of the rows, if there is a run to resume."""
+        if self._saved is None:
+            return None
+        tables = read_tables(self._folder.checkpoint, self._world)
+        self.closing_seconds = perf_counter() - self._created  # Until a write has been timed.
+        return State(self._saved["state"], tables)
+
+    def begin(self, simulation: Simulation) -> None:
+        """Call with the first state, new or restored."""
+        with self._timed():
+            if self._saved is None:
+                self._world.on_first(self._start)
+                self._snapshot(simulation)
+                self._checkpoint(simulation)
+            else:
+                self._resume(simulation, _Ledger(**self._saved["output"]))
+
+    def hold(self) -> None:
+        """Call before stepping: it takes the folder back after `release`."""
+        if self._left_as is not None:
+            self._world.on_first(self._reclaim)
+            self._left_as = None
+
+    def record(self, simulation: Simulation) -> None:
+        """Call after every step."""
+        start, ledger, output = perf_counter(), self._ledger, self.scene.output
+        if self._concluded and self._world.rank == 0:
+            discard(self._folder.summary)  # There is one only while the run stands still.
+        self._concluded = None
+        ledger.unconverged_steps += not simulation.report.converged
+        if self._world.rank == 0:
+            self._journal.add_step(vars(simulation.report))
+        if output.every is not None and passed_multiple(ledger.time, simulation.time, output.every):
+            self._snapshot(simulation)
+        elif simulation.steps % _STEPS_BETWEEN_EVENTS == 0:
+            self._log_events(simulation)
+        ledger.time = simulation.time
+        # A checkpoint starts by checking the logs, so this also tells every rank of a failed one.
+        if self._world.any(self._journal.failed or start - self._checkpoint_at >= output.checkpoint_every):
+            self._checkpoint(simulation)
+        self._seconds += perf_counter() - start
+
+    def finish(self, simulation: Simulation, anew: bool = False) -> None:
+        """Bring the folder up to date. The simulation may go on afterwards. `anew` is for a new note."""
+        if self._concluded == (simulation.steps, simulation.status) and not anew:
+            return
+        self.hold()
+        with self._timed():
+            if simulation.steps != self._checkpoint_step:
+                self._checkpoint(simulation)
+            closing = simulation.time != self._ledger.last_snapshot
+            if closing:
+                self._snapshot(simulation, closing=True)
+                self._make_durable(self._ledger.snapshots + 1)
+        text = json.dumps(self._summary(simulation, closing), indent=2) + "\n"
+        self._world.on_first(lambda: replace_text(self._folder.summary, text))
+        self._concluded = simulation.steps, simulation.status
+
+    def release(self) -> None:
+        """Close the files and unlock the folder."""
+        if self._left_as is None:
+            self._journal.close()
+            self._left_as = self._folder.stamp() if self._world.rank == 0 else ()
+        self._folder.unlock()
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        start = perf_counter()
+        yield
+        self._seconds += perf_counter() - start
+
+    def _claim(self) -> tuple[dict[str, Any] | None, FileKeys]:
+        """The checkpoint's values, and the keys that its run took from its particle files."""
+        folder, end = self._folder, self.scene.time.end
+        folder.check_inputs(self.scene)
+        saved = read_values(folder.checkpoint) if folder.claim(self._overwrite) else None
+        self._identity = identify(self.scene)
+        if saved is None:
+            return None, {}
+        changes = unsafe_changes(saved["identity"], self._identity)
+        time, old_end = saved["output"]["time"], json.loads(saved["identity"]["scene"])["time"]["end"]
+        if not changes and end < old_end and not reached(end, time):
+            changes = f"time.end is now {end:g} s, and the run has already reached {time:g} s"
+        if changes:
+            raise InputError(
+                f"{folder.name}: holds a run of a different scene: {changes}. Undo the change to resume it, "
+                "choose another folder with -o, or replace the run with --overwrite."
+            )
+        file_keys = stored_file_keys(saved["identity"]["scene"], self.scene, folder.name)
+        self._identity["scene"] = with_file_keys(self.scene, file_keys).to_json()
+        return saved, file_keys
+
+    def _reclaim(self) -> None:
+        self._folder.lock()
+        if self._folder.stamp() != self._left_as:
+            self._folder.unlock()
+            raise InputError(
+                f"{self._folder.name}: has changed since this Simulation last ran. "
+                "Make a new Simulation to resume from what is there now."
+            )
+        self._journal.open()
+
+    def _start(self) -> None:
+        self._folder.prepare(self._overwrite)
+        self._journal.open()
+        self._journal.rewind({}, 0)
+        self._keep_meshes()
+
+    def _resume(self, simulation: Simulation, ledger: _Ledger) -> None:
+        if ledger.device != simulation._device.name:
+            warnings.warn(
+                f"{self._folder.name}: was running on the {ledger.device.upper()}, and goes on on the "
+                f"{simulation._device.name.upper()}. Its last digits may differ from an unbroken run's.",
+                stacklevel=1,
+            )
+        ledger.resumes += 1
+        self._ledger, self._checkpoint_step = ledger, ledger.steps
+        self._durable_snapshots = ledger.snapshots
+        self._checkpoint_at = perf_counter()
+        self._concluded = self._world.on_first(self._reopen)
+
+    def _reopen(self) -> tuple[int, str] | None:
+        """A run that stopped in good order is left as it is. Any other goes back to its checkpoint."""
+        ledger, summary = self._ledger, self._folder.read_summary()
+        self._journal.open()
+        self._keep_meshes()
+        if self._journal.resume(ledger.log_sizes) and summary.get("steps") == ledger.steps:
+            return ledger.steps, summary.get("status", "")
+        self._folder.rewind(ledger.snapshots)
+        self._journal.rewind(ledger.log_sizes, ledger.snapshots)
+        return None
+
+    def _keep_meshes(self) -> None:
+        from distsim.scene.meshes import save_meshes
+
+        with writing(self._folder.meshes):
+            save_meshes(self.scene, self._folder.path)
+
+    def _log_events(self, simulation: Simulation) -> None:
+        events = simulation.take_events()
+        if self._world.rank == 0:
+            self._journal.add_events(events)
+
+    def _snapshot(self, simulation: Simulation, closing: bool = False) -> None:
+        """A closing snapshot shows where the run stopped, and leaves no trace in what follows."""
+        ledger, time = self._ledger, float(simulation.time)
+        number, elapsed = ledger.snapshots, time - ledger.last_snapshot
+        self._log_events(simulation)
+        contacts = simulation._local_contacts() if self.scene.output.contacts else None
+        path, bodies = self._folder.snapshot(number), simulation._local_bodies(copy=False)
+        write_snapshot(
+            path, self._world, bodies, self.scene, time, simulation.steps, contacts, simulation._waiting
+        )
+        impulses = simulation._take_wall_impulses(keep=closing)
+        loads = {"walls": impulses / elapsed if number else np.zeros_like(impulses)}
+        if self.scene.joints:
+            loads["joints"] = simulation._take_joint_loads(elapsed, keep=closing)
+        self._world.on_first(lambda: self._journal.add_snapshot(number, time, loads, closing))
+        if not closing:
+            ledger.snapshots, ledger.last_snapshot = number + 1, time
+
+    def _checkpoint(self, simulation: Simulation) -> None:
+        start, ledger = perf_counter(), self._ledger
+        self._log_events(simulation)
+        # What the checkpoint counts as written must be on the disk before it is.
+        ledger.log_sizes = self._world.on_first(self._journal.make_durable)
+        self._make_durable(ledger.snapshots)
+        ledger.steps, ledger.device = simulation.steps, simulation._device.name
+        state, output = (
+            simulation._save_state(),
+            asdict(ledger) | {"seconds": self._seconds_so_far(simulation)},
+        )
+        values = {"identity": self._identity, "output": output, "state": state.values}
+        write_checkpoint(self._folder.checkpoint, self._world, values, state.tables)
+        self._checkpoint_at, self._checkpoint_step = perf_counter(), simulation.steps
+        self.closing_seconds = 2 * (self._checkpoint_at - start)  # A snapshot follows.
+
+    def _make_durable(self, snapshots: int) -> None:
+        """On every rank, as each node holds its own rows in its own cache."""
+        paths = map(self._folder.snapshot, range(self._durable_snapshots, snapshots))
+        self._world.together(lambda: synchronise(*paths, self._folder.snapshots))
+        self._durable_snapshots = self._ledger.snapshots
+
+    def _seconds_so_far(self, simulation: Simulation) -> dict[str, float]:
+        seconds = {
+            "total": perf_counter() - self._created,
+            **{stage: simulation._seconds[stage] for stage in _STAGES},
+            "output": self._seconds,
+        }
+        slowest = self._world.maximum(np.array(list(seconds.values()))).tolist()
+        return {
+            name: self._ledger.seconds.get(name, 0) + now for name, now in zip(seconds, slowest, strict=True)
+        }
+
+    def _summary(self, simulation: Simulation, closing: bool) -> dict[str, Any]:
+        return {
+            "format_version": SUMMARY_VERSION,
+            "status": simulation.status,
+            "steps": int(simulation.steps),
+            "time": float(simulation.time),
+            "unconverged_steps": self._ledger.unconverged_steps,
+            "snapshots": self._ledger.snapshots + closing,
+            "resumes": self._ledger.resumes,
+            "ranks": self._world.size,
+            "device": simulation._device.name,
+            "threads": simulation._device.threads,
+            "contact_sweeps": int(simulation._contact_sweeps),
+            "seconds": self._seconds_so_far(simulation),
+            "notes": simulation.notes(),
+        }
