@@ -10,7 +10,7 @@ import numpy as np
 from distsim.crush.pressed import Floats, Pressed
 from distsim.domain.periodic import wrap
 from distsim.scene import Scene, Wall
-from distsim.scene.geometry.surfaces import wall_distance
+from distsim.scene.geometry.walls import wall_distance
 
 _JUST_THROUGH = 0.5  # radii. A body that rests on a floor in the face is further from it.
 _UPRIGHT = 0.99  # A cosine.

@@ -15,7 +15,7 @@ from distsim.feed.sizes import graded_radii
 from distsim.scene import ParticleFill, Region, Scene
 from distsim.scene.geometry.crystal import Crystal
 from distsim.scene.geometry.space import Floats, Space
-from distsim.scene.geometry.surfaces import stops
+from distsim.scene.geometry.walls import stops
 
 _CLASSES_PER_DOUBLING = 3
 

@@ -15,8 +15,8 @@ from distsim.ranks.world import World
 from distsim.scene import BoxWall, MeshWall, Scene
 from distsim.scene.geometry.images import Images
 from distsim.scene.geometry.solids import Solid, closed_walls, home_side, is_hollow, skins_around, votes
-from distsim.scene.geometry.surfaces import stops, wall_distance
 from distsim.scene.geometry.vectors import Floats
+from distsim.scene.geometry.walls import stops, wall_distance
 
 _ROOM = 0.9  # Of a radius: a sphere that can get this far from the wall is not wedged.
 _MOVES = 40

@@ -16,7 +16,7 @@ from distsim.scene.geometry.images import Images
 from distsim.scene.geometry.interiors import Revolved, enclosed_by
 from distsim.scene.geometry.solids import is_hollow
 from distsim.scene.geometry.space import Floats, Space, dot
-from distsim.scene.geometry.surfaces import stops, wall_distance
+from distsim.scene.geometry.walls import stops, wall_distance
 from distsim.scene.values import ALWAYS
 
 _SAMPLES = 8000

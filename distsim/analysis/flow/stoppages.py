@@ -105,7 +105,7 @@ def _wall_distance(
     wall: Wall, points: Floats, time: float, material: str | None, reach: float
 ) -> tuple[Floats, Floats]:
     """As a run's own, which needs a compiler for walls of triangles."""
-    from distsim.scene.geometry.surfaces import stops, wall_distance
+    from distsim.scene.geometry.walls import stops, wall_distance
 
     if wall.shape not in ("box", "mesh") or not stops(wall, time, material):
         return wall_distance(wall, points, time, material, reach)

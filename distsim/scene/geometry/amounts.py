@@ -8,8 +8,8 @@ from distsim.errors import InputError
 from distsim.scene import Domain, Material, ParticleFill, Wall
 from distsim.scene.geometry.crystal import Crystal
 from distsim.scene.geometry.space import Space
-from distsim.scene.geometry.surfaces import stops
 from distsim.scene.geometry.vessel import volume_below
+from distsim.scene.geometry.walls import stops
 from distsim.scene.problems import KeyProblem
 from distsim.scene.sizes import mean_volume
 from distsim.scene.values import Vector

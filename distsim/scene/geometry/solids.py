@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from distsim.scene import BoxWall, Domain, MeshWall, PlaneWall, Wall
 from distsim.scene.geometry.interiors import closed_skins, enclosed_by
-from distsim.scene.geometry.surfaces import at_rest, kept_with_wall, stops
 from distsim.scene.geometry.triangles import TriangleTree
 from distsim.scene.geometry.vectors import Floats
+from distsim.scene.geometry.walls import kept_with_wall, stops, unposed
 
 _PROTRUDING = 0.01  # Of a vessel's size: a baffle or a shaft may end this far outside it.
 
@@ -84,7 +84,7 @@ def is_hollow(wall: BoxWall | MeshWall) -> bool:
 
 
 def skins_around(wall: BoxWall | MeshWall, points: Floats, time: float = 0.0) -> NDArray[np.int64]:
-    points, around = at_rest(wall, points, time), np.zeros(len(points), np.int64)
+    points, around = unposed(wall, time, points), np.zeros(len(points), np.int64)
     for skin in _skins(wall):
         low, high = skin.boxes[1].reshape(2, 3)
         rows = np.flatnonzero(((points > low) & (points < high)).all(axis=1))

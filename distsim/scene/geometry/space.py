@@ -14,8 +14,8 @@ from distsim.scene import BoxRegion, Domain, PlaneWall, Region, Wall
 from distsim.scene.geometry.images import Images
 from distsim.scene.geometry.interiors import Interior, Within, interior_of, round_limits
 from distsim.scene.geometry.solids import Solid, closed_walls, solids_among
-from distsim.scene.geometry.surfaces import clear_of_walls, wall_distance
 from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Spheres, dot, even_points
+from distsim.scene.geometry.walls import clear_of_walls, wall_distance
 from distsim.scene.regions import MeshRegion
 
 __all__ = ["ROUND_OFF", "Floats", "Space", "Spheres", "clear_of_walls", "dot", "wall_distance"]

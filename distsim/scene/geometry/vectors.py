@@ -26,7 +26,3 @@ def even_points(count: int) -> Floats:
 
 def dot(a: Floats, b: Floats) -> Floats:
     return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2]
-
-
-def turned(matrix: Floats, vectors: Floats) -> Floats:
-    return np.stack([dot(vectors, row) for row in matrix], axis=1)

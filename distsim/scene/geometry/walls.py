@@ -1,4 +1,4 @@
-"""The distance from points to walls of every shape."""
+"""Where a wall is at a given time, and how far points are from it."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from distsim.scene import BoxWall, ConeWall, CylinderWall, DiskWall, MeshWall, PlaneWall, Wall
 from distsim.scene.geometry.triangles import TriangleTree
-from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Spheres, dot, turned
+from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Spheres, dot
 from distsim.scene.values import Vector
+from distsim.shapes.rotations import apply
 
 T = TypeVar("T")
 
@@ -24,6 +25,29 @@ def stops(wall: Wall, time: float = 0.0, material: str | None = None) -> bool:
     return wall.is_active(time) and (material is None or wall.acts_on is None or material in wall.acts_on)
 
 
+def posed(wall: Wall, time: float, points: ArrayLike) -> Floats:
+    """Where points (..., 3) of the wall as the scene gives it are at `time`."""
+    if not _has_moved(wall, time):
+        return np.asarray(points, np.float64)
+    rotation, pivot = wall.pose(time)
+    return apply(rotation, np.subtract(points, wall.pivot)) + pivot
+
+
+def posed_direction(wall: Wall, time: float, directions: ArrayLike) -> Floats:
+    """The same for normals and axes."""
+    if not _has_moved(wall, time):
+        return np.asarray(directions, np.float64)
+    return apply(wall.pose(time)[0], directions)
+
+
+def unposed(wall: Wall, time: float, points: Floats) -> Floats:
+    """The inverse of `posed`."""
+    if not _has_moved(wall, time):
+        return points
+    rotation, pivot = wall.pose(time)
+    return apply(rotation.T, points - pivot) + wall.pivot
+
+
 def wall_distance(
     wall: Wall, points: Floats, time: float = 0.0, material: str | None = None, reach: float = math.inf
 ) -> tuple[Floats, Floats]:
@@ -31,19 +55,12 @@ def wall_distance(
 
     The distance is negative behind a plane, and infinite if the wall does not stop the material then.
     It may also be infinite where it is beyond `reach`, which spares a mesh most of its search.
+    Box and mesh walls need a compiler.
     """
     if not stops(wall, time, material):
         return np.full(len(points), math.inf), np.zeros((len(points), 3))
-    distance, away = _distance(wall, at_rest(wall, points, time), reach)
-    return distance, turned(wall.pose(time)[0], away) if _has_moved(wall, time) else away
-
-
-def at_rest(wall: Wall, points: Floats, time: float) -> Floats:
-    """Where the points would be if they went back with the wall from its pose at `time`."""
-    if not _has_moved(wall, time):
-        return points
-    rotation, pivot = wall.pose(time)
-    return turned(rotation.T, points - pivot) + wall.pivot
+    distance, away = _distance(wall, unposed(wall, time, points), reach)
+    return distance, posed_direction(wall, time, away)
 
 
 def clear_of_walls(
