@@ -14,7 +14,7 @@ from distsim.scene import ParticleFile, ParticleFill, Scene
 from distsim.scene.bodies import Body
 from distsim.scene.geometry.vectors import Floats
 from distsim.scene.grains import Grains
-from distsim.shapes.rotations import IDENTITY, random_turns
+from distsim.shapes.rotations import IDENTITY, random_orientations
 
 
 def at_rest(
@@ -65,7 +65,7 @@ def grains(spheres: BodyTable, scene: Scene, entry: Grains, keys: NDArray[np.int
     if not entry.shapes:
         return spheres
     if entry.orientation is None:
-        orientation = random_turns(scene.seed, keys)
+        orientation = random_orientations(scene.seed, keys)
         if scene.domain.across is not None:
             orientation = turns_in_plane(orientation, scene.domain.across)
     else:

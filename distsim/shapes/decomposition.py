@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from distsim.shapes.moments import Moments
 from distsim.shapes.polytopes import NoSolid
 from distsim.shapes.rotations import Floats
 from distsim.shapes.solids import Solid
-from distsim.shapes.surfaces import closed, outermost
+from distsim.shapes.surfaces import hull_corners, weld_closed_surface
 
 _FORMAT_VERSION = 1
 _CORNERS = 64  # At most, of each piece; a mesh that is one piece may have four times as many.
@@ -41,16 +41,16 @@ class Decomposition:
     def of(triangles: Floats, concavity: float) -> Decomposition:
         from scipy.spatial import ConvexHull
 
-        vertices, faces = closed(triangles)
+        vertices, faces = weld_closed_surface(triangles)
         middle = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
         vertices = vertices - middle
         moments = Moments.inside(vertices[faces])
         if moments.volume > _CONVEX * ConvexHull(vertices).volume:
-            hulls = [outermost(vertices, 4 * _CORNERS)]
+            hulls = [hull_corners(vertices, 4 * _CORNERS)]
         else:
             least = _SLIVER * float(np.abs(vertices).max())
             pieces = _split(vertices, faces, concavity)
-            hulls = [outermost(piece, _CORNERS) for piece in pieces if _thickness(piece) > least]
+            hulls = [hull_corners(piece, _CORNERS) for piece in pieces if _thickness(piece) > least]
         if not hulls:
             raise NoSolid("it is too thin to split into convex pieces")
         record = {"format_version": _FORMAT_VERSION, "middle": middle, "hulls": hulls, **vars(moments)}
@@ -64,7 +64,7 @@ class Decomposition:
         record = json.loads(self.text)
         moments = Moments(record["volume"], np.array(record["first"]), np.array(record["second"]))
         solid = Solid.of([parts.hull(points) for points in record["hulls"]], moments)
-        return Solid(solid.parts, solid.centre + record["middle"], solid.volume, solid.inertia, solid.radius)
+        return replace(solid, centre=solid.centre + record["middle"])
 
 
 def _thickness(points: Floats) -> float:
@@ -79,15 +79,15 @@ def _split(vertices: Floats, faces: NDArray[np.int64], concavity: float) -> list
     from distsim.backend.compiler import cache_folder
 
     task = json.dumps({"vertices": vertices.tolist(), "faces": faces.tolist(), "concavity": concavity})
-    kept = cache_folder() / f"hulls{_FORMAT_VERSION}-{hashlib.sha256(task.encode()).hexdigest()[:32]}.json"
+    cached = cache_folder() / f"hulls{_FORMAT_VERSION}-{hashlib.sha256(task.encode()).hexdigest()[:32]}.json"
     with contextlib.suppress(OSError, ValueError):
-        return [np.array(piece) for piece in json.loads(kept.read_text())]
+        return [np.array(piece) for piece in json.loads(cached.read_text())]
     answer = _run_splitter(task)
     with contextlib.suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=kept.parent, delete=False) as file:
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=cached.parent, delete=False) as file:
             file.write(answer)
-        Path(file.name).replace(kept)
+        Path(file.name).replace(cached)
     return [np.array(piece) for piece in json.loads(answer)]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distsim.shapes.rotations import Floats, apply, seen_along
+from distsim.shapes.rotations import Floats, apply
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +54,15 @@ class Moments:
         second = self.second + (mixed + mixed.T) + self.volume * _outer(offset)
         return Moments(self.volume, self.first + self.volume * offset, second)
 
-    def turned(self, matrix: Floats) -> Moments:
-        second = seen_along(matrix.T, self.second)
+    def rotated(self, matrix: Floats) -> Moments:
+        second = apply(matrix, apply(matrix, self.second).T)
         return Moments(self.volume, apply(matrix, self.first), (second + second.T) / 2)
 
     def __add__(self, other: Moments) -> Moments:
         return Moments(self.volume + other.volume, self.first + other.first, self.second + other.second)
 
-    def __neg__(self) -> Moments:
-        return Moments(-self.volume, -self.first, -self.second)
+    def __sub__(self, other: Moments) -> Moments:
+        return Moments(self.volume - other.volume, self.first - other.first, self.second - other.second)
 
 
 def _outer(vectors: Floats) -> Floats:

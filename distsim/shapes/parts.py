@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,8 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from distsim.shapes.moments import Moments
 from distsim.shapes.polytopes import Polytope
 from distsim.shapes.rotations import IDENTITY, Floats, apply, matrices, multiply
-
-_SEGMENTS = 32  # Round a curved surface, when it is drawn.
 
 
 class Kind(IntEnum):
@@ -34,7 +33,7 @@ class Part:
     orientation: Floats = field(default_factory=lambda: np.array(IDENTITY))
 
     def placed(self, position: ArrayLike, orientation: ArrayLike = IDENTITY) -> Part:
-        """Turned about the origin, then moved."""
+        """Rotated about the origin, then moved."""
         matrix = matrices(orientation)
         centre = np.asarray(position, np.float64) + apply(matrix, self.centre)
         if self.polytope is None or self.kind == Kind.BOX:
@@ -49,14 +48,14 @@ class Part:
         return replace(self, size=self.size * factor, polytope=polytope, centre=self.centre * factor)
 
     @property
+    def half_extent(self) -> Floats:
+        """As `size`, but with a capsule's cap."""
+        return self.size + self.size[0] * np.array([0, 0, self.kind == Kind.CAPSULE])
+
+    @cached_property
     def outer_radius(self) -> float:
         """About its centre."""
-        if self.polytope is not None:
-            return _longest(self.polytope.vertices)
-        radius, _, half = map(float, self.size)
-        if self.kind == Kind.CAPSULE:
-            return radius + half
-        return math.hypot(radius, half) if self.kind == Kind.CYLINDER else float(self.size.max())
+        return Part(self.kind, self.size, self.polytope).bounding_radius()
 
     @property
     def inner_radius(self) -> float:
@@ -65,18 +64,18 @@ class Part:
             return float(self.polytope.planes[:, 3].min())
         return float(self.size[0] if self.kind == Kind.CAPSULE else self.size.min())
 
-    def reach(self) -> float:
+    def bounding_radius(self) -> float:
         """The greatest distance from the solid's origin; for an ellipsoid off that origin, an upper bound."""
         matrix = matrices(self.orientation)
         if self.polytope is not None:
-            return _longest(self.centre + apply(matrix, self.polytope.vertices))
+            return math.sqrt(((self.centre + apply(matrix, self.polytope.vertices)) ** 2).sum(axis=1).max())
         x, y, z = apply(matrix.T, self.centre)
         radius, _, half = map(float, self.size)
         if self.kind == Kind.CAPSULE:
             return math.hypot(x, y, abs(z) + half) + radius
         if self.kind == Kind.CYLINDER:
             return math.hypot(math.hypot(x, y) + radius, abs(z) + half)
-        return math.hypot(x, y, z) + self.outer_radius
+        return math.hypot(x, y, z) + float(self.size.max())
 
     def support(self, directions: Floats) -> Floats:
         """How far it extends along each of the unit directions (n, 3), in the solid's frame."""
@@ -98,28 +97,34 @@ class Part:
         """(2, 3): the low and high corners of its box along the solid's axes."""
         return np.array([-self.support(-np.eye(3)), self.support(np.eye(3))])
 
+    def to_local(self, points: Floats) -> Floats:
+        """From the solid's frame to its own."""
+        offset = points - self.centre
+        return offset if self.orientation[0] == 1 else apply(matrices(self.orientation).T, offset)
+
     def contains(self, points: Floats) -> NDArray[np.bool_]:
-        local = points - self.centre
-        if self.orientation[0] != 1:
-            local = apply(matrices(self.orientation).T, local)
+        return self.distance_bound(self.to_local(points)) <= 0
+
+    def distance_bound(self, local: Floats) -> Floats:
+        """From its surface to points in its own frame: negative inside, and never overstated in size."""
         x, y, z = local.T
         a, b, c = self.size
         if self.polytope is not None:
-            inside = np.ones(len(points), np.bool_)
+            distance = np.full(len(local), -np.inf)
             for plane in self.polytope.planes:
-                inside &= plane[0] * x + plane[1] * y + plane[2] * z <= plane[3]
-            return inside
+                np.maximum(distance, plane[0] * x + plane[1] * y + plane[2] * z - plane[3], out=distance)
+            return distance
         if self.kind == Kind.CAPSULE:
-            return np.asarray(x * x + y * y + np.maximum(np.abs(z) - c, 0) ** 2 <= a * a)
+            return np.asarray(np.sqrt(x * x + y * y + np.maximum(np.abs(z) - c, 0) ** 2) - a)
         if self.kind == Kind.CYLINDER:
-            return np.asarray((x * x + y * y <= a * a) & (np.abs(z) <= c))
-        return np.asarray((x / a) ** 2 + (y / b) ** 2 + (z / c) ** 2 <= 1)
+            return np.asarray(np.maximum(np.sqrt(x * x + y * y) - a, np.abs(z) - c))
+        return np.asarray((np.sqrt((x / a) ** 2 + (y / b) ** 2 + (z / c) ** 2) - 1) * min(a, b, c))
 
     def moments(self) -> Moments:
         """In the solid's frame."""
-        return self._own_moments().turned(matrices(self.orientation)).shifted(self.centre)
+        return self._own_moments().rotated(matrices(self.orientation)).shifted(self.centre)
 
-    def triangles(self, segments: int = _SEGMENTS) -> Floats:
+    def triangles(self, segments: int = 32) -> Floats:
         """(n, 3, 3), anticlockwise from outside, in the solid's frame. Curved surfaces are inscribed."""
         own = self._revolved(segments) if self.polytope is None else self.polytope.triangles()
         return self.centre + apply(matrices(self.orientation), own)
@@ -185,7 +190,3 @@ def hull(points: ArrayLike) -> Part:
 
 def _hull_part(polytope: Polytope, centre: Floats) -> Part:
     return Part(Kind.HULL, np.abs(polytope.vertices).max(axis=0), polytope, centre)
-
-
-def _longest(vectors: Floats) -> float:
-    return math.sqrt((vectors**2).sum(axis=1).max())

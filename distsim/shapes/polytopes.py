@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distsim.shapes.rotations import Floats, apply
 
 # Of the size: triangles this near one plane are one face, even after rounding to single precision.
 _FLATNESS = (1e-6, 1e-5, 1e-9)
 _BOX_FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
-_FLAT = "the points lie in one plane, so the shape has no volume"
 
 
 class NoSolid(ValueError):
@@ -40,7 +40,7 @@ class Polytope:
         centred = points - points.mean(axis=0)
         extents = np.linalg.svd(centred, compute_uv=False)
         if extents[2] <= 100 * _FLATNESS[0] * extents[0]:
-            raise NoSolid(_FLAT)
+            raise NoSolid("the points lie in one plane, so the shape has no volume")
         for flatness in _FLATNESS:
             if (polytope := _hull(points, centred / np.abs(centred).max(), flatness)) is not None:
                 return polytope
@@ -56,16 +56,16 @@ class Polytope:
 
     def edges(self) -> list[tuple[int, int, int, int]]:
         """Each once: two vertices, the face that runs from the first to the second, and the other face."""
-        runs = _runs(self.faces)
-        return [(a, b, face, runs[b, a]) for (a, b), face in runs.items() if a < b]
+        face_of = _directed_edges(self.faces)
+        return [(a, b, face, face_of[b, a]) for (a, b), face in face_of.items() if a < b]
 
     def triangles(self) -> Floats:
         fans = [(face[0], b, c) for face in self.faces for b, c in itertools.pairwise(face[1:])]
         return self.vertices.take(fans, axis=0)
 
 
-def _runs(faces: Sequence[Sequence[int]]) -> dict[tuple[int, int], int]:
-    return {run: index for index, face in enumerate(faces) for run in itertools.pairwise([*face, face[0]])}
+def _directed_edges(faces: Sequence[Sequence[int]]) -> dict[tuple[int, int], int]:
+    return {ends: index for index, face in enumerate(faces) for ends in itertools.pairwise([*face, face[0]])}
 
 
 def _hull(points: Floats, unit_points: Floats, flatness: float) -> Polytope | None:
@@ -80,15 +80,16 @@ def _hull(points: Floats, unit_points: Floats, flatness: float) -> Polytope | No
     equations, group = np.unique(hull.equations, axis=0, return_inverse=True)
     kept = np.unique(hull.simplices)
     vertices, triangles, normals = points[kept], np.searchsorted(kept, hull.simplices), equations[:, :3]
-    members = (np.unique(triangles[group.ravel() == index]) for index in range(len(normals)))
-    faces = [_ring(vertices, face.tolist(), normal) for face, normal in zip(members, normals, strict=True)]
-    runs = _runs(faces)
-    if len(runs) != sum(map(len, faces)) or any((b, a) not in runs for a, b in runs):
+    faces = [_face(vertices, triangles[group.ravel() == k], normal) for k, normal in enumerate(normals)]
+    edges = _directed_edges(faces)
+    if len(edges) != sum(map(len, faces)) or any((b, a) not in edges for a, b in edges):
         return None
     return Polytope(vertices, np.column_stack([normals, apply(normals, vertices).max(axis=0)]), faces)
 
 
-def _ring(vertices: Floats, members: list[int], normal: Floats) -> list[int]:
-    spokes = vertices[members] - vertices[members].mean(axis=0)
-    along, across = apply(np.array([spokes[0], np.cross(normal, spokes[0])]), spokes).T
-    return [members[index] for index in np.argsort(np.arctan2(across, along), kind="stable")]
+def _face(vertices: Floats, triangles: NDArray[np.intp], normal: Floats) -> list[int]:
+    """The vertices of coplanar triangles, anticlockwise about the normal."""
+    members = np.unique(triangles)
+    offsets = vertices[members] - vertices[members].mean(axis=0)
+    along, across = apply(np.array([offsets[0], np.cross(normal, offsets[0])]), offsets).T
+    return [int(vertex) for vertex in members[np.argsort(np.arctan2(across, along), kind="stable")]]

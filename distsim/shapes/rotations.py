@@ -39,33 +39,28 @@ def apply(matrix: Floats, points: ArrayLike) -> Floats:
     return terms[..., 0] + terms[..., 1] + terms[..., 2]
 
 
-def random_turns(seed: int, keys: NDArray[np.int64]) -> Floats:
+def random_orientations(seed: int, keys: NDArray[np.int64]) -> Floats:
     """A rotation for each key, with no preferred direction: that of a random point in a 4-ball.
 
     Rejection needs no sine or cosine, whose last bits differ among processors.
     """
-    turns, waiting = np.empty((len(keys), 4)), np.arange(len(keys))
+    quaternions, pending = np.empty((len(keys), 4)), np.arange(len(keys))
     state = keys.astype(np.uint64)
-    state += _scrambled(np.array([seed], np.uint64))
-    state = _scrambled(state)
-    while len(waiting):
-        words = _scrambled((state[:, None] + np.arange(5, dtype=np.uint64)).astype(np.uint64))
+    state += _splitmix64(np.array([seed], np.uint64))
+    state = _splitmix64(state)
+    while len(pending):
+        words = _splitmix64((state[:, None] + np.arange(5, dtype=np.uint64)).astype(np.uint64))
         w, x, y, z = points = (words[:, :4].T >> np.uint64(11)) * 2.0**-52 - 1
         length = np.sqrt(w * w + x * x + y * y + z * z)
         inside = (length < 1) & (length > 0.01)
-        turns[waiting[inside]] = (points / length).T[inside]
-        waiting, state = waiting[~inside], words[~inside, 4]
-    return turns
+        quaternions[pending[inside]] = (points / length).T[inside]
+        pending, state = pending[~inside], words[~inside, 4]
+    return quaternions
 
 
-def _scrambled(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One step of SplitMix64."""
+def _splitmix64(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One step of that generator, for each word."""
     words = words + np.uint64(0x9E3779B97F4A7C15)
     words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return words ^ (words >> np.uint64(31))
-
-
-def seen_along(axes: Floats, tensor: Floats) -> Floats:
-    """A symmetric tensor's components along the columns of `axes`."""
-    return apply(axes.T, apply(axes.T, tensor).T)

@@ -35,7 +35,8 @@ class Solid:
         else:
             centre = moments.centre
         centred = tuple(replace(part, centre=part.centre - centre) for part in parts)
-        return Solid(centred, centre, moments.volume, moments.inertia(), max(map(Part.reach, centred)))
+        radius = max(part.bounding_radius() for part in centred)
+        return Solid(centred, centre, moments.volume, moments.inertia(), radius)
 
     @property
     def thickness(self) -> float:
@@ -53,11 +54,11 @@ def _union(parts: Sequence[Part]) -> Moments:
         near = np.flatnonzero((high - low > 1e-9 * part.inner_radius).all(axis=1)).tolist()
         total += part.moments()
         if near:
-            total += -_shared(part, [parts[k] for k in near], low[near].min(axis=0), high[near].max(axis=0))
+            total -= _overlap(part, [parts[k] for k in near], low[near].min(axis=0), high[near].max(axis=0))
     return total
 
 
-def _shared(part: Part, others: Sequence[Part], low: Floats, high: Floats) -> Moments:
+def _overlap(part: Part, others: Sequence[Part], low: Floats, high: Floats) -> Moments:
     spread = np.arange(1, _SAMPLES + 1)[:, None] * _STRIDES
     spread -= np.floor(spread) + 0.5
     points = (low + high) / 2 + np.concatenate([spread, -spread]) * (high - low)

@@ -12,8 +12,8 @@ from distsim.shapes.rotations import Floats, apply
 _WELD = 1e-9  # Of the size: nearer corners are one.
 
 
-def closed(triangles: Floats) -> tuple[Floats, NDArray[np.int64]]:
-    """Vertices, and faces that run anticlockwise from outside."""
+def weld_closed_surface(triangles: Floats) -> tuple[Floats, NDArray[np.int64]]:
+    """Vertices, and faces that run anticlockwise from outside. Raises NoSolid unless it encloses a volume."""
     corners = triangles.reshape(-1, 3)
     size = float(np.ptp(corners, axis=0).max())
     cells = np.rint((corners - corners[0]) / (_WELD * size)).astype(np.int64)
@@ -23,8 +23,8 @@ def closed(triangles: Floats) -> tuple[Floats, NDArray[np.int64]]:
     keys, edge = np.unique(
         np.minimum(starts, ends) * len(vertices) + np.maximum(starts, ends), return_inverse=True
     )
-    if (loose := np.bincount(edge, starts != ends) % 2 == 1).any():
-        x, y, z = vertices[keys[loose][0] // len(vertices)]
+    if (unpaired := np.bincount(edge, starts != ends) % 2 == 1).any():
+        x, y, z = vertices[keys[unpaired][0] // len(vertices)]
         raise NoSolid(f"the surface is open near ({x:g}, {y:g}, {z:g}) m, so it has no volume")
     if np.bincount(edge, np.sign(ends - starts)).any():
         raise NoSolid("some of its triangles face inwards and some outwards")
@@ -34,7 +34,7 @@ def closed(triangles: Floats) -> tuple[Floats, NDArray[np.int64]]:
     return vertices, faces if volume > 0 else faces[:, ::-1].copy()
 
 
-def outermost(points: Floats, most: int) -> Floats:
+def hull_corners(points: Floats, most: int) -> Floats:
     """The corners of the hull, or that many of them: each next one lies farthest outside those before."""
     from scipy.spatial import ConvexHull
 
@@ -42,11 +42,11 @@ def outermost(points: Floats, most: int) -> Floats:
     points = points[corners]
     if len(points) <= most:
         return points
-    spokes, chosen = points - points[0], [0]
+    offsets, chosen = points - points[0], [0]
     for _ in range(3):
-        chosen.append(int((spokes**2).sum(axis=1).argmax()))
-        along = spokes[chosen[-1]]
-        spokes = spokes - (spokes * along).sum(axis=1, keepdims=True) * along / (along**2).sum()
+        chosen.append(int((offsets**2).sum(axis=1).argmax()))
+        along = offsets[chosen[-1]]
+        offsets = offsets - (offsets * along).sum(axis=1, keepdims=True) * along / (along**2).sum()
     heights, above = np.zeros(len(points)), np.zeros((len(points), 4))  # The face that each is highest above.
     stale = np.arange(len(points))
     while len(chosen) < most:

@@ -61,13 +61,6 @@ class ShapeTable:
     def __len__(self) -> int:
         return len(self.parts)
 
-    def contains(self, shape: int, points: Floats) -> NDArray[np.bool_]:
-        return np.asarray(np.any([part.contains(points) for part in self.parts[shape]], axis=0))
-
-    def triangles(self, shape: int) -> Floats:
-        """The whole surface of each part, (n, 3, 3), anticlockwise from outside."""
-        return np.concatenate([part.triangles() for part in self.parts[shape]])
-
 
 def _ranges(counts: Sequence[int]) -> Ints:
     return np.column_stack([np.cumsum(counts) - counts, counts]).astype(np.int32)

@@ -49,7 +49,7 @@ def test_the_surface_the_inside_and_the_bounds_agree(part, volume):
     assert np.array([surface.min(axis=(0, 1)), surface.max(axis=(0, 1))]) == pytest.approx(
         np.array([low, high]), abs=0.03
     )
-    assert np.linalg.norm(surface, axis=2).max() <= part.reach() * (1 + 1e-12)
+    assert np.linalg.norm(surface, axis=2).max() <= part.bounding_radius() * (1 + 1e-12)
     points = np.random.default_rng(1).uniform(low, high, (100_000, 3))
     assert part.contains(points).mean() * (high - low).prod() == pytest.approx(volume, rel=0.02)
 
@@ -91,7 +91,8 @@ def test_the_table_holds_closed_polytopes_of_unit_radius():
     assert table.part_range.tolist() == [[0, 1], [1, 2], [3, 1]]
     assert table.inertia @ table.inverse_inertia == pytest.approx(np.tile(np.eye(3), (3, 1, 1)), abs=1e-12)
     for shape in range(3):
-        assert 0.99 < np.linalg.norm(table.triangles(shape), axis=2).max() < 1 + 1e-12
+        surface = np.concatenate([part.triangles() for part in table.parts[shape]])
+        assert 0.99 < np.linalg.norm(surface, axis=2).max() < 1 + 1e-12
     for _, vertex, vertices, face, faces, edge, edges, _ in table.part_index[2:]:
         assert vertices - edges + faces == 2
         own = table.vertices[vertex : vertex + vertices]
@@ -106,7 +107,7 @@ def test_the_table_holds_closed_polytopes_of_unit_radius():
 
 
 def test_quaternions_compose_as_matrices_and_random_ones_favour_no_direction():
-    turns = rotations.random_turns(1, np.arange(20_000))
+    turns = rotations.random_orientations(1, np.arange(20_000))
     matrices = rotations.matrices(turns)
     assert rotations.matrices(rotations.multiply(TURN, turns[0])) == pytest.approx(MATRIX @ matrices[0])
     assert matrices.mean(axis=0) == pytest.approx(np.zeros((3, 3)), abs=0.02)

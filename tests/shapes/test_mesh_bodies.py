@@ -17,7 +17,7 @@ from distsim.files.snapshot import write_snapshot
 from distsim.ranks.world import World
 from distsim.shapes import parts
 from distsim.shapes.decomposition import Decomposition
-from distsim.shapes.surfaces import outermost
+from distsim.shapes.surfaces import hull_corners
 
 needs_coacd = pytest.mark.skipif(not importlib.util.find_spec("coacd"), reason="CoACD is not installed")
 
@@ -97,7 +97,7 @@ def test_a_mesh_that_is_probably_in_millimetres_gets_a_warning(tmp_path):
 
 def test_a_fine_hull_is_thinned_to_its_outermost_corners():
     points = np.random.default_rng(1).normal(size=(2000, 3))
-    hull = parts.hull(outermost(points / np.linalg.norm(points, axis=1, keepdims=True), 64))
+    hull = parts.hull(hull_corners(points / np.linalg.norm(points, axis=1, keepdims=True), 64))
     assert len(hull.polytope.vertices) == 64
     assert hull.inner_radius > 0.9
 

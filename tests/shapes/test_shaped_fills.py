@@ -74,7 +74,9 @@ def test_a_cover_holds_every_kind_of_part():
     table = ShapeTable.of(Solid.of([part.placed((0, 0, 0), (0.5, 0.1, -0.7, 0.5))]) for part in shapes)
     for shape in range(1, len(table)):
         spheres, points = cover(table, shape, 0.1), np.random.default_rng(shape).uniform(-1, 1, (2000, 3))
-        points = np.concatenate([points[table.contains(shape, points)], table.triangles(shape)[::5, 0]])
+        inside = np.any([part.contains(points) for part in table.parts[shape]], axis=0)
+        surface = np.concatenate([part.triangles() for part in table.parts[shape]])
+        points = np.concatenate([points[inside], surface[::5, 0]])
         gaps = np.linalg.norm(points[:, None] - spheres[:, :3], axis=2) - spheres[:, 3]
         assert gaps.min(axis=1).max() < 1e-12
 
