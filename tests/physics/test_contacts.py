@@ -102,18 +102,34 @@ def test_a_column_stands_and_the_floor_carries_it(device, bodies, weights):
     assert np.abs(frame.velocity).max() < 1e-3
 
 
-def test_a_frictionless_bed_150_deep_comes_to_rest_on_its_floor(device):
+@pytest.fixture(scope="module")
+def deep_bed(device):
+    """A frictionless bed that landed at 10 m/s. In its sixth second: rms speeds, and the floor's load."""
     bodies = lattice((3, 3, 222), speed=0.3)
     simulation = start(scene(bodies, open_box(6.6 * RADIUS), end=6, material={"friction": 0}), device)
     simulation.run(until=5)
     simulation._take_wall_impulses()
-    energies = []
-    simulation.run(progress=lambda simulation: energies.append(simulation.report.kinetic_energy))
-    assert simulation._take_wall_impulses()[0, 2] == pytest.approx(-len(bodies) * WEIGHT, rel=2e-3)
+    speeds = []
+    simulation.run(progress=lambda now: speeds.append(math.sqrt((now.frame().velocity ** 2).sum(1).mean())))
+    return simulation, speeds, -simulation._take_wall_impulses()[0, 2]
+
+
+def test_the_floor_carries_a_frictionless_bed_150_deep(deep_bed):
+    simulation, _, load = deep_bed
+    assert load == pytest.approx(3 * 3 * 222 * WEIGHT, rel=2e-3)
     assert simulation.frame().position[:, 2].max() > 150 * DIAMETER
-    # It landed at 10 m/s. It never becomes quite still: see docs/limits.md.
-    assert math.sqrt(2 * np.median(energies) / (len(bodies) * MASS)) < 0.02
     assert simulation.report.max_overlap < 0.01 * DIAMETER
+
+
+def test_a_frictionless_bed_150_deep_ends_slower_than_1_cm_a_second(deep_bed):
+    _, speeds, _ = deep_bed
+    assert speeds[-1] < 0.01
+
+
+@pytest.mark.xfail(strict=True, reason="it stirs at up to 0.03 m/s; at rest it would stay below 0.01 m/s")
+def test_a_frictionless_bed_150_deep_stays_at_rest(deep_bed):
+    _, speeds, _ = deep_bed
+    assert max(speeds) < 0.01
 
 
 def test_wall_torque_is_about_the_walls_own_point(device):

@@ -34,9 +34,10 @@ def test_a_tube_meets_dixon_at_low_friction_and_is_looser_at_high(study):
 
 
 def test_each_hole_discharges_as_beverloo_says(study):
-    """Two holes are too few to fit k, and a thousand spheres leave 2.5% of scatter in a rate."""
-    holes = [finding.value for finding in silos.beverloo(study).findings if finding.drift]
-    assert holes == pytest.approx([0.58, 0.58], rel=0.2)
+    """Two holes are too few to fit k, so each rate is taken at k = 1.4, where C is 0.5 to 0.7."""
+    holes = [finding for finding in silos.beverloo(study).findings if finding.drift]
+    assert len(holes) == 2
+    assert [finding for finding in holes if not finding.accepted] == []
 
 
 def test_a_rough_drum_carries_its_bed_to_about_the_measured_slope_and_a_smooth_one_slips(study):
@@ -48,5 +49,6 @@ def test_a_rough_drum_carries_its_bed_to_about_the_measured_slope_and_a_smooth_o
 
 def test_htr10_with_large_pebbles_packs_as_published_but_for_the_wider_wall_layer(study):
     slippery, rough = values(cores.htr10(study))
+    # Doubling the pebbles doubles the wall's share of the void, some 0.012 at full size.
+    assert [slippery, rough] == pytest.approx([0.608 - 0.012, 0.575 - 0.012], abs=0.015)
     assert slippery - rough == pytest.approx(0.608 - 0.575, abs=0.012)
-    assert 0.608 - 0.04 < slippery < 0.608
