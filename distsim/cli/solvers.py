@@ -76,20 +76,23 @@ def solvers(
     form: Annotated[Form, typer.Option(help="The form that --write-fclib writes.")] = Form.GLOBAL,
 ) -> None:
     """Compare solvers on one step of a scene or run, or on an FCLib problem."""
+    from distsim.analysis.destinations import check_destination
     from distsim.comparing.comparison import Request, run_trials
     from distsim.comparing.trials import Limits
     from distsim.ranks.launcher import failing_together, open_world
 
     world = open_world()
-    talking = world.rank == 0 and not as_json
 
     def announce(line: str) -> None:
-        if talking:
+        if world.rank == 0 and not as_json:
             typer.echo(line)
 
     with failing_together(world):
         limits, outputs = Limits(iterations, tolerance), Outputs(Path(source), as_json, csv, plot)
-        _check_files(Path(source), [path for path in (fclib, csv, plot) if path])
+        if fclib:
+            check_destination(fclib, Path(source))
+            if fclib.resolve() in (path.resolve() for path in (csv, plot) if path):
+                raise InputError(f"{fclib}: is named by two options. Give two names.")
         export = (fclib, form.value) if fclib else None
         request = Request(
             source, methods or (), time, warm, overrides or (), device.value, threads, export, announce
@@ -100,16 +103,6 @@ def solvers(
     outputs.alone(lambda: _answer(facts, trials, f"{fclib}, in the {form.value} form" if fclib else ""))
     if trials:
         announce("\n" + _table(trials))
-
-
-def _check_files(source: Path, paths: Sequence[Path]) -> None:
-    from distsim.analysis.destinations import check_destination
-
-    for index, path in enumerate(paths):
-        for kept in (source, source / "checkpoint.h5"):
-            check_destination(path, kept)
-        if path.resolve() in (earlier.resolve() for earlier in paths[:index]):
-            raise InputError(f"{path}: is named by two options. Give two names.")
 
 
 def _answer(facts: Mapping[str, Any], trials: Sequence[Trial], exported: str) -> Answer:
@@ -127,13 +120,9 @@ def _answer(facts: Mapping[str, Any], trials: Sequence[Trial], exported: str) ->
         )
     if exported:
         summary["FCLib"] = exported
-    history = {
-        "method": [trial.method for trial in trials for _ in trial.iteration],
-        **{
-            column: [value for trial in trials for value in getattr(trial, column)]
-            for column in ("iteration", "seconds", "residual", "largest")
-        },
-    }
+    history = {"method": [trial.method for trial in trials for _ in trial.iteration]}
+    for column in ("iteration", "seconds", "residual", "largest"):
+        history[column] = [value for trial in trials for value in getattr(trial, column)]
     values = {**facts, "methods": [_record(trial) for trial in trials]}
     title = f"{Path(facts['source']).name}{moment}: {problem}"
     return Answer(summary, values, history, lambda: draw_trials(trials, title))

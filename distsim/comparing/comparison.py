@@ -6,13 +6,13 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from distsim.comparing.cases import Case, FileCase
-from distsim.comparing.entrants import choose_entrants
-from distsim.comparing.sources import recognise
+from distsim.comparing.fclib_case import FclibCase
+from distsim.comparing.methods import parse_methods
+from distsim.comparing.sources import identify_source
 from distsim.comparing.trials import Limits, Trial
 from distsim.errors import InputError
 from distsim.hard.methods.problem import Method
@@ -23,7 +23,9 @@ from distsim.scene import Scene, load_scene
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-_REHEARSAL = Limits(iterations=2, tolerance=0)  # It compiles kernels, and finds a mistake early.
+    from distsim.comparing.steps import StepCase
+
+_WARM_UP = Limits(iterations=2, tolerance=0)  # It compiles kernels, and finds a mistake early.
 
 
 def compare(
@@ -45,10 +47,10 @@ def compare(
     return run_trials(request.open(open_world(comm)), limits)
 
 
-def run_trials(case: Case, limits: Limits) -> list[Trial]:
-    for entrant in case.entrants:
-        case.run(entrant, _REHEARSAL)
-    return [case.run(entrant, limits) for entrant in case.entrants]
+def run_trials(case: FclibCase | StepCase, limits: Limits) -> list[Trial]:
+    for method in case.methods:
+        case.run(method, _WARM_UP)
+    return [case.run(method, limits) for method in case.methods]
 
 
 @dataclass(frozen=True)
@@ -61,20 +63,18 @@ class Request:
     device: str
     threads: int | None
     export: tuple[Path, str] | None = None  # An FCLib file to write, and its form.
-    announce: Callable[[str], None] = lambda _: None  # Told of long work.
+    announce: Callable[[str], None] = lambda _: None  # Called before a long run.
 
-    def open(self, world: World) -> Case:
+    def open(self, world: World) -> FclibCase | StepCase:
         """Collective. All that can be checked is checked before a scene is run."""
         if self.time is not None and not 0 <= self.time < math.inf:
             raise InputError(f"--time {self.time}: give a time in seconds, 0 or more.")
-        if isinstance(self.methods, str) or callable(self.methods):
-            return replace(self, methods=[self.methods]).open(world)
         if isinstance(self.source, Scene):
             if self.overrides:
                 raise InputError("overrides apply to a file. Give them to load_scene instead.")
             return self._freeze(self.source, None, self.source.origin, world)
-        given, name = Path(self.source), os.fspath(self.source)
-        kind, path = world.together(lambda: recognise(given))
+        name = os.fspath(self.source)
+        kind, path = world.together(lambda: identify_source(Path(name)))
         if kind == "fclib":
             return world.together(lambda: self._read(path))
         if kind == "scene":
@@ -83,7 +83,7 @@ class Request:
 
         return self._freeze(world.together(lambda: stored_scene(path, self.overrides)), path, name, world)
 
-    def _read(self, path: Path) -> Case:
+    def _read(self, path: Path) -> FclibCase:
         for option, given in (("--time", self.time), ("--write-fclib", self.export)):
             if given is not None:
                 raise InputError(
@@ -91,14 +91,14 @@ class Request:
                 )
         if self.device == "gpu":
             warnings.warn(f"{path}: an FCLib problem is solved on one CPU core.", stacklevel=1)
-        return FileCase(path, choose_entrants(self.methods), self.overrides, self.warm)
+        return FclibCase(path, parse_methods(self.methods), self.overrides, self.warm)
 
-    def _freeze(self, scene: Scene, checkpoint: Path | None, name: str, world: World) -> Case:
+    def _freeze(self, scene: Scene, checkpoint: Path | None, name: str, world: World) -> StepCase:
         from distsim.comparing.export import check_exportable, export_step
         from distsim.comparing.freezing import freeze_checkpoint, freeze_scene
         from distsim.comparing.steps import StepCase, admit
 
-        entrants = admit(world.together(lambda: choose_entrants(self.methods)), scene, name)
+        methods = admit(world.together(lambda: parse_methods(self.methods)), scene, name)
         if self.export:
             check_exportable(scene, self.export[1], name)
         if self.time is not None:
@@ -113,4 +113,4 @@ class Request:
             )
         if self.export:
             export_step(engine, *self.export, name)
-        return StepCase(engine, entrants, self.warm)
+        return StepCase(engine, methods, self.warm)

@@ -17,7 +17,7 @@ from distsim.errors import InputError
 BY_COLUMNS, BY_ROWS = -1, -2  # A matrix's `nz`. From 0 up, it is the length of a list of entries.
 
 _REMEDY = "Correct it in the program that wrote the file, or fetch the file again."
-_MOST_COMPRESSED = 1100  # Deflate cannot do better.
+_MAX_COMPRESSION = 1100  # Deflate cannot do better.
 _LARGEST_VALUE = 1e100
 
 
@@ -45,12 +45,12 @@ class _Reader:
 
     def __init__(self, path: Path, file: h5py.File) -> None:
         self._path, self._file = path, file
-        self._most_bytes = _MOST_COMPRESSED * path.stat().st_size
+        self._most_bytes = _MAX_COMPRESSION * path.stat().st_size
 
     def problem(self) -> LocalForm:
         group = next((name for name in ("fclib_local", "fclib_global") if self._find(name) is not None), None)
         if group is None and "fclib_global_rolling" in self._file:
-            raise self._wrong(
+            raise self._error(
                 "fclib_global_rolling", "has rolling friction", "Give a problem with sliding friction alone."
             )
         if group is None:
@@ -60,13 +60,13 @@ class _Reader:
             )
         for name in (f"{group}/G", f"{group}/V"):
             if self._find(name) is not None and self._integer(f"{name}/n"):
-                raise self._wrong(name, "adds equality constraints", "Give a problem with contacts alone.")
+                raise self._error(name, "adds equality constraints", "Give a problem with contacts alone.")
         if (dimensions := self._integer(f"{group}/spacedim")) not in (2, 3):
-            raise self._wrong(f"{group}/spacedim", f"is {dimensions}, and must be 2 or 3")
+            raise self._error(f"{group}/spacedim", f"is {dimensions}, and must be 2 or 3")
         mu = self._numbers(f"{group}/vectors/mu")
         if not len(mu):
-            raise self._wrong(f"{group}/vectors/mu", "is empty", "Give a problem that has contacts.")
-        self._refuse(f"{group}/vectors/mu", mu, mu < 0, "friction cannot be negative")
+            raise self._error(f"{group}/vectors/mu", "is empty", "Give a problem that has contacts.")
+        self._reject(f"{group}/vectors/mu", mu, mu < 0, "friction cannot be negative")
         rows = dimensions * len(mu), f"{dimensions} for each entry of /{group}/vectors/mu"
         if group == "fclib_local":
             q = self._numbers("fclib_local/vectors/q", rows)
@@ -75,6 +75,7 @@ class _Reader:
         else:
             form = self._reduce(mu, rows)
         guess = None if self._find("guesses/1/r") is None else self._numbers("guesses/1/r", rows)
+        # A problem in two dimensions gets an empty second tangent.
         lift = sparse.eye(3 * len(mu), format="csc")[:, np.arange(3 * len(mu)) % 3 < dimensions]
         lifted = sparse.csr_array(lift @ form.W @ lift.T)
         return LocalForm(lifted, lift @ form.q, mu, None if guess is None else lift @ guess)
@@ -82,13 +83,11 @@ class _Reader:
     def _reduce(self, mu: Floats, rows: tuple[int, str]) -> LocalForm:
         w, f = self._numbers("fclib_global/vectors/w", rows), self._numbers("fclib_global/vectors/f")
         if not len(f):
-            raise self._wrong("fclib_global/vectors/f", "is empty")
+            raise self._error("fclib_global/vectors/f", "is empty")
         freedoms = len(f), "one for each entry of /fclib_global/vectors/f"
         name = "fclib_global/M"
-        mass, jacobian = (
-            self._matrix(name, freedoms, freedoms),
-            self._matrix("fclib_global/H", freedoms, rows),
-        )
+        mass = self._matrix(name, freedoms, freedoms)
+        jacobian = self._matrix("fclib_global/H", freedoms, rows)
         self._check_diagonal(name, mass.diagonal())
         if not sparse.tril(mass, -1).nnz or not sparse.triu(mass, 1).nnz:  # Only half of it is stored.
             mass = mass + sparse.tril(mass, -1).T + sparse.triu(mass, 1).T
@@ -96,30 +95,29 @@ class _Reader:
             with np.errstate(all="ignore"):
                 form = GlobalForm(mass, jacobian, f, w, mu).local()
         except np.linalg.LinAlgError:
-            raise self._wrong(name, "is singular, and must be positive definite") from None
+            raise self._error(name, "is singular, and must be positive definite") from None
         except MemoryError:
-            raise self._wrong(
+            raise self._error(
                 name, "couples so many unknowns that W would be dense and huge", "Give a smaller problem."
             ) from None
-        if not (
-            np.isfinite(form.W.data).all() and np.isfinite(form.q).all() and form.W.diagonal().min() >= 0
-        ):
-            raise self._wrong(name, "is not positive definite")
+        is_finite = np.isfinite(form.W.data).all() and np.isfinite(form.q).all()
+        if not is_finite or form.W.diagonal().min() < 0:
+            raise self._error(name, "is not positive definite")
         if form.W.diagonal().max() < 1 / _LARGEST_VALUE:
-            raise self._wrong("fclib_global/H", "lets no contact move any body")
+            raise self._error("fclib_global/H", "lets no contact move any body")
         return form
 
     def _check_diagonal(self, name: str, diagonal: Floats) -> None:
         if diagonal.min() < 0:
             row = diagonal.argmin()
-            raise self._wrong(name, f"has {diagonal[row]:g} on its diagonal in row {row}, which is negative")
+            raise self._error(name, f"has {diagonal[row]:g} on its diagonal in row {row}, which is negative")
         if diagonal.max() < 1 / _LARGEST_VALUE:
-            raise self._wrong(name, "has nothing on its diagonal")
+            raise self._error(name, "has nothing on its diagonal")
 
     def _matrix(self, name: str, rows: tuple[int, str], columns: tuple[int, str]) -> Matrix:
         for key, (size, reason) in (("m", rows), ("n", columns)):
             if (claimed := self._integer(f"{name}/{key}")) != size:
-                raise self._wrong(f"{name}/{key}", f"is {claimed:,}, and should be {size:,}: {reason}")
+                raise self._error(f"{name}/{key}", f"is {claimed:,}, and should be {size:,}: {reason}")
         shape, storage = (rows[0], columns[0]), self._integer(f"{name}/nz")
         if storage >= 0:
             count, reason = storage, f"/{name}/nz says so"
@@ -127,13 +125,13 @@ class _Reader:
             lines, length = shape if storage == BY_ROWS else shape[::-1]
             starts = self._indices(f"{name}/p", lines + 1, "one for each row or column, and one more")
             unordered = np.r_[starts[0] != 0, starts[1:] < starts[:-1]]
-            self._refuse(f"{name}/p", starts, unordered, "these must start at 0 and never fall")
+            self._reject(f"{name}/p", starts, unordered, "these must start at 0 and never fall")
             count, reason = int(starts[-1]), f"/{name}/p ends there"
         else:
-            raise self._wrong(
+            raise self._error(
                 f"{name}/nz", f"is {storage}, and must be -1 (by columns), -2 (by rows) or a count of entries"
             )
-        values = self._numbers(f"{name}/x", (count, reason), spare=True)
+        values = self._numbers(f"{name}/x", (count, reason), allow_more=True)
         index = self._indices(f"{name}/i", count, reason)
         if storage < 0:
             self._check_range(f"{name}/i", index, length)
@@ -150,36 +148,36 @@ class _Reader:
         return sparse.csr_array((values, (row, column)), shape=shape)
 
     def _check_range(self, name: str, index: NDArray[np.int64], size: int) -> None:
-        self._refuse(name, index, (index < 0) | (index >= size), f"indices must be from 0 to {size - 1:,}")
+        self._reject(name, index, (index < 0) | (index >= size), f"indices must be from 0 to {size - 1:,}")
 
     def _integer(self, name: str) -> int:
-        return int(self._read(name, "iu", (1, "it is one number"), spare=False)[0])
+        return int(self._read(name, "iu", (1, "it is one number"), allow_more=False)[0])
 
     def _indices(self, name: str, count: int, reason: str) -> NDArray[np.int64]:
-        return self._read(name, "iu", (count, reason), spare=True).astype(np.int64)
+        return self._read(name, "iu", (count, reason), allow_more=True).astype(np.int64)
 
-    def _numbers(self, name: str, size: tuple[int, str] | None = None, spare: bool = False) -> Floats:
+    def _numbers(self, name: str, size: tuple[int, str] | None = None, allow_more: bool = False) -> Floats:
         with np.errstate(all="ignore"):
-            values = self._read(name, "iuf", size, spare).astype(np.float64)
-        self._refuse(name, values, ~(np.abs(values) < _LARGEST_VALUE), "values must be finite, below 1e100")
+            values = self._read(name, "iuf", size, allow_more).astype(np.float64)
+        self._reject(name, values, ~(np.abs(values) < _LARGEST_VALUE), "values must be finite, below 1e100")
         return values
 
-    def _read(self, name: str, kinds: str, size: tuple[int, str] | None, spare: bool) -> NDArray[Any]:
-        """`size` is a count and the reason for it. With `spare`, further entries are allowed, and ignored."""
+    def _read(self, name: str, kinds: str, size: tuple[int, str] | None, allow_more: bool) -> NDArray[Any]:
+        """`size` is a count and the reason for it. With `allow_more`, further entries are ignored."""
         dataset = self._find(name)
         if not isinstance(dataset, h5py.Dataset):
-            raise self._wrong(name, "is missing" if dataset is None else "is not a dataset")
+            raise self._error(name, "is missing" if dataset is None else "is not a dataset")
         if dataset.is_virtual or dataset.external:
-            raise self._wrong(name, "keeps its values in another file", "Store them in this one.")
+            raise self._error(name, "keeps its values in another file", "Store them in this one.")
         if dataset.dtype.kind not in kinds:
-            raise self._wrong(name, f"must hold {'numbers' if 'f' in kinds else 'integers'}")
+            raise self._error(name, f"must hold {'numbers' if 'f' in kinds else 'integers'}")
         if dataset.shape is None or sum(length != 1 for length in dataset.shape) > 1:
-            raise self._wrong(name, f"has the shape {dataset.shape}, and must be a flat list")
+            raise self._error(name, f"has the shape {dataset.shape}, and must be a flat list")
         if dataset.nbytes > self._most_bytes:
-            raise self._wrong(name, f"claims {dataset.size:,} entries, more than the file can hold")
+            raise self._error(name, f"claims {dataset.size:,} entries, more than the file can hold")
         count, reason = size or (dataset.size, "")
-        if dataset.size < count or (dataset.size > count and not spare):
-            raise self._wrong(name, f"has {dataset.size:,} entries, and should have {count:,}: {reason}")
+        if dataset.size < count or (dataset.size > count and not allow_more):
+            raise self._error(name, f"has {dataset.size:,} entries, and should have {count:,}: {reason}")
         return np.ravel(dataset[()])[:count]
 
     def _find(self, name: str) -> Any:
@@ -188,13 +186,13 @@ class _Reader:
             if not isinstance(place, h5py.Group) or (link := place.get(part, getlink=True)) is None:
                 return None
             if not isinstance(link, h5py.HardLink):
-                raise self._wrong(name, "is behind a link", "Store the values in its place.")
+                raise self._error(name, "is behind a link", "Store the values in its place.")
             place = place[part]
         return place
 
-    def _refuse(self, name: str, values: NDArray[Any], bad: NDArray[np.bool_], rule: str) -> None:
+    def _reject(self, name: str, values: NDArray[Any], bad: NDArray[np.bool_], rule: str) -> None:
         if bad.any():
-            raise self._wrong(name, f"has {values[bad.argmax()]} at entry {bad.argmax():,}, but {rule}")
+            raise self._error(name, f"has {values[bad.argmax()]} at entry {bad.argmax():,}, but {rule}")
 
-    def _wrong(self, name: str, fault: str, remedy: str = _REMEDY) -> InputError:
+    def _error(self, name: str, fault: str, remedy: str = _REMEDY) -> InputError:
         return InputError(f"{self._path}: /{name} {fault}. {remedy}")

@@ -1,4 +1,4 @@
-"""Telling what kind of thing a source is."""
+"""The kinds of source, and the keys that may be set on a stored one."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _CHECKPOINT = "checkpoint.h5"
 _HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".fclib")
 
 
-def recognise(source: Path) -> tuple[Literal["scene", "checkpoint", "fclib"], Path]:
+def identify_source(source: Path) -> tuple[Literal["scene", "checkpoint", "fclib"], Path]:
     """By content. A file that cannot be read goes by its name to the reader that can say what is wrong."""
     if source.is_dir():
         if (source / _CHECKPOINT).is_file():
@@ -42,7 +42,7 @@ def recognise(source: Path) -> tuple[Literal["scene", "checkpoint", "fclib"], Pa
 
 
 def override_solver(keys: dict[str, Any], overrides: Sequence[str], source: Path) -> None:
-    """Any other key would need another past."""
+    """Changes a stored scene's `keys` in place. Other keys than the solver's would change its history."""
     for override in overrides:
         try:
             if apply_override(keys, override)[0] != "solver":

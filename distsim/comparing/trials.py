@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from distsim.comparing.entrants import Entrant, blaming
+from distsim.comparing.methods import ChosenMethod, reporting_user_errors
 from distsim.errors import InputError
 from distsim.hard.methods.problem import Problem, Vector
 
@@ -63,12 +63,14 @@ class Trial:
         return self.outcome != "stopped"
 
 
-def run_trial(entrant: Entrant, problem: Problem, limits: Limits, wait: Callable[[Vector], object]) -> Trial:
+def run_trial(
+    method: ChosenMethod, problem: Problem, limits: Limits, wait: Callable[[Vector], object]
+) -> Trial:
     """Collective. `wait` returns when the device has finished a vector."""
-    trial = Trial(entrant.label)
-    with np.errstate(all="ignore"), nullcontext() if entrant.name else blaming(entrant.label):
+    trial = Trial(method.label)
+    with np.errstate(all="ignore"), nullcontext() if method.name else reporting_user_errors(method.label):
         try:
-            for iteration, (x, seconds) in enumerate(_timed(entrant, problem, wait)):
+            for iteration, (x, seconds) in enumerate(_timed(method, problem, wait)):
                 if trial.measure(problem, x, iteration, seconds, limits):
                     break
         except (ArithmeticError, np.linalg.LinAlgError) as error:
@@ -77,19 +79,19 @@ def run_trial(entrant: Entrant, problem: Problem, limits: Limits, wait: Callable
 
 
 def _timed(
-    entrant: Entrant, problem: Problem, wait: Callable[[Vector], object]
+    method: ChosenMethod, problem: Problem, wait: Callable[[Vector], object]
 ) -> Iterator[tuple[Vector, float]]:
-    """The clock stands still while this is suspended."""
+    """Each iterate and the seconds so far, without the time that the caller takes between them."""
     start, seconds = problem.start, 0.0
     yield start, seconds
     began = perf_counter()
-    iterates = entrant.method(problem)
+    iterates = method.solve(problem)
     if not isinstance(iterates, Iterator):
-        raise InputError(f"{entrant.label}: must `yield` the impulses after each iteration, not return them.")
+        raise InputError(f"{method.label}: must `yield` the impulses after each iteration, not return them.")
     for x in iterates:
         if not isinstance(x, type(start)) or x.shape != start.shape:
             found = f"{type(x).__name__} of shape {getattr(x, 'shape', ())}"
-            raise InputError(f"{entrant.label}: yielded a {found}. Yield an array like problem.start.")
+            raise InputError(f"{method.label}: yielded a {found}. Yield an array like problem.start.")
         wait(x)
         seconds += perf_counter() - began
         yield x.astype(start.dtype, copy=False), seconds

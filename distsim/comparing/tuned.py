@@ -1,4 +1,4 @@
-"""The `apgs` of ordinary runs as an entrant, with its fused sweeps and its coarse correction."""
+"""The `apgs` of ordinary runs as a compared method, with its fused sweeps and its coarse correction."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 from time import perf_counter
 
-from distsim.comparing.entrants import ENGINE
+from distsim.comparing.methods import ENGINE
 from distsim.comparing.trials import Limits, Trial
 from distsim.engine.engine import Engine
 from distsim.hard.methods.contacts import ContactProblem

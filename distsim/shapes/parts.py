@@ -50,7 +50,7 @@ class Part:
     @property
     def half_extent(self) -> Floats:
         """As `size`, but with a capsule's cap."""
-        return self.size + self.size[0] * np.array([0, 0, self.kind == Kind.CAPSULE])
+        return np.asarray(self.size + self.size[0] * np.array([0, 0, self.kind == Kind.CAPSULE]))
 
     @cached_property
     def outer_radius(self) -> float:
