@@ -1,71 +1,139 @@
-"""Bodies on the host, in SI units: what fills and files give the engine, and what it gives to output."""
+"""What each body carries: the declarations of its fields, and tables of their values on the host.
+
+To give bodies a new field, add a line to `FIELDS`. Ghosts, migration, recirculation, checkpoints, snapshots,
+frames and exports all loop over the declarations.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+Columns: TypeAlias = dict[str, NDArray[Any]]  # Arrays with the same rows, by name.
 
-@dataclass(frozen=True)
+
+class Field(NamedTuple):
+    """The declaration of a value that each body has."""
+
+    name: str  # In snapshots, frames and exports.
+    dtype: str = "f8"
+    shape: tuple[int, ...] = ()  # Of one body's value.
+    unit: str = ""
+    default: float | tuple[float, ...] = 0.0
+    ghosted: bool = False  # Whether kernels read it on ghosts too: see `Bodies.with_ghosts`.
+    # In snapshots. `output.fields` chooses among the optional ones.
+    written: Literal["always", "optional", "never"] = "optional"
+    # Whether a scene has it, or the property of `Scene` that says so. False awaits `Bodies.add_field`.
+    when: bool | str = True
+    attribute: str = ""  # Its `key`, where `name` cannot be one.
+
+    @property
+    def key(self) -> str:
+        """Its name among columns, as an attribute of `Bodies`, and in checkpoints."""
+        return self.attribute or self.name
+
+    def defaults(self, count: int) -> NDArray[Any]:
+        values = np.zeros((count, *self.shape), self.dtype)
+        if self.default:  # Zeros take no memory until they are written to.
+            values[:] = self.default
+        return values
+
+
+_DECLARATIONS = (
+    Field("id", "i8", written="always"),
+    Field("position", shape=(3,), unit="m", written="always"),
+    Field("radius", unit="m", written="always"),
+    Field("velocity", shape=(3,), unit="m/s"),
+    Field("angular_velocity", shape=(3,), unit="rad/s"),
+    Field("mass", unit="kg"),
+    Field("material", "i4"),
+    Field("type", "i4"),
+    Field("fixed", "?", written="never"),
+    Field("pass", "i4", attribute="passes"),
+    Field("orientation", shape=(4,), default=(1, 0, 0, 0), written="always", when="is_rigid"),
+    Field("shape", "i4", written="always", when="is_rigid"),
+)
+FIELDS = {field.key: field for field in _DECLARATIONS}
+
+
+def user_field(name: str, default: float) -> Field:
+    """An entry of a scene's [fields]. The prefix keeps it apart from the engine's own arrays."""
+    return Field(name, default=default, attribute=f"user_{name}")
+
+
+@dataclasses.dataclass(frozen=True)
 class BodyTable:
-    """One row per body, in any order."""
+    """One row per body, in any order. `table[field]` gives any field, with defaults if the table lacks it."""
 
     id: NDArray[np.int64]
-    position: NDArray[np.float64]  # (n, 3), m
-    radius: NDArray[np.float64]  # m
-    velocity: NDArray[np.float64]  # (n, 3), m/s
-    angular_velocity: NDArray[np.float64]  # (n, 3), rad/s
-    mass: NDArray[np.float64]  # kg
-    material: NDArray[np.int32]  # index into Scene.material_names
-    type: NDArray[np.int32]  # index into Scene.type_names
+    position: NDArray[np.float64]
+    radius: NDArray[np.float64]  # For other shapes, of the bounding sphere.
+    velocity: NDArray[np.float64]
+    angular_velocity: NDArray[np.float64]
+    mass: NDArray[np.float64]
+    material: NDArray[np.int32]  # Index into Scene.material_names.
+    type: NDArray[np.int32]  # Index into Scene.type_names.
     fixed: NDArray[np.bool_]
-    passes: NDArray[np.int32]  # times that an outlet has sent the body back
-    # Both or neither: scenes of spheres alone do without them. With them, `radius` is the bounding radius.
-    orientation: NDArray[np.float64] | None = None  # (n, 4): w, x, y, z, from the body's axes to the world's
-    shape: NDArray[np.int32] | None = None  # index into Scene.shape_table
+    passes: NDArray[np.int32]  # Times that an outlet has sent the body back.
+    # Both or neither.
+    orientation: NDArray[np.float64] | None = None  # w, x, y, z, from the body's axes to the world's.
+    shape: NDArray[np.int32] | None = None  # Index into Scene.shape_table.
+    extra: Mapping[Field, NDArray[Any]] = dataclasses.field(default_factory=dict)  # All other fields.
+
+    @staticmethod
+    def of(columns: Columns, fields: Iterable[Field] = ()) -> BodyTable:
+        """From columns by key, among them `id`. Of the extra fields, only those in `fields` are taken."""
+        named = {key: column for key, column in columns.items() if key in _ATTRIBUTES}
+        count = len(named["id"])
+        absent = {field.key: field.defaults(count) for field in _REQUIRED if field.key not in named}
+        extra = {field: columns[field.key] for field in extra_fields(fields) if field.key in columns}
+        return BodyTable(**named, **absent, extra=extra)
+
+    @staticmethod
+    def zeros(count: int = 0) -> BodyTable:
+        return BodyTable.of({"id": np.zeros(count, np.int64)}) if count else _EMPTY
+
+    @staticmethod
+    def join(tables: Sequence[BodyTable]) -> BodyTable:
+        """With every field that any of them has."""
+        tables = _EMPTY, *tables
+        fields = dict.fromkeys(field for table in tables for field in table.fields)
+        return BodyTable.of(joined([table.columns(fields) for table in tables]), fields)
 
     def __len__(self) -> int:
         return len(self.id)
 
-    def columns(self) -> dict[str, NDArray[Any]]:
-        return {name: column for name, column in vars(self).items() if column is not None}
+    def __getitem__(self, field: Field) -> NDArray[Any]:
+        column = vars(self).get(field.key, self.extra.get(field))
+        return field.defaults(len(self)) if column is None else column
 
-    def oriented(self) -> BodyTable:
-        """With `orientation` and `shape`; a table that lacks them holds unturned spheres."""
-        if self.shape is not None:
-            return self
-        upright = np.tile([1.0, 0.0, 0.0, 0.0], (len(self), 1))
-        return replace(self, orientation=upright, shape=np.zeros(len(self), np.int32))
+    @property
+    def fields(self) -> list[Field]:
+        """Those that it holds."""
+        return [*(field for key, field in _ATTRIBUTES.items() if getattr(self, key) is not None), *self.extra]
+
+    def columns(self, fields: Iterable[Field] | None = None) -> Columns:
+        """By key. Without `fields`, those that it holds."""
+        return {field.key: self[field] for field in (self.fields if fields is None else fields)}
 
     def take(self, rows: NDArray[Any] | slice) -> BodyTable:
-        return BodyTable(**{name: column[rows] for name, column in self.columns().items()})
-
-    @staticmethod
-    def zeros(count: int = 0) -> BodyTable:
-        return BodyTable(
-            id=np.zeros(count, np.int64),
-            position=np.zeros((count, 3)),
-            radius=np.zeros(count),
-            velocity=np.zeros((count, 3)),
-            angular_velocity=np.zeros((count, 3)),
-            mass=np.zeros(count),
-            material=np.zeros(count, np.int32),
-            type=np.zeros(count, np.int32),
-            fixed=np.zeros(count, np.bool_),
-            passes=np.zeros(count, np.int32),
-        )
-
-    @staticmethod
-    def join(tables: Sequence[BodyTable]) -> BodyTable:
-        turned = any(table.shape is not None for table in tables)
-        parts = [(table.oriented() if turned else table).columns() for table in (BodyTable.zeros(), *tables)]
-        return BodyTable(**joined(parts))
+        return BodyTable.of({key: column[rows] for key, column in self.columns().items()}, self.extra)
 
 
-def joined(parts: Sequence[Mapping[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+def extra_fields(fields: Iterable[Field]) -> list[Field]:
+    """Those that are not attributes of a table or a frame."""
+    return [field for field in fields if field.key not in _ATTRIBUTES]
+
+
+def joined(parts: Sequence[Mapping[str, NDArray[Any]]]) -> Columns:
     """The rows of each part in turn, column by column."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+_ATTRIBUTES = {key: field for key, field in FIELDS.items() if key in BodyTable.__annotations__}
+_REQUIRED = [field for field in _ATTRIBUTES.values() if field.when is True]
+_EMPTY = BodyTable.of({"id": np.zeros(0, np.int64)})

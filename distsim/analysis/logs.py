@@ -6,14 +6,11 @@ import csv
 from collections.abc import Iterator, Mapping
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.errors import InputError
-
-Columns = dict[str, NDArray[Any]]
+from distsim.fields import Columns
 
 _ROWS_AT_ONCE = 50_000
 _REMEDY = "Copy the file again, or remove that row."

@@ -61,7 +61,7 @@ def _read_bodies(file: h5py.File) -> tuple[BodyTable, frozenset[str]]:
     if "VTKHDF/PointData/shape" in file:
         columns["shape"] = read_column(file["VTKHDF/PointData/shape"], np.int32)
         columns["orientation"] = read_column(file["VTKHDF/PointData/orientation"], np.float64)
-    return BodyTable(**columns), frozenset(missing)
+    return BodyTable.of(columns), frozenset(missing)
 
 
 def _read_contacts(path: Path) -> Contacts:

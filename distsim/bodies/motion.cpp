@@ -5,14 +5,14 @@
 // Centring the envelope on the path halves its growth with speed. `box` holds the periodic origin and
 // periods: a body is moved by whole periods until its envelope's centre is inside.
 KERNEL enclose(int body, In<double> radius, In<real> motion, In<float> allowance, real gx, real gy, real gz, real step,
-               double skin, int wide, In<double> box, Out<double> position, Out<int> turns, Out<float> envelope,
-               Tally<1, 0>& widest) {
+               double skin, int wide, In<double> box, Out<double> position, Out<int> periodic_wraps,
+               Out<float> envelope, Tally<1, 0>& widest) {
     Forecast path = forecast(body, motion, radius, allowance, {gx, gy, gz}, step);
     for (int axis = 0; axis < 3 * PERIODIC; ++axis) {
         if (box[3 + axis] == 0) continue;
         double periods = round_down((position[3 * i64(body) + axis] + 0.5 * path.travel.along(axis) - box[axis]) / box[3 + axis]);
         position[3 * i64(body) + axis] -= periods * box[3 + axis];
-        turns[body] = int(turns[body] + i64(periods) * (1 << TURN_BITS * axis));
+        periodic_wraps[body] = int(periodic_wraps[body] + i64(periods) * (1 << WRAP_BITS * axis));
     }
     Vec<double> middle = read_vec<double>(position, 3 * i64(body)) + Vec<double>{path.travel.x, path.travel.y, path.travel.z} * 0.5;
     Vec<float> centre = {float(middle.x), float(middle.y), float(middle.z)};

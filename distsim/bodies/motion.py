@@ -12,8 +12,9 @@ from distsim.backend.device import Array
 from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
 from distsim.bodies.slots import Slots
-from distsim.bodies.state import Bodies, Columns
+from distsim.bodies.state import Bodies
 from distsim.errors import DivergenceError
+from distsim.fields import Columns
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Motion:
     def enclose(self, step: float, skin: float) -> float:
         """Give every body a new envelope. Returns the radius of the largest in any slab."""
         bodies, tally = self._bodies, self._largest
-        outputs = bodies.position, bodies.turns, bodies.envelope, tally.cleared()
+        outputs = bodies.position, bodies.periodic_wraps, bodies.envelope, tally.cleared()
         self._kernels.enclose(bodies.count, *self._path(step), skin, bodies.wide, self._box, *outputs)
         return max(tally.read(self._model.world.stack)[0], 0.0)
 

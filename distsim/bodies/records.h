@@ -14,10 +14,10 @@ constexpr int SHIFT_WORDS = 4, SHIFT_MOBILITY = 3;
 constexpr int ENVELOPE_WORDS = 4;
 
 // tag: what a rebuild needs to know of a slot. A wall's surface has a negative id.
-constexpr int TAG_WORDS = 4, TAG_ID = 0, TAG_LAYER = 1, TAG_MATERIAL = 2, TAG_TURNS = 3;
+constexpr int TAG_WORDS = 4, TAG_ID = 0, TAG_LAYER = 1, TAG_MATERIAL = 2, TAG_WRAPS = 3;
 
-// turns: the periods taken off a body's position so far, as x + 1024 y + 1024^2 z, modulo 2^32.
-constexpr int TURN_BITS = 10;
+// periodic_wraps: the periods taken off a body's position so far, as x + 1024 y + 1024^2 z, modulo 2^32.
+constexpr int WRAP_BITS = 10;
 constexpr int NO_LAYER = -2147483647;  // Of a wide body. Rank 0 owns it.
 
 // A found pair is two slots in an i64. The top four bits of each are half of the periodic image through

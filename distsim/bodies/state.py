@@ -2,89 +2,91 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.device import Array
 from distsim.bodies.model import Model
-from distsim.fields import BodyTable, joined
+from distsim.fields import FIELDS, BodyTable, Columns, joined
 
-Columns: TypeAlias = dict[str, NDArray[Any]]
-
-_SAME_ON_HOST = ("id", "position", "radius", "mass", "material", "type", "passes", "orientation", "shape")
 _SPIN_MOBILITY = 2.5  # mass × radius² / inertia, for a solid sphere
 
 
 def columns_of(table: BodyTable, model: Model) -> Columns:
-    """Every array that a body carries. Sorting, migration and checkpoints go by this alone."""
-    free = ~table.fixed[:, None]
+    """The fields, and the engine's own arrays. Sorting, migration and checkpoints go by this alone."""
+    columns = table.columns([*model.scene.body_fields, *table.extra])
+    velocity, spin = columns.pop("velocity"), columns.pop("angular_velocity") * table.radius[:, None]
     mobility = model.scales.mass / table.mass[:, None]
-    spin = table.angular_velocity * table.radius[:, None]
-    motion = np.hstack([table.velocity, spin, mobility, _SPIN_MOBILITY * mobility]) * free
-    bdf2 = model.scene.time.integrator == "bdf2"
-    trend = {"trend": np.zeros((len(table), 12), model.real)} if bdf2 else {}  # see bdf2.cpp
-    return {
-        **_shape_columns(table, model),
-        **trend,
-        "id": table.id,
-        "position": table.position,  # m, before the pending overlap correction
-        "radius": table.radius,  # m
-        "mass": table.mass,  # kg
-        "material": table.material,
-        "type": table.type,
-        "passes": table.passes,
+    motion = np.hstack([velocity, spin, mobility, _SPIN_MOBILITY * mobility]) * ~columns.pop("fixed")[:, None]
+    if model.scene.time.integrator == "bdf2":
+        columns["trend"] = np.zeros((len(table), 12), model.real)  # see bdf2.cpp
+    return columns | {
         "motion": motion.astype(model.real),  # see records.h
         "envelope": np.zeros((len(table), 4), np.float32),  # m: the centre and radius of a sphere
-        "turns": np.zeros(len(table), np.int32),  # see records.h
+        "periodic_wraps": np.zeros(len(table), np.int32),  # see records.h
         "allowance": np.zeros(len(table), np.float32),  # m: extra margin, while a step is repeated
     }
-
-
-def _shape_columns(table: BodyTable, model: Model) -> Columns:
-    if not model.scene.is_rigid:
-        return {}
-    columns = table.oriented().columns()
-    return {name: columns[name] for name in ("orientation", "shape")}
-
-
-def table_of(columns: Columns) -> BodyTable:
-    motion = columns["motion"]
-    return BodyTable(
-        **{name: columns[name] for name in _SAME_ON_HOST if name in columns},
-        velocity=motion[:, :3].astype(np.float64),
-        angular_velocity=motion[:, 3:6] / columns["radius"][:, None],
-        fixed=motion[:, 6] == 0,
-    )
 
 
 class Bodies:
     """The arrays of `columns_of`, as attributes."""
 
     id: Array
-    position: Array
+    position: Array  # Before the pending overlap correction.
     radius: Array
     mass: Array
     material: Array
     motion: Array
     envelope: Array
-    turns: Array
+    periodic_wraps: Array
     allowance: Array
     orientation: Array  # These two only if the scene `is_rigid`.
     shape: Array
     trend: Array  # Only under BDF2.
 
     def __init__(self, model: Model, columns: Columns) -> None:
-        """Each body is in the columns of one rank, whichever."""
+        """Each body is in the columns of one rank, whichever. A checkpoint's bring their added fields."""
         self._model, self._device = model, model.device
+        added = {key: field for key, field in FIELDS.items() if key in columns}
+        self.fields = {field.key: field for field in model.scene.body_fields} | added
+        self.with_ghosts: dict[str, Array] = {}  # By key, each ghosted field as `share_fields` left it.
         self._hold(columns)
 
     @property
     def first_counted(self) -> int:
-        """Rank 0 speaks for the wide bodies."""
+        """Rank 0 alone counts the wide bodies, which every rank holds."""
         return self.wide if self._model.world.rank else 0
+
+    def add_field(self, key: str) -> Array:
+        """Collective: the array of one of `FIELDS`. If it is new to this run, it holds its default."""
+        if key not in self.fields:
+            self.fields[key] = FIELDS[key]
+            self._storage[key] = self._device.upload(FIELDS[key].defaults(self.count))
+            self._resize(self.count)
+        return getattr(self, key)
+
+    def share_fields(self, ghosts: int, share: Callable[[Array], None]) -> None:
+        """Collective: copy each ghosted field, with rows after the bodies' for `share` to fill."""
+        for key, field in self.fields.items():
+            if field.ghosted:
+                shape = self.count + ghosts, *field.shape
+                values = self._device.buffer(f"ghosted {key}", shape, field.dtype)
+                values[: self.count] = getattr(self, key)
+                share(values)
+                self.with_ghosts[key] = values
+
+    def table_of(self, columns: Columns) -> BodyTable:
+        """From the rows that `download` gave."""
+        motion = columns["motion"]
+        unpacked = {
+            "velocity": motion[:, :3].astype(np.float64),
+            "angular_velocity": motion[:, 3:6] / columns["radius"][:, None],
+            "fixed": motion[:, 6] == 0,
+        }
+        return BodyTable.of(columns | unpacked, self.fields.values())
 
     def regroup(self) -> None:
         """Collective, and slow: give every rank the wide bodies that `exchange` has added to a slab."""
@@ -116,7 +118,7 @@ class Bodies:
     def exchange(self, leaving: NDArray[Any], arriving: Mapping[str, NDArray[Any]]) -> None:
         """Drop some rows and add others. The last rows fill the holes, so little is copied.
 
-        A wide body must be dropped on every rank."""
+        A wide body must be dropped on every rank. A field that `arriving` lacks takes its default."""
         device = self._device
         if self.wide and (leaving < self.wide).any():
             leaving = self._demote(leaving)
@@ -132,7 +134,8 @@ class Bodies:
                 self._storage[name] = device.xp.empty((count + count // 8, *array.shape[1:]), array.dtype)
                 self._storage[name][:kept] = array[:kept]
             if count > kept:
-                self._storage[name][kept:count] = device.upload(arriving[name])
+                rows = arriving[name] if name in arriving else self.fields[name].defaults(count - kept)
+                self._storage[name][kept:count] = device.upload(rows)
         self._resize(count)
 
     def reorder(self, order: Array) -> None:

@@ -20,7 +20,7 @@ INLINE void create_proxy(int proxy, int source, int partner, int layer, In<doubl
     link[i64(proxy) * LINK_WORDS + LINK_PARTNER] = partner;
     tag[at + TAG_ID] = source < 0 ? source : tag[source * TAG_WORDS + TAG_ID];
     tag[at + TAG_LAYER] = layer;
-    tag[at + TAG_TURNS] = partner < 0 ? 0 : tag[i64(partner) * TAG_WORDS + TAG_TURNS];
+    tag[at + TAG_WRAPS] = partner < 0 ? 0 : tag[i64(partner) * TAG_WORDS + TAG_WRAPS];
     tag[at + TAG_MATERIAL] = source < 0 ? int(wall_of(walls, wall_count, ~source).word(WALL_MATERIAL))
                                         : tag[source * TAG_WORDS + TAG_MATERIAL];
 }

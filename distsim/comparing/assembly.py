@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from distsim.bodies.state import Columns
 from distsim.comparing.forms import Floats, GlobalForm, LocalForm, Matrix, block_matrix
 from distsim.contacts.manifolds.detection import RigidGraph
 from distsim.engine.engine import Engine
+from distsim.fields import Columns
 from distsim.hard.methods.contacts import recovery_speed
 
 _POINT_WORDS = 17  # As in points.h, and so are the next.

@@ -14,7 +14,7 @@ from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
 from distsim.bodies.motion import Motion
 from distsim.bodies.slots import Slots, check_slot_count
-from distsim.bodies.state import Bodies, Columns
+from distsim.bodies.state import Bodies
 from distsim.collision.bins import Bins
 from distsim.collision.envelopes import Envelopes
 from distsim.contacts.history import History
@@ -23,6 +23,7 @@ from distsim.contacts.rows import RowBuilder, Rows
 from distsim.domain.halo import Halo
 from distsim.domain.periodic import Images, Periods
 from distsim.domain.slabs import Slabs
+from distsim.fields import Columns
 
 _SKIN = 0.05  # diameters
 _CALM = 0.003  # diameters a step: at a higher mean speed, a skin would be used up at once
@@ -216,6 +217,7 @@ class Detection:
         slots, rows = graph.slots, graph.rows
         graph.halo.share(slots.site)
         graph.halo.share(slots.motion)
+        graph.bodies.share_fields(graph.halo.ghosts, graph.halo.share)
         graph.proxies.locate(slots, clock.time, clock.step)
         rows.counts.fill(0)
         pairs = rows.pair_ends, rows.pair_law, rows.pair_image, self._laws, len(self._laws), graph.images.site

@@ -8,9 +8,9 @@ import numpy as np
 
 from distsim.backend.device import Array
 from distsim.bodies.model import Model
-from distsim.bodies.state import Columns
 from distsim.contacts.detection import Graph
 from distsim.domain.periodic import wrap
+from distsim.fields import Columns
 
 
 @dataclass(frozen=True)

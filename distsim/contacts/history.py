@@ -8,7 +8,7 @@ import numpy as np
 
 from distsim.backend.device import TILE, Array
 from distsim.bodies.model import Model
-from distsim.bodies.state import Columns
+from distsim.fields import Columns
 
 
 @dataclass(frozen=True)

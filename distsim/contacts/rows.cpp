@@ -7,7 +7,7 @@ constexpr int SLOTS_PER_DUMMY = 4;
 // Orients a pair by id and gives it a key, a block and a phase. None of that depends on where its bodies
 // are stored. For colouring, the ends become vertices: a body's inner and seam contacts never conflict.
 KERNEL label(int pair, In<int> tag, int first_ghost, int first_proxy, In<int> cuts, int blocks, In<float> shifts,
-             In<int> image_turns, int axis, Out<i64> pairs, Out<u64> key, Out<int> image_of_pair, Out<int> block_of,
+             In<int> image_wraps, int axis, Out<i64> pairs, Out<u64> key, Out<int> image_of_pair, Out<int> block_of,
              Out<int> group) {
     int one = high_index(pairs[pair]) & SLOT_MASK, two = low_index(pairs[pair]) & SLOT_MASK;
     unsigned id_one = tag[i64(one) * TAG_WORDS + TAG_ID], id_two = tag[i64(two) * TAG_WORDS + TAG_ID];
@@ -20,7 +20,7 @@ KERNEL label(int pair, In<int> tag, int first_ghost, int first_proxy, In<int> cu
         image = image_of_pair[pair] = swap && image ? ((image - 1) ^ 1) + 1 : image;
         if (shifts[3 * image + axis] != 0) layer = larger(layer_a, layer_b);  // The last layer is below the first.
         // Counted from where the bodies started, the image is the same after either crosses a face.
-        name ^= scramble(unsigned(image_turns[image]) + tag[i64(a) * TAG_WORDS + TAG_TURNS] - tag[i64(b) * TAG_WORDS + TAG_TURNS]);
+        name ^= scramble(unsigned(image_wraps[image]) + tag[i64(a) * TAG_WORDS + TAG_WRAPS] - tag[i64(b) * TAG_WORDS + TAG_WRAPS]);
     }
     int block = 0;
     for (int span = blocks; span > 1; span -= span / 2) block += cuts[block + span / 2 - 1] <= layer ? span / 2 : 0;

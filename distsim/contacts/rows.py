@@ -86,7 +86,7 @@ class RowBuilder:
         place_of, range_of, old_row = device.buffer(shared_buffers.PREVIOUS_IMPULSES, (3, count), np.int32)
         block, image = old_row, self._images("found image", count)
         cuts = self._cut_blocks(pairs, tag, blocks)
-        place = slots.first_ghost, slots.first_proxy, cuts, blocks, images.shift, images.turns
+        place = slots.first_ghost, slots.first_proxy, cuts, blocks, images.shift, images.periodic_wraps
         kernels.label(count, tag, *place, self._model.scales.axis, pairs, key, image, block, range_of)
         self._tell_apart(key)
         colours = self._colouring.colour(pairs, key, 2 * slots.first_dummy, place_of, block, blocks)

@@ -16,7 +16,7 @@ from distsim.errors import DistsimError
 from distsim.scene import Domain
 
 _MOST_IMAGES = 255  # A pair's list entry has eight bits for one.
-_TURN_CODES = (1, 1 << 10, 1 << 20)  # As in records.h.
+_WRAP_CODES = (1, 1 << 10, 1 << 20)  # As in records.h.
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Images:
     count: int
     shift: Array  # (count, 3) float32, m
     site: Array  # (count, 8): the shift again, as a site record
-    turns: Array  # (count,): the shift in periods, coded as a body's turns are
+    periodic_wraps: Array  # (count,): the shift in periods, coded as a body's is
 
 
 class Periods:
@@ -38,7 +38,7 @@ class Periods:
         """All that envelopes of this radius can reach."""
         reach = tuple(math.ceil(2.01 * widest / period) if period else 0 for period in self._period)
         if reach not in self._known:
-            if math.prod(2 * turns + 1 for turns in reach) > _MOST_IMAGES:
+            if math.prod(2 * periods + 1 for periods in reach) > _MOST_IMAGES:
                 raise DistsimError(
                     "A body crosses the periodic domain several times in one step. Set a shorter "
                     "time.step, or lengthen domain.periodic."
@@ -47,15 +47,15 @@ class Periods:
         return self._known[reach]
 
     def _list(self, reach: tuple[int, ...]) -> Images:
-        every = np.array(list(itertools.product(*(range(-turns, turns + 1) for turns in reach))))
+        every = np.array(list(itertools.product(*(range(-periods, periods + 1) for periods in reach))))
         half = every[: len(every) // 2]
-        turns = np.vstack([np.zeros((1, 3), int), np.hstack([half, -half]).reshape(-1, 3)])
-        shift = turns * np.array(self._period)
-        site = np.zeros((len(turns), 8), self._model.real)
+        periods = np.vstack([np.zeros((1, 3), int), np.hstack([half, -half]).reshape(-1, 3)])
+        shift = periods * np.array(self._period)
+        site = np.zeros((len(periods), 8), self._model.real)
         site[:, :3] = shift
         site[:, 4:7] = shift - site[:, :3]
-        arrays = shift.astype(np.float32), site, (turns @ _TURN_CODES).astype(np.int32)
-        return Images(len(turns), *map(self._model.device.upload, arrays))
+        arrays = shift.astype(np.float32), site, (periods @ _WRAP_CODES).astype(np.int32)
+        return Images(len(periods), *map(self._model.device.upload, arrays))
 
 
 def wrap(position: NDArray[Any], domain: Domain) -> NDArray[Any]:

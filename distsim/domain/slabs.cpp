@@ -1,13 +1,13 @@
 #include "bodies/records.h"
 
 // Layers are numbered from `origin`, whatever the ranks, and exist only where there are bodies.
-KERNEL tag_bodies(int body, In<i64> id, In<int> material, In<int> turns, In<float> envelope, int axis, double origin,
-                  double thickness, double lowest, double highest, int wide, Out<int> tag) {
+KERNEL tag_bodies(int body, In<i64> id, In<int> material, In<int> periodic_wraps, In<float> envelope, int axis,
+                  double origin, double thickness, double lowest, double highest, int wide, Out<int> tag) {
     double layer = round_down((envelope[i64(body) * ENVELOPE_WORDS + axis] - origin) / thickness);
     tag[i64(body) * TAG_WORDS + TAG_ID] = int(id[body]);
     tag[i64(body) * TAG_WORDS + TAG_LAYER] = body < wide ? NO_LAYER : int(clamp(layer, lowest, highest));
     tag[i64(body) * TAG_WORDS + TAG_MATERIAL] = material[body];
-    tag[i64(body) * TAG_WORDS + TAG_TURNS] = turns[body];
+    tag[i64(body) * TAG_WORDS + TAG_WRAPS] = periodic_wraps[body];
 }
 
 KERNEL find_leavers(int body, In<int> tag, int lowest, int end, List& leavers) {

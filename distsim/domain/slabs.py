@@ -62,7 +62,7 @@ class Slabs:
         tag = model.device.buffer("tag", (bodies.count + spare, 4), np.int32)
         span = (0, self.ring - 1) if self._period else (-_FURTHEST_LAYER, _FURTHEST_LAYER)
         place = bodies.envelope, model.scales.axis, self._origin, self.thickness, *span, bodies.wide
-        self._kernels.tag_bodies(bodies.count, bodies.id, bodies.material, bodies.turns, *place, tag)
+        self._kernels.tag_bodies(bodies.count, bodies.id, bodies.material, bodies.periodic_wraps, *place, tag)
         return tag
 
     def note_step(self, travel: float) -> None:

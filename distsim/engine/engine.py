@@ -14,7 +14,7 @@ from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
 from distsim.bodies.motion import Motion, Survey
 from distsim.bodies.scales import Scales
-from distsim.bodies.state import Bodies, Columns, table_of
+from distsim.bodies.state import Bodies
 from distsim.collision.envelopes import Envelopes
 from distsim.contacts.detection import Contacts, Detection, Graph, Turnover
 from distsim.contacts.forces import LoadRecord
@@ -25,7 +25,7 @@ from distsim.crush.watch import CrushWatch, Record
 from distsim.domain.periodic import wrap
 from distsim.errors import CrushError
 from distsim.feed.flow.traffic import Traffic
-from distsim.fields import BodyTable
+from distsim.fields import BodyTable, Columns
 from distsim.hard.balancing import balance, needs_balance
 from distsim.hard.methods.stepping import MethodSolver
 from distsim.hard.overlap import OverlapSolver
@@ -212,7 +212,7 @@ class Engine:
     def _table(self, rows: slice, copy: bool) -> BodyTable:
         columns = self.bodies.download(rows, copy) | self._motion.corrected(self.contacts.graph.slots, rows)
         wrap(columns["position"], self.model.scene.domain)
-        return table_of(columns)
+        return self.bodies.table_of(columns)
 
     def local_contacts(self) -> Columns:
         """Collective. Without a record of the last step, those of its contacts that are still close."""

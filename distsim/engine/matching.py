@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.bodies.model import Model
-from distsim.bodies.state import Columns
-from distsim.fields import joined
+from distsim.fields import Columns, joined
 
 if TYPE_CHECKING:
     from distsim.feed.files import Inheritance

@@ -60,7 +60,7 @@ def initial_state(scene: Scene, world: World, device: Device | None = None) -> I
     table = BodyTable.join([given, *_fills(scene, batches, offsets, given, world)]) if batches else given
     speeds = np.linalg.norm(given.velocity[len(mine) :], axis=1)
     queues = assign_queues(scene, queued)
-    return InitialState(table.oriented() if scene.is_rigid else table, queues, next_id, sources, speeds)
+    return InitialState(table, queues, next_id, sources, speeds)
 
 
 def initial_bodies(scene: Scene, world: World) -> BodyTable:

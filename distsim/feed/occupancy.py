@@ -6,19 +6,18 @@ overlap share a point, so some rank sees both, whatever their sizes and wherever
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.feed.grid import Grid, build_grids, kernels
+from distsim.fields import Columns
 from distsim.ranks.world import World
 from distsim.scene.geometry.images import Images
 from distsim.scene.geometry.space import Floats, Space, Spheres
-
-Columns: TypeAlias = Mapping[str, NDArray[Any]]
 
 _CHUNK = 1 << 13  # Spheres that stay in the cache from one grid to the next.
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.feed.grid import build_grids, kernels
-from distsim.feed.occupancy import Columns, Occupancy
+from distsim.feed.occupancy import Occupancy
 from distsim.feed.scatter import Newcomers, propose
+from distsim.fields import Columns
 from distsim.scene.geometry.space import ROUND_OFF, Floats, Space, Spheres, wall_distance
 
 _SWELLING = 1.015  # Pushing as if they were larger ends the true overlaps in a finite number of moves.

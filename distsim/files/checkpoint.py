@@ -25,12 +25,15 @@ FORMAT_VERSION = 2
 
 Tables = dict[str, dict[str, NDArray[Any]]]
 
+_STORED_AS = {"periodic_wraps": "turns"}  # Columns that the code has renamed since the format was fixed.
+_READ_AS = {stored: name for name, stored in _STORED_AS.items()}
 _KIND = b"distsim checkpoint"
 _REMEDY = "Put back a good copy, choose another folder with -o, or start again with --overwrite."
 
 
 def write_checkpoint(path: Path, world: World, values: dict[str, Any], tables: Tables) -> None:
     """Collective. `values` are rank 0's, and `tables` this rank's rows. It is on the disk on return."""
+    tables = _renamed(tables, _STORED_AS)
     ledger = {"values": values, "tables": _describe(tables, world)}
     # Python's JSON keeps every bit of a float, and infinity.
     header = json.dumps(ledger, default=lambda value: value.tolist()).encode()
@@ -69,7 +72,11 @@ def read_tables(path: Path, world: World, names: Sequence[str] | None = None) ->
         for name in columns:
             if found[table][name] != columns[name]:
                 raise damaged(path, f"the checksum of {table}/{name} is wrong")
-    return tables
+    return _renamed(tables, _READ_AS)
+
+
+def _renamed(tables: Tables, names: dict[str, str]) -> Tables:
+    return {table: {names.get(name, name): rows for name, rows in tables[table].items()} for table in tables}
 
 
 def damaged(path: Path, reason: str) -> InputError:

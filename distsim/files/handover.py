@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.fields import BodyTable
+from distsim.fields import BodyTable, Columns
 from distsim.files.checkpoint import read_tables, read_values, share_of
 from distsim.ranks.world import World
 from distsim.scene import Scene
@@ -29,7 +28,6 @@ from distsim.scene.particle_files.snapshot_file import (
 )
 from distsim.scene.particle_files.snapshots import find_snapshots
 
-Columns = dict[str, NDArray[Any]]
 NO_INLET = ""  # Its queue waits through the whole run, for a later one.
 
 
@@ -49,14 +47,14 @@ def read_queues(file: h5py.File, scene: Scene) -> dict[str, BodyTable]:
     if "queued" in file:
         columns = read_queued_columns(file["queued"])
         inlet, passes = columns.pop("inlet"), columns.pop("pass")
-        table = replace(BodyTable.zeros(len(inlet)), passes=passes, **columns)
+        table = BodyTable.of(columns | {"passes": passes})
         check_values(table, scene, frozenset())
         return {[*names, NO_INLET][k]: table.take(inlet == k) for k in np.unique(inlet).tolist()}
     # A snapshot of version 0.1.0 lists none, but the last one's are in the checkpoint.
     if "next_id" in file.attrs or not names or not (checkpoint := _checkpoint_at(Path(file.filename))):
         return {}
     tables = _read_tables(checkpoint[0], World(), [f"queue{index}" for index in range(len(names))])
-    queues = (BodyTable(**{k: v for k, v in table.items() if k != "place"}) for table in tables.values())
+    queues = map(BodyTable.of, tables.values())
     return {name: queue for name, queue in zip(names, queues, strict=False) if len(queue)}
 
 

@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.fields import BodyTable
-from distsim.files.tables import Columns, write_table
+from distsim.fields import BodyTable, Columns
+from distsim.files.tables import write_table
 from distsim.ranks.world import World
 from distsim.scene.particle_files.checksums import CHECKSUM, combined, word_sum
 
@@ -21,16 +21,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 
-_POINT_DATA = {
-    "id": "<i8",
-    "radius": "real",
-    "velocity": "real",
-    "angular_velocity": "real",
-    "mass": "real",
-    "material": "<i4",
-    "type": "<i4",
-    "pass": "<i4",
-}
 _CONTACT_DATA = {"first": "<i8", "second": "<i8", "point": "real", "normal": "real", "force": "real"}
 _VTK_VERTEX = 1
 
@@ -59,14 +49,10 @@ def write_snapshot(
         "VTKHDF/Offsets": numbers if world.rank == world.size - 1 else numbers[:-1],
         "VTKHDF/Types": np.full(len(bodies), _VTK_VERTEX, np.uint8),
     }
-    for name, dtype in _POINT_DATA.items():
-        if output.fields is None or name in ("id", "radius", *output.fields):
-            values = getattr(bodies, "passes" if name == "pass" else name)
-            columns[f"VTKHDF/PointData/{name}"] = np.asarray(values, real if dtype == "real" else dtype)
-    if scene.is_rigid:  # Like the radius, these say where a body is, so `fields` cannot leave them out.
-        turned = bodies.oriented()
-        columns["VTKHDF/PointData/orientation"] = np.asarray(turned.orientation, real)
-        columns["VTKHDF/PointData/shape"] = np.asarray(turned.shape, "<i4")
+    for field in scene.snapshot_fields:
+        if field.name != "position":
+            dtype = real if field.dtype == "f8" else field.dtype
+            columns[f"VTKHDF/PointData/{field.name}"] = np.asarray(bodies[field], dtype)
     if contacts is not None:
         for name, dtype in _CONTACT_DATA.items():
             columns[f"contacts/{name}"] = np.asarray(contacts[name], real if dtype == "real" else dtype)
@@ -111,14 +97,13 @@ def _queued_columns(queues: Mapping[str, BodyTable], scene: Scene, world: World)
     """Rank 0 writes them, in the order in which they will return."""
     numbers = {inlet.name: index for index, inlet in enumerate(scene.inlets)}
     table = BodyTable.join(list(queues.values()))
-    columns = (table.oriented() if scene.is_rigid else table).columns()
-    columns["pass"] = columns.pop("passes")
+    columns = {field.name: table[field] for field in scene.writable_fields}
     columns["inlet"] = np.repeat(
         np.array([numbers.get(name, -1) for name in queues], np.int32),
         [len(queue) for queue in queues.values()],
     )
     rows = slice(0 if world.rank else None)
-    return {f"queued/{name}": column[rows] for name, column in columns.items() if name != "fixed"}
+    return {f"queued/{name}": column[rows] for name, column in columns.items()}
 
 
 def _text(strings: str | Sequence[str]) -> NDArray[np.bytes_]:

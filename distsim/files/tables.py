@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import DistsimError
+from distsim.fields import Columns
 from distsim.files import compression
 from distsim.files.disk import aside, discard, synchronise, writing
 from distsim.ranks.world import World
@@ -25,7 +26,6 @@ from distsim.ranks.world import World
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-Columns = Mapping[str, NDArray[Any]]
 _Counts = Mapping[str, list[int]]  # Each column's rows on each rank.
 
 _LARGEST_WRITE = 1 << 30  # MPI counts have 32 bits.

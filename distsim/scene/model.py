@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from pydantic import Field, PrivateAttr, ValidationError, ValidationInfo, field_validator, model_validator
 
 from distsim.errors import InputError
+from distsim.fields import FIELDS, user_field
+from distsim.fields import Field as BodyField
 from distsim.scene import units
 from distsim.scene.bodies import Body, ParticleFile, Particles
 from distsim.scene.catalogue import Catalogue
@@ -30,6 +32,7 @@ from distsim.scene.problems import KeyProblem, Source, explain, suggest
 from distsim.scene.section import Section
 from distsim.scene.settings import Output, Solver, Time
 from distsim.scene.toml_lines import KeyPath
+from distsim.scene.user_fields import UserFields
 from distsim.scene.values import Label, Vector, vector, whole
 from distsim.scene.walls import Wall
 from distsim.shapes.rotations import IDENTITY
@@ -60,6 +63,10 @@ class Scene(Section):
     domain: Domain = Field(default_factory=Domain, description="Periodic axes, and the axis of the slabs.")
     materials: dict[Label, Material] = Field(default_factory=dict, description="The materials, by name.")
     pairs: tuple[Pair, ...] = Field(default=(), description="Exceptions to the mixing rule.")
+    fields: UserFields = Field(
+        default_factory=dict,
+        description="Your own numbers on each body, with their starting values, such as burnup = 0.0.",
+    )
     walls: tuple[Wall, ...] = Field(default=(), description="Surfaces that bodies cannot cross.")
     particles: tuple[Particles, ...] = Field(default=(), description="Spheres from files and fills.")
     bodies: tuple[Body, ...] = Field(default=(), description="Bodies placed one by one.")
@@ -89,7 +96,8 @@ class Scene(Section):
 
     def to_json(self) -> str:
         """The resolved scene: SI values, full paths, defaults filled in."""
-        text, meshes = self.model_dump_json(), self._catalogue.meshes()
+        text = self.model_dump_json(exclude=None if self.fields else {"fields"})
+        meshes = self._catalogue.meshes()
         return f'{text[:-1]},"meshes":{json.dumps(meshes)}}}' if meshes else text
 
     @property
@@ -126,6 +134,24 @@ class Scene(Section):
         """Whether the bodies' orientations are followed."""
         turned = any(body.orientation != IDENTITY for body in self.bodies)
         return self.has_shapes or turned or bool(self.joints or self.forces)
+
+    @property
+    def body_fields(self) -> list[BodyField]:
+        """The declarations of all that its bodies carry."""
+        used = (f for f in FIELDS.values() if (getattr(self, f.when) if isinstance(f.when, str) else f.when))
+        return [*used, *(user_field(name, value) for name, value in self.fields.items())]
+
+    @property
+    def writable_fields(self) -> list[BodyField]:
+        return [field for field in self.body_fields if field.written != "never"]
+
+    @property
+    def snapshot_fields(self) -> list[BodyField]:
+        """Those that its snapshots hold."""
+        chosen = self.output.fields
+        if chosen is None:
+            return self.writable_fields
+        return [field for field in self.writable_fields if field.written == "always" or field.name in chosen]
 
     @property
     def body_ids(self) -> range:
@@ -196,11 +222,20 @@ class Scene(Section):
         groups = self.particles + self.inlets
         self._catalogue = Catalogue([*self.bodies, *(shape for group in groups for shape in group.shapes)])
         self._check_returns()
+        self._check_output_fields()
         check_mechanisms(self)
         if self.domain.across is not None:
             check_planar(self, self.domain.across)
         check_methods(self)
         return self
+
+    def _check_output_fields(self) -> None:
+        names = [field.name for field in self.writable_fields]
+        for name in self.output.fields or ():
+            if name not in names:
+                raise KeyProblem(
+                    ("output", "fields"), f'"{name}" is not a choice here. {suggest(name, names)}'
+                )
 
     def _check_returns(self) -> None:
         names = [inlet.name for inlet in self.inlets]

@@ -8,9 +8,7 @@ from distsim.scene import units
 from distsim.scene.methods import WITH_OMEGA, MethodName
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
-from distsim.scene.values import Duration, choose, one_of, positive, whole
-
-_FIELDS = ("id", "position", "radius", "velocity", "angular_velocity", "mass", "material", "type", "pass")
+from distsim.scene.values import Duration, one_of, positive, whole
 
 
 class Time(Section):
@@ -96,9 +94,9 @@ class Solver(Section):
 
 
 def _field_names(value: object) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple):
-        raise ValueError(f'must be a list of names, such as ["velocity"], from: {", ".join(_FIELDS)}.')
-    return tuple(choose(name, _FIELDS) for name in value)
+    if not isinstance(value, list | tuple) or not all(isinstance(name, str) for name in value):
+        raise ValueError('must be a list of names, such as ["velocity", "mass"].')
+    return tuple(value)
 
 
 class Output(Section):

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.select import open_device
-from distsim.bodies.state import Columns
 from distsim.engine.engine import Engine, State, StepReport
 from distsim.engine.starting import start_engine
 from distsim.errors import CrushError
 from distsim.feed.memory import check_memory
-from distsim.fields import BodyTable, joined
+from distsim.fields import BodyTable, Columns, joined
 from distsim.files.handover import next_ids
 from distsim.files.triggers import reached
 from distsim.ranks.launcher import local_rank, local_size, open_world

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from distsim.analysis.frame import Frame
-from distsim.analysis.logs import Columns, read_log
+from distsim.analysis.logs import read_log
 from distsim.analysis.sources import Run
 from distsim.errors import InputError
+from distsim.fields import Columns
 from distsim.files.logs import as_text
 
 

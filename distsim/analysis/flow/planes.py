@@ -13,14 +13,13 @@ from distsim.analysis.cuts import Floats
 from distsim.analysis.flow.events import has_events, outlets_of, read_events
 from distsim.analysis.flow.exits import Exits
 from distsim.analysis.frame import Frame
-from distsim.analysis.logs import Columns
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import Upright, Vertical, upright, vertical_of
 from distsim.analysis.vessel import placed
 from distsim.analysis.weights import masses
 from distsim.analysis.work import Work
 from distsim.errors import InputError
-from distsim.fields import joined
+from distsim.fields import Columns, joined
 from distsim.files.logs import as_text
 
 _PAIRS = 8  # of consecutive frames in one piece of work

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from distsim.analysis.beds import find_axis, grains_of
 from distsim.analysis.cuts import Floats
 from distsim.analysis.flow.events import has_events, read_events
-from distsim.analysis.logs import Columns
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import upright, vertical_of
 from distsim.errors import InputError
-from distsim.fields import joined
+from distsim.fields import Columns, joined
 
 _MOST_BINS = 1000
 _STEADY = 0.1  # the most that the inventory may change, as a share of itself

@@ -10,7 +10,8 @@ from distsim.backend.device import Array
 from distsim.bodies.model import Model
 from distsim.bodies.motion import Motion
 from distsim.bodies.slots import SLOTS_PER_DUMMY, Slots
-from distsim.bodies.state import Bodies, Columns
+from distsim.bodies.state import Bodies
+from distsim.fields import Columns
 
 _POSE_WORDS = 16  # As in records.h.
 

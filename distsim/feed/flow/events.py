@@ -6,8 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from distsim.bodies.state import Columns
-from distsim.fields import BodyTable, joined
+from distsim.fields import BodyTable, Columns, joined
 from distsim.ranks.world import World
 
 _STEPS_KEPT = 4096  # A run folder takes them far more often. A run without one must not hoard them.

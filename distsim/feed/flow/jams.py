@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from distsim.bodies.model import Model
-from distsim.bodies.state import Bodies, table_of
+from distsim.bodies.state import Bodies
 from distsim.feed.flow import pace
 from distsim.feed.flow.arches import arched, outlets_beneath
 from distsim.feed.flow.outlets import Drain
@@ -40,7 +40,7 @@ class Jams:
         if not any(now >= self._next_look(drain, now) for drain in idle):
             return
         model, bodies = self._model, self._bodies
-        table = table_of(bodies.download(slice(bodies.first_counted, None), copy=False))
+        table = bodies.table_of(bodies.download(slice(bodies.first_counted, None), copy=False))
         mass = np.round(table.mass[~table.fixed] / model.scales.mass * _MASS_PARTS).astype(np.int64)
         count, parts = model.world.total(np.array([len(mass), mass.sum()])).tolist()
         for drain in idle:

@@ -10,7 +10,7 @@ import numpy as np
 
 from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
-from distsim.bodies.state import Bodies, Columns, columns_of
+from distsim.bodies.state import Bodies, columns_of
 from distsim.contacts.detection import Turnover
 from distsim.errors import DistsimError
 from distsim.feed.flow.deliveries import Delivery
@@ -21,7 +21,7 @@ from distsim.feed.flow.outlets import Drain
 from distsim.feed.flow.queues import held_note
 from distsim.feed.flow.strays import LOOK_EVERY, LOST, Losses, Strays
 from distsim.feed.flow.zones import Rows
-from distsim.fields import BodyTable, joined
+from distsim.fields import BodyTable, Columns, joined
 from distsim.files.handover import NO_INLET
 from distsim.scene import Outlet
 
@@ -109,7 +109,7 @@ class Traffic:
     def _gathered(self, share: Columns) -> BodyTable:
         queue = joined(self._model.world.gather(share))
         order = np.argsort(queue.pop("place"))
-        return BodyTable(**queue).take(order)
+        return BodyTable.of(queue, self._bodies.fields.values()).take(order)
 
     def _admit(self, before: float) -> BodyTable:
         entering = BodyTable.zeros()

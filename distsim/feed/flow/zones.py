@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from distsim.backend.device import Array
 from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
-from distsim.bodies.state import Bodies, table_of
+from distsim.bodies.state import Bodies
 from distsim.domain.periodic import wrap
 from distsim.fields import BodyTable
 from distsim.scene import Region, Scene
@@ -87,7 +87,7 @@ class Zone:
         """Collective: every rank's first `count` candidates, lowest first and then by id."""
         counted = candidates.rows[:count] >= self._bodies.first_counted
         rows, height = candidates.rows[:count][counted], candidates.height[:count][counted]
-        share = (table_of(self._bodies.download(rows)), height) if len(rows) else None
+        share = (self._bodies.table_of(self._bodies.download(rows)), height) if len(rows) else None
         shares = [share for share in self._model.world.gather(share) if share]
         if not shares:
             return BodyTable.zeros()
