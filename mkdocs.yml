@@ -25,59 +25,34 @@ markdown_extensions:
 
 nav:
   - index.md
-  - coming-from.md
 
   - Tutorials:
-      - tutorials/index.md
       - tutorials/htr10.md
-      - tutorials/recirculation.md
       - tutorials/hopper.md
       - tutorials/tube.md
       - tutorials/drum.md
 
   - Writing a scene:
       - scenes.md
-      - materials.md
-      - walls.md
       - fills.md
-      - inlets.md
-      - particle-files.md
       - shapes.md
-      - joints.md
 
   - Running:
       - solver.md
-      - methods.md
-      - comparing-solvers.md
-      - restarts.md
+      - files.md
       - cluster.md
-      - gpu.md
-      - scaling.md
 
   - Getting answers:
       - analysis.md
-      - void-fraction.md
-      - flow.md
-      - forces.md
-      - sweeps.md
-      - pictures.md
       - exports.md
 
   - Evidence:
       - validation.md
       - speed.md
-      - papers.md
-      - robustness.md
+      - limits.md
 
   - Reference:
       - reference/scene.md
       - reference/commands.md
       - reference/python.md
-      - files.md
-      - limits.md
-
-  - Inside:
-      - theory.md
       - architecture.md
-      - wall-contact.md
-      - rigid-bodies.md

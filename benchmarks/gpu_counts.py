@@ -1,4 +1,4 @@
-"""Count a GPU step's launches, waits, bytes and registers, without a GPU, for docs/gpu.md."""
+"""Count a GPU step's launches, waits, bytes and registers, without a GPU, for counts.md."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def main() -> None:
     landing = count_steps(bed, _STEPS, metered=True)
     bed.rest()
     phases = {"Landing": landing, "At rest": count_steps(bed, _STEPS, metered=True)}
-    publish("gpu.md", {"step": step_table(phases), "kernels": kernel_table(landing)}, write)
+    publish("counts.md", {"step": step_table(phases), "kernels": kernel_table(landing)}, write)
 
 
 if __name__ == "__main__":

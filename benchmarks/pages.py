@@ -1,4 +1,4 @@
-"""Tables that a script keeps up to date in a page of the manual."""
+"""Tables that a script keeps up to date in a page of this folder."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def publish(page: str, sections: dict[str, str], write: bool) -> None:
     print("\n\n".join(sections.values()))
     if not write:
         return
-    path = ROOT / "docs" / page
+    path = ROOT / "benchmarks" / page
     text = path.read_text(encoding="utf-8")
     for name, section in sections.items():
         place = re.search(rf"<!-- counted: {name} -->(.*?)<!-- end counted -->", text, re.DOTALL)

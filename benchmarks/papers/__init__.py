@@ -1,1 +1,1 @@
-"""The experiments of the five papers that distsim is built on. See docs/papers.md."""
+"""The experiments of the five papers that distsim is built on. README.md has the results."""

@@ -31,7 +31,7 @@ EXPERIMENTS = {
     "reactor": reactor.reactor,
 }
 
-_DOCS = Path(__file__).parents[2] / "docs"
+PAGE = Path(__file__).with_name("README.md")
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -58,12 +58,11 @@ def _run(study: Study, name: str, docs: bool) -> None:
     print(table, end="\n\n", flush=True)
     (study.folder / f"{name}.md").write_text(f"{table}\n", "utf-8")
     if result.panels:
-        picture = (_DOCS / "images" / "papers" if docs else study.folder) / f"{name}.png"
+        picture = (PAGE.parent / "images" if docs else study.folder) / f"{name}.png"
         report.plot(result.panels, picture)
         print(f"Wrote {picture}\n", flush=True)
     if docs:
-        page = _DOCS / "papers.md"
-        page.write_text(report.with_table(page.read_text("utf-8"), name, table), "utf-8")
+        PAGE.write_text(report.with_table(PAGE.read_text("utf-8"), name, table), "utf-8")
 
 
 def _options(arguments: list[str] | None) -> argparse.Namespace:
@@ -72,7 +71,7 @@ def _options(arguments: list[str] | None) -> argparse.Namespace:
     parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=f"{names}; by default all")
     parser.add_argument("-o", "--output", type=Path, help="for the runs, tables and plots: runs/papers")
     parser.add_argument("--small", action="store_true", help="the sizes that the tests use")
-    parser.add_argument("--docs", action="store_true", help="rewrite the manual's tables and plots")
+    parser.add_argument("--docs", action="store_true", help="rewrite README.md's tables and plots")
     parser.add_argument(
         "--stretch", type=float, default=1.0, help="run the hourglass and reactor this many times as long"
     )
@@ -80,7 +79,7 @@ def _options(arguments: list[str] | None) -> argparse.Namespace:
     if unknown := [name for name in options.experiments if name not in EXPERIMENTS]:
         parser.error(f"there is no experiment {unknown[0]}. Choose from {names}.")
     if options.docs and options.small:
-        parser.error("the manual shows the full sizes. Leave out --docs or --small.")
+        parser.error("README.md shows the full sizes. Leave out --docs or --small.")
     if not 1 <= options.stretch < math.inf:
         parser.error(f"--stretch {options.stretch:g}: give 1 or more.")
     if open_world(None).size > 1:

@@ -174,7 +174,7 @@ class Engine:
         return State(values, {"bodies": bodies, "impulses": self.detection.export_history(), **tables})
 
     def step(self) -> None:
-        """The stages of docs/theory.md, in its order."""
+        """The stages of docs/architecture.md, in its order."""
         if self.crush.record.stopped:
             raise CrushError(self.crush.record.note)
         with self.model.stopwatch("motion"):  # Less what the stages time as their own.

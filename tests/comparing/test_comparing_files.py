@@ -112,7 +112,7 @@ def test_a_method_that_fails_is_reported_and_the_next_runs(command):
 
 
 def test_the_manuals_own_solver(command):
-    page = (ROOT / "docs/comparing-solvers.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/solver.md").read_text(encoding="utf-8")
     module, script = re.findall(r"```python\n(.*?)```", page, re.S)
     Path("mine.py").write_text(module)
     answer = json.loads(command("solvers a.hdf5 -m mine.py:solve -m mine:solve,push=0 --json").out)

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.papers import report
-from benchmarks.papers.__main__ import _DOCS, EXPERIMENTS, main
+from benchmarks.papers.__main__ import EXPERIMENTS, PAGE, main
 from benchmarks.papers.study import Study, example
 
 FREE_FALL = 98.1  # mm/s, in a step of 0.01 s.
@@ -140,8 +140,8 @@ def test_bad_arguments_are_refused(capsys, arguments, message):
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_the_manual_has_a_table_that_the_command_can_replace(name):
-    page = (_DOCS / "papers.md").read_text("utf-8")
+def test_the_page_has_a_table_that_the_command_can_replace(name):
+    page = PAGE.read_text("utf-8")
     changed = report.with_table(page, name, report.table([{"Time": 0.12345, "Count": 1234.4}]))
     assert f"<!-- {name} -->\n\n| Time | Count |\n|---|---|\n| 0.123 | 1,234 |\n\n" in changed
     assert changed.count("\n|---") == page.count("\n|---")

@@ -13,14 +13,17 @@ from commands import mpiexec
 PAGES = Path(__file__).parents[2] / "docs" / "tutorials"
 
 
-def blocks(page, language):
-    text = (PAGES / f"{page}.md").read_text(encoding="utf-8")
+def blocks(tutorial, language):
+    """A tutorial runs from the block that copies its files to the next such block."""
+    pages = "".join(page.read_text(encoding="utf-8") for page in PAGES.glob("*.md"))
+    parts = re.split(r"(?=```sh\ndistsim examples tutorial-)", pages)
+    (text,) = (part for part in parts if f"distsim examples tutorial-{tutorial} " in part)
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-def commands(page):
+def commands(tutorial):
     """A loop is one command, and so is a whole block that sets a variable."""
-    for block in blocks(page, "sh"):
+    for block in blocks(tutorial, "sh"):
         yield from [block] if "export " in block.replace("distsim export", "") else _statements(block)
 
 
@@ -38,12 +41,12 @@ class Reader:
         path = os.pathsep.join([*map(str, programs), os.environ["PATH"]])
         self._environment = os.environ | CROWDED | {"PATH": path, "OMP_NUM_THREADS": "1"}
 
-    def follow(self, page, smaller):
+    def follow(self, tutorial, smaller):
         """`smaller` replaces sizes, in the commands and in the scenes that the first of them copies."""
-        first, *rest = commands(page)
+        first, *rest = commands(tutorial)
         self._run(first)
         scenes = {path: path.read_text(encoding="utf-8") for path in Path().glob("*.toml")}
-        for excerpt in blocks(page, "toml"):
+        for excerpt in blocks(tutorial, "toml"):
             assert any(excerpt in text for text in scenes.values()), f"No scene has:\n{excerpt}"
         for old in smaller:
             assert any(old in text for text in (*scenes.values(), *rest)), f"Nothing has {old}"
