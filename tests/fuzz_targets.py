@@ -274,7 +274,7 @@ def logs(folder):
 
     def summarise():
         summary = run_logs.read_summary(run)
-        return run_logs.timings(summary), run_logs.unconverged(summary)
+        return run_logs.timings(summary), run_logs.run_warnings(summary)
 
     readers = {
         "walls.csv": [analysis("walls")],

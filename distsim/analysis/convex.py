@@ -1,16 +1,15 @@
-"""The convex pieces of bodies, where they stand: where a line crosses one, and how far a point is from it."""
+"""The convex parts of a frame's bodies: where a line crosses one, and how far a point is from it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
 from distsim.analysis.frame import Frame
-from distsim.analysis.volumes import Indices
+from distsim.analysis.neighbours import Floats, Indices, lengths
 from distsim.shapes.parts import Kind, Part, sphere
 from distsim.shapes.polytopes import Polytope
 from distsim.shapes.rotations import apply, matrices
@@ -40,21 +39,12 @@ class Convex:
 
     def stretch(self, origin: Floats, direction: Floats) -> tuple[Floats, Floats]:
         """Where each line enters and leaves; both 0 for a miss."""
-        start, heading = apply(self._axes.T, origin - self.part.centre), apply(self._axes.T, direction)
-        enters, leaves = crossing(self.part, start.T, heading.T)
+        enters, leaves = crossing(self.part, self.part.to_local(origin).T, apply(self._axes.T, direction).T)
         return np.where(enters < leaves, enters, 0), np.where(enters < leaves, leaves, 0)
 
     def distance(self, position: Floats) -> Floats:
         """0 inside."""
-        point, size = apply(self._axes.T, position - self.part.centre), self.part.size
-        if self.part.polytope is not None:
-            return _from_polytope(self.part.polytope, point)
-        out, along = np.hypot(point[:, 0], point[:, 1]), np.maximum(np.abs(point[:, 2]) - size[2], 0)
-        if self.part.kind == Kind.CYLINDER:
-            return np.asarray(np.hypot(np.maximum(out - size[0], 0), along))
-        if self.part.kind == Kind.CAPSULE:
-            return np.asarray(np.maximum(np.hypot(out, along) - size[0], 0))
-        return _from_ellipsoid(size, point)
+        return lengths(offset_from_part(self.part, self.part.to_local(position)))
 
     @cached_property
     def _axes(self) -> Floats:
@@ -68,6 +58,44 @@ def pieces_of(frame: Frame, rows: Indices, position: Floats) -> tuple[Convex, ..
         for row, centre in zip(rows, position, strict=True)
         for part in (frame.shape_table.parts[frame.shape[row]] if frame.shape[row] else [sphere(1)])
     )
+
+
+@dataclass(frozen=True, eq=False)
+class PartCopies:
+    """One part of a shape, in each body that has that shape."""
+
+    part: Part  # as in the table of shapes
+    body: Indices  # its row in the frame
+    centre: Floats
+    axes: Floats  # (n, 3, 3): the part's axes as rows
+    scale: Floats
+
+    @property
+    def radius(self) -> Floats:
+        return self.scale * self.part.outer_radius
+
+    def to_local(self, copy: Indices, points: Floats) -> Floats:
+        """(3, n): each point in the part's own axes and units."""
+        offset = points - self.centre[copy]
+        return np.asarray(np.einsum("nij,nj->in", self.axes[copy], offset) / self.scale[copy])
+
+    def normals(self, copy: Indices, points: Floats) -> Floats:
+        """At points of their surfaces."""
+        normal = np.einsum("in,nij->nj", _outward(self.part, self.to_local(copy, points)), self.axes[copy])
+        return np.asarray(normal / np.maximum(lengths(normal), 1e-30)[:, None])
+
+
+def copies_of(frame: Frame, change: Callable[[Part], Part] = lambda part: part) -> list[PartCopies]:
+    """The parts of the bodies that are not spheres, each after `change`."""
+    copies = []
+    for shape in np.unique(frame.shape[frame.shape > 0]):
+        body = np.flatnonzero(frame.shape == shape)
+        rotation, scale = matrices(frame.orientation[body]), frame.radius[body]
+        for part in map(change, frame.shape_table.parts[shape]):
+            centre = frame.position[body] + apply(rotation, part.centre) * scale[:, None]
+            axes = (rotation @ matrices(part.orientation)).swapaxes(1, 2)
+            copies.append(PartCopies(part, body, centre, axes, scale))
+    return copies
 
 
 def points_within(pieces: Sequence[Convex], low: Floats, high: Floats) -> Iterator[tuple[Floats, float]]:
@@ -124,25 +152,65 @@ def _behind_planes(planes: Floats, start: Floats, direction: Floats) -> tuple[Fl
     return enters, leaves
 
 
-def _from_polytope(solid: Polytope, point: Floats) -> Floats:
+def _outward(part: Part, point: Floats) -> Floats:
+    """Normals of any length, at points (3, n) of the surface in the part's own axes."""
+    size = part.size[:, None]
+    if part.polytope is not None:
+        height, normal = np.full(point.shape[1], -np.inf), np.zeros_like(point)
+        for plane in part.polytope.planes:
+            above = plane[:3] @ point - plane[3]
+            normal[:, above > height], height = plane[:3, None], np.maximum(height, above)
+        return normal
+    if part.kind in (Kind.SPHERE, Kind.ELLIPSOID):
+        return point / size**2
+    if part.kind == Kind.CAPSULE:
+        return np.array([point[0], point[1], point[2] - np.clip(point[2], -size[2], size[2])])
+    on_cap = np.abs(point[2]) - size[2] > np.hypot(point[0], point[1]) - size[0]
+    return np.where([on_cap, on_cap, ~on_cap], 0.0, point)
+
+
+def offset_from_part(part: Part, points: Floats) -> Floats:
+    """The shortest vector to each point from the solid part, in its own axes. Zero inside."""
+    outside_box = points - np.clip(points, -part.size, part.size)
+    if part.kind == Kind.BOX:
+        return np.asarray(outside_box)
+    if part.polytope is not None:
+        return _offset_from_polytope(part.polytope, points)
+    radial, axial = points * [1, 1, 0], outside_box * [0, 0, 1]
+    if part.kind == Kind.CAPSULE:
+        return _shortened(radial + axial, part.size[0])
+    if part.kind == Kind.CYLINDER:
+        return np.asarray(_shortened(radial, part.size[0]) + axial)
+    return _offset_from_ellipsoid(part.size, points)
+
+
+def offset_from_segment(segment: Floats, points: Floats) -> Floats:
+    """The shortest vector to each point from a segment that starts at the origin."""
+    fraction = (points * segment).sum(axis=-1) / (segment * segment).sum(axis=-1)
+    return np.asarray(points - np.clip(fraction, 0, 1)[..., None] * segment)
+
+
+def _shortened(vectors: Floats, by: float) -> Floats:
+    return np.asarray(vectors * (1 - by / np.maximum(lengths(vectors), by))[:, None])
+
+
+def _offset_from_polytope(solid: Polytope, points: Floats) -> Floats:
     """The nearest point lies on the face that is farthest behind the point, or else on an edge."""
-    normals, offsets = solid.planes[:, :3], solid.planes[:, 3]
-    above = point @ normals.T - offsets
-    height = np.maximum(above.max(axis=1), 0)
-    foot = point - height[:, None] * normals[above.argmax(axis=1)]
-    on_face = (foot @ normals.T - offsets).max(axis=1) <= 1e-9 * offsets.max()
-    distance = np.where(on_face, height, np.inf)
+    normals, levels = solid.planes[:, :3], solid.planes[:, 3]
+    above = points @ normals.T - levels
+    offset = np.maximum(above.max(axis=1), 0)[:, None] * normals[above.argmax(axis=1)]
+    offset[((points - offset) @ normals.T - levels).max(axis=1) > 1e-9 * levels.max()] = np.inf
     for start, end in solid.vertices[[edge[:2] for edge in solid.edges()]]:
-        share = np.clip((point - start) @ (end - start) / np.sum((end - start) ** 2), 0, 1)
-        distance = np.minimum(distance, np.linalg.norm(point - start - np.outer(share, end - start), axis=1))
-    return distance
+        from_edge = offset_from_segment(end - start, points - start)
+        offset = np.where((lengths(from_edge) < lengths(offset))[:, None], from_edge, offset)
+    return np.asarray(offset)
 
 
-def _from_ellipsoid(radii: Floats, point: Floats) -> Floats:
+def _offset_from_ellipsoid(radii: Floats, point: Floats) -> Floats:
     """The nearest point is radii² point / (radii² + t). Newton's method rises steadily to the right t."""
     t = np.maximum(radii * np.abs(point) - radii**2, 0).max(axis=1, keepdims=True)
     for _ in range(_NEWTON_STEPS):
         terms = (radii * point / (radii**2 + t)) ** 2
         slope = 2 * (terms / (radii**2 + t)).sum(axis=1, keepdims=True)
         t += np.maximum(terms.sum(axis=1, keepdims=True) - 1, 0) / np.maximum(slope, 1e-300)
-    return np.asarray(np.linalg.norm(point * t / (radii**2 + t), axis=1))
+    return np.asarray(point * t / (radii**2 + t))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distsim.analysis.cuts import Floats
-from distsim.analysis.exporting.neighbours import lengths, near_pairs
+from distsim.analysis.neighbours import lengths, near_pairs
 
 MERGED = 0.9  # Under this spacing many spheres share each place, and lenses no longer add up to it.
 

@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from synthetic_beds import FLOOR, write_run
 
 from distsim.analysis import Box, Cylinder, Frame, open_run, porosity, porosity_grid
+from distsim.analysis.convex import copies_of
 from distsim.analysis.pictures.camera import Camera
-from distsim.analysis.pictures.casting import copies_of
 from distsim.analysis.pictures.raster import DepthBuffer
 from distsim.analysis.weights import masses
 from distsim.errors import InputError
@@ -161,9 +161,9 @@ def test_a_picture_shows_the_nearest_surface_and_its_normal(name):
     frame = copies(SHAPES[name][0], [(0, 0, 0)], random_turns(1))
     corners = np.array(list(itertools.product((-0.1, 0.1), repeat=3)))
     camera = Camera.fitting(corners, np.array([0.6, -1, 0.5]), np.eye(3)[2], 120, 0.1)
-    for seen in (part.seen_by(camera) for part in copies_of(frame, np.arange(1))):
+    for seen in map(camera.project_copies, copies_of(frame)):
         buffer = DepthBuffer(camera.shape)
-        seen.draw(buffer, 0)
+        buffer.add_copies(seen)
         row, column = np.nonzero(buffer.owners() == 0)
         pixels = np.column_stack([column + 0.5, row + 0.5, buffer.nearness()[row, column]])
         to_body = camera.axes @ random_turns(1).as_matrix()[0]

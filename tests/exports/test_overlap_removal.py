@@ -13,9 +13,9 @@ from synthetic_beds import FLOOR, frame_of, lattice, scene_with, tube
 
 from distsim import InputError, open_run
 from distsim.analysis import export_frame
-from distsim.analysis.exporting.neighbours import near_pairs
-from distsim.analysis.exporting.obstacles import wall_obstacles
 from distsim.analysis.exporting.separation import Space, escapes
+from distsim.analysis.neighbours import near_pairs
+from distsim.analysis.obstacles import wall_obstacles
 from distsim.scene import Scene
 
 SHARED_BED = Path(__file__).parents[3] / "shared/data/particles/vtb_pb67_positions.txt"

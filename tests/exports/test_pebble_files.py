@@ -16,7 +16,7 @@ from synthetic_beds import FLOOR, frame_of, lattice, lattice_in_tube, scene_with
 from distsim import InputError, open_run
 from distsim.analysis import Frame, export_frame
 from distsim.analysis.exporting import separation
-from distsim.analysis.exporting.solid_obstacles import shape_obstacles
+from distsim.analysis.obstacles import shape_obstacles
 from distsim.feed.initial import initial_bodies
 from distsim.ranks.world import World
 from distsim.scene import Scene

@@ -14,7 +14,7 @@ from distsim.analysis.beds import is_grain
 from distsim.analysis.destinations import check_destination
 from distsim.analysis.exporting import lammps, neutronics, stl, table, walls
 from distsim.analysis.exporting.bed import Bed, Triple, quoted
-from distsim.analysis.exporting.parting import Digits, part
+from distsim.analysis.exporting.overlap_removal import Digits, part
 from distsim.analysis.exporting.queues import with_queue
 from distsim.analysis.frame import Frame
 from distsim.analysis.sources import length_unit

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from distsim.analysis.exporting.bed import Floats, Indices
-from distsim.analysis.exporting.neighbours import lengths
-from distsim.analysis.exporting.obstacles import Surface
+from distsim.analysis.neighbours import lengths
+from distsim.analysis.obstacles import Surface
 
 FACETS_AT_ONCE = 200_000
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from distsim.analysis.exporting.bed import Bed, Floats, joined, periodic_cell
-from distsim.analysis.exporting.obstacles import wall_obstacles
-from distsim.analysis.exporting.parting import Digits
+from distsim.analysis.exporting.overlap_removal import Digits
 from distsim.analysis.frame import Frame
-from distsim.analysis.pictures.surfaces import posed, posed_plane
+from distsim.analysis.obstacles import wall_obstacles
+from distsim.analysis.surfaces import posed_plane
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
+from distsim.scene.geometry.walls import posed
 
 _PITCH = 1.25  # diameters between two places
 _CLEARANCE = 2.0  # diameters

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.exporting.bed import Floats, Indices, periodic_cell
-from distsim.analysis.exporting.neighbours import lengths, near_pairs
-from distsim.analysis.exporting.obstacles import Obstacle
 from distsim.analysis.frame import Frame
+from distsim.analysis.neighbours import lengths, near_pairs
+from distsim.analysis.obstacles import Obstacle
 from distsim.analysis.vertical import vertical_of
 
 Singles = NDArray[np.float32]
@@ -73,9 +73,8 @@ class Contacts:
         self._pairs = pairs.take(np.flatnonzero(space.free[pairs.first] | space.free[pairs.second]))
         self._walls = []
         for obstacle in space.obstacles:
-            stopped = np.flatnonzero(obstacle.stops & space.free)
-            chosen, parts = obstacle.surface.near(position[stopped], reach[stopped])
-            self._walls.append((obstacle.surface, stopped[chosen], parts))
+            bodies, parts = obstacle.near(position, reach * space.free)
+            self._walls.append((obstacle.surface, bodies, parts))
         self.first = np.concatenate([self._pairs.first, *(bodies for _, bodies, _ in self._walls)])
         self.second = np.full(len(self.first), len(radius))
         self.second[: len(self._pairs.second)] = self._pairs.second

@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from distsim.analysis.destinations import replacing
 from distsim.analysis.exporting.bed import Bed, Floats, Triple, periodic_cell
 from distsim.analysis.exporting.facets import FACETS_AT_ONCE, Icosphere, Touches, faceted
-from distsim.analysis.exporting.neighbours import Pairs, lengths, near_pairs
-from distsim.analysis.exporting.obstacles import Obstacle, vessel_obstacles, wall_obstacles
 from distsim.analysis.exporting.shapes import Faceting
-from distsim.analysis.exporting.solid_obstacles import shape_obstacles
 from distsim.analysis.frame import Frame
+from distsim.analysis.neighbours import Pairs, lengths, near_pairs
+from distsim.analysis.obstacles import Obstacle, shape_obstacles, vessel_obstacles, wall_obstacles
 from distsim.errors import InputError
 
 # Each treatment's default size, as a fraction of the radius or diameter, and its description.
@@ -138,9 +137,7 @@ def _touches(frame: Frame, reach: Floats, obstacles: list[Obstacle], meshing: Me
     distance = 1 - np.tile(loss[usable], 2) / radius[sphere]
     yield Touches(sphere[order], np.concatenate([direction, -direction])[order], distance[order])
     for obstacle in obstacles:
-        stopped = np.flatnonzero(obstacle.stops)
-        chosen, parts = obstacle.surface.near(frame.position[stopped], reach[stopped])
-        sphere = stopped[chosen]
+        sphere, parts = obstacle.near(frame.position, reach)
         distance, away = obstacle.surface.distances(frame.position[sphere], parts)
         flat = (distance - meshing.size * frame.radius[sphere] * (2 if flattens else 1)) / radius[sphere]
         # A sphere that is sunk into a wall is meant to be.

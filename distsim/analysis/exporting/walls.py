@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from distsim.analysis.destinations import replacing_text
 from distsim.analysis.exporting.bed import Bed
-from distsim.analysis.pictures.surfaces import Bounds, body_bounds, posed, wall_bounds, wall_triangles
+from distsim.analysis.surfaces import Bounds, body_bounds, wall_bounds, wall_triangles
 from distsim.errors import InputError
 from distsim.files.disk import writing
+from distsim.scene.geometry.walls import posed
 
 if TYPE_CHECKING:
     from distsim.scene.walls import Wall
@@ -44,9 +45,8 @@ def _plane_bounds(bed: Bed) -> Bounds:
     if not (bed.frame.scene and bed.frame.scene.walls):
         raise InputError("The source has no walls. Give a run that has some, or choose another format.")
     bodies = body_bounds(bed.frame)
-    boxes = [box for box in (bodies, wall_bounds(bed.frame, bodies)) if box]
-    bounds = Bounds.around(*boxes) if boxes else Bounds(-np.ones(3), np.ones(3))
-    return bounds.widened(0.05 * bounds.size.max())
+    bounds = Bounds.around(bodies, wall_bounds(bed.frame, bodies)) or Bounds(-np.ones(3), np.ones(3))
+    return bounds.padded(0.05)
 
 
 def _write_polygons(bed: Bed, path: Path, bounds: Bounds) -> int:

@@ -9,16 +9,16 @@ import numpy as np
 
 from distsim.analysis.beds import grains_of, is_grain, typical_diameter
 from distsim.analysis.cuts import Floats
-from distsim.analysis.exporting.obstacles import Facets
 from distsim.analysis.flow.events import outlets_of
 from distsim.analysis.frame import Frame
+from distsim.analysis.obstacles import Facets
 from distsim.analysis.periodic import shortest
-from distsim.analysis.pictures.surfaces import posed
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.weights import gravity
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import Wall
+from distsim.scene.geometry.walls import posed
 
 State = Literal["flowing", "jammed", "drained", "closed", "waiting"]
 

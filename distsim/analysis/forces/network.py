@@ -13,10 +13,10 @@ from distsim.analysis.bulk import find_bulk
 from distsim.analysis.contents import parts_reaching
 from distsim.analysis.cuts import Floats
 from distsim.analysis.doubts import size_doubts
-from distsim.analysis.exporting.neighbours import near_pairs
-from distsim.analysis.exporting.obstacles import Surface, wall_obstacles
 from distsim.analysis.forces.stress import NO_FORCES, centred_in, mean_stress, present_contacts, rows_of
 from distsim.analysis.frame import Contacts, Frame
+from distsim.analysis.neighbours import near_pairs
+from distsim.analysis.obstacles import Surface, wall_obstacles
 from distsim.analysis.periodic import in_cell, with_images
 from distsim.analysis.planar import section
 from distsim.analysis.regions import Region, bounding_box

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from distsim.analysis.pictures.surfaces import Floats
+from distsim.analysis.convex import PartCopies
+from distsim.analysis.neighbours import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,12 @@ class Camera:
     @classmethod
     def fitting(cls, points: Floats, towards: Floats, up: Floats, pixels: int, margin: float) -> Camera:
         """Shows all the points from the direction `towards`, with `pixels` along the longer side."""
-        axes = view_axes(towards, up)
+        towards = towards / np.linalg.norm(towards)
+        if np.linalg.norm(np.cross(up, towards)) < 1e-6:  # Seen from straight above or below.
+            up = np.abs(np.roll(up, -1))
+        right = np.cross(up, towards)
+        right /= np.linalg.norm(right)
+        axes = np.array([right, np.cross(right, towards), towards])
         seen = points @ axes.T
         low, high = seen.min(axis=0), seen.max(axis=0)
         scale = pixels / ((1 + 2 * margin) * (high - low)[:2].max())
@@ -30,18 +36,12 @@ class Camera:
         return cls(axes, corner @ axes, float(scale), (int(rows), int(columns)))
 
     def finer(self, factor: int) -> Camera:
-        return replace(
-            self, scale=self.scale * factor, shape=(self.shape[0] * factor, self.shape[1] * factor)
-        )
+        rows, columns = self.shape
+        return replace(self, scale=self.scale * factor, shape=(rows * factor, columns * factor))
 
     def project(self, points: Floats) -> Floats:
         return np.asarray((points - self.corner) @ self.axes.T * self.scale)
 
-
-def view_axes(towards: Floats, up: Floats) -> Floats:
-    towards = towards / np.linalg.norm(towards)
-    if np.linalg.norm(np.cross(up, towards)) < 1e-6:  # Seen from straight above or below.
-        up = np.abs(np.roll(up, -1))
-    right = np.cross(up, towards)
-    right /= np.linalg.norm(right)
-    return np.array([right, np.cross(right, towards), towards])
+    def project_copies(self, copies: PartCopies) -> PartCopies:
+        centre, axes = self.project(copies.centre), copies.axes @ self.axes.T
+        return replace(copies, centre=centre, axes=axes, scale=copies.scale * self.scale)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import GifImagePlugin, Image
 
 from distsim.analysis.destinations import replacing
 from distsim.errors import DistsimError, InputError
@@ -20,16 +21,12 @@ Picture = NDArray[np.uint8]
 
 
 def write_png(picture: Picture, path: Path) -> None:
-    from PIL import Image
-
     with replacing(path) as unfinished:
         Image.fromarray(picture).save(unfinished, format="png")
 
 
 def write_gif(pictures: Iterator[Picture], path: Path, rate: float) -> None:
     """Image.save would hold every frame until the end, so Pillow encodes them one by one."""
-    from PIL import GifImagePlugin, Image
-
     with replacing(path) as unfinished, unfinished.open("wb") as file:
         for number, picture in enumerate(pictures):
             image = Image.fromarray(picture).quantize(256, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)

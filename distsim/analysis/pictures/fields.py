@@ -5,14 +5,15 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import Colormap, ListedColormap, to_rgba_array
 from numpy.typing import NDArray
 
 from distsim.analysis.frame import Frame
-from distsim.analysis.pictures.surfaces import Floats
+from distsim.analysis.neighbours import Floats
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 
@@ -32,32 +33,28 @@ class Field:
     kind: str = "amount"  # or "signed", "label", "count"
 
 
-def _component(frame: Frame, name: str, axis: int) -> Floats:
-    return np.asarray(getattr(frame, name)[:, axis])
-
-
 def _from_axis(frame: Frame) -> Floats:
     return np.asarray(np.hypot(*frame.position.T[vertical_of(frame).order[:2]]))
 
 
-def _components(prefix: str, name: str, title: str, **rest: str) -> dict[str, Field]:
-    return {
-        prefix + letter: Field(title.format(letter), partial(_component, name=name, axis=axis), **rest)
-        for axis, letter in enumerate("xyz")
-    }
+def _component(title: str, name: str, axis: int) -> Field:
+    kind = "amount" if name == "position" else "signed"
+    return Field(title.format("xyz"[axis]), lambda frame: getattr(frame, name)[:, axis], name, kind)
+
+
+def _magnitude(title: str, name: str) -> Field:
+    return Field(title, lambda frame: np.linalg.norm(getattr(frame, name), axis=1), name)
 
 
 FIELDS = {
-    **_components("", "position", "{} (m)"),
+    **{"xyz"[k]: _component("{} (m)", "position", k) for k in range(3)},
     "r": Field("Distance from the vertical axis (m)", _from_axis),
     "radius": Field("Radius (m)", lambda frame: frame.radius),
     "diameter": Field("Diameter (m)", lambda frame: 2 * frame.radius),
-    "speed": Field("Speed (m/s)", lambda frame: np.linalg.norm(frame.velocity, axis=1), "velocity"),
-    **_components("v", "velocity", "Velocity along {} (m/s)", needs="velocity", kind="signed"),
-    "spin": Field(
-        "Spin (rad/s)", lambda frame: np.linalg.norm(frame.angular_velocity, axis=1), "angular_velocity"
-    ),
-    **_components("w", "angular_velocity", "Spin about {} (rad/s)", needs="angular_velocity", kind="signed"),
+    "speed": _magnitude("Speed (m/s)", "velocity"),
+    **{"v" + "xyz"[k]: _component("Velocity along {} (m/s)", "velocity", k) for k in range(3)},
+    "spin": _magnitude("Spin (rad/s)", "angular_velocity"),
+    **{"w" + "xyz"[k]: _component("Spin about {} (rad/s)", "angular_velocity", k) for k in range(3)},
     "mass": Field("Mass (kg)", lambda frame: frame.mass, "mass"),
     "id": Field("Id", lambda frame: frame.id),
     "pass": Field("Pass", lambda frame: frame.passes, "pass", "count"),
@@ -72,8 +69,8 @@ def find_field(name: str) -> Field:
     return FIELDS[name]
 
 
-def telling_field(frame: Frame, is_film: bool) -> str:
-    """The field that says most about these bodies."""
+def default_field(frame: Frame, is_film: bool) -> str:
+    """The first in which the bodies differ."""
     for name in ("type", "material", "pass"):
         if len(np.unique(FIELDS[name].values(frame))) > 1:
             return name
@@ -116,8 +113,8 @@ class ColourScale:
             self.seen.update(np.unique(values).tolist())
 
     @property
-    def is_listed(self) -> bool:
-        """Whether it has a legend rather than a bar."""
+    def has_legend(self) -> bool:
+        """In place of a colour bar."""
         few = self.field.kind == "count" and len(self.seen) <= len(_PALETTE) and not self.limits
         return few or self.field.kind == "label"
 
@@ -132,18 +129,13 @@ class ColourScale:
         return low - pad, high + pad
 
     @property
-    def colour_map(self) -> Any:
-        from matplotlib import colormaps
-        from matplotlib.colors import ListedColormap
-
+    def colour_map(self) -> Colormap:
         if self.field.kind == "signed":
             return colormaps["coolwarm"].with_extremes(bad=_NO_VALUE)
         # The darkest end of viridis would hide the shading.
         return ListedColormap(colormaps["viridis"](np.linspace(0.26, 1, 256))).with_extremes(bad=_NO_VALUE)
 
     def legend(self) -> tuple[list[str], Floats]:
-        from matplotlib.colors import to_rgba_array
-
         labels = [f"{v:g}" if self.field.kind == "count" else v or "(none)" for v in sorted(self.seen)]
         if self.field.kind == "count" or len(labels) > len(_PALETTE):
             return labels, self.colour_map(np.linspace(0, 1, len(labels)))[:, :3]
@@ -151,7 +143,7 @@ class ColourScale:
 
     def colours(self, frame: Frame) -> Floats:
         values = self.field.values(frame)
-        if self.is_listed:
+        if self.has_legend:
             row = np.searchsorted(np.array(sorted(self.seen), values.dtype.kind), values)
             return np.concatenate([self.legend()[1], [_NO_VALUE]])[row]
         low, high = self.range

@@ -1,19 +1,23 @@
-"""The page about a picture: its caption, colour bar or legend, axes and scale bar."""
+"""The page round a picture: its caption, colour bar or legend, axes and scale bar."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.view import View
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _INK = "0.2"
+_SMALL_TEXT: dict[str, Any] = {"ha": "center", "color": _INK, "fontsize": "small"}
 _INCHES = 7.5  # along the picture's longer side, so that text keeps its proportion at any size
 _KEY_WIDTH = 0.2  # of that side
 _CAPTION_HEIGHT = 0.05
@@ -25,16 +29,12 @@ class Page:
     """Draws all that stays the same once, so that each frame of a film adds only its picture and caption."""
 
     def __init__(self, view: View) -> None:
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
-        from matplotlib.figure import Figure
-
         self._view = view
         rows, columns = view.camera.shape
         side = max(rows, columns)
         # Video encoders need even sizes.
-        height, width = (
-            2 * round(n / 2) for n in (rows + _CAPTION_HEIGHT * side, columns + _KEY_WIDTH * side)
-        )
+        height = 2 * round((rows + _CAPTION_HEIGHT * side) / 2)
+        width = 2 * round((columns + _KEY_WIDTH * side) / 2)
         dpi = side / _INCHES
         figure = Figure(figsize=((width + 0.01) / dpi, (height + 0.01) / dpi), dpi=dpi, facecolor="white")
         self._canvas = FigureCanvasAgg(figure)
@@ -58,12 +58,8 @@ class Page:
 
 
 def _draw_key(figure: Figure, view: View, left: float, width: float) -> None:
-    from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import Normalize
-    from matplotlib.patches import Patch
-
     scale = view.scale
-    if not scale.is_listed:
+    if not scale.has_legend:
         shades = ScalarMappable(Normalize(*scale.range), scale.colour_map)
         bar = figure.colorbar(shades, cax=figure.add_axes((left, 0.38, width, 0.52)))
         bar.set_label(scale.field.title, color=_INK)
@@ -90,24 +86,18 @@ def _draw_key(figure: Figure, view: View, left: float, width: float) -> None:
 
 
 def _draw_axes(figure: Figure, view: View, origin: NDArray[np.float64], length: NDArray[np.float64]) -> None:
-    from matplotlib.lines import Line2D
-
     for name, direction in zip("xyz", view.camera.axes[:2].T * [1, -1], strict=True):
         if (seen := np.hypot(*direction)) > 0.1:
             tip, (x, y) = origin + direction * length, origin + direction * length * (1 + 0.35 / seen)
             figure.add_artist(Line2D([origin[0], tip[0]], [origin[1], tip[1]], color=_INK, linewidth=1))
-            figure.text(x, y, name, ha="center", va="center", color=_INK, fontsize="small")
+            figure.text(x, y, name, va="center", **_SMALL_TEXT)
 
 
 def _draw_scale_bar(figure: Figure, widths_in_a_metre: float, left: float, bottom: float) -> None:
-    from matplotlib.lines import Line2D
-
-    room = 0.9 * (1 - left) / widths_in_a_metre
-    decade = 10 ** np.floor(np.log10(room))
-    metres = max(step * decade for step in (1, 2, 5) if step * decade <= room * (1 + 1e-9))
+    longest = 0.9 * (1 - left) / widths_in_a_metre
+    decade = 10 ** np.floor(np.log10(longest))
+    metres = max(step * decade for step in (1, 2, 5) if step * decade <= longest * (1 + 1e-9))
     right = left + metres * widths_in_a_metre
     figure.add_artist(Line2D([left, right], [bottom] * 2, color=_INK, linewidth=2, solid_capstyle="butt"))
     text = f"{metres:g} m" if metres >= 0.1 else f"{1000 * metres:g} mm"
-    figure.text(
-        (left + right) / 2, 1.3 * bottom, text, ha="center", va="bottom", color=_INK, fontsize="small"
-    )
+    figure.text((left + right) / 2, 1.3 * bottom, text, va="bottom", **_SMALL_TEXT)

@@ -6,10 +6,8 @@ import base64
 import html
 import io
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from matplotlib.figure import Figure
 
 _VOID = ("img", "input", "meta")
 
@@ -18,16 +16,13 @@ class Markup(str):
     """HTML that is safe as it stands."""
 
 
-def join(parts: Iterable[str]) -> Markup:
-    return Markup("".join(part if isinstance(part, Markup) else html.escape(part) for part in parts))
-
-
 def tag(element: str, /, *content: str, **attributes: str) -> Markup:
     """An attribute's trailing underscore is dropped, and its others become hyphens."""
     listed = "".join(
         f' {name.rstrip("_").replace("_", "-")}="{html.escape(value)}"' for name, value in attributes.items()
     )
-    return Markup(f"<{element}{listed}>" + ("" if element in _VOID else f"{join(content)}</{element}>"))
+    inner = "".join(part if isinstance(part, Markup) else html.escape(part) for part in content)
+    return Markup(f"<{element}{listed}>" + ("" if element in _VOID else f"{inner}</{element}>"))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
@@ -43,13 +38,12 @@ def warning(text: str) -> Markup:
     return tag("p", text, class_="warning")
 
 
-def image(png: bytes, description: str) -> Markup:
-    return tag("img", src=f"data:image/png;base64,{base64.b64encode(png).decode()}", alt=description)
+def image(content: bytes, kind: str, description: str) -> Markup:
+    return tag("img", src=f"data:image/{kind};base64,{base64.b64encode(content).decode()}", alt=description)
 
 
 def chart(figure: Figure, description: str) -> Markup:
-    """As an image, inside which nothing can run."""
+    """As an image, inside which no script can run."""
     drawing = io.BytesIO()
     figure.savefig(drawing, format="svg", metadata={"Date": None})
-    encoded = base64.b64encode(drawing.getvalue()).decode()
-    return tag("img", src=f"data:image/svg+xml;base64,{encoded}", alt=description)
+    return image(drawing.getvalue(), "svg+xml", description)

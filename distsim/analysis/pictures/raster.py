@@ -1,4 +1,4 @@
-"""A depth buffer of spheres and triangles, in array operations. All lengths are in pixels."""
+"""A depth buffer of spheres, convex parts and triangles. All lengths are in pixels."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import minimum_filter
 
-from distsim.analysis.pictures.surfaces import Floats, area_normals
+from distsim.analysis.convex import PartCopies, crossing
+from distsim.analysis.neighbours import Floats, Indices
+from distsim.analysis.surfaces import area_normals
 
-Indices = NDArray[np.intp]
 Singles = NDArray[np.float32]
 
 FAR = np.float32(-(2.0**20))  # the nearness of an empty pixel
@@ -18,9 +20,8 @@ SMALLEST_RADIUS = 0.75  # Any sphere covers a pixel.
 
 _STEPS_IN_A_PIXEL = 256
 _FRAGMENTS_AT_ONCE = 1 << 18
-_FEWEST_IN_A_WAVE = 1500
-_MOST_WAVES = 40
-_WIDEST_STAMP = 128
+_MIN_LAYER_SIZE = 1500  # bodies
+_MAX_LAYERS = 40
 
 
 class DepthBuffer:
@@ -40,71 +41,72 @@ class DepthBuffer:
         return self._keys.astype(np.int32).reshape(self.shape)
 
     def add_spheres(self, centre: Floats, radius: Floats) -> None:
-        """They are numbered from 0, and drawn in waves from the front, so that hidden ones are skipped."""
+        """They are numbered from 0."""
         radius = np.maximum(radius, SMALLEST_RADIUS)
-        reach = radius[:, None]
-        seen = np.flatnonzero(
-            ((centre[:, :2] > -reach) & (centre[:, :2] < self.shape[::-1] + reach)).all(axis=1)
-        )
-        order = seen[np.argsort(-centre[seen, 2])]
-        waves = int(np.clip(len(order) // _FEWEST_IN_A_WAVE, 1, _MOST_WAVES))
-        for number, wave in enumerate(np.array_split(order, waves)):
-            if number:
-                wave = wave[~self.hides(centre[wave], radius[wave])]
-            widths = np.ceil(2 * radius[wave])
-            for width in np.unique(np.minimum(widths, _WIDEST_STAMP + 1)):
-                if width <= _WIDEST_STAMP:
-                    self._stamp(wave[widths == width], centre, radius, int(width))
-            for sphere in wave[widths > _WIDEST_STAMP]:
-                self._add_large_sphere(sphere, centre[sphere], radius[sphere])
+        for layer in self._visible_layers(centre, radius):
+            widths = np.minimum(np.ceil(2 * radius[layer]), max(self.shape))
+            for width in np.unique(widths):
+                self._add_spheres_of_width(layer[widths == width], centre, radius, int(width))
+
+    def add_copies(self, copies: PartCopies, first: int = 0) -> None:
+        """They are numbered from `first`. A ray is cast from each pixel of a rectangle round each."""
+        part, centre, scale = copies.part, copies.centre, copies.scale
+        half = np.minimum(part.half_extent @ np.abs(copies.axes[..., :2]), part.outer_radius) * scale[:, None]
+        low, high = np.clip(np.rint([centre[:, :2] - half, centre[:, :2] + half]), 0, self.shape[::-1])
+        for layer in self._visible_layers(centre, copies.radius):
+            for copy, column, row in _pixels_of_rectangles(layer, low, high):
+                start = copies.to_local(copy, np.column_stack([column + 0.5, row + 0.5, centre[copy, 2]]))
+                enters, leaves = crossing(part, start, copies.axes[copy, :, 2].T)
+                hit = enters < leaves
+                nearness = centre[copy[hit], 2] + leaves[hit] * scale[copy[hit]]
+                self._add((row * self.shape[1] + column)[hit], nearness, first + copy[hit])
 
     def add_triangles(self, triangles: Floats, first: int = 0) -> None:
         """They are numbered from `first`."""
         normal = area_normals(triangles)
         top = np.clip(np.ceil(triangles[..., 1].min(axis=1) - 0.5), 0, self.shape[0])
         bottom = np.clip(np.ceil(triangles[..., 1].max(axis=1) - 0.5), 0, self.shape[0])
-        for triangle, row in whole_numbers(top, np.where(np.abs(normal[:, 2]) > 1e-9, bottom, top)):
+        for triangle, row in _expand_ranges(top, np.where(np.abs(normal[:, 2]) > 1e-9, bottom, top)):
             left, right = _crossings(triangles[triangle], row + np.float64(0.5))
-            anchor, slope = triangles[triangle, 0], -normal[triangle, :2] / normal[triangle, 2:]
-            start = (
-                anchor[:, 2] + slope[:, 0] * (0.5 - anchor[:, 0]) + slope[:, 1] * (row + 0.5 - anchor[:, 1])
-            )
+            x, y, z = triangles[triangle, 0].T
+            slope = -normal[triangle, :2] / normal[triangle, 2:]
+            start = z + slope[:, 0] * (0.5 - x) + slope[:, 1] * (row + 0.5 - y)
             left, right = np.clip(np.ceil([left - 0.5, right - 0.5]), 0, self.shape[1])
-            for span, column in whole_numbers(left, right):
+            for span, column in _expand_ranges(left, right):
                 nearness = start[span] + slope[span, 0] * column
-                self.add(row[span] * self.shape[1] + column, nearness, triangle[span] + first)
+                self._add(row[span] * self.shape[1] + column, nearness, triangle[span] + first)
 
-    def add(self, pixel: Indices, nearness: NDArray[Any], owner: NDArray[Any] | int) -> None:
+    def _add(self, pixel: Indices, nearness: NDArray[Any], owner: Indices) -> None:
         steps = ((nearness.astype(np.float64) - float(FAR)) * _STEPS_IN_A_PIXEL).astype(np.int64)
         np.maximum.at(self._keys, pixel, steps << 32 | owner)
 
-    def _stamp(self, spheres: Indices, centre: Floats, radius: Floats, width: int) -> None:
+    def _add_spheres_of_width(self, spheres: Indices, centre: Floats, radius: Floats, width: int) -> None:
         rows, columns = self.shape
         for batch in np.array_split(spheres, 1 + len(spheres) * width**2 // _FRAGMENTS_AT_ONCE):
-            corner = np.ceil(centre[batch, :2] - radius[batch, None] - 0.5).astype(np.intp)
+            corner = np.ceil(centre[batch, :2] - radius[batch, None] - 0.5).clip(0).astype(np.intp)
             cells = corner[..., None] + np.arange(width)
             squares = np.square(cells + 0.5 - centre[batch, :2, None]).astype(np.float32)
-            squares[(cells < 0) | (cells >= np.array([[columns], [rows]]))] = np.inf
+            squares[cells >= np.array([[columns], [rows]])] = np.inf
             rise = (np.square(radius[batch, None]).astype(np.float32) - squares[:, 1])[..., None]
             rise = rise - squares[:, None, 0]
             inside = rise > 0
             pixel = ((cells[:, 1] * columns)[..., None] + cells[:, None, 0])[inside]
             owner = np.repeat(batch, inside.sum(axis=(1, 2)))
-            self.add(pixel, centre[owner, 2] + np.sqrt(rise[inside]), owner)
+            self._add(pixel, centre[owner, 2] + np.sqrt(rise[inside]), owner)
 
-    def _add_large_sphere(self, sphere: int, centre: Floats, radius: float) -> None:
-        column, row = (
-            np.flatnonzero(np.abs(np.arange(count) + 0.5 - middle) < radius)
-            for count, middle in zip(self.shape[::-1], centre[:2], strict=True)
-        )
-        rise = radius**2 - np.square(row + 0.5 - centre[1])[:, None] - np.square(column + 0.5 - centre[0])
-        pixel = row[:, None] * self.shape[1] + column
-        self.add(pixel[rise > 0], centre[2] + np.sqrt(rise[rise > 0]), sphere)
+    def _visible_layers(self, centre: Floats, radius: Floats) -> Iterator[Indices]:
+        """The spheres in view, in layers from the front, less those that the layers drawn so far hide."""
+        reach = radius[:, None]
+        in_view = (centre[:, :2] > -reach) & (centre[:, :2] < self.shape[::-1] + reach)
+        seen = np.flatnonzero(in_view.all(axis=1))
+        order = seen[np.argsort(-centre[seen, 2])]
+        front, *others = np.array_split(order, np.clip(len(order) // _MIN_LAYER_SIZE, 1, _MAX_LAYERS))
+        yield front
+        for layer in others:
+            yield layer[~self._hides(centre[layer], radius[layer])]
 
-    def hides(self, centre: Floats, radius: Floats) -> NDArray[np.bool_]:
+    def _hides(self, centre: Floats, radius: Floats) -> NDArray[np.bool_]:
         """Whether every pixel about each sphere is already nearer than its front."""
-        from scipy.ndimage import minimum_filter
-
         # Tiles are half as wide as nearly every radius, so a sphere reaches two tiles from its own.
         tile = int(np.ceil(np.percentile(radius, 90) / 2))
         farthest = self._keys.reshape(self.shape)
@@ -119,7 +121,7 @@ class DepthBuffer:
         return np.asarray((radius <= 2 * tile) & (farthest[row, column] > front))
 
 
-def whole_numbers(starts: Floats, stops: Floats) -> Iterator[tuple[Indices, Indices]]:
+def _expand_ranges(starts: Floats, stops: Floats) -> Iterator[tuple[Indices, Indices]]:
     """Every whole number of each range, beside the index of that range, in batches."""
     counts = np.maximum(stops - starts, 0).astype(np.intp)
     cuts = np.searchsorted(counts.cumsum(), np.arange(_FRAGMENTS_AT_ONCE, counts.sum(), _FRAGMENTS_AT_ONCE))
@@ -127,6 +129,14 @@ def whole_numbers(starts: Floats, stops: Floats) -> Iterator[tuple[Indices, Indi
         skipped = starts[batch].astype(np.intp) - (counts[batch].cumsum() - counts[batch])
         index = np.repeat(batch, counts[batch])
         yield index, np.arange(len(index)) + np.repeat(skipped, counts[batch])
+
+
+def _pixels_of_rectangles(chosen: Indices, low: Floats, high: Floats) -> Iterator[tuple[Indices, ...]]:
+    """Batches of a rectangle's number, a column and a row."""
+    for index, row in _expand_ranges(low[chosen, 1], high[chosen, 1]):
+        rectangle = chosen[index]
+        for span, column in _expand_ranges(low[rectangle, 0], high[rectangle, 0]):
+            yield rectangle[span], column, row[span]
 
 
 def _crossings(triangles: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ import numpy as np
 from distsim.analysis.destinations import check_destination
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures import encoding
-from distsim.analysis.pictures.fields import ColourScale, find_field, from_frame, telling_field
+from distsim.analysis.pictures.fields import ColourScale, default_field, find_field, from_frame
 from distsim.analysis.pictures.layout import Page
 from distsim.analysis.pictures.view import Style, View
 from distsim.analysis.work import ALONE, Work
@@ -46,9 +46,8 @@ def render(
     path = Path(path)
     film = is_film(path)
     check_destination(path)
-    style = Style(
-        cut, walls, look_from, box, (_FILM_SIZE if film else _PICTURE_SIZE) if size is None else size
-    )
+    default_size = _FILM_SIZE if film else _PICTURE_SIZE
+    style = Style(cut, walls, look_from, box, default_size if size is None else size)
     if fps is not None and not (film and 0.1 <= fps <= 50):
         raise InputError("--fps is the speed of a .gif or .mp4. Give one from 0.1 to 50 frames a second.")
     if isinstance(frames, Frame):
@@ -86,7 +85,7 @@ def is_film(path: Path) -> bool:
 def _colour_scale(
     last: Frame, name: str | None, limits: tuple[float, float] | None, start: Frame | None, film: bool
 ) -> ColourScale:
-    name = name or telling_field(last, film and start is None)
+    name = name or default_field(last, film and start is None)
     field = find_field(name)
     if last.scene is None and name in ("mass", "material"):
         raise InputError(f"--colour: a particle file has no {name}. Choose another field, such as radius.")

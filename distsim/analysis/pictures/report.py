@@ -12,18 +12,19 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from distsim.analysis import Cylinder, Frame, open_run, porosity
 from distsim.analysis.destinations import check_destination, replacing_text
-from distsim.analysis.frame import Frame
 from distsim.analysis.pictures import run_logs
-from distsim.analysis.pictures.markup import Markup, chart, image, join, note, table, tag, warning
+from distsim.analysis.pictures.markup import Markup, chart, image, note, table, tag, warning
 from distsim.analysis.pictures.rendering import render
 from distsim.analysis.pictures.view import CUTS
 from distsim.analysis.pictures.viewer import viewer_data
-from distsim.analysis.sources import open_run
+from distsim.analysis.plots import profile_figure
 from distsim.errors import InputError
 from distsim.scene.particle_files.periodic import Periodic
 
 _MOST_ROWS = 50
+_VIEW_HELP = "Drag or use the arrow keys to turn it. Click it, then scroll or press + and - to zoom."
 
 
 def write_report(
@@ -44,7 +45,7 @@ def write_report(
     summary = run_logs.read_summary(source)
     script = _asset("viewer.js")
     sections = {
-        "Bodies": _still(state) if state.has_shapes else _view(state, script),
+        "Bodies": _still(state) if state.has_shapes else _interactive_view(state, script),
         "Porosity": _profiles(state),
     }
     if source.is_dir():
@@ -52,12 +53,7 @@ def write_report(
     if state.scene:
         sections["Scene"] = _scene(json.loads(state.scene.to_json()))
     name = source.resolve().name.encode(errors="replace").decode()
-    body = [
-        tag("h1", name),
-        _headline(state, summary),
-        *run_logs.unconverged(summary),
-        *run_logs.notes(summary),
-    ]
+    body = [tag("h1", name), _headline(state, summary), *run_logs.run_warnings(summary)]
     body += [tag("section", tag("h2", title), *parts, id=title.lower()) for title, parts in sections.items()]
     with replacing_text(path) as file:
         file.write("<!doctype html>\n" + tag("html", _head(name, script), tag("body", *body), lang="en"))
@@ -92,16 +88,14 @@ def _headline(frame: Frame, summary: dict[str, Any]) -> Markup:
 
 
 def _still(frame: Frame) -> list[Markup]:
-    """The view that turns can draw only spheres."""
+    """For other shapes, as the interactive view draws only spheres."""
     with tempfile.TemporaryDirectory() as folder:
         render(frame, picture := Path(folder, "bodies.png"))
-        return [
-            image(picture.read_bytes(), "The bodies"),
-            note("distsim render shows them from other sides."),
-        ]
+        still = image(picture.read_bytes(), "png", "The bodies")
+    return [still, note("distsim render shows them from other sides.")]
 
 
-def _view(frame: Frame, script: Markup) -> list[Markup]:
+def _interactive_view(frame: Frame, script: Markup) -> list[Markup]:
     data = viewer_data(frame)
     if data is None:
         return [note("The frame holds no bodies.")]
@@ -118,19 +112,14 @@ def _view(frame: Frame, script: Markup) -> list[Markup]:
     return [
         tag("div", *controls, id="controls"),
         tag("canvas", id="view", tabindex="0", aria_label="The bodies in three dimensions"),
-        note(
-            f"Drag or use the arrow keys to turn it. Click it, then scroll or press + and - to zoom.{partial}"
-        ),
+        note(_VIEW_HELP + partial),
         tag("script", encoded, type="application/json", id="bed"),
         tag("script", script),
     ]
 
 
 def _profiles(frame: Frame) -> list[Markup]:
-    from distsim.analysis import Cylinder, porosity
-    from distsim.analysis.plots import profile_figure
-
-    with warnings.catch_warnings(record=True) as doubts:
+    with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", UserWarning)
         try:
             results = [porosity(frame, profile="axial")]
@@ -138,18 +127,14 @@ def _profiles(frame: Frame) -> list[Markup]:
                 results.insert(0, porosity(frame, profile="radial"))
         except InputError as error:
             return [note(f"Not measured. For distsim analyze porosity, the message is: {error}")]
-    messages = dict.fromkeys(str(doubt.message) for doubt in doubts if doubt.category is UserWarning)
-    return [
-        tag("p", f"The porosity of the bulk is {results[0].porosity:.4f}, in the {results[0].region}."),
-        *map(warning, messages),
-        *(
-            chart(
-                profile_figure(frame, result, result.profile), f"The {result.profile.kind} porosity profile"
-            )
-            for result in results
-            if result.profile
-        ),
+    messages = dict.fromkeys(str(each.message) for each in raised if each.category is UserWarning)
+    charts = [
+        chart(profile_figure(frame, result, profile), f"The {profile.kind} porosity profile")
+        for result in results
+        if (profile := result.profile)
     ]
+    bulk = tag("p", f"The porosity of the bulk is {results[0].porosity:.4f}, in the {results[0].region}.")
+    return [bulk, *map(warning, messages), *charts]
 
 
 def _scene(keys: dict[str, Any]) -> list[Markup]:
@@ -159,7 +144,7 @@ def _scene(keys: dict[str, Any]) -> list[Markup]:
         if name == "materials":
             value = [{"name": material, **properties} for material, properties in value.items()]
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            lists += [tag("h3", name.capitalize()), _entries(value)]
+            lists += [tag("h3", name.capitalize()), *_entries(value)]
         elif _is_set(value):
             settings.append((name, _described(value)))
     everything = tag("pre", json.dumps(keys, indent=1, ensure_ascii=False))
@@ -170,13 +155,13 @@ def _scene(keys: dict[str, Any]) -> list[Markup]:
     ]
 
 
-def _entries(entries: list[dict[str, Any]]) -> Markup:
+def _entries(entries: list[dict[str, Any]]) -> list[Markup]:
     rows = [
         (entry.get("name") or str(index), _described({k: v for k, v in entry.items() if k != "name"}))
         for index, entry in enumerate(entries[:_MOST_ROWS])
     ]
     more = [note(f"And {len(entries) - _MOST_ROWS:,} more.")] * (len(entries) > _MOST_ROWS)
-    return join([table(("Name", "Keys (SI)"), rows), *more])
+    return [table(("Name", "Keys (SI)"), rows), *more]
 
 
 def _described(value: Any) -> str:

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
+from distsim.analysis.neighbours import Floats
 from distsim.analysis.pictures.markup import Markup, chart, note, table, tag, warning
-from distsim.analysis.pictures.surfaces import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from distsim.files.folder import RunFolder
 
 # Each column of log.csv, its title, and whether its axis is logarithmic.
 _PANELS = (
@@ -31,7 +29,7 @@ _DECADES = 8
 
 def convergence(folder: Path) -> list[Markup]:
     try:
-        low, high, is_thinned = _read_log(folder / "log.csv")
+        low, high, is_thinned = _read_log(RunFolder(folder).log)
     except (OSError, ValueError, IndexError):
         return [note("There is no readable log.csv with a step in it.")]
     thinned = [note("Steps are drawn in groups: the line is the largest value, and the band the range.")]
@@ -40,7 +38,7 @@ def convergence(folder: Path) -> list[Markup]:
 
 def _read_log(path: Path) -> tuple[Floats, Floats, bool]:
     """The least and the most of the time and each panel's column, in groups of steps, so no spike is lost."""
-    lows, highs, steps = [], [], 0
+    lows, highs = [], []
     with path.open(encoding="utf-8") as file:
         group = 1 + sum(1 for _ in file) // _MOST_POINTS
         file.seek(0)
@@ -49,15 +47,13 @@ def _read_log(path: Path) -> tuple[Floats, Floats, bool]:
         finished = (line for line in file if line.endswith("\n"))
         while lines := list(islice(finished, group * (1 + _LINES_AT_ONCE // group))):
             rows = np.loadtxt(lines, delimiter=",", usecols=columns, ndmin=2)
-            starts, steps = np.arange(0, len(rows), group), steps + len(rows)
+            starts = np.arange(0, len(rows), group)
             lows.append(np.minimum.reduceat(rows, starts))
             highs.append(np.maximum.reduceat(rows, starts))
     return np.concatenate(lows), np.concatenate(highs), group > 1
 
 
 def _log_figure(low: Floats, high: Floats) -> Figure:
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(10, 5), layout="constrained")
     grid = figure.subplots(2, 3, sharex=True)
     for column, (axes, (_, title, logarithmic)) in enumerate(zip(grid.flat, _PANELS, strict=True), 1):
@@ -79,29 +75,24 @@ def _log_figure(low: Floats, high: Floats) -> Figure:
 
 def read_summary(folder: Path) -> dict[str, Any]:
     """Empty if the run has not ended, or the file is damaged."""
+    summary = RunFolder(folder).read_summary()
     try:
-        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
-        numbers = [summary["steps"], summary["ranks"], summary["contact_sweeps"], summary["seconds"]["total"]]
-        sum([*numbers, *summary["seconds"].values(), summary.get("unconverged_steps", 0)], 0.0)
-    except (OSError, ValueError, KeyError, TypeError, OverflowError):
+        counts = summary["steps"], summary["ranks"], summary["contact_sweeps"], summary["seconds"]["total"]
+        sum([*counts, *summary["seconds"].values(), summary.get("unconverged_steps", 0)], 0.0)  # All numbers?
+    except (KeyError, TypeError, OverflowError):
         return {}
-    return dict(summary)
+    return summary
 
 
-def unconverged(summary: dict[str, Any]) -> list[Markup]:
-    if not (steps := summary.get("unconverged_steps")):
-        return []
-    return [
-        warning(
+def run_warnings(summary: dict[str, Any]) -> list[Markup]:
+    sentences = summary["notes"] if isinstance(summary.get("notes"), list) else []
+    if steps := summary.get("unconverged_steps"):
+        unconverged = (
             f"In {steps:,} of {summary['steps']:,} steps the sweeps ended before the tolerance was met. "
             "Raise solver.max_iterations, or shorten time.step."
         )
-    ]
-
-
-def notes(summary: dict[str, Any]) -> list[Markup]:
-    sentences = summary.get("notes")
-    return [warning(str(sentence)) for sentence in sentences] if isinstance(sentences, list) else []
+        sentences = [unconverged, *sentences]
+    return [warning(str(sentence)) for sentence in sentences]
 
 
 def timings(summary: dict[str, Any]) -> list[Markup]:

@@ -8,23 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis import surfaces
+from distsim.analysis.convex import copies_of
 from distsim.analysis.frame import Frame
+from distsim.analysis.neighbours import Floats
 from distsim.analysis.pictures.camera import Camera
-from distsim.analysis.pictures.casting import copies_of
 from distsim.analysis.pictures.fields import ColourScale
-from distsim.analysis.pictures.shading import Stage, shade
-from distsim.analysis.pictures.surfaces import (
-    FEW_BODIES,
-    Bounds,
-    Floats,
-    area_normals,
-    body_bounds,
-    clip,
-    clip_to_box,
-    cut_lines,
-    wall_bounds,
-    wall_triangles,
-)
+from distsim.analysis.pictures.shading import Contents, shade
+from distsim.analysis.surfaces import FEW_BODIES, Bounds, area_normals, clip, clip_to_box
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 
@@ -73,24 +64,23 @@ class View:
         box = Bounds(np.array(style.box[::2]), np.array(style.box[1::2])) if style.box else None
         for frame in frames:
             scale.include(frame)
-            bodies.append(body_bounds(frame))
-            walls.append(wall_bounds(frame, bodies[-1]) if style.walls != "none" else None)
+            bodies.append(surfaces.body_bounds(frame))
+            walls.append(surfaces.wall_bounds(frame, bodies[-1]) if style.walls != "none" else None)
             most, up, across = max(most, len(frame)), up_direction(frame), frame.across
             inside += int(box.holds(frame.position).sum()) if box else 0
         if box and most and not inside:
             raise InputError(
                 "No body's centre lies in --box. Give it in metres, and a file's unit with --unit."
             )
-        bed, vessel = _union(bodies), _union(walls)
+        bed, vessel = Bounds.around(*bodies), Bounds.around(*walls)
         bounds = box or shown_bounds(bed, vessel, most)
         towards = np.array(style.look_from, float) if style.look_from else default_direction(up, across)
-        camera = Camera.fitting(
-            bounds.widened(0.01 * bounds.size.max()).corners, towards, up, style.size, 0.01
-        )
+        camera = Camera.fitting(bounds.padded(0.01).corners, towards, up, style.size, 0.01)
         widths = (bed or bounds).size[up == 0]
         hides_much = across is None and most > FEWEST_TO_CUT and widths.min() > _SLICE * widths.max()
         cut = style.cut or ("quarter" if hides_much and not box else "none")
-        return cls(style, scale, bounds, camera, _cut(cut, (box or bed or bounds).centre, towards, up))
+        middle = (box or bed or bounds).centre
+        return cls(style, scale, bounds, camera, _cut_planes(cut, middle, towards, up))
 
     def draw(self, frame: Frame) -> NDArray[np.uint8]:
         shown = self.bounds.holds(frame.position)
@@ -98,21 +88,18 @@ class View:
             shown &= np.any([frame.position @ direction <= limit for direction, limit in self.cut], axis=0)
         spheres, others = (np.flatnonzero(shown & rows) for rows in (frame.shape == 0, frame.shape > 0))
         colour = self.scale.colours(frame)[np.concatenate([spheres, others])]
-        solid, glass = self._walls(frame)
-        stage = Stage(
-            frame.position[spheres], frame.radius[spheres], colour, solid, glass, copies_of(frame, others)
-        )
-        return shade(stage, self.camera, self.bounds)
+        bodies = frame.position[spheres], frame.radius[spheres], copies_of(frame.take(others)), colour
+        return shade(Contents(*bodies, *self._walls(frame)), self.camera, self.bounds)
 
     def _walls(self, frame: Frame) -> tuple[Floats, Floats]:
         """The solid triangles, and the glass ones."""
         solid, glass = [np.zeros((0, 3, 3))], [np.zeros((0, 3, 3))]
         if frame.scene is None or self.style.walls == "none":
             return solid[0], glass[0]
-        for index, whole in wall_triangles(frame, self.bounds).items():
+        for index, whole in surfaces.wall_triangles(frame, self.bounds).items():
             triangles, is_plane = clip_to_box(whole, self.bounds), frame.scene.walls[index].shape == "plane"
             if frame.across is not None and self.style.look_from is None:
-                solid.append(cut_lines(triangles, frame.across, _LINE / self.camera.scale))
+                solid.append(_section_ribbons(triangles, frame.across, _LINE / self.camera.scale))
                 continue
             if self.style.walls == "solid" and not is_plane:
                 solid += self._outside_cut(triangles)
@@ -120,9 +107,7 @@ class View:
             normal = area_normals(triangles)
             if not is_plane:
                 # Inwards is towards the wall's own middle, or for a flat wall towards the middle of the view.
-                middle = (
-                    0.999 * (whole.min(axis=(0, 1)) + whole.max(axis=(0, 1))) / 2 + 0.001 * self.bounds.centre
-                )
+                middle = 0.999 * Bounds.of(whole.reshape(-1, 3)).centre + 0.001 * self.bounds.centre
                 normal *= np.sign(((middle - triangles[:, 0]) * normal).sum(axis=1))[:, None]
             behind_bodies = normal @ self.camera.axes[2] > 0
             solid.append(triangles[behind_bodies])
@@ -141,33 +126,42 @@ def up_direction(frame: Frame) -> Floats:
     return vertical_of(frame).scene_vectors([0, 0, 1])
 
 
+def upright_axes(up: Floats) -> Floats:
+    """As rows: two level axes, then up."""
+    level = np.abs(np.roll(up, 1))
+    return np.array([level, np.cross(up, level), up])
+
+
 def default_direction(up: Floats, across: int | None = None) -> Floats:
     if across is not None:  # Face on, with the plane's first axis to the right.
         return np.asarray(np.diag([1.0, -1.0, 1.0])[across])
-    level = np.abs(np.roll(up, 1))
-    return np.asarray(np.array(_LOOK_FROM) @ [level, np.cross(up, level), up])
+    return np.asarray(_LOOK_FROM @ upright_axes(up))
 
 
 def shown_bounds(bodies: Bounds | None, walls: Bounds | None, count: int) -> Bounds:
     """The bodies, and as much of the walls as leaves them large enough to see."""
-    if bodies is None and walls is None:
+    if not (whole := Bounds.around(bodies, walls)):
         raise InputError("There are no bodies to draw. Choose another frame with --frame.")
-    whole = Bounds.around(*(box for box in (bodies, walls) if box))
-    if (
-        bodies
-        and count > FEW_BODIES
-        and np.linalg.norm(whole.size) > _WHOLE_WALLS * np.linalg.norm(bodies.size)
-    ):
-        near = bodies.widened(0.1 * bodies.size.max())
+    if bodies and count > FEW_BODIES and whole.diagonal > _WHOLE_WALLS * bodies.diagonal:
+        near = bodies.padded(0.1)
         whole = Bounds(np.maximum(whole.low, near.low), np.minimum(whole.high, near.high))
-    return whole.widened(0.015 * whole.size.max())
+    return whole.padded(0.015)
 
 
-def _union(boxes: list[Bounds | None]) -> Bounds | None:
-    return Bounds.around(*filter(None, boxes)) if any(boxes) else None
+def _section_ribbons(triangles: Floats, across: int, width: float) -> Floats:
+    """Ribbons that lie in a planar scene's plane, where it cuts the triangles. Edge on, those vanish."""
+    start, end = triangles, np.roll(triangles, 1, axis=1)
+    crosses = (start[..., across] > 0) != (end[..., across] > 0)
+    start, end = start[crosses], end[crosses]  # Two edges of a triangle, or none.
+    points = start + (end - start) * (start[:, across] / (start - end)[:, across])[:, None]
+    first, second = points[::2], points[1::2]
+    side = np.cross(second - first, np.eye(3)[across])
+    side *= width / 2 / np.maximum(np.linalg.norm(side, axis=1, keepdims=True), 1e-100)
+    halves = [[first - side, first + side, second + side], [first - side, second + side, second - side]]
+    return np.concatenate([np.stack(corners, axis=1) for corners in halves])
 
 
-def _cut(name: str, centre: Floats, towards: Floats, up: Floats) -> list[tuple[Floats, float]]:
+def _cut_planes(name: str, centre: Floats, towards: Floats, up: Floats) -> list[tuple[Floats, float]]:
     level = sorted(np.flatnonzero(up == 0), key=lambda axis: -abs(towards[axis]))
     chosen = level[: {"quarter": 2, "half": 1, "none": 0}[name]]
     directions = [np.copysign(1, towards[axis]) * np.eye(3)[axis] for axis in chosen]

@@ -9,9 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.frame import Frame
-from distsim.analysis.pictures.fields import FIELDS, ColourScale, telling_field
-from distsim.analysis.pictures.surfaces import Floats, body_bounds, clip_to_box, wall_bounds, wall_triangles
-from distsim.analysis.pictures.view import FEWEST_TO_CUT, default_direction, shown_bounds, up_direction
+from distsim.analysis.neighbours import Floats, Indices
+from distsim.analysis.pictures.fields import FIELDS, ColourScale, default_field
+from distsim.analysis.pictures.view import (
+    FEWEST_TO_CUT,
+    default_direction,
+    shown_bounds,
+    up_direction,
+    upright_axes,
+)
+from distsim.analysis.surfaces import body_bounds, clip_to_box, wall_bounds, wall_triangles
 from distsim.analysis.vertical import vertical_of
 
 MOST_BODIES = 1_500_000
@@ -27,18 +34,17 @@ def viewer_data(frame: Frame) -> dict[str, Any] | None:
     if bodies is None and walls is None:
         return None
     bounds, up = shown_bounds(bodies, walls, len(frame)), up_direction(frame)
-    level = np.abs(np.roll(up, 1))
-    turn, reach = np.array([level, np.cross(up, level), up]), float(np.linalg.norm(bounds.size)) / 2
+    axes, reach = upright_axes(up), bounds.diagonal / 2
 
     def placed(points: Floats) -> Floats:
-        return np.asarray((points - bounds.centre) @ turn.T / reach)
+        return np.asarray((points - bounds.centre) @ axes.T / reach)
 
     shown = np.flatnonzero(bounds.holds(frame.position))
     if len(shown) > MOST_BODIES:
         shown = shown[np.linspace(0, len(shown) - 1, MOST_BODIES).astype(np.intp)]
     triangles = np.concatenate([np.zeros((0, 3, 3)), *wall_triangles(frame, bounds).values()])
     largest = frame.radius[shown].max(initial=1e-9 * reach)
-    x, y, z = turn @ default_direction(up, frame.across)
+    x, y, z = axes @ default_direction(up, frame.across)
     return {
         "count": len(shown),
         "centres": _packed(np.rint((placed(frame.position[shown]) + 1) / 2 * _STEPS), "<u2"),
@@ -54,18 +60,18 @@ def viewer_data(frame: Frame) -> dict[str, Any] | None:
 
 
 def _field_names(frame: Frame) -> list[str]:
-    """The most telling first, then the others in which the bodies differ."""
-    first = telling_field(frame, is_film=False)
+    """The default first, then the others in which the bodies differ."""
+    first = default_field(frame, is_film=False)
     names = dict.fromkeys([first, vertical_of(frame).name, "speed", "diameter", "type", "material", "pass"])
     known = (name for name in names if FIELDS[name].needs not in frame.missing)
     return [name for name in known if name == first or len(np.unique(FIELDS[name].values(frame))) > 1]
 
 
-def _field(frame: Frame, name: str, shown: NDArray[np.intp]) -> dict[str, Any]:
+def _field(frame: Frame, name: str, shown: Indices) -> dict[str, Any]:
     scale = ColourScale(FIELDS[name])
     scale.include(frame)
     values = scale.field.values(frame)[shown]
-    if scale.is_listed:
+    if scale.has_legend:
         labels, colours = (part[:_SHADES] for part in scale.legend())
         shades = np.searchsorted(sorted(scale.seen), values)
     else:
@@ -74,7 +80,7 @@ def _field(frame: Frame, name: str, shown: NDArray[np.intp]) -> dict[str, Any]:
         shades = (values - low) / (high - low) * _SHADES
     return {
         "title": scale.field.title,
-        "listed": scale.is_listed,
+        "listed": scale.has_legend,
         "labels": labels,
         "palette": np.rint(255 * np.asarray(colours)).astype(int).tolist(),
         "shades": _packed(np.minimum(shades, _SHADES - 1), "u1"),

@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.backend.cpu import CpuDevice
 from distsim.scene.geometry.vectors import Floats, dot
 
 _LEAF = 4  # Triangles, at most.
@@ -17,6 +16,8 @@ _LEAF = 4  # Triangles, at most.
 
 @cache
 def _kernels() -> SimpleNamespace:
+    from distsim.backend.cpu import CpuDevice  # Analyses import this module, and need no compiler.
+
     return CpuDevice().load("scene/geometry/triangles.cpp")
 
 

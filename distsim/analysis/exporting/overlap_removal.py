@@ -8,18 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.exporting.bed import Bed, Floats, Triple
-from distsim.analysis.exporting.neighbours import lengths
-from distsim.analysis.exporting.obstacles import (
-    bounded_axes,
-    outline_obstacles,
+from distsim.analysis.exporting.bed import Bed, Triple, periodic_cell
+from distsim.analysis.exporting.separation import Space, deepest_overlap, escapes, excess, separate
+from distsim.analysis.frame import Frame
+from distsim.analysis.neighbours import Floats, lengths
+from distsim.analysis.obstacles import (
+    Obstacle,
+    obstacle_of,
+    shape_obstacles,
     vessel_obstacles,
     wall_obstacles,
 )
-from distsim.analysis.exporting.separation import Space, deepest_overlap, escapes, excess, separate
-from distsim.analysis.exporting.solid_obstacles import shape_obstacles
-from distsim.analysis.frame import Frame
+from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
+from distsim.scene import CylinderWall, PlaneWall, Wall
 
 _SMALLEST = 0.75  # of a radius. If no more fits, the diameter or the unit is wrong.
 _EMBEDDED = 0.1  # of a radius. A fixed sphere that overlaps by more is part of a rough wall.
@@ -70,10 +72,10 @@ def part(bed: Bed, digits: Digits, vessel: Triple | None, may_shrink: bool) -> P
     parted, before = written(frame.position, radius)
     if not before:
         return Parted(parted, 0.0, notes or ["Nothing overlaps, so nothing was moved."])
-    unbounded = not frame.scene and not vessel and bool(bounded_axes(frame))
+    unbounded = not frame.scene and not vessel and bool(_bounded_axes(frame))
     is_held = False
     if unbounded and may_shrink:
-        outlined = replace(space, obstacles=outline_obstacles(frame))
+        outlined = replace(space, obstacles=_outline_obstacles(frame))
         position, is_held = separate(outlined, frame.position, radius + slack)
     if not may_shrink:
         position, _ = separate(space, frame.position, radius + slack, hurry=False)
@@ -146,6 +148,49 @@ def _trim_fixed(frame: Frame, space: Space, slack: float) -> tuple[Floats, NDArr
             f"such as body {frame.id[~kept][0]}. The pebbles keep clear of them."
         )
     return frame.radius - trimmed * lost * (frame.radius + slack), kept, notes
+
+
+def _bounded_axes(frame: Frame) -> list[str]:
+    """Those along which a bed ends. Many programs call a box periodic although walls in it hold the bed."""
+    spans = np.ptp(frame.position, axis=0) + 3 * frame.radius.max()
+    periods = periodic_cell(frame)[1]
+    return [name for name, span, period in zip("xyz", spans, periods, strict=True) if not 0 < period < span]
+
+
+def _outline_obstacles(frame: Frame) -> list[Obstacle]:
+    """The tightest upright tube and box round a bed, open above: inside any such vessel that held it."""
+    vertical, radius = vertical_of(frame), frame.radius[:, None]
+    up = vertical.sign * np.eye(3)[vertical.axis]
+    low, high = (frame.position - radius).min(axis=0), (frame.position + radius).max(axis=0)
+    names = _bounded_axes(frame)
+    bounded = np.eye(3)[[name in names for name in "xyz"]]
+    faces = [(low, axis) for axis in bounded] + [(high, -axis) for axis in bounded]
+    walls: list[Wall] = [PlaneWall.model_construct(point=at, normal=n) for at, n in faces if n @ up >= 0]
+    if len({*names, vertical.name}) == 3:
+        level, length = np.arange(3) != vertical.axis, 3 * float((high - low).max())
+        middle = (low + high) / 2
+        shift, width = _smallest_circle((frame.position - middle)[:, level], frame.radius)
+        middle[level] += shift
+        tube = {"base": middle - length * up, "axis": up, "radius": width, "height": 2 * length}
+        walls.append(CylinderWall.model_construct(**tube))
+    return [obstacle_of(wall, frame) for wall in walls]
+
+
+def _smallest_circle(points: Floats, radius: Floats) -> tuple[Floats, float]:
+    """The centre and radius of one round some disks that lie about the origin."""
+    from scipy.optimize import minimize
+
+    reach = lengths(points) + radius
+    outer, size = reach > 0.8 * reach.max(), reach.max()
+    rim, thickness = points[outer] / size, radius[outer] / size
+    search = {"initial_simplex": 0.02 * np.eye(3, 2), "xatol": 1e-8, "fatol": 1e-8}
+    best = minimize(
+        lambda at: (lengths(rim - at) + thickness).max(), [0, 0], (), "Nelder-Mead", options=search
+    )
+    widths = {
+        float((lengths(points - centre) + radius).max()): centre for centre in (size * best.x, 0 * best.x)
+    }
+    return widths[min(widths)], min(widths)
 
 
 def _no_room(reason: str) -> InputError:

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
-from distsim.analysis.exporting.bed import Floats, Indices
 from distsim.errors import InputError
 
-_CROWDED = 2000  # neighbours of one octave. Spheres that are apart have a few hundred at most.
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_MAX_NEIGHBOURS = 2000  # within a factor of 2 in size. Spheres that are apart have a few hundred at most.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,13 @@ def lengths(vectors: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
 
 
+def directions(vectors: Floats, fallback: Floats) -> tuple[Floats, Floats]:
+    """Lengths and unit vectors. A vector of no length takes the direction of `fallback`."""
+    length = lengths(vectors)
+    chosen = np.where(length[:, None] > 0, vectors, fallback)
+    return length, chosen / lengths(chosen)[:, None]
+
+
 def near_pairs(position: Floats, radius: Floats, period: Floats) -> Pairs:
     """Every pair of spheres that overlap, once for each periodic image through which they do."""
     if not len(radius):
@@ -53,8 +63,8 @@ def _with_images(position: Floats, reach: float, period: Floats) -> tuple[Indice
         along = position[body, axis]
         low, high = along.min() - reach, along.max() + reach
         bodies, shifts = [body], [shift]
-        turns = int((high - low) / period[axis])
-        for step in period[axis] * np.setdiff1d(np.arange(-turns, turns + 1), [0]):
+        periods = int((high - low) / period[axis])
+        for step in period[axis] * np.setdiff1d(np.arange(-periods, periods + 1), [0]):
             near = (low <= along + step) & (along + step <= high)
             bodies.append(body[near])
             shifts.append(shift[near] + step * np.eye(3)[axis])
@@ -63,7 +73,7 @@ def _with_images(position: Floats, reach: float, period: Floats) -> tuple[Indice
 
 
 def _candidates(position: Floats, radius: Floats) -> Iterator[Indices]:
-    """One tree for each octave of sizes, so that a large sphere does not widen every search."""
+    """One tree for each factor of 2 in size, so that a large sphere does not widen every search."""
     from scipy.spatial import cKDTree
 
     octave = np.floor(np.log2(radius / radius.min())).astype(int)
@@ -71,7 +81,7 @@ def _candidates(position: Floats, radius: Floats) -> Iterator[Indices]:
     trees = [(group, cKDTree(position[group], balanced_tree=False), radius[group].max()) for group in groups]
     for group, tree, largest in trees:
         sample = tree.data[:: 1 + len(group) // 32]
-        if tree.query_ball_point(sample, 2 * largest, return_length=True).mean() > _CROWDED:
+        if tree.query_ball_point(sample, 2 * largest, return_length=True).mean() > _MAX_NEIGHBOURS:
             raise InputError("Each sphere overlaps thousands of others. Check the diameter and the unit.")
         yield group[tree.query_pairs(2 * largest, output_type="ndarray")]
     for (group, tree, largest), (others, other_tree, other_largest) in combinations(trees, 2):

@@ -1,23 +1,20 @@
-"""Where the bodies are, and the walls as triangles at a frame's time."""
+"""The boxes round a frame's bodies and walls, and its walls as triangles within a box."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from distsim.analysis.frame import Frame
+from distsim.analysis.neighbours import Floats
 from distsim.analysis.periodic import periodic_ranges
 from distsim.analysis.solids import body_limits
+from distsim.scene import PlaneWall, Wall
+from distsim.scene.geometry.walls import posed, posed_direction
 
-if TYPE_CHECKING:
-    from distsim.scene.walls import PlaneWall, Wall
-
-Floats = NDArray[np.float64]
-
-FEW_BODIES = 200
+FEW_BODIES = 200  # Up to this many, none is an outlier.
 
 _NEAR_PLANE = 20  # times the size of the bodies' box
 
@@ -28,12 +25,21 @@ class Bounds:
     high: Floats
 
     @classmethod
-    def around(cls, *boxes: Bounds) -> Bounds:
-        return cls(np.min([box.low for box in boxes], axis=0), np.max([box.high for box in boxes], axis=0))
+    def of(cls, points: Floats) -> Bounds:
+        return cls(points.min(axis=0), points.max(axis=0))
+
+    @classmethod
+    def around(cls, *boxes: Bounds | None) -> Bounds | None:
+        """None if they all are."""
+        return cls.of(np.concatenate([box.corners for box in boxes if box])) if any(boxes) else None
 
     @property
     def size(self) -> Floats:
         return self.high - self.low
+
+    @property
+    def diagonal(self) -> float:
+        return float(np.linalg.norm(self.size))
 
     @property
     def centre(self) -> Floats:
@@ -43,24 +49,24 @@ class Bounds:
     def corners(self) -> Floats:
         return np.where(np.indices((2, 2, 2)).reshape(3, 8).T, self.high, self.low)
 
-    def widened(self, distance: float) -> Bounds:
-        return Bounds(self.low - distance, self.high + distance)
+    def padded(self, share: float) -> Bounds:
+        """On every side, by a share of its longest."""
+        return Bounds(self.low - share * self.size.max(), self.high + share * self.size.max())
 
     def holds(self, points: Floats) -> NDArray[np.bool_]:
         return np.asarray(((self.low <= points) & (points <= self.high)).all(axis=1))
 
 
 def body_bounds(frame: Frame) -> Bounds | None:
-    """The box about the bodies, without strays that have flown far from the rest."""
+    """The box about the bodies, without outliers that have flown far from the rest."""
     if not len(frame):
         return None
     position, kept = frame.position, np.ones(len(frame), np.bool_)
     if len(frame) > FEW_BODIES:
         core = Bounds(*np.percentile(position[:: 1 + len(frame) // 50_000], [1, 99], axis=0))
-        kept = core.widened(core.size.max() / 2).holds(position)
+        kept = core.padded(0.5).holds(position)
     if frame.has_shapes:
-        low, high = body_limits(frame, kept)
-        return Bounds(low.min(axis=0), high.max(axis=0))
+        return Bounds.of(np.concatenate(body_limits(frame, kept)))
     position, radius = position[kept], frame.radius[kept, None]
     return Bounds((position - radius).min(axis=0), (position + radius).max(axis=0))
 
@@ -78,20 +84,12 @@ def wall_bounds(frame: Frame, bodies: Bounds | None) -> Bounds | None:
     points = np.concatenate(parts)
     for axis, faces in periodic_ranges(frame).items():
         points[:, axis] = np.clip(points[:, axis], *faces)
-    return Bounds(points.min(axis=0), points.max(axis=0)) if len(points) else None
-
-
-def posed(wall: Wall, time: float, points: Floats) -> Floats:
-    """Where points of the wall at rest are at a time."""
-    if not wall.moves:
-        return points
-    rotation, pivot = wall.pose(time)
-    return np.asarray((points - np.asarray(wall.pivot)) @ np.transpose(rotation) + pivot)
+    return Bounds.of(points) if len(points) else None
 
 
 def posed_plane(wall: PlaneWall, time: float) -> tuple[Floats, Floats]:
     """A point on it, and its normal."""
-    return posed(wall, time, np.array(wall.point)), wall.pose(time)[0] @ wall.normal
+    return posed(wall, time, wall.point), posed_direction(wall, time, wall.normal)
 
 
 def active_walls(frame: Frame) -> dict[int, Wall]:
@@ -120,7 +118,7 @@ def wall_triangles(frame: Frame, bounds: Bounds) -> dict[int, Floats]:
 def _plane(point: Floats, normal: Floats, bounds: Bounds) -> Floats:
     """Clipped at its pose, since a plane that moves may start far outside the bounds."""
     side = np.cross(normal, np.eye(3)[np.argmin(np.abs(normal))])
-    side *= 2 * np.linalg.norm(bounds.size) / np.linalg.norm(side)
+    side *= 2 * bounds.diagonal / np.linalg.norm(side)
     foot = bounds.centre - (bounds.centre - point) @ normal * normal
     other = np.cross(normal, side)
     return clip_to_box(foot + np.array([[2 * side, 2 * other - side, -2 * other - side]]), bounds)
@@ -152,16 +150,3 @@ def clip(triangles: Floats, direction: Floats, limit: float) -> Floats:
 
 def area_normals(triangles: Floats) -> Floats:
     return np.asarray(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))
-
-
-def cut_lines(triangles: Floats, across: int, width: float) -> Floats:
-    """Ribbons that lie in a planar scene's plane, where it cuts the triangles. Edge on, those vanish."""
-    start, end = triangles, np.roll(triangles, 1, axis=1)
-    crosses = (start[..., across] > 0) != (end[..., across] > 0)
-    start, end = start[crosses], end[crosses]  # Two edges of a triangle, or none.
-    points = start + (end - start) * (start[:, across] / (start - end)[:, across])[:, None]
-    first, second = points[::2], points[1::2]
-    side = np.cross(second - first, np.eye(3)[across])
-    side *= width / 2 / np.maximum(np.linalg.norm(side, axis=1, keepdims=True), 1e-100)
-    halves = [[first - side, first + side, second + side], [first - side, second + side, second - side]]
-    return np.concatenate([np.stack(corners, axis=1) for corners in halves])
