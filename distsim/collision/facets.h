@@ -61,7 +61,7 @@ INLINE double plane_height(In<double> triangles, int triangle, Vec<double> point
 }
 
 // Whether the point is straight above or below the triangle.
-INLINE bool faces(const Outline& t) {
+INLINE bool is_over_triangle(const Outline& t) {
     double ab = dot(cross(t.a, t.b - t.a), t.normal), bc = dot(cross(t.b, t.c - t.b), t.normal);
     return smaller(smaller(ab, bc), dot(cross(t.c, t.a - t.c), t.normal)) >= 0;
 }
@@ -79,7 +79,7 @@ INLINE Vec<double> nearest_on_edge(Vec<double> a, Vec<double> b) {
 INLINE Approach approach_triangle(const Outline& t) {
     Vec<double> ab = nearest_on_edge(t.a, t.b), bc = nearest_on_edge(t.b, t.c), ca = nearest_on_edge(t.c, t.a);
     double squared = smaller(smaller(dot(ab, ab), dot(bc, bc)), dot(ca, ca)), distance = square_root(squared);
-    if (faces(t) || distance < 1e-14) return approach_plane(t);
+    if (is_over_triangle(t) || distance < 1e-14) return approach_plane(t);
     return {(squared == dot(ab, ab) ? ab : squared == dot(bc, bc) ? bc : ca) * (1 / distance), distance, false};
 }
 

@@ -3,7 +3,8 @@
 // T-junctions, doubled sheets and the joints between walls as it does a mesh's own edges.
 #include "collision/wall_search.h"
 
-enum { DROPPED, ASIDE, ON_EDGE, ON_FACE };
+// FACET_STATE. A triangle is BESIDE if the body's centre is not over it, and only its plane has been measured.
+enum { DROPPED, BESIDE, ON_EDGE, ON_FACE };
 constexpr int APPROACH_WORDS = 4, DISTANCE = 3;
 constexpr int MOST_CONTACTS = 16;
 
@@ -13,7 +14,7 @@ constexpr double HIDDEN_SLOPE = 0.18; // An edge lower than this, seen from a co
 constexpr double FLUSH = 1e-4;        // radii
 constexpr double TIE = 1e-9;          // radii: of equally near facets, faces come first, then later surfaces.
 
-struct Choice {
+struct FacetChoice {
     In<double> walls, triangles, cell;
     In<float> clearance;
     Out<int> facets;
@@ -37,33 +38,34 @@ struct Choice {
         facets[facet * FACET_WORDS + FACET_STATE] = on_face ? ON_FACE : ON_EDGE;
     }
 
-    // Where seats are too few, as for a ring of facets, ever wider angles count as one contact.
+    // Where proxies are too few, as for a ring of facets, ever wider angles count as one contact.
     INLINE void choose() {
-        for (double spread = 1 - PARALLEL; !fits(1 - spread, spread > 0.6); spread = spread < 0.01 ? spread * 20 : spread * 1.4) {}
+        for (double spread = 1 - PARALLEL; !try_choosing(1 - spread, spread > 0.6); spread = spread < 0.01 ? spread * 20 : spread * 1.4) {}
     }
 
-    INLINE bool fits(double parallel, bool last_try) {
-        measure();
+    // False if a patch has more contacts than proxies, except on the last try, which leaves those out.
+    INLINE bool try_choosing(double parallel, bool last_try) {
+        measure_facets();
         count = 0;
         for (i64 next; (next = nearest()) >= 0;) {
             if (word(next, FACET_STATE) == ON_EDGE) follow_path(next);
             drop(next);
             int sharing = 0;
-            for (int k = 0; k < count; ++k) sharing += word(taken[k], FACET_SEAT) == word(next, FACET_SEAT);
-            if (count == MOST_CONTACTS || sharing == word(next, FACET_SEATS)) {
+            for (int k = 0; k < count; ++k) sharing += word(taken[k], FACET_FIRST_PROXY) == word(next, FACET_FIRST_PROXY);
+            if (count == MOST_CONTACTS || sharing == word(next, FACET_PROXIES)) {
                 if (last_try) continue;
                 return false;
             }
             taken[count++] = int(next);
             for (i64 facet = first; facet < end; ++facet)
-                if (word(facet, FACET_STATE) != DROPPED) hide(facet, next, parallel);
+                if (word(facet, FACET_STATE) != DROPPED) drop_if_hidden(facet, next, parallel);
         }
         return true;
     }
 
-    // Triangles are first measured by their planes. Most lie ASIDE of the point, and only continue the
+    // Triangles are first measured by their planes. Most lie BESIDE the point, and only continue the
     // surface of the nearest face, so their edges never need to be found.
-    INLINE void measure() {
+    INLINE void measure_facets() {
         for (i64 from = first, to = first; from < end; from = to) {
             Wall of = wall(from);
             while (to < end && word(to, FACET_WALL) == of.index) ++to;
@@ -72,7 +74,7 @@ struct Choice {
             bool mesh = of.is_mesh();
             Approach face = mesh ? nearest_face(from, to, point, limit) : Approach{};
             for (i64 facet = from; facet < to; ++facet) {
-                if (mesh && (word(facet, FACET_STATE) == DROPPED || continues(facet, face))) {
+                if (mesh && (word(facet, FACET_STATE) == DROPPED || continues_face(facet, face))) {
                     drop(facet);
                     continue;
                 }
@@ -94,14 +96,14 @@ struct Choice {
             Outline shape = triangle_outline(triangles, word(facet, FACET_INDEX), point);
             Approach plane = approach_plane(shape);
             set(facet, plane.direction, plane.distance, true);
-            if (!faces(shape)) facets[facet * FACET_WORDS + FACET_STATE] = ASIDE;
+            if (!is_over_triangle(shape)) facets[facet * FACET_WORDS + FACET_STATE] = BESIDE;
             else if (plane.distance < face.distance) face = plane;
         }
         return face;
     }
 
-    INLINE bool continues(i64 facet, const Approach& face) const {
-        return word(facet, FACET_STATE) == ASIDE && distance(facet) > face.distance - FLUSH * radius &&
+    INLINE bool continues_face(i64 facet, const Approach& face) const {
+        return word(facet, FACET_STATE) == BESIDE && distance(facet) > face.distance - FLUSH * radius &&
                dot(direction(facet), face.direction) > SMOOTH;
     }
 
@@ -136,11 +138,11 @@ struct Choice {
         }
     }
 
-    INLINE void hide(i64 facet, i64 contact, double parallel) {
+    INLINE void drop_if_hidden(i64 facet, i64 contact, double parallel) {
         Vec<double> normal = direction(contact), offset = direction(facet) * distance(facet);
         double cosine = dot(direction(facet), normal), height = distance(contact) - cosine * distance(facet);
         if (word(facet, FACET_WALL) != word(contact, FACET_WALL)) {
-            // A wall that moves through the other's surface within the step stands for itself.
+            // A wall that moves through the other's surface within the step is a contact of its own.
             Vec<double> relative = wall(facet).velocity_at(centre + offset) - wall(contact).velocity_at(centre + offset);
             double rise = -dot(relative, normal) * step;
             if (rise > FLUSH * radius && height + rise > FLUSH * radius) return;
@@ -148,11 +150,11 @@ struct Choice {
         if (cosine > parallel) return drop(facet);
         if (word(facet, FACET_STATE) == ON_FACE) return;
         double aside = distance(facet) * square_root(larger(1 - cosine * cosine, 0.0));
-        if (height < HIDDEN_SLOPE * aside + FLUSH * radius) look_beyond(facet, contact);
+        if (height < HIDDEN_SLOPE * aside + FLUSH * radius) drop_or_use_face(facet, contact);
     }
 
     // The facet's edge is hidden. If it is the foot of a ramp, the body will meet the face instead.
-    INLINE void look_beyond(i64 facet, i64 contact) {
+    INLINE void drop_or_use_face(i64 facet, i64 contact) {
         drop(facet);
         Wall of = wall(facet);
         Outline shape = outline(of, triangles, word(facet, FACET_INDEX), of.local_point(centre, cell));
@@ -164,16 +166,16 @@ struct Choice {
         if (top > radius * (1 - cosine)) set(facet, of.to_world(face.direction), face.distance, true);
     }
 
-    // A seat carries its impulse on, so a patch's contacts keep an order: the touching ones by direction,
-    // as their distances are all alike, then the others by distance.
-    INLINE int seat(int contact) const {
-        int own = taken[contact], place = word(own, FACET_SEAT);
+    // A proxy keeps its impulse from step to step, so a patch's contacts keep an order: the touching
+    // ones by direction, as their distances are all alike, then the others by distance.
+    INLINE int proxy_of(int contact) const {
+        int own = taken[contact], place = word(own, FACET_FIRST_PROXY);
         for (int k = 0; k < count; ++k)
-            if (k != contact && word(taken[k], FACET_SEAT) == word(own, FACET_SEAT))
-                place += order(taken[k]) < order(own) || (order(taken[k]) == order(own) && k < contact);
+            if (k != contact && word(taken[k], FACET_FIRST_PROXY) == word(own, FACET_FIRST_PROXY))
+                place += sort_key(taken[k]) < sort_key(own) || (sort_key(taken[k]) == sort_key(own) && k < contact);
         return place;
     }
-    INLINE double order(i64 facet) const {
+    INLINE double sort_key(i64 facet) const {
         return distance(facet) > 1.01 * radius ? 1 + distance(facet) : dot(direction(facet), Vec<double>{0.31, 0.47, 0.82});
     }
 };

@@ -19,7 +19,7 @@ _KIND, _MATERIAL, _FIRST_SURFACE, _ACTIVE, _TURNED, _DRIFT = 0, 1, 2, 16, 17, 39
 _ORIGIN, _AXIS, _PROFILE, _TREE = slice(3, 6), slice(6, 9), slice(9, 13), slice(13, 16)
 _PIVOT, _ROTATION, _VELOCITY, _SPIN = slice(18, 21), slice(21, 30), slice(30, 33), slice(33, 36)
 _BELT, _SWING = slice(36, 39), slice(40, 43)
-_POOL_SEATS, _PATCH_SEATS = 4, 3  # As in wall_search.h.
+_SHARED_PROXIES, _PATCH_PROXIES = 4, 3  # As in wall_search.h.
 
 _PLANE_EXTENT = 50  # diameters from the pivot: it only sets how often a tilting plane is searched for
 _ROUND_OFF = 1e-9
@@ -35,7 +35,7 @@ class WallTable:
             row[_MATERIAL], row[_FIRST_SURFACE] = scene.material_names.index(wall.material), surfaces
             extent = self._write_shape(row, wall) or _PLANE_EXTENT * diameter
             surfaces += (
-                _POOL_SEATS + _PATCH_SEATS * (int(self.meshes[-1].patches.max()) + 1)
+                _SHARED_PROXIES + _PATCH_PROXIES * (int(self.meshes[-1].patches.max()) + 1)
                 if row[_KIND] == _MESH
                 else 2
             )

@@ -3,14 +3,14 @@
 #include "collision/proxies.h"
 #include "collision/wall_choice.h"
 
-struct Seats {
+struct WallProxies {
     Out<real> site, motion, shift;
     i64 first;
     Vec<double> centre;
     double radius;
 
-    INLINE void clear(int seat) {
-        i64 slot = first + seat;
+    INLINE void clear(int index) {
+        i64 slot = first + index;
         for (int word = 0; word < SITE_WORDS; ++word) site[slot * SITE_WORDS + word] = real(-1e9f);  // Out of any reach.
         for (int word = 0; word < MOTION_WORDS; ++word) motion[slot * MOTION_WORDS + word] = 0;
         for (int word = 0; word < SHIFT_WORDS; ++word) shift[slot * SHIFT_WORDS + word] = 0;
@@ -18,8 +18,8 @@ struct Seats {
 
     // A wall's proxy is an immovable sphere that touches the wall from behind, at the point nearest the
     // body, and moves as a part of it. A belt moves it along the surface only.
-    INLINE void fill(int seat, Wall wall, Vec<double> normal, double distance) {
-        i64 slot = first + seat;
+    INLINE void fill(int index, Wall wall, Vec<double> normal, double distance) {
+        i64 slot = first + index;
         if (WITH_PLANE) {
             double part = length(in_plane(normal));
             if (part < LEAST_IN_PLANE) return;
@@ -35,8 +35,8 @@ struct Seats {
     }
 };
 
-// Each body's first seat fills them all.
-KERNEL locate_walls(int proxy, In<int> link, In<int> nests, In<float> clearance, In<double> position, In<double> radius,
+// Each body's first proxy fills them all.
+KERNEL locate_walls(int proxy, In<int> link, In<int> nearby, In<float> clearance, In<double> position, In<double> radius,
                     In<float> envelope, In<double> walls, In<double> cell, In<double> triangles, double step,
                     int first_proxy, Out<int> facets, Out<double> approaches, Out<real> site, Out<real> motion,
                     Out<real> shift) {
@@ -44,22 +44,22 @@ KERNEL locate_walls(int proxy, In<int> link, In<int> nests, In<float> clearance,
     if (link[at + LINK_SOURCE] >= 0) return;
     if (proxy && link[at - LINK_WORDS + LINK_SOURCE] < 0 && link[at - LINK_WORDS + LINK_PARTNER] == body) return;
     Vec<double> centre = read_vec<double>(position, 3 * body);
-    Seats seats = {site, motion, shift, first_proxy + proxy, centre, radius[body]};
-    i64 first = nests[body * NEST_WORDS + NEST_FIRST_FACET], end = first + nests[body * NEST_WORDS + NEST_FACETS];
-    seats.clear(0);
+    WallProxies proxies = {site, motion, shift, first_proxy + proxy, centre, radius[body]};
+    i64 first = nearby[body * NEARBY_WORDS + NEARBY_FIRST_FACET], end = first + nearby[body * NEARBY_WORDS + NEARBY_FACETS];
+    proxies.clear(0);
     if (end == first + 1) {  // Most bodies face one surface, and have nothing to choose.
         Wall wall = {walls, facets[first * FACET_WORDS + FACET_WALL]};
         Approach only = approach(wall, triangles, facets[first * FACET_WORDS + FACET_INDEX], wall.local_point(centre, cell));
-        if (only.on_face) return seats.fill(0, wall, wall.to_world(only.direction), only.distance);
+        if (only.on_face) return proxies.fill(0, wall, wall.to_world(only.direction), only.distance);
     }
-    for (int seat = 1; seat < nests[body * NEST_WORDS + NEST_SEATS]; ++seat) seats.clear(seat);
+    for (int index = 1; index < nearby[body * NEARBY_WORDS + NEARBY_PROXIES]; ++index) proxies.clear(index);
     Vec<double> velocity = read_vec<double>(motion, body * MOTION_WORDS);
     double reach = radius[body] + site[body * SITE_WORDS + MARGIN] + length(velocity) * step;
     double moved = length(centre - read_vec<double>(envelope, body * ENVELOPE_WORDS));
-    Choice choice = {walls, triangles, cell, clearance, facets, approaches, first, end, centre, velocity, radius[body], step, reach, moved};
+    FacetChoice choice = {walls, triangles, cell, clearance, facets, approaches, first, end, centre, velocity, radius[body], step, reach, moved};
     choice.choose();
     for (int k = 0; k < choice.count; ++k) {
         int facet = choice.taken[k];
-        seats.fill(choice.seat(k), choice.wall(facet), choice.direction(facet), choice.distance(facet));
+        proxies.fill(choice.proxy_of(k), choice.wall(facet), choice.direction(facet), choice.distance(facet));
     }
 }

@@ -16,7 +16,7 @@ from distsim.collision.wall_table import WallTable
 from distsim.errors import DistsimError
 from distsim.scene import Scene
 
-_FACET_WORDS, _NEST_WORDS, _APPROACH_WORDS = 6, 3, 4  # As in wall_search.h and wall_choice.h.
+_FACET_WORDS, _NEARBY_WORDS, _APPROACH_WORDS = 6, 3, 4  # As in wall_search.h and wall_choice.h.
 _MOST_FACETS = 2**27  # On one rank: 8 GB.
 
 
@@ -32,13 +32,13 @@ class Walls:
         )
         upload = model.device.upload
         self.table = upload(host.rows.copy())
-        self._stops, self._cell = upload(_stops(model.scene)), upload(_cell(model.scene))
+        self._acts_on, self._cell = upload(_acts_on(model.scene)), upload(_cell(model.scene))
         self._nodes = upload(_join([mesh.nodes for mesh in host.meshes], np.float32))
         self._triangles = upload(_join([mesh.triangles for mesh in host.meshes], np.float64))
         self._patches = upload(_join([mesh.patches for mesh in host.meshes], np.int32))
         host.meshes.clear()
         self._claimed = model.device.xp.zeros(2, np.int64)
-        self._make_room(0, 0)
+        self._reserve(0, 0)
         self._locate_for: dict[float, Call] = {}  # By the step, until the next `find`.
 
     def outdated(self, time: float, step: float) -> bool:
@@ -49,22 +49,22 @@ class Walls:
         return np.searchsorted(self._host.first_surfaces, surfaces, side="right").astype(np.int64) - 1
 
     def find(self, envelopes: Envelopes) -> tuple[Array, int]:
-        """A (body, ~surface) for each seat, and how many of them, at the end, are wide bodies'."""
+        """A (body, ~surface) for each proxy, and how many of them, at the end, are wide bodies'."""
         bodies = self._bodies
         if self._host.changes:
             self._host.set_search(envelopes)
             self.table[...] = self._device.upload(self._host.rows)
         self._locate_for.clear()
-        self._nests = self._device.buffer("wall nests", (bodies.count, _NEST_WORDS), np.int32)
+        self._nearby = self._device.buffer("nearby walls", (bodies.count, _NEARBY_WORDS), np.int32)
         while True:
             self._claimed.fill(0)
             facets, of_slab = self._search(bodies.wide, bodies.count)
-            facets, seats = (
+            facets, proxies = (
                 self._search(0, bodies.wide) if bodies.first_counted < bodies.wide else (facets, of_slab)
             )
-            if facets <= len(self._facets) and seats <= len(self._found):
-                return self._found[:seats], seats - of_slab
-            self._make_room(max(facets, len(self._facets)), max(seats, len(self._found)))
+            if facets <= len(self._facets) and proxies <= len(self._found):
+                return self._found[:proxies], proxies - of_slab
+            self._reserve(max(facets, len(self._facets)), max(proxies, len(self._found)))
 
     def pose(self, time: float, step: float) -> None:
         if self._host.changes:
@@ -73,7 +73,7 @@ class Walls:
 
     def facets(self) -> tuple[Array, ...]:
         """What the last `find` found, and the walls' shapes."""
-        found = self._nests, self._facets, self._clearance, self._approaches
+        found = self._nearby, self._facets, self._clearance, self._approaches
         return *found, self.table, self._cell, self._triangles
 
     def locate(self, link: Array, slots: Slots, time: float, step: float) -> None:
@@ -87,41 +87,41 @@ class Walls:
         kernel: Kernel = self._kernels.locate_walls
         return kernel.bind(
             len(link),
-            *(link, self._nests, self._clearance, bodies.position, bodies.radius, bodies.envelope),
+            *(link, self._nearby, self._clearance, bodies.position, bodies.radius, bodies.envelope),
             *(self.table, self._cell, self._triangles, step, slots.first_proxy),
             *(self._facets, self._approaches, slots.site, slots.motion, slots.shift),
         )
 
     def _search(self, first: int, end: int) -> list[int]:
-        """The facets and the seats claimed so far."""
+        """The facets and the proxies claimed so far."""
         self._kernels.find_walls(
             end - first,
             *(first, self._bodies.envelope, self._bodies.material, self.table, len(self.table)),
-            *(self._stops, self._cell, self._nodes, self._triangles, self._patches),
+            *(self._acts_on, self._cell, self._nodes, self._triangles, self._patches),
             *(len(self._facets), len(self._found), self._claimed),
-            *(self._nests, self._facets, self._clearance, self._found),
+            *(self._nearby, self._facets, self._clearance, self._found),
         )
         claimed: list[int] = self._device.download(self._claimed).tolist()
         return claimed
 
-    def _make_room(self, facets: int, seats: int) -> None:
+    def _reserve(self, facets: int, proxies: int) -> None:
         if facets > _MOST_FACETS:
             raise DistsimError(
                 f"The bodies of one rank are within reach of {facets:,} wall triangles in all, and the limit "
                 f"is {_MOST_FACETS:,}. Use a coarser mesh, a shorter time.step or more ranks."
             )
-        buffer, facets, seats = self._device.buffer, facets + facets // 4 + 64, seats + seats // 4 + 64
+        buffer, facets, proxies = self._device.buffer, facets + facets // 4 + 64, proxies + proxies // 4 + 64
         self._facets = buffer("wall facets", (facets, _FACET_WORDS), np.int32)
         self._clearance = buffer("wall clearance", facets, np.float32)
         self._approaches = buffer("wall approaches", (facets, _APPROACH_WORDS), np.float64)
-        self._found = buffer("wall seats", seats, np.int64)
+        self._found = buffer("wall proxies", proxies, np.int64)
 
 
 def _join(arrays: list[NDArray[Any]], dtype: type[np.generic]) -> NDArray[Any]:
     return np.concatenate(arrays) if arrays else np.zeros(0, dtype)
 
 
-def _stops(scene: Scene) -> NDArray[np.int32]:
+def _acts_on(scene: Scene) -> NDArray[np.int32]:
     """(materials, walls): whether the wall acts on the material."""
     acts = [[w.acts_on is None or name in w.acts_on for w in scene.walls] for name in scene.material_names]
     return np.array(acts, np.int32)

@@ -1,4 +1,4 @@
-// What springs, motors and limits ask of their rows in one step.
+// The target speeds and impulse bounds of springs, motors and limits in one step.
 #include "joints/layout.h"
 
 constexpr double LIMIT_RECOVERY = 0.2;  // The share of a limit's violation that one step undoes.
@@ -30,34 +30,34 @@ INLINE Pack spring_resistance(const Mechanism& m, int joint, Pack mobility, Pack
     return stiffness * step * (0.25 + unresolved / (4 + unresolved)) + m.constant(joint, DAMPING);
 }
 
-INLINE void bound_row(const Mechanism& m, int i, Pack slowest, Pack fastest, Pack weakest, Pack strongest) {
-    m.row(i, SLOWEST) = slowest - m.row(i, CURVE), m.row(i, FASTEST) = fastest - m.row(i, CURVE);
-    m.row(i, WEAKEST) = weakest, m.row(i, STRONGEST) = strongest;
+INLINE void bound_row(const Mechanism& m, int i, Pack min_speed, Pack max_speed, Pack min_impulse, Pack max_impulse) {
+    m.row(i, MIN_SPEED) = min_speed - m.row(i, CURVATURE), m.row(i, MAX_SPEED) = max_speed - m.row(i, CURVATURE);
+    m.row(i, MIN_IMPULSE) = min_impulse, m.row(i, MAX_IMPULSE) = max_impulse;
 }
 
-INLINE void aim_spring(const Mechanism& m, int joint, Pack coordinate, Pack last_rate, Pack step) {
+INLINE void set_spring_target(const Mechanism& m, int joint, Pack coordinate, Pack last_rate, Pack step) {
     int i = m.joint(joint, SPRING_ROW);
     Pack force = m.constant(joint, STIFFNESS) * (m.constant(joint, REST) - coordinate + 0.25 * step * last_rate);
-    m.row(i, SLOWEST) = force * step * m.row(i, GIVE) - m.row(i, CURVE);
+    m.row(i, MIN_SPEED) = force * step * m.row(i, COMPLIANCE) - m.row(i, CURVATURE);
 }
 
-// The speed that just reaches a limit that is `room` ahead.
-INLINE Pack speed_to_limit(Pack room, Pack step) { return (room < 0 ? LIMIT_RECOVERY * room : room) / step; }
+// The speed that just reaches a limit that is `distance` ahead.
+INLINE Pack speed_to_limit(Pack distance, Pack step) { return (distance < 0 ? LIMIT_RECOVERY * distance : distance) / step; }
 
 // `now` and `next` are the targets at the two ends of the step.
-INLINE void aim_motor(const Mechanism& m, int joint, Pack coordinate, Pack now, Pack next, Pack slowest,
-                      Pack fastest, Pack step) {
+INLINE void set_motor_target(const Mechanism& m, int joint, Pack coordinate, Pack now, Pack next, Pack min_speed,
+                      Pack max_speed, Pack step) {
     int i = m.joint(joint, MOTOR_ROW), mode = m.joint(joint, MOTOR_MODE);
-    Pack strength = m.constant(joint, STRENGTH), target = (now + next) / 2;
+    Pack strength = m.constant(joint, MAX_EFFORT), target = (now + next) / 2;
     if (mode == BY_FORCE) {
         Pack impulse = clamp(target, -strength, strength) * step;
         return bound_row(m, i, Pack{}, Pack{}, impulse, impulse);
     }
     if (mode == BY_POSITION) {
         // A weak motor that is behind catches up no faster than half its strength can stop.
-        Pack behind = now - coordinate, stoppable = square_root(strength / m.row(i, PER_PIVOT) * magnitude(behind));
+        Pack behind = now - coordinate, stoppable = square_root(strength / m.row(i, INVERSE_PIVOT) * magnitude(behind));
         target = (next - now) / step + clamp(behind / step, -stoppable, stoppable);
     }
-    target = clamp(target, slowest, fastest);
+    target = clamp(target, min_speed, max_speed);
     bound_row(m, i, target, target, -strength * step, strength * step);
 }

@@ -3,7 +3,7 @@
 #include "joints/layout.h"
 
 // Added to each diagonal, as a share of it. Redundant joints then share their load.
-constexpr double SLACK = 1e-10;
+constexpr double REGULARISATION = 1e-10;
 constexpr int MOST_ROUNDS = 400;
 
 // The speed of row i after a unit impulse in row j.
@@ -14,7 +14,7 @@ INLINE Pack coupling(const Mechanism& m, int i, int j) {
             int link = m.plan(i, ROW_A + own);
             if (link != m.plan(j, ROW_A + other) || link == m.span(FIRST_LINK)) continue;
             Pack term = dot(m.row_vec(i, ALONG), m.row_vec(j, ALONG)) * m.link(link, INVERSE_MASS) +
-                          dot(m.row_vec(i, ARM_A + 3 * own), m.row_vec(j, TURNS_A + 3 * other));
+                          dot(m.row_vec(i, ARM_A + 3 * own), m.row_vec(j, SPIN_A + 3 * other));
             sum += own == other ? term : -term;
         }
     return sum;
@@ -39,28 +39,27 @@ INLINE void factorise(const Mechanism& m, int linear, int end) {
             Pack known = inner<1>(m.matrix, at + from, m.matrix, m.plan(j, ROW_OFFSET) + from, smaller(j, linear) - from);
             m.entry(at + j) = coupling(m, i, j) - known;
         }
-        Pack diagonal = m.row(i, DIAGONAL) = coupling(m, i, i), pivot = diagonal + m.row(i, GIVE);
+        Pack diagonal = m.row(i, DIAGONAL) = coupling(m, i, i), pivot = diagonal + m.row(i, COMPLIANCE);
         for (int j = first; j < smaller(i, linear); ++j) {
-            Pack scaled = m.entry(at + j) * m.row(j, PER_PIVOT);
+            Pack scaled = m.entry(at + j) * m.row(j, INVERSE_PIVOT);
             pivot -= scaled * m.entry(at + j);
             m.entry(at + j) = scaled;
         }
-        m.entry(at + i) = larger(pivot, Pack{}) + SLACK * diagonal + 1e-100;
-        m.row(i, PER_PIVOT) = 1 / m.entry(at + i);
+        m.entry(at + i) = larger(pivot, Pack{}) + REGULARISATION * diagonal + 1e-100;
+        m.row(i, INVERSE_PIVOT) = 1 / m.entry(at + i);
     }
 }
 
-// SCRATCH holds the speed that each row lacks. For a bounded row it becomes what it lacks once the
-// linear rows hold.
+// Forward substitution. A bounded row's RESIDUAL becomes the speed that it lacks once the linear rows hold.
 INLINE void eliminate(const Mechanism& m, int linear, int end) {
     for (int i = m.span(FIRST_ROW); i < end; ++i) {
         int first = m.plan(i, ROW_COLUMN), at = m.plan(i, ROW_OFFSET) + first, count = smaller(i, linear) - first;
-        m.row(i, SCRATCH) -= inner<ROW_WORDS>(m.matrix, at, m.rows, first * ROW_WORDS + SCRATCH, count);
-        m.row(i, CHANGE) = i < linear ? m.row(i, SCRATCH) * m.row(i, PER_PIVOT) : Pack{};
+        m.row(i, RESIDUAL) -= inner<ROW_WORDS>(m.matrix, at, m.rows, first * ROW_WORDS + RESIDUAL, count);
+        m.row(i, CHANGE) = i < linear ? m.row(i, RESIDUAL) * m.row(i, INVERSE_PIVOT) : Pack{};
     }
 }
 
-// Leaves in CHANGE the impulse that each row adds.
+// Back substitution. It leaves in CHANGE the impulse that each row adds.
 INLINE void substitute(const Mechanism& m, int linear, int end) {
     for (int i = end - 1; i > m.span(FIRST_ROW); --i) {
         int at = m.plan(i, ROW_OFFSET), last = smaller(i, linear);
@@ -77,16 +76,16 @@ INLINE void relax(const Mechanism& m, int linear, int end) {
         Pack work = {};
         for (int i = linear; i < end; ++i) {
             int at = m.plan(i, ROW_OFFSET);
-            Pack applied = m.row(i, PUSH) + m.row(i, CHANGE), unaided = -m.row(i, SCRATCH) - applied * m.entry(at + i);
-            Pack wanted = (clamp(unaided, m.row(i, SLOWEST), m.row(i, FASTEST)) - unaided) * m.row(i, PER_PIVOT);
-            Pack change = clamp(wanted, m.row(i, WEAKEST), m.row(i, STRONGEST)) - applied;
+            Pack applied = m.row(i, IMPULSE) + m.row(i, CHANGE), unaided = -m.row(i, RESIDUAL) - applied * m.entry(at + i);
+            Pack wanted = (clamp(unaided, m.row(i, MIN_SPEED), m.row(i, MAX_SPEED)) - unaided) * m.row(i, INVERSE_PIVOT);
+            Pack change = clamp(wanted, m.row(i, MIN_IMPULSE), m.row(i, MAX_IMPULSE)) - applied;
             PackMask moves = busy & (change != 0);
             if (!in_any(moves)) continue;
             m.row(i, CHANGE) = moves ? m.row(i, CHANGE) + change : m.row(i, CHANGE);
             work = moves ? work + change * change * m.entry(at + i) : work;
             for (int j = linear; j < end; ++j) {
-                Pack lacking = m.row(j, SCRATCH);
-                m.row(j, SCRATCH) = moves ? lacking - m.entry(j <= i ? at + j : m.plan(j, ROW_OFFSET) + i) * change : lacking;
+                Pack lacking = m.row(j, RESIDUAL);
+                m.row(j, RESIDUAL) = moves ? lacking - m.entry(j <= i ? at + j : m.plan(j, ROW_OFFSET) + i) * change : lacking;
             }
         }
         first_work = larger(first_work, work);
@@ -94,24 +93,27 @@ INLINE void relax(const Mechanism& m, int linear, int end) {
     }
 }
 
-INLINE void push_changes(const Mechanism& m, int end) {
-    for (int i = m.span(FIRST_ROW); i < end; ++i) m.push(i, m.row(i, CHANGE));
+INLINE void apply_changes(const Mechanism& m, int end) {
+    for (int i = m.span(FIRST_ROW); i < end; ++i) m.apply_impulse(i, m.row(i, CHANGE));
 }
 
-// Corrects the links' velocities, and adds the impulses to PUSH. A linear row's target is its SLOWEST.
+// Supplies the RESIDUAL of the linear rows before `end`, with the least change to the links by mass.
+INLINE void solve_linear_rows(const Mechanism& m, int end) { eliminate(m, end, end), substitute(m, end, end), apply_changes(m, end); }
+
+// Corrects the links' velocities, and adds the impulses to IMPULSE. A linear row's target is its MIN_SPEED.
 INLINE void solve_rows(const Mechanism& m) {
     int first = m.span(FIRST_ROW), linear = m.span(END_LINEAR), end = m.span(END_ROW);
     for (int i = first; i < end; ++i)
-        m.row(i, SCRATCH) = (i < linear ? m.row(i, SLOWEST) - m.row(i, GIVE) * m.row(i, PUSH) : Pack{}) - m.speed(i);
-    eliminate(m, linear, end), relax(m, linear, end), substitute(m, linear, end), push_changes(m, end);
-    for (int i = first; i < end; ++i) m.row(i, PUSH) += m.row(i, CHANGE);
+        m.row(i, RESIDUAL) = (i < linear ? m.row(i, MIN_SPEED) - m.row(i, COMPLIANCE) * m.row(i, IMPULSE) : Pack{}) - m.speed(i);
+    eliminate(m, linear, end), relax(m, linear, end), substitute(m, linear, end), apply_changes(m, end);
+    for (int i = first; i < end; ++i) m.row(i, IMPULSE) += m.row(i, CHANGE);
 }
 
-// Redundant rows may ask for slightly different things, and would fight with huge impulses. This takes
+// Redundant rows may ask for slightly different things, and would oppose each other with huge impulses. This takes
 // from the targets the part that no motion can meet.
 INLINE void reconcile_targets(const Mechanism& m) {
     int first = m.span(FIRST_ROW), linear = m.span(END_LINEAR);
-    for (int i = first; i < linear; ++i) m.row(i, SCRATCH) = m.row(i, SLOWEST);
+    for (int i = first; i < linear; ++i) m.row(i, RESIDUAL) = m.row(i, MIN_SPEED);
     eliminate(m, linear, linear), substitute(m, linear, linear);
-    for (int i = first; i < linear; ++i) m.row(i, SLOWEST) -= SLACK * m.row(i, DIAGONAL) * m.row(i, CHANGE);
+    for (int i = first; i < linear; ++i) m.row(i, MIN_SPEED) -= REGULARISATION * m.row(i, DIAGONAL) * m.row(i, CHANGE);
 }

@@ -4,28 +4,28 @@
 
 struct LinkPose {
     V centre;
-    Quaternion<Pack> attitude;
+    Quaternion<Pack> orientation;
 
-    INLINE V to_world(V v) const { return attitude.apply(v); }
-    INLINE V to_link(V v) const { return attitude.inverse().apply(v); }
-    INLINE LinkPose moved(V travel, V angle) const { return {centre + travel, (turn_by(angle) * attitude).normalised()}; }
+    INLINE V to_world(V v) const { return orientation.apply(v); }
+    INLINE V to_link(V v) const { return orientation.inverse().apply(v); }
+    INLINE LinkPose moved(V travel, V angle) const { return {centre + travel, (turn_by(angle) * orientation).normalised()}; }
 };
 
 INLINE LinkPose pose_of(const Mechanism& m, int link) {
-    return {m.link_vec(link, CENTRE), {m.link(link, ATTITUDE), m.link_vec(link, ATTITUDE + 1)}};
+    return {m.link_vec(link, CENTRE), {m.link(link, ORIENTATION), m.link_vec(link, ORIENTATION + 1)}};
 }
 
 INLINE void set_pose(const Mechanism& m, int link, const LinkPose& pose) {
-    m.set_link(link, CENTRE, pose.centre), m.set_link(link, ATTITUDE + 1, pose.attitude.v);
-    m.link(link, ATTITUDE) = pose.attitude.w;
+    m.set_link(link, CENTRE, pose.centre), m.set_link(link, ORIENTATION + 1, pose.orientation.v);
+    m.link(link, ORIENTATION) = pose.orientation.w;
 }
 
-// Where a link's velocity takes it, to second order: a free body's spin wanders as it turns.
+// Where a link's velocity takes it, to second order: a free body's spin changes as it turns.
 INLINE LinkPose pose_after(const Mechanism& m, int link, Pack time) {
     LinkPose pose = pose_of(m, link);
     V spin = m.link_vec(link, ANGULAR), momentum = pose.to_world(m.times_tensor(link, OWN_INERTIA, pose.to_link(spin)));
-    V wander = m.times_tensor(link, WORLD_INVERSE, cross(momentum, spin));
-    return pose.moved(m.link_vec(link, LINEAR) * time, (spin + wander * (time / 2)) * time);
+    V spin_rate = m.times_tensor(link, WORLD_INVERSE, cross(momentum, spin));
+    return pose.moved(m.link_vec(link, LINEAR) * time, (spin + spin_rate * (time / 2)) * time);
 }
 
 // atan2, from operations that round alike on every device.
@@ -35,11 +35,11 @@ INLINE Pack angle_of(Pack y, Pack x) {
     for (int k = 0; k < 2; ++k) tangent /= 1 + square_root(1 + tangent * tangent);
     for (int k = 21; k > 0; k -= 2) series = 1.0 / k - series * (tangent * tangent);
     Pack angle = 8 * tangent * series;
-    return x >= 0 ? angle : (y >= 0 ? uniform(TURN / 2) : uniform(-TURN / 2)) - angle;
+    return x >= 0 ? angle : (y >= 0 ? uniform(FULL_TURN / 2) : uniform(-FULL_TURN / 2)) - angle;
 }
 
 // The angle, give or take whole turns, that is nearest to `near`.
-INLINE Pack unwound(Pack angle, Pack near) { return angle + TURN * round_down((near - angle) / TURN + 0.5); }
+INLINE Pack unwound(Pack angle, Pack near) { return angle + FULL_TURN * round_down((near - angle) / FULL_TURN + 0.5); }
 
 struct Equation {
     Pack value;
@@ -50,9 +50,9 @@ struct JointFrame {
     V arm, x, y, z;
 
     INLINE JointFrame(const Mechanism& m, int joint, int word, const LinkPose& pose) {
-        int at = joint * DESIGN_WORDS + word;
-        arm = pose.to_world(vec_at(m.design, at));
-        x = pose.to_world(vec_at(m.design, at + 3)), z = pose.to_world(vec_at(m.design, at + 6));
+        int at = joint * CONSTANT_WORDS + word;
+        arm = pose.to_world(vec_at(m.constants, at));
+        x = pose.to_world(vec_at(m.constants, at + 3)), z = pose.to_world(vec_at(m.constants, at + 6));
         y = cross(z, x);
     }
 };
@@ -73,9 +73,9 @@ struct PlacedJoint {
     INLINE Equation slide(V direction) const {
         return {dot(apart, direction), direction, cross(a.arm, direction), cross(b.arm + apart, direction)};
     }
-    INLINE Equation square(V on_a, V on_b) const { return {dot(on_a, on_b), no_vec(), cross(on_a, on_b), cross(on_a, on_b)}; }
+    INLINE Equation perpendicular(V on_a, V on_b) const { return {dot(on_a, on_b), zero_vec(), cross(on_a, on_b), cross(on_a, on_b)}; }
 
-    // Of the `count` rigid rows, the first keep the anchors together and the rest keep the axes square.
+    // Of the rigid rows, the first keep the anchors together and the rest keep the axes perpendicular.
     INLINE Equation rigid(int k) const {
         if (kind == DISTANCE) {
             Equation rod = coordinate();
@@ -83,18 +83,18 @@ struct PlacedJoint {
             return rod;
         }
         int places = kind == PRISMATIC || kind == CYLINDRICAL ? 2 : 3;
-        if (k >= places) return square(k == places + 2 ? a.x : a.z, k == places ? b.x : b.y);
+        if (k >= places) return perpendicular(k == places + 2 ? a.x : a.z, k == places ? b.x : b.y);
         return places == 2 ? slide(k ? b.y : b.x) : offset(unit_axis(k));
     }
 
     INLINE Equation coordinate() const {
         if (kind == DISTANCE) return offset(apart * (1 / larger(length(apart), uniform(1e-100))));
         if (slides) return slide(b.z);
-        if (kind != SPHERICAL) return {angle_of(-dot(b.x, a.y), dot(b.x, a.x)), no_vec(), a.z, a.z};
+        if (kind != SPHERICAL) return {angle_of(-dot(b.x, a.y), dot(b.x, a.x)), zero_vec(), a.z, a.z};
         V hinge = cross(b.z, a.z);
         Pack sine = length(hinge);
         hinge = choose(sine > 1e-12, hinge * (1 / larger(sine, uniform(1e-12))), b.x);
-        return {angle_of(sine, dot(a.z, b.z)), no_vec(), hinge, hinge};
+        return {angle_of(sine, dot(a.z, b.z)), zero_vec(), hinge, hinge};
     }
 };
 
@@ -102,7 +102,7 @@ INLINE PlacedJoint place(const Mechanism& m, int joint) {
     return PlacedJoint(m, joint, pose_of(m, m.joint(joint, LINK_A)), pose_of(m, m.joint(joint, LINK_B)));
 }
 
-INLINE void turn_inertia(const Mechanism& m, int link) {
+INLINE void rotate_inertia(const Mechanism& m, int link) {
     LinkPose pose = pose_of(m, link);
     for (int k = 0; k < 3; ++k) {
         V axis = pose.to_link(unit_axis(k));
@@ -112,7 +112,7 @@ INLINE void turn_inertia(const Mechanism& m, int link) {
 
 INLINE void write_row(const Mechanism& m, int i, const Equation& equation) {
     m.set_row(i, ALONG, equation.along), m.set_row(i, ARM_A, equation.arm_a), m.set_row(i, ARM_B, equation.arm_b);
-    m.set_row(i, TURNS_A, m.times_tensor(m.plan(i, ROW_A), WORLD_INVERSE, equation.arm_a));
-    m.set_row(i, TURNS_B, m.times_tensor(m.plan(i, ROW_B), WORLD_INVERSE, equation.arm_b));
+    m.set_row(i, SPIN_A, m.times_tensor(m.plan(i, ROW_A), WORLD_INVERSE, equation.arm_a));
+    m.set_row(i, SPIN_B, m.times_tensor(m.plan(i, ROW_B), WORLD_INVERSE, equation.arm_b));
     m.row(i, VALUE) = equation.value;
 }

@@ -8,7 +8,7 @@
 // pack's MEMBERS copy its last mechanism, and write to no body.
 #include "joints/pack.h"
 
-constexpr double TURN = 6.283185307179586;
+constexpr double FULL_TURN = 6.283185307179586;
 
 enum {
     FIRST_LINK, END_LINK, FIRST_JOINT, END_JOINT, FIRST_FORCE, END_FORCE, FIRST_ROW, END_RIGID, END_LINEAR,
@@ -23,19 +23,17 @@ enum {
     JOINT_WORDS
 };
 
-// design: a joint's anchor and x and z axes in each link's own axes, its constants, and its motor's table.
+// constants: a joint's anchor and x and z axes in each link's own axes, its constants, and its motor's table.
 enum {
-    FRAME_A = 0, FRAME_B = 9, START = 18, LOWEST, HIGHEST, STIFFNESS, DAMPING, REST, STRENGTH, FIRST_POINT, POINTS,
-    SMOOTH, REPEAT, DESIGN_WORDS
+    FRAME_A = 0, FRAME_B = 9, START = 18, LOWEST, HIGHEST, STIFFNESS, DAMPING, REST, MAX_EFFORT, FIRST_POINT, POINTS,
+    SMOOTH, REPEAT, CONSTANT_WORDS
 };
 
 // state: what a joint carries from step to step. A load is a force, a torque and the motor's effort.
 // INTENDED is how far from its start the last step's speeds were to take a motor.
 constexpr int LOAD_WORDS = 7;
-enum {
-    COORDINATE, RATE, OVERRIDDEN, OVERRIDE, HELD_MOTOR, HELD_LIMIT, INTENDED, LAST_LOAD, LOAD_SUM = LAST_LOAD
-    + LOAD_WORDS, STATE_WORDS = LOAD_SUM + LOAD_WORDS
-};
+enum { COORDINATE, RATE, OVERRIDDEN, OVERRIDE, LAST_MOTOR_EFFORT, LAST_LIMIT_EFFORT, INTENDED, LAST_LOAD };
+constexpr int LOAD_SUM = LAST_LOAD + LOAD_WORDS, STATE_WORDS = LOAD_SUM + LOAD_WORDS;
 
 enum {
     APPLIED_FORCE = 0, APPLIED_TORQUE = 3, APPLIED_AT = 6, APPLIED_FROM = 9, APPLIED_UNTIL, APPLIED_LINK,
@@ -46,28 +44,26 @@ enum {
 enum { ROW_A, ROW_B, ROW_COLUMN, ROW_OFFSET, ROW_PLAN_WORDS };
 
 // links: constants, then the pose, the inverse inertia in the world's axes, and a velocity.
-enum {
-    INVERSE_MASS, SIZE, OWN_INERTIA, OWN_INVERSE = OWN_INERTIA + 9, CENTRE = OWN_INVERSE + 9, ATTITUDE =
-    CENTRE + 3, WORLD_INVERSE = ATTITUDE + 4, LINEAR = WORLD_INVERSE + 9, ANGULAR = LINEAR + 3, LINK_SIZE =
-    ANGULAR + 3
-};
+enum { INVERSE_MASS, SIZE, OWN_INERTIA, OWN_INVERSE = OWN_INERTIA + 9, CENTRE = OWN_INVERSE + 9, ORIENTATION = CENTRE + 3 };
+enum { WORLD_INVERSE = ORIENTATION + 4, LINEAR = WORLD_INVERSE + 9, ANGULAR = LINEAR + 3, LINK_SIZE = ANGULAR + 3 };
 
-// rows: the speed is ALONG . (va - vb) + ARM_A . wa - ARM_B . wb. TURNS_A and TURNS_B are the spins
-// that a unit impulse gives. CURVE is what the path's curvature adds to the speed over a step.
+// rows: the speed is ALONG . (va - vb) + ARM_A . wa - ARM_B . wb. SPIN_A and SPIN_B are the spins that a
+// unit impulse gives. CURVATURE is what the curved path adds to the speed over a step. COMPLIANCE is a
+// spring's speed per impulse. RESIDUAL is the speed that a row lacks, and CHANGE the impulse that supplies it.
 enum {
-    ALONG = 0, ARM_A = 3, ARM_B = 6, TURNS_A = 9, TURNS_B = 12, VALUE = 15, CURVE, GIVE, DIAGONAL, PER_PIVOT,
-    SLOWEST, FASTEST, WEAKEST, STRONGEST, PUSH, LAST_PUSH, SCRATCH, CHANGE, SHIFTED, ROW_WORDS
+    ALONG = 0, ARM_A = 3, ARM_B = 6, SPIN_A = 9, SPIN_B = 12, VALUE = 15, CURVATURE, COMPLIANCE, DIAGONAL, INVERSE_PIVOT,
+    MIN_SPEED, MAX_SPEED, MIN_IMPULSE, MAX_IMPULSE, IMPULSE, LAST_IMPULSE, RESIDUAL, CHANGE, SHIFTED_VALUE, ROW_WORDS
 };
 
 struct Mechanism {
     In<int> spans, joints, row_plan;
-    In<double> design;
+    In<double> constants;
     Out<double> links, rows, matrix;
     int index;
 
     INLINE int span(int word) const { return spans[index * SPAN_WORDS + word]; }
     INLINE int joint(int which, int word) const { return joints[which * JOINT_WORDS + word]; }
-    INLINE Pack constant(int which, int word) const { return pack_at(design, which * DESIGN_WORDS + word); }
+    INLINE Pack constant(int which, int word) const { return pack_at(constants, which * CONSTANT_WORDS + word); }
     INLINE int plan(int which, int word) const { return row_plan[which * ROW_PLAN_WORDS + word]; }
     INLINE Pack& row(int which, int word) const { return pack_at(rows, which * ROW_WORDS + word); }
     INLINE Pack& link(int which, int word) const { return pack_at(links, which * LINK_SIZE + word); }
@@ -80,17 +76,19 @@ struct Mechanism {
     INLINE V times_tensor(int which, int word, V v) const {
         return {dot(link_vec(which, word), v), dot(link_vec(which, word + 3), v), dot(link_vec(which, word + 6), v)};
     }
-    INLINE void kick(int which, V linear, V angular) const {
+    INLINE void add_velocity(int which, V linear, V angular) const {
         set_link(which, LINEAR, link_vec(which, LINEAR) + linear), set_link(which, ANGULAR, link_vec(which, ANGULAR) + angular);
     }
-    INLINE Pack speed(int i) const {
-        int a = plan(i, ROW_A), b = plan(i, ROW_B);
-        return dot(row_vec(i, ALONG), link_vec(a, LINEAR) - link_vec(b, LINEAR)) + dot(row_vec(i, ARM_A), link_vec(a, ANGULAR)) -
-               dot(row_vec(i, ARM_B), link_vec(b, ANGULAR));
+    INLINE Pack speed(int a, int b, V along, V arm_a, V arm_b) const {
+        V linear = link_vec(a, LINEAR) - link_vec(b, LINEAR);
+        return dot(along, linear) + dot(arm_a, link_vec(a, ANGULAR)) - dot(arm_b, link_vec(b, ANGULAR));
     }
-    INLINE void push(int i, Pack impulse) const {
+    INLINE Pack speed(int i) const {
+        return speed(plan(i, ROW_A), plan(i, ROW_B), row_vec(i, ALONG), row_vec(i, ARM_A), row_vec(i, ARM_B));
+    }
+    INLINE void apply_impulse(int i, Pack impulse) const {
         int a = plan(i, ROW_A), b = plan(i, ROW_B);
-        kick(a, row_vec(i, ALONG) * (impulse * link(a, INVERSE_MASS)), row_vec(i, TURNS_A) * impulse);
-        kick(b, row_vec(i, ALONG) * (-impulse * link(b, INVERSE_MASS)), row_vec(i, TURNS_B) * -impulse);
+        add_velocity(a, row_vec(i, ALONG) * (impulse * link(a, INVERSE_MASS)), row_vec(i, SPIN_A) * impulse);
+        add_velocity(b, row_vec(i, ALONG) * (-impulse * link(b, INVERSE_MASS)), row_vec(i, SPIN_B) * -impulse);
     }
 };

@@ -32,14 +32,14 @@ class Mechanisms:
         self._kernels = device.load("joints/mechanisms.cpp", switches)
         self._links = plan.table("link bodies", np.int64).ravel()  # Indices into the scene's bodies.
         layout = [plan.table(name, np.int32) for name in ("spans", "joints", "rows")]
-        design, links, self._points = (
-            self._aligned(plan.table(name, np.float64)) for name in ("design", "links", "points")
+        constants, links, self._points = (
+            self._aligned(plan.table(name, np.float64)) for name in ("constants", "links", "points")
         )
         self._forces = self._aligned(plan.table("forces", np.float64).reshape(-1, _FORCE_WORDS, plan.pack))
         rows = self._aligned(np.zeros((len(layout[2]), _ROW_WORDS, plan.pack)))
         matrix = self._aligned(np.zeros((plan.matrix_size, plan.pack)))
         self._slot = device.xp.zeros(len(self._links), np.int32)
-        self._lead = len(layout[0]), *map(device.upload, layout), design, links, rows, matrix, self._slot
+        self._lead = len(layout[0]), *map(device.upload, layout), constants, links, rows, matrix, self._slot
         self._state = self._aligned(np.zeros((len(layout[1]), _STATE_WORDS, plan.pack)))
         self._open = Tally(device, 1, 0)
         self._wide = -1

@@ -1,4 +1,4 @@
-// Mechanisms of the same build are solved PACK at a time, one in each lane of a vector. No lane's result
+// Mechanisms of the same structure are solved PACK at a time, one in each lane of a vector. No lane's result
 // depends on the others, or on PACK.
 #ifndef PACK
 #define PACK 1
@@ -40,7 +40,7 @@ INLINE Pack length(V v) { return square_root(dot(v, v)); }
 #endif
 
 INLINE V choose(PackMask mask, V yes, V no) { return {mask ? yes.x : no.x, mask ? yes.y : no.y, mask ? yes.z : no.z}; }
-INLINE V no_vec() { return {Pack{}, Pack{}, Pack{}}; }
+INLINE V zero_vec() { return {Pack{}, Pack{}, Pack{}}; }
 INLINE V unit_axis(int k) { return {uniform(k == 0), uniform(k == 1), uniform(k == 2)}; }
 INLINE V vec_at(In<double> array, int at) { return {pack_at(array, at), pack_at(array, at + 1), pack_at(array, at + 2)}; }
 INLINE void set_vec(Out<double> array, int at, V v) { pack_at(array, at) = v.x, pack_at(array, at + 1) = v.y, pack_at(array, at + 2) = v.z; }

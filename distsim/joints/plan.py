@@ -39,7 +39,7 @@ def kept_apart(scene: Scene) -> NDArray[np.int64]:
 
 
 class Plan:
-    """With `vectors`, mechanisms of one build share packs, if enough do. A table's last axis is the lane."""
+    """With `vectors`, like mechanisms share packs, if enough do. A table's last axis is the lane."""
 
     def __init__(self, scene: Scene, vectors: bool) -> None:
         self._scene = scene
@@ -135,8 +135,8 @@ class Plan:
             body = self._indices[force.body]
             forces.append([*constants.force(scene, force, body), first_link + bodies.index(body)])
         links = [constants.link(scene, body) for body in bodies]
-        design = [self._design(index) for index in group.joints]
-        return {"link bodies": bodies, "links": links, "design": design, "forces": forces}
+        joints = [self._joint_constants(index) for index in group.joints]
+        return {"link bodies": bodies, "links": links, "constants": joints, "forces": forces}
 
     def _add_rows(self, group: _Group, link: dict[int, int]) -> tuple[dict[tuple[int, int], int], list[int]]:
         """The first row of each joint in each role, and where the three runs of rows begin and end."""
@@ -162,7 +162,7 @@ class Plan:
         mode = _MOTOR_MODES[joint.motor.mode] if joint.motor else 0
         return [TYPES.index(joint.type), isinstance(joint, SlidingJoint), link[a], link[b], mode]
 
-    def _design(self, index: int) -> list[float]:
+    def _joint_constants(self, index: int) -> list[float]:
         joint, points = self._scene.joints[index], self._tables["points"]
         words = constants.joint(self._scene, joint, self._ends[index])
         if not (motor := joint.motor):

@@ -54,9 +54,9 @@ INLINE void add_box_face(const Part& box, int k, const Part& other, bool box_is_
     for (int turn = 1; turn < 3; ++turn) {
         Vector side = box.axes.axis((k + turn) % 3);
         double limit = box.half.along((k + turn) % 3), slack = CLIP_SLACK * found.size;
-        double at = dot(middle, side), room = limit + slack - magnitude(dot(u, side)) - magnitude(dot(v, side));
-        if (at > room) cut(shape, side, limit, slack);
-        if (-at > room) cut(shape, -side, limit, slack);
+        double at = dot(middle, side), margin = limit + slack - magnitude(dot(u, side)) - magnitude(dot(v, side));
+        if (at > margin) clip(shape, side, limit, slack);
+        if (-at > margin) clip(shape, -side, limit, slack);
     }
     for (int c = 0; c < shape.count; ++c) {
         Touch touch = {box.centre + shape.corner[c], -normal, dot(shape.corner[c], normal) - box.half.along(k)};
@@ -77,7 +77,7 @@ INLINE Touch approach_edges(const Part& a, const Part& b, const BoxAxes& axes) {
     normal = normal * with_sign(1, dot(normal, b.centre - a.centre));
     Vector on_a = leading_edge(a, axes.edge_of_a, normal), on_b = leading_edge(b, axes.edge_of_b, -normal);
     double half_a = a.half.along(axes.edge_of_a), half_b = b.half.along(axes.edge_of_b);
-    Crossing at(on_b - on_a, first, half_a, second, half_b);
+    NearestOnSegments at(on_b - on_a, first, half_a, second, half_b);
     if (magnitude(at.on_first) == half_a || magnitude(at.on_second) == half_b) return no_touch();
     return {on_a + first * at.on_first, normal, axes.edge_gap};
 }
@@ -96,7 +96,7 @@ INLINE bool touch_boxes(const Part& a, const Part& b, Touches& found, Touch& nea
     }
     if (by_face) {
         add_box_face(on_a ? a : b, axes.face % 3, on_a ? b : a, on_a, found);
-        if (magnitude(found.least_gap() - gap) < DEEPER * found.size) return true;
+        if (magnitude(found.least_gap() - gap) < DEPTH_SLACK * found.size) return true;
         found.count = 0;
     }
     if (axes.edge_gap > axes.face_gap) nearest = approach_edges(a, b, axes);

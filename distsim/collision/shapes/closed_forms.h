@@ -3,10 +3,10 @@
 #include "collision/shapes/epa.h"
 
 // Where two segments, each from -half to half along a unit vector, come nearest. `apart` joins their middles.
-struct Crossing {
+struct NearestOnSegments {
     double on_first, on_second;
 
-    INLINE Crossing(Vector apart, Vector first, double first_half, Vector second, double second_half) {
+    INLINE NearestOnSegments(Vector apart, Vector first, double first_half, Vector second, double second_half) {
         double cosine = dot(first, second), ahead = dot(apart, first), behind = dot(apart, second);
         double sine_squared = 1 - cosine * cosine;
         on_first = clamp(sine_squared > 1e-12 ? (ahead - cosine * behind) / sine_squared : ahead, -first_half, first_half);
@@ -18,7 +18,7 @@ struct Crossing {
 // For spheres, capsules and cylinders, as if all had round ends. `clear` is how far from a flat end they meet.
 INLINE Touch approach_rods(const Part& a, const Part& b, double& clear) {
     double half_a = a.kind == SPHERE ? 0 : a.half.z, half_b = b.kind == SPHERE ? 0 : b.half.z;
-    Crossing at(b.centre - a.centre, a.axes.z, half_a, b.axes.z, half_b);
+    NearestOnSegments at(b.centre - a.centre, a.axes.z, half_a, b.axes.z, half_b);
     Vector on_a = a.centre + a.axes.z * at.on_first, apart = b.centre + b.axes.z * at.on_second - on_a;
     double distance = length(apart);
     bool crossed = distance < 1e-9 * a.half.x;
@@ -51,6 +51,7 @@ INLINE Touch approach_sphere(const Part& solid, const Part& sphere) {
     return {solid.centre + axes.to_world(local.point), axes.to_world(local.normal), local.gap - sphere.half.x};
 }
 
+// Rods have a constant radius about a segment. Blocks are boxes and straight cylinders.
 INLINE bool is_rod(const Part& part) { return part.kind <= CAPSULE || (part.kind == CYLINDER && part.half.x == part.half.y); }
 INLINE bool is_block(const Part& part) { return part.kind == BOX || (part.kind == CYLINDER && is_rod(part)); }
 

@@ -27,11 +27,10 @@ ROUTINE Manifold collide(const Part& a, const Part& b, double reach) {
     found.size = smaller(a.bound, b.bound), found.thickness = smaller(a.thickness, b.thickness);
     Touch nearest = no_touch();
     if (a.kind == BOX && b.kind == BOX && touch_boxes(a, b, found, nearest)) {
-        if (found.count > MANIFOLD_SLOTS) thin_out(found, MANIFOLD_SLOTS);
-        return seat(found);
+        if (found.count > MANIFOLD_SLOTS) reduce_points(found, MANIFOLD_SLOTS);
+        return assign_slots(found);
     }
     if (nearest.gap == HUGE_VALUE) nearest = nearest_approach(a, b, reach);
     if (nearest.gap <= reach) add_contact(a, b, nearest, found);
-    thin_out(found, most_points(a.kind, b.kind));
-    return seat(found);
+    return found.manifold(most_points(a.kind, b.kind));
 }

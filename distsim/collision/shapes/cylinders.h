@@ -3,13 +3,13 @@
 // Each returns a huge gap if it does not hold.
 #include "collision/shapes/part.h"
 
-constexpr double SHALLOW = 0.02;  // radii: a deeper overlap may have a shorter way out elsewhere.
+constexpr double MOST_OVERLAP = 0.02;  // radii: a deeper overlap may have a shorter way out elsewhere.
 
 INLINE Touch cap_on_part(const Part& cylinder, const Part& other) {
     Vector normal = cylinder.axes.z * with_sign(1, dot(cylinder.axes.z, other.centre - cylinder.centre));
     Vector point = support(other, -normal), offset = point - cylinder.centre;
-    double height = dot(offset, normal), gap = height - cylinder.half.z, room = cylinder.half.x + smaller(gap, 0.0);
-    if (gap < -SHALLOW * cylinder.thickness || squared(offset) - height * height > room * room) return no_touch();
+    double height = dot(offset, normal), gap = height - cylinder.half.z, margin = cylinder.half.x + smaller(gap, 0.0);
+    if (gap < -MOST_OVERLAP * cylinder.thickness || squared(offset) - height * height > margin * margin) return no_touch();
     return {point - normal * gap, normal, gap};
 }
 
@@ -46,7 +46,7 @@ INLINE Touch side_on_rim(const Part& cylinder, RimPoint& rim) {
     if (magnitude(size - 1) > 1e-8) return no_touch();
     Vector apart = rim.at() - cylinder.centre;
     double along = dot(apart, axis), distance = length(apart - axis * along), gap = distance - cylinder.half.x;
-    if (gap < -SHALLOW * smaller(cylinder.thickness, rim.radius) || magnitude(along) > cylinder.half.z + smaller(gap, 0.0)) return no_touch();
+    if (gap < -MOST_OVERLAP * smaller(cylinder.thickness, rim.radius) || magnitude(along) > cylinder.half.z + smaller(gap, 0.0)) return no_touch();
     Vector normal = (apart - axis * along) * (1 / distance);
     return dot(normal, rim.end) > 0 ? no_touch() : Touch{rim.at() - normal * gap, normal, gap};
 }
@@ -60,7 +60,7 @@ INLINE Touch rim_on_rim(RimPoint a, RimPoint b) {
         if (magnitude(ahead) + magnitude(behind) < 1e-7 * radius && 1 - cosine * cosine > 1e-4) {
             Vector normal = unit(cross(first, second));
             normal = normal * with_sign(1, dot(normal, a.end + a.spoke));
-            bool holds = a.faces(normal) && b.faces(-normal) && dot(apart, normal) > -SHALLOW * radius;
+            bool holds = a.faces(normal) && b.faces(-normal) && dot(apart, normal) > -MOST_OVERLAP * radius;
             return holds ? Touch{a.at(), normal, dot(apart, normal)} : no_touch();
         }
         double bend_a = 1 + larger(dot(apart, a.spoke), 0.0) / a.radius, bend_b = 1 + larger(-dot(apart, b.spoke), 0.0) / b.radius;

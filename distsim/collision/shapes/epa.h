@@ -9,10 +9,10 @@ struct Polytope {
         unsigned char corner[3];
     };
     int corners = 0, faces = 0;
-    Difference corner[CORNERS];
+    SupportPoint corner[CORNERS];
     Face face[FACES];
 
-    // False if it has no area or no room.
+    // False if it has no area, or if the faces have run out.
     INLINE bool add_face(int i, int j, int k) {
         Vector normal = cross(corner[j].at - corner[i].at, corner[k].at - corner[i].at);
         if (faces == FACES || squared(normal) < 1e-200) return false;
@@ -28,7 +28,7 @@ struct Polytope {
     }
 
     // Replaces the faces that a point sees by a fan from their outline to it.
-    INLINE bool expand_to(const Difference& point, double flat) {
+    INLINE bool expand_to(const SupportPoint& point, double flat) {
         u64 leads_to[CORNERS], starts = 0;  // The edges of the faces that go.
         for (int k = 0; k < corners; ++k) leads_to[k] = 0;
         for (int k = faces - 1; k >= 0; --k) {
@@ -46,9 +46,9 @@ struct Polytope {
         return faces > 0;
     }
 
-    // The point of a that belongs to the origin's foot on a face.
+    // The point of a that belongs to the origin's projection on a face.
     INLINE Vector point_on_a(const Face& of) const {
-        const Difference &p = corner[of.corner[0]], &q = corner[of.corner[1]], &r = corner[of.corner[2]];
+        const SupportPoint &p = corner[of.corner[0]], &q = corner[of.corner[1]], &r = corner[of.corner[2]];
         double per_area = 1 / dot(cross(q.at - p.at, r.at - p.at), of.normal);
         return p.on_a + (q.on_a - p.on_a) * (dot(cross(r.at - p.at, p.at), of.normal) * per_area) +
                (r.on_a - p.on_a) * (dot(cross(p.at, q.at - p.at), of.normal) * per_area);
@@ -56,48 +56,48 @@ struct Polytope {
 };
 
 // Grows a simplex into a tetrahedron. False if the difference is flat, and so has no depth.
-INLINE bool inflate(Probe& probe, Simplex& simplex) {
-    for (Difference* corner = simplex.corner; simplex.count < 4; ++simplex.count) {
+INLINE bool inflate(SupportQuery& query, Simplex& simplex) {
+    for (SupportPoint* corner = simplex.corner; simplex.count < 4; ++simplex.count) {
         Vector first = corner[0].at, edge = simplex.count > 1 ? corner[1].at - first : Vector{0, 0, 1};
         Vector normal = simplex.count > 2 ? unit_or(cross(edge, corner[2].at - first), across(edge)) : across(edge);
-        Difference up = probe.towards(normal), down = probe.towards(-normal);
-        if (dot(up.at - down.at, normal) < probe.tolerance) return false;
+        SupportPoint up = query.towards(normal), down = query.towards(-normal);
+        if (dot(up.at - down.at, normal) < query.tolerance) return false;
         corner[simplex.count] = dot(up.at - first, normal) > dot(first - down.at, normal) ? up : down;
     }
     return true;
 }
 
-// Leaves the shortest way out in `probe.best`. Should the corners run out, that is the shortest that it met.
-ROUTINE void find_depth(Probe& probe, Simplex& simplex) {
-    Vector on_a = probe.best.point;
-    if (!inflate(probe, simplex)) {
-        probe.best.point = on_a;
+// Leaves the shortest way out in `query.best`. Should the corners run out, that is the shortest that it met.
+ROUTINE void find_depth(SupportQuery& query, Simplex& simplex) {
+    Vector on_a = query.best.point;
+    if (!inflate(query, simplex)) {
+        query.best.point = on_a;
         return;
     }
     Polytope hull;
-    const Difference* start = simplex.corner;
+    const SupportPoint* start = simplex.corner;
     int mirrored = dot(cross(start[1].at - start[0].at, start[2].at - start[0].at), start[3].at - start[0].at) > 0;
     for (; hull.corners < 4; ++hull.corners) hull.corner[hull.corners] = start[hull.corners ^ (mirrored && hull.corners < 2)];
     for (int k = 0; k < 4; ++k)
         if (!(k == 3 ? hull.add_face(0, 1, 2) : hull.add_face((k + 1) % 3, k, 3))) return;
     for (;;) {
         Polytope::Face lowest = hull.face[hull.lowest_face()];
-        Difference beyond = probe.towards(lowest.normal);
-        if (dot(beyond.at, lowest.normal) - lowest.height < probe.tolerance) {
-            probe.best = {hull.point_on_a(lowest), lowest.normal, -dot(beyond.at, lowest.normal)};
+        SupportPoint beyond = query.towards(lowest.normal);
+        if (dot(beyond.at, lowest.normal) - lowest.height < query.tolerance) {
+            query.best = {hull.point_on_a(lowest), lowest.normal, -dot(beyond.at, lowest.normal)};
             return;
         }
-        if (hull.corners < Polytope::CORNERS && hull.expand_to(beyond, 1e-5 * probe.tolerance)) continue;
-        probe.best.point = hull.point_on_a(lowest);
+        if (hull.corners < Polytope::CORNERS && hull.expand_to(beyond, 1e-5 * query.tolerance)) continue;
+        query.best.point = hull.point_on_a(lowest);
         return;
     }
 }
 
 // The nearest approach or the least overlap of any two parts. A gap above `reach` is only a lower bound.
 ROUTINE Touch search_approach(const Part& a, const Part& b, const Vector& first_guess, double reach) {
-    Probe probe = {a, b, GAP_TOLERANCE * smaller(a.bound, b.bound), {{}, {}, -HUGE_VALUE}};
+    SupportQuery query = {a, b, GAP_TOLERANCE * smaller(a.bound, b.bound), {{}, {}, -HUGE_VALUE}};
     Simplex simplex;
-    double skins = a.skin() + b.skin();
-    if (!find_distance(probe, first_guess, reach + skins, simplex)) find_depth(probe, simplex);
-    return {probe.best.point + probe.best.normal * a.skin(), probe.best.normal, probe.best.gap - skins};
+    double roundings = a.rounding() + b.rounding();
+    if (!find_distance(query, first_guess, reach + roundings, simplex)) find_depth(query, simplex);
+    return {query.best.point + query.best.normal * a.rounding(), query.best.normal, query.best.gap - roundings};
 }

@@ -2,11 +2,11 @@
 #include "collision/shapes/manifold.h"
 
 constexpr int FEATURE_CORNERS = 8;
-constexpr double STEEP = 0.3;        // A face whose normal has a lower cosine to the direction only offers an edge.
-constexpr double CAP_STEADY = 1e-3;  // Below this tilt a cap's points stay where they are on its rim.
-constexpr double CLIP_SLACK = 1e-4;  // sizes: an outline that sticks out less than this is not cut.
+constexpr double LEAST_FACE_COSINE = 0.3;  // A face whose normal has a lower cosine to the direction counts only as an edge.
+constexpr double LEAST_CAP_TILT = 1e-3;  // Below this tilt a cap's points stay where they are on its rim.
+constexpr double CLIP_SLACK = 1e-4;  // sizes: an outline that sticks out less than this is not clipped.
 constexpr double SIDE_BY_SIDE = 0.05;  // Of the radii: how far out of line two rods still touch along their length.
-constexpr double DEEPER = 1e-4;      // sizes: by this the nearest approach must beat the features' points to join them.
+constexpr double DEPTH_SLACK = 1e-4;  // sizes: the nearest approach joins the features' points only if deeper by this.
 
 struct Feature {
     int count;
@@ -31,7 +31,7 @@ INLINE void cylinder_cap(const Part& part, Vector towards, Vector other, double 
     double side = with_sign(1, towards.z), radius = side > 0 ? part.half.y : part.half.x;
     Vector middle = {0, 0, side * part.half.z}, aside = {other.x, other.y, 0};
     bool gathered = other_bound < 0.4 * radius && length(aside) + other_bound > 0.92 * radius;
-    Vector u = unit_or(gathered ? aside : Vector{towards.x + CAP_STEADY, towards.y, 0}, {1, 0, 0}) * radius;
+    Vector u = unit_or(gathered ? aside : Vector{towards.x + LEAST_CAP_TILT, towards.y, 0}, {1, 0, 0}) * radius;
     face.normal = {0, 0, side};
     Vector v = cross(face.normal, u);
     for (int k = -3; k <= 3; ++k) {
@@ -61,7 +61,7 @@ INLINE void hull_face(const Part& hull, Vector towards, Feature& face) {
     face.normal = read_vec<double>(table.planes, 4 * i64(best));
     int loop = table.face_range[2 * best], count = table.face_range[2 * best + 1];
     // A long outline is sampled, from its lowest corner.
-    Vector lowest = towards + Vector{0.6, 0.5, 0.62} * CAP_STEADY;
+    Vector lowest = towards + Vector{0.6, 0.5, 0.62} * LEAST_CAP_TILT;
     for (int k = 1; k < count && count > FEATURE_CORNERS; ++k)
         if (dot(hull.vertex(table.corners[loop + k]) - hull.vertex(table.corners[loop + start]), lowest) > 0) start = k;
     for (int k = 0, kept = smaller(count, int(FEATURE_CORNERS)); k < kept; ++k)
@@ -92,13 +92,13 @@ ROUTINE void find_feature(const Part& part, const Vector& direction, const Part&
     else if (part.kind != CYLINDER) feature.add(part.axes.to_local(core_support(part, direction) - part.centre));
     else if (magnitude(towards.z) < 0.7 || part.half.x != part.half.y) cylinder_side(part, towards, feature);
     else cylinder_cap(part, towards, part.to_local(other.centre), other.bound, feature);
-    if (dot(feature.normal, towards) < STEEP) keep_leading_edge(towards, feature);
+    if (dot(feature.normal, towards) < LEAST_FACE_COSINE) keep_leading_edge(towards, feature);
     feature.normal = part.axes.to_world(feature.normal);
-    for (int k = 0; k < feature.count; ++k) feature.corner[k] = part.to_world(feature.corner[k]) + direction * part.skin();
+    for (int k = 0; k < feature.count; ++k) feature.corner[k] = part.to_world(feature.corner[k]) + direction * part.rounding();
 }
 
 // Keeps what lies at or below a height along `outward`.
-ROUTINE void cut(Feature& shape, const Vector& outward, double limit, double slack) {
+ROUTINE void clip(Feature& shape, const Vector& outward, double limit, double slack) {
     int count = shape.count;
     double beyond[2 * FEATURE_CORNERS], most = -HUGE_VALUE;
     for (int k = 0; k < count; ++k) most = larger(most, beyond[k] = dot(shape.corner[k], outward) - limit);
@@ -117,7 +117,7 @@ ROUTINE void cut(Feature& shape, const Vector& outward, double limit, double sla
 INLINE void add_overlap(const Feature& face, Feature& shape, Vector normal, bool face_is_first, Touches& found) {
     for (int k = 0, last = face.count - 1; k < face.count; last = k++) {
         Vector outward = cross(face.corner[k] - face.corner[last], normal);
-        cut(shape, outward, dot(outward, face.corner[k]), CLIP_SLACK * found.size * length(outward));
+        clip(shape, outward, dot(outward, face.corner[k]), CLIP_SLACK * found.size * length(outward));
     }
     Vector per_gap = face.normal * (1 / dot(face.normal, normal));
     for (int k = 0; k < shape.count; ++k) {
@@ -127,11 +127,11 @@ INLINE void add_overlap(const Feature& face, Feature& shape, Vector normal, bool
 }
 
 // Adds the ends of the stretch along which two edges run side by side. `radii` is of their cross-sections.
-INLINE void add_stretch(const Feature& first, Feature& second, Vector normal, double radii, Touches& found) {
+INLINE void add_parallel_edges(const Feature& first, Feature& second, Vector normal, double radii, Touches& found) {
     Vector edge = first.corner[1] - first.corner[0], along = edge - normal * dot(edge, normal);
     if (squared(along) <= 0.25 * squared(edge)) return;
     double per_length = 1 / squared(along);
-    cut(second, along, dot(along, first.corner[1]), 0), cut(second, -along, -dot(along, first.corner[0]), 0);
+    clip(second, along, dot(along, first.corner[1]), 0), clip(second, -along, -dot(along, first.corner[0]), 0);
     for (int k = 0; k < second.count; ++k) {
         Vector point = first.corner[0] + edge * (dot(second.corner[k] - first.corner[0], along) * per_length);
         double gap = dot(second.corner[k] - point, normal);
@@ -149,19 +149,19 @@ INLINE double rod_radius(const Part& part) { return part.kind == CAPSULE || part
 ROUTINE double add_facing_points(const Part& a, const Part& b, const Vector& normal, Touches& found) {
     Feature first, second;
     find_feature(a, normal, b, first), find_feature(b, -normal, a, second);
-    if (found.count > MANIFOLD_SLOTS) thin_out(found, MANIFOLD_SLOTS);
+    if (found.count > MANIFOLD_SLOTS) reduce_points(found, MANIFOLD_SLOTS);
     int before = found.count;
     if (first.count > 2 || second.count > 2) {
         bool on_first = first.count > 2;
         add_overlap(on_first ? first : second, on_first ? second : first, on_first ? normal : -normal, on_first, found);
     } else if (first.count == 2 && second.count == 2) {
-        add_stretch(first, second, normal, rod_radius(a) + rod_radius(b), found);
+        add_parallel_edges(first, second, normal, rod_radius(a) + rod_radius(b), found);
     }
     return found.least_gap(before);
 }
 
-// Adds a nearest approach together with the points that steady it.
+// Adds a nearest approach together with the facing points, which keep the parts from rocking.
 INLINE void add_contact(const Part& a, const Part& b, const Touch& nearest, Touches& found) {
     bool alone = is_round(a) || is_round(b);
-    if (alone || add_facing_points(a, b, nearest.normal, found) > nearest.gap + DEEPER * found.size) found.add(nearest);
+    if (alone || add_facing_points(a, b, nearest.normal, found) > nearest.gap + DEPTH_SLACK * found.size) found.add(nearest);
 }

@@ -2,8 +2,8 @@
 #include "collision/shapes/collide.h"
 
 constexpr double FLUSH_DEPTH = 0.05;  // thicknesses: a part that dips less below a plane is sliding on it.
-constexpr double SEAM = 0.005;        // thicknesses: facets reach this far beyond their edges, to close cracks.
-constexpr double GENTLE = 0.966;      // cos 15°
+constexpr double FACET_MARGIN = 0.005;  // thicknesses: facets reach this far beyond their edges, to close cracks.
+constexpr double FLAT_COSINE = 0.966;  // cos 15°
 
 ROUTINE void touch_plane(const Part& part, const Vector& point, const Vector& normal, Touches& found) {
     if (dot(part.centre - point, normal) - extent(part, normal) > found.reach) return;
@@ -19,13 +19,13 @@ INLINE bool is_flush(const Part& part, Vector on_plane, Vector towards_plane) {
 }
 
 // Makes a flush part's approach to an edge push as the face does. False if it is from the side.
-INLINE bool lay_flat(Touch& touch, Vector towards_plane) {
-    if (dot(touch.normal, towards_plane) < GENTLE) return false;
+INLINE bool use_face_normal(Touch& touch, Vector towards_plane) {
+    if (dot(touch.normal, towards_plane) < FLAT_COSINE) return false;
     touch.normal = towards_plane;
     return true;
 }
 
-INLINE void mark_edge(Touch& touch, Vector sheet) { touch.sheet = {float(sheet.x), float(sheet.y), float(sheet.z)}; }
+INLINE void mark_edge(Touch& touch, Vector into_facet) { touch.into_facet = {float(into_facet.x), float(into_facet.y), float(into_facet.z)}; }
 
 INLINE bool is_over(Vector point, Vector from, Vector to, Vector normal, double beyond) {
     return dot(cross(to - from, point - from), normal) >= -beyond * length(to - from);
@@ -39,20 +39,20 @@ INLINE void find_triangle_points(const Part& part, Vector a, Vector b, Vector c,
     if (height > found.reach) return;
     bool flush = height > -FLUSH_DEPTH * part.thickness;
     double least = flush ? add_facing_points(part, triangle, face, found) : HUGE_VALUE;
-    if (least < height + DEEPER * found.size) return;
+    if (least < height + DEPTH_SLACK * found.size) return;
     if (height < 0) {
         // A corner that has gone through near an edge must go back. The shortest way out, sideways, leads into the next facet.
         Vector through = tip + (tip - part.centre) * (height / dot(tip - part.centre, face));
-        double seam = SEAM * part.thickness;
+        double seam = FACET_MARGIN * part.thickness;
         if (is_over(through, a, b, z, seam) && is_over(through, b, c, z, seam) && is_over(through, c, a, z, seam)) {
-            if (flush || add_facing_points(part, triangle, face, found) > height + DEEPER * found.size) found.add({tip, face, height});
+            if (flush || add_facing_points(part, triangle, face, found) > height + DEPTH_SLACK * found.size) found.add({tip, face, height});
             return;
         }
     }
     Touch nearest = search_approach(part, triangle, face, found.reach);
     if (nearest.gap > found.reach) return;
     if (!flush) add_contact(part, triangle, nearest, found);
-    else if (least > nearest.gap + DEEPER * found.size && lay_flat(nearest, face)) found.add(nearest);
+    else if (least > nearest.gap + DEPTH_SLACK * found.size && use_face_normal(nearest, face)) found.add(nearest);
 }
 
 INLINE bool is_near_line(Vector point, Vector from, Vector to, double distance) {

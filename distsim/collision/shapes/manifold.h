@@ -8,25 +8,34 @@ struct Manifold {
     Touch slot[MANIFOLD_SLOTS];
 };
 
-// In line with no edge or diagonal of a usual shape, so that it breaks ties the same way at every step.
-INLINE Vector tie_breaker(const Part& part) { return part.axes.to_world({0.3137, 0.4791, 0.8198}); }
+// The units of tolerances, "sizes" and "thicknesses", are the smaller part's `bound` and `thickness`.
+constexpr double SAME_DEPTH = 2e-4;       // sizes: points whose gaps differ by less are equally deep.
+constexpr double HALF_WORTH_GAP = 0.005;  // sizes: a point this far above the deepest is worth half as much.
+constexpr double SAME_POINT = 0.01;       // thicknesses
 
-constexpr double LEVEL = 2e-4;        // sizes: points whose gaps differ by less are equally deep.
-constexpr double IDLE_GAP = 0.005;    // sizes: a point this far above the deepest is worth half as much.
-constexpr double SAME_POINT = 0.01;   // thicknesses
+struct Touches;
+ROUTINE void reduce_points(Touches& found, int most);
+ROUTINE Manifold assign_slots(const Touches& found);
 
+// Candidate points. Any beyond the reach are dropped only at the end.
 struct Touches {
-    static constexpr int ROOM = 20;
-    Vector lead;
+    static constexpr int CAPACITY = 20;
+    Vector tie_breaker;  // Along no edge or diagonal of a usual shape, so it breaks ties the same way at every step.
     double reach, size, thickness;  // The last two are of the smaller part.
     int count = 0;
-    Touch at[ROOM];
+    Touch at[CAPACITY];
 
     INLINE Touches(const Part& part, double reach)
-        : lead(tie_breaker(part)), reach(reach), size(part.bound), thickness(part.thickness) {}
+        : tie_breaker(part.axes.to_world({0.3137, 0.4791, 0.8198})), reach(reach), size(part.bound), thickness(part.thickness) {}
 
-    INLINE void add(const Touch& touch);
-    INLINE Manifold manifold();
+    INLINE void add(const Touch& touch) {
+        if (count == CAPACITY) reduce_points(*this, MANIFOLD_SLOTS);
+        at[count++] = touch;
+    }
+    INLINE Manifold manifold(int most = MANIFOLD_SLOTS) {
+        reduce_points(*this, most);
+        return assign_slots(*this);
+    }
 
     INLINE double least_gap(int from = 0) const {
         double least = HUGE_VALUE;
@@ -52,21 +61,21 @@ INLINE double widening(const Touch* at, int kept, Vector point) {
 }
 
 // Keeps the deepest point, then each time the one that widens the support most, favouring deep ones.
-ROUTINE void thin_out(Touches& found, int most) {
+ROUTINE void reduce_points(Touches& found, int most) {
     if (found.count < 2) return;
     Touch* at = found.at;
     int deepest = 0, kept = 1;
-    double level = found.least_gap() + LEVEL * found.size;
+    double level = found.least_gap() + SAME_DEPTH * found.size;
     for (int k = 1; k < found.count; ++k)
-        if (at[k].gap <= level && (at[deepest].gap > level || dot(at[k].point - at[deepest].point, found.lead) > 0)) deepest = k;
+        if (at[k].gap <= level && (at[deepest].gap > level || dot(at[k].point - at[deepest].point, found.tie_breaker) > 0)) deepest = k;
     found.swap(0, deepest);
-    Vector left = cross(at[0].normal, found.lead) * 0.03;  // Decides between mirror images.
-    for (double per_gap = 1 / (IDLE_GAP * found.size); kept < most; ++kept) {
+    Vector left = cross(at[0].normal, found.tie_breaker) * 0.03;  // Decides between mirror images.
+    for (double per_gap = 1 / (HALF_WORTH_GAP * found.size); kept < most; ++kept) {
         int best = 0;
         double best_worth = -HUGE_VALUE;
         for (int k = kept; k < found.count; ++k) {
-            double gain = widening(at, kept, at[k].point), idle = (at[k].gap - at[0].gap) * per_gap;
-            double worth = (gain + dot(at[k].point - at[0].point, left)) / (1 + idle * idle);
+            double gain = widening(at, kept, at[k].point), raised = (at[k].gap - at[0].gap) * per_gap;
+            double worth = (gain + dot(at[k].point - at[0].point, left)) / (1 + raised * raised);
             if (gain > SAME_POINT * found.thickness && worth > best_worth) best = k, best_worth = worth;
         }
         if (!best) break;
@@ -75,18 +84,18 @@ ROUTINE void thin_out(Touches& found, int most) {
     found.count = kept;
 }
 
-// Slots 0 and 1 take the points farthest along and against `lead`, 2 and 3 those to its left and right.
+// Slots 0 and 1 take the points farthest along and against `tie_breaker`, 2 and 3 those to its left and right.
 // Points out of reach take part, so that the others keep their slots when a corner lifts.
-ROUTINE Manifold seat(const Touches& found) {
+ROUTINE Manifold assign_slots(const Touches& found) {
     Manifold manifold;
     manifold.used = 0;
     const Touch* at = found.at;
     int count = found.count, front = 0, back = 0, slot_of[MANIFOLD_SLOTS];
     if (!count) return manifold;
-    Vector left = cross(at[0].normal, found.lead);
+    Vector left = cross(at[0].normal, found.tie_breaker);
     double ahead[MANIFOLD_SLOTS], aside[MANIFOLD_SLOTS], total_aside = 0;
     for (int k = 0; k < count; ++k) {
-        ahead[k] = dot(at[k].point, found.lead), aside[k] = dot(at[k].point, left), total_aside += aside[k];
+        ahead[k] = dot(at[k].point, found.tie_breaker), aside[k] = dot(at[k].point, left), total_aside += aside[k];
         front = ahead[k] > ahead[front] ? k : front, back = ahead[k] <= ahead[back] ? k : back;
     }
     double ends = aside[front] + aside[back], middle = (count == 4 ? total_aside - ends : ends) / 2;
@@ -94,14 +103,4 @@ ROUTINE Manifold seat(const Touches& found) {
         slot_of[k] = k == front ? 0 : k == back ? 1 : (last = last ? 5 - last : aside[k] > middle ? 2 : 3);
     for (int k = 0; k < count; ++k) manifold.slot[slot_of[k]] = at[k], manifold.used |= int(at[k].gap <= found.reach) << slot_of[k];
     return manifold;
-}
-
-INLINE void Touches::add(const Touch& touch) {
-    if (count == ROOM) thin_out(*this, MANIFOLD_SLOTS);
-    at[count++] = touch;
-}
-
-INLINE Manifold Touches::manifold() {
-    thin_out(*this, MANIFOLD_SLOTS);
-    return seat(*this);
 }

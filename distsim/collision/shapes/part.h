@@ -1,4 +1,4 @@
-// A convex part of a body, placed in space. Spheres and capsules are a core (a point, a segment) and a skin.
+// A convex part of a body, placed in space. Spheres and capsules are a core (a point, a segment) with a radius around it.
 
 // Long routines are compiled once, however many places call them.
 #ifdef __CUDACC_RTC__
@@ -63,7 +63,7 @@ struct Part {
     int index;
     double scale;
 
-    INLINE double skin() const { return kind <= CAPSULE ? half.x : 0; }
+    INLINE double rounding() const { return kind <= CAPSULE ? half.x : 0; }
     INLINE Vector to_world(Vector point) const { return centre + axes.to_world(point); }
     INLINE Vector to_local(Vector point) const { return axes.to_local(point - centre); }
     INLINE int word(int which) const { return table->part_index[index * PART_INDEX_WORDS + which]; }
@@ -130,7 +130,7 @@ ROUTINE Vector core_support(const Part& part, const Vector& towards) {
 }
 
 // The same for the whole part. The direction must be a unit vector.
-INLINE Vector support(const Part& part, Vector towards) { return core_support(part, towards) + towards * part.skin(); }
+INLINE Vector support(const Part& part, Vector towards) { return core_support(part, towards) + towards * part.rounding(); }
 
 // At least how far the part extends either way along a unit vector; exact except for hulls.
 INLINE double extent(const Part& part, Vector along) {
@@ -141,11 +141,11 @@ INLINE double extent(const Part& part, Vector along) {
     return smaller(dot(d, h), part.bound);
 }
 
-// The point is on the first part, and the normal leads from there to the second, `gap` away.
+// A contact point. It is on the first part, and the normal leads from there to the second, `gap` away.
 struct Touch {
     Vector point, normal;
     double gap;
-    Vec<float> sheet;  // At the edge of a wall's facet, the direction in which the facet leads on; otherwise 0.
+    Vec<float> into_facet;  // At the edge of a wall's facet, the direction in which the facet leads on; otherwise 0.
 
     INLINE Vector other_point() const { return point + normal * gap; }
     INLINE Touch reversed() const { return {other_point(), -normal, gap}; }

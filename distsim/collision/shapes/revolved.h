@@ -12,32 +12,32 @@ struct RevolvedContact {
     const Revolved& wall;
     Touches& found;
     bool far_side;
-    double span, widens, rises;  // The profile's length and direction.
+    double span, unit_dr, unit_dh;  // The profile's length and direction.
     Vector near_side;
 
-    // A point seen from the wall: `normal` leads out of the hollow, `clear` is negative outside it.
-    struct Place {
+    // A point seen from the wall: `normal` leads out of the hollow, `clearance` is negative outside it.
+    struct Location {
         Vector normal;
-        double clear, along;
+        double clearance, along;
     };
 
     INLINE RevolvedContact(const Part& part, const Revolved& wall, bool far_side, Touches& found)
         : part(part), wall(wall), found(found), far_side(far_side) {
-        span = square_root(wall.dr * wall.dr + wall.dh * wall.dh), widens = wall.dr / span, rises = wall.dh / span;
+        span = square_root(wall.dr * wall.dr + wall.dh * wall.dh), unit_dr = wall.dr / span, unit_dh = wall.dh / span;
         // The nudge keeps the two sides from swapping at every step for a part on the axis.
         near_side = unit_or(radial(part.centre) + across(wall.axis) * (0.0473 * part.thickness), across(wall.axis));
     }
 
     INLINE Vector radial(Vector point) const { return point - wall.origin - wall.axis * dot(point - wall.origin, wall.axis); }
 
-    INLINE Place place(Vector point) const {
+    INLINE Location locate(Vector point) const {
         Vector outward = radial(point);
         double radius = length(outward), out = radius - wall.r0, up = dot(point - wall.origin, wall.axis) - wall.h0;
         outward = radius > 1e-9 * part.bound ? outward * (1 / radius) : near_side;
-        return {outward * rises - wall.axis * widens, up * widens - out * rises, out * widens + up * rises};
+        return {outward * unit_dh - wall.axis * unit_dr, up * unit_dr - out * unit_dh, out * unit_dr + up * unit_dh};
     }
 
-    INLINE bool spans(const Place& at) const { return magnitude(at.along - span / 2) <= span / 2 + SEAM * part.thickness; }
+    INLINE bool spans(const Location& at) const { return magnitude(at.along - span / 2) <= span / 2 + FACET_MARGIN * part.thickness; }
 
     INLINE void add(const Touch& touch) {
         if (touch.gap <= found.reach && (dot(radial(touch.other_point()), near_side) < 0) == far_side) found.add(touch);
@@ -48,37 +48,37 @@ struct RevolvedContact {
 // leads through the sheet, wherever the point itself is; otherwise a corner could slip out between two walls.
 ROUTINE void try_inside(RevolvedContact& contact, const Vector& point) {
     const Part& part = contact.part;
-    RevolvedContact::Place at = contact.place(point);
-    double gap = at.clear - part.skin(), lever = dot(point - part.centre, at.normal);
-    if (gap > contact.found.reach || at.clear + lever <= 0) return;
-    if (!contact.spans(at) || at.clear < -0.1 * smaller(part.thickness, length(contact.radial(point)))) {
-        if (at.clear >= 0 || contact.place(part.centre).clear < 0) return;
-        if (!contact.spans(contact.place(point + (part.centre - point) * (-at.clear / lever)))) return;
+    RevolvedContact::Location at = contact.locate(point);
+    double gap = at.clearance - part.rounding(), lever = dot(point - part.centre, at.normal);
+    if (gap > contact.found.reach || at.clearance + lever <= 0) return;
+    if (!contact.spans(at) || at.clearance < -0.1 * smaller(part.thickness, length(contact.radial(point)))) {
+        if (at.clearance >= 0 || contact.locate(part.centre).clearance < 0) return;
+        if (!contact.spans(contact.locate(point + (part.centre - point) * (-at.clearance / lever)))) return;
     }
-    contact.add({point + at.normal * part.skin(), at.normal, gap});
+    contact.add({point + at.normal * part.rounding(), at.normal, gap});
 }
 
-// A circle comes nearest to the wall in at most two places. Three more points steady a cap that lies almost flat.
+// A circle comes nearest to the wall in at most two places. Three more points support a cap that lies almost flat.
 INLINE void try_circle_inside(RevolvedContact& contact, Vector middle, Vector x, Vector y) {
     constexpr int SAMPLES = 12;
     constexpr double COSINE = 0.8660254037844387, SINE = 0.5;
-    if (contact.place(middle).clear - length(x) > contact.found.reach) return;
+    if (contact.locate(middle).clearance - length(x) > contact.found.reach) return;
     Vector spoke[SAMPLES];
-    double clear[SAMPLES];
+    double clearance[SAMPLES];
     for (int k = 0; k < SAMPLES; ++k) {
         spoke[k] = k ? spoke[k - 1] * (2 * COSINE) - (k > 1 ? spoke[k - 2] : x * COSINE - y * SINE) : x;
-        clear[k] = contact.place(middle + spoke[k]).clear;
+        clearance[k] = contact.locate(middle + spoke[k]).clearance;
     }
     for (int k = 0; k < SAMPLES; ++k) {
-        double before = clear[(k + SAMPLES - 1) % SAMPLES], here = clear[k], after = clear[(k + 1) % SAMPLES];
+        double before = clearance[(k + SAMPLES - 1) % SAMPLES], here = clearance[k], after = clearance[(k + 1) % SAMPLES];
         bool lowest = here < before && here <= after && before + after - 2 * here > 1e-5 * length(x);
         Vector at = spoke[k], ahead = spoke[(k + 3) % SAMPLES];
         for (double step = SINE / COSINE; lowest && step > 0.01; step /= 4) {  // Through ever narrower parabolas.
             double shrink = 1 / square_root(1 + step * step);
             if (step < SINE) {
-                before = contact.place(middle + (at - ahead * step) * shrink).clear;
-                after = contact.place(middle + (at + ahead * step) * shrink).clear;
-                here = contact.place(middle + at).clear;
+                before = contact.locate(middle + (at - ahead * step) * shrink).clearance;
+                after = contact.locate(middle + (at + ahead * step) * shrink).clearance;
+                here = contact.locate(middle + at).clearance;
             }
             double turn = step * clamp((before - after) / larger(2 * (before + after - 2 * here), 1e-300), -1.0, 1.0);
             Vector turned = at + ahead * turn;
@@ -96,7 +96,7 @@ INLINE void try_ellipsoid_inside(RevolvedContact& contact) {
         Vector point = part.centre + part.axes.axis(start / 2) * with_sign(part.half.along(start / 2), start % 2 - 0.5);
         for (int round = 0; round < 40; ++round) {
             Vector last = point;
-            point = core_support(part, contact.place(point).normal);
+            point = core_support(part, contact.locate(point).normal);
             if (length(point - last) < 1e-4 * part.bound) break;
         }
         try_inside(contact, point);
@@ -116,10 +116,10 @@ INLINE void touch_hollow(RevolvedContact& contact) {
         // The wall's two sides are a mirror image apart; the far one matters in a narrow tube.
         Vector out = unit_or(contact.radial(part.centre), contact.near_side);
         for (int side = 0; side < 2; ++side, out = -out) {
-            Vector normal = out * contact.rises - contact.wall.axis * contact.widens;
+            Vector normal = out * contact.unit_dh - contact.wall.axis * contact.unit_dr;
             Vector from = contact.wall.origin + contact.wall.axis * contact.wall.h0 + out * contact.wall.r0 - part.centre;
-            double along = -dot(from, out * contact.widens + contact.wall.axis * contact.rises), clear = dot(from, normal);
-            if (along >= 0 && along <= contact.span && clear > 0) contact.add({part.centre + normal * h.x, normal, clear - h.x});
+            double along = -dot(from, out * contact.unit_dr + contact.wall.axis * contact.unit_dh), clearance = dot(from, normal);
+            if (along >= 0 && along <= contact.span && clearance > 0) contact.add({part.centre + normal * h.x, normal, clearance - h.x});
             else return;
         }
         return;
@@ -142,33 +142,33 @@ INLINE Part solid_within(const Revolved& wall, double extra) {
 
 // From outside, the sheet is the side of a convex solid. Where its end is nearer, a longer solid finds a
 // corner that is about to slip in between this wall and the next.
-INLINE void touch_outside(RevolvedContact& contact, const RevolvedContact::Place& centre) {
+INLINE void touch_outside(RevolvedContact& contact, const RevolvedContact::Location& centre) {
     const Part& part = contact.part;
     const Vector& axis = contact.wall.axis;
     for (int longer = 0; longer < 2; ++longer) {
         Part solid = solid_within(contact.wall, longer * part.bound);
         Touch nearest = search_approach(part, solid, -centre.normal, contact.found.reach);
         if (nearest.gap > contact.found.reach) return;
-        double along_profile = dot(nearest.normal, axis) * contact.rises - length(cross(nearest.normal, axis)) * contact.widens;
+        double along_profile = dot(nearest.normal, axis) * contact.unit_dh - length(cross(nearest.normal, axis)) * contact.unit_dr;
         // A part that reaches in through an open end overlaps the solid, but not the sheet.
-        double share = smaller(nearest.gap, 0.0) / (smaller(nearest.gap, 0.0) + centre.clear);
+        double share = smaller(nearest.gap, 0.0) / (smaller(nearest.gap, 0.0) + centre.clearance);
         Vector crossing = nearest.point + (part.centre - nearest.point) * share;
-        if (magnitude(along_profile) > 0.01 || !contact.spans(contact.place(crossing))) continue;
+        if (magnitude(along_profile) > 0.01 || !contact.spans(contact.locate(crossing))) continue;
         return longer ? contact.found.add(nearest) : add_contact(part, solid, nearest, contact.found);
     }
 }
 
 INLINE void touch_disk(RevolvedContact& contact) {
     const Part& part = contact.part;
-    RevolvedContact::Place centre = contact.place(part.centre);
-    Vector normal = centre.normal * with_sign(1, centre.clear);
+    RevolvedContact::Location centre = contact.locate(part.centre);
+    Vector normal = centre.normal * with_sign(1, centre.clearance);
     Feature facing;
     find_feature(part, normal, part, facing);
     for (int k = 0; k < facing.count; ++k) {
         Vector point = facing.corner[k];
-        double gap = magnitude(centre.clear) - dot(point - part.centre, normal);
-        Vector crossing = gap < 0 ? point + (part.centre - point) * (gap / (gap - magnitude(centre.clear))) : point;
-        if (contact.spans(contact.place(crossing))) contact.found.add({point, normal, gap});
+        double gap = magnitude(centre.clearance) - dot(point - part.centre, normal);
+        Vector crossing = gap < 0 ? point + (part.centre - point) * (gap / (gap - magnitude(centre.clearance))) : point;
+        if (contact.spans(contact.locate(crossing))) contact.found.add({point, normal, gap});
     }
 }
 
@@ -187,7 +187,7 @@ INLINE Touch approach_arc(const Part& part, const Rim& rim, Vector from, Vector 
                       {0, 0, half * rim.radius}, HUGE_VALUE};
         Touch touch = nearest_approach(part, piece, reach + bulge);
         if (touch.gap > reach + bulge) return no_touch();
-        if (bulge < DEEPER * part.thickness) return touch;
+        if (bulge < DEPTH_SLACK * part.thickness) return touch;
         double at = clamp(dot(touch.other_point() - piece.centre, piece.axes.z) / larger(piece.half.z, 1e-300), -0.6, 0.6);
         from = unit(middle + chord * ((at - 0.4) / 2)), to = unit(middle + chord * ((at + 0.4) / 2));
     }
@@ -201,11 +201,11 @@ INLINE void try_arc(RevolvedContact& contact, const Rim& rim, Vector from, Vecto
     // A cone's tip has no sides, and a rim that is deep inside the part must get out by any way.
     if (rim.radius == 0 || touch.gap < -FLUSH_DEPTH * part.thickness) return contact.add(touch);
     Vector on_rim = touch.other_point(), out = unit_or(contact.radial(on_rim), from);
-    Vector sheet = (out * contact.widens + axis * contact.rises) * rim.into, face = out * contact.rises - axis * contact.widens;
+    Vector sheet = (out * contact.unit_dr + axis * contact.unit_dh) * rim.into, face = out * contact.unit_dh - axis * contact.unit_dr;
     // Farther along the rim, or on the sheet, something else is nearer.
     if (magnitude(dot(touch.normal, cross(axis, out))) > 0.5 || dot(touch.normal, sheet) < -0.02) return;
     face = face * with_sign(1, dot(on_rim - part.centre, face));
-    if (!is_flush(part, on_rim, face) || lay_flat(touch, face)) contact.add(touch);
+    if (!is_flush(part, on_rim, face) || use_face_normal(touch, face)) contact.add(touch);
 }
 
 // Eight arcs cover what is near of the rim, so a face that lies on it gets points all round.
@@ -214,11 +214,11 @@ INLINE void touch_rim(RevolvedContact& contact, const Rim& rim) {
     const Vector& axis = contact.wall.axis;
     Vector offset = contact.radial(part.centre);
     double out = length(offset), up = dot(part.centre - rim.middle, axis), within = part.bound + contact.found.reach;
-    double spare = within * within - up * up - (out - rim.radius) * (out - rim.radius);
-    if (spare <= 0 || magnitude(up) > extent(part, axis) + contact.found.reach) return;
-    bool whole = spare >= 2 * out * rim.radius;
+    double slack_squared = within * within - up * up - (out - rim.radius) * (out - rim.radius);
+    if (slack_squared <= 0 || magnitude(up) > extent(part, axis) + contact.found.reach) return;
+    bool whole = slack_squared >= 2 * out * rim.radius;
     Vector spoke[9], first = whole ? contact.near_side : offset * (1 / out), side = cross(axis, first);
-    double cosine = whole ? -1 : 1 - spare / (2 * out * rim.radius), sine = square_root(1 - cosine * cosine);
+    double cosine = whole ? -1 : 1 - slack_squared / (2 * out * rim.radius), sine = square_root(1 - cosine * cosine);
     spoke[4] = first, spoke[0] = first * cosine - side * sine, spoke[8] = first * cosine + side * sine;
     spoke[2] = whole ? -side : unit(first + spoke[0]), spoke[6] = whole ? side : unit(first + spoke[8]);
     for (int k = 1; k < 8; k += 2) spoke[k] = unit(spoke[k - 1] + spoke[k + 1]);
@@ -233,18 +233,18 @@ INLINE void touch_rim(RevolvedContact& contact, const Rim& rim) {
 ROUTINE void touch_revolved(const Part& part, const Revolved& wall, bool far_side, Touches& found) {
     Touches own(part, found.reach);
     RevolvedContact contact(part, wall, far_side, own);
-    RevolvedContact::Place centre = contact.place(part.centre);
-    if (magnitude(centre.clear) > part.bound + found.reach) return;
+    RevolvedContact::Location centre = contact.locate(part.centre);
+    if (magnitude(centre.clearance) > part.bound + found.reach) return;
     if (wall.dh > 0) touch_hollow(contact);
     else if (!far_side) touch_disk(contact);
-    if (wall.dh > 0 && centre.clear < 0 && !far_side) touch_outside(contact, centre);
+    if (wall.dh > 0 && centre.clearance < 0 && !far_side) touch_outside(contact, centre);
     for (int end = 0; end < 2; ++end) {
         Rim rim = {wall.origin + wall.axis * (wall.h0 + end * wall.dh), wall.r0 + end * wall.dr, end ? -1.0 : 1.0};
         if (rim.radius > 0 || wall.dh > 0) touch_rim(contact, rim);
     }
     for (int k = 0; k < own.count; ++k) {
-        Vector at = own.at[k].other_point(), onward = unit_or(contact.radial(at), {}) * contact.widens + wall.axis * contact.rises;
-        double along = contact.place(at).along;
+        Vector at = own.at[k].other_point(), onward = unit_or(contact.radial(at), {}) * contact.unit_dr + wall.axis * contact.unit_dh;
+        double along = contact.locate(at).along;
         if (smaller(along, contact.span - along) < FLUSH_DEPTH * part.thickness)
             mark_edge(own.at[k], onward * with_sign(1, contact.span / 2 - along));
         found.add(own.at[k]);

@@ -144,8 +144,6 @@ struct Facets {
 
 constexpr int MOST_COMPARED = 8;
 
-ROUTINE bool is_hidden(const Manifold& other, const Touch& touch, const Part& part) { return hides(other, touch, part); }
-
 // The first few surfaces hide each other's edges.
 INLINE void touch_surfaces(const Facets& near, const Body& body, const Part& part, int number, double step, const TouchList& list) {
     Manifold held[MOST_COMPARED];
@@ -154,7 +152,7 @@ INLINE void touch_surfaces(const Facets& near, const Body& body, const Part& par
     auto record = [&](Manifold manifold, i64 facet, int own) {
         for (int k = 0; k < POINTS; ++k)
             for (int other = 0; other < count && manifold.used >> k & 1; ++other)
-                if (other != own && is_hidden(held[other], manifold.slot[k], part)) manifold.used ^= 1 << k;
+                if (other != own && hides(held[other], manifold.slot[k], part)) manifold.used ^= 1 << k;
         if (own >= 0) held[own].used = manifold.used;
         list.add_wall(manifold, body, number, near.wall(facet), near.word(facet, FACET_SURFACE), step);
     };
@@ -168,17 +166,17 @@ INLINE void touch_surfaces(const Facets& near, const Body& body, const Part& par
     for (int own = 0; own < count; ++own) record(held[own], facet_of[own], own);
 }
 
-// Each body's first seat finds all its touches. A plain sphere meets walls as in any other scene.
-KERNEL touch_walls(int seat, In<i64> seats, In<int> nests, Out<int> facets, In<float> clearance, Out<double> approaches,
+// Each body's first proxy finds all its touches. A plain sphere meets walls as in any other scene.
+KERNEL touch_walls(int proxy, In<i64> proxies, In<int> nearby, Out<int> facets, In<float> clearance, Out<double> approaches,
                    In<double> walls, In<double> cell, In<double> triangles, In<float> envelope, double step,
                    In<double> pose, In<int> part_range, In<double> inner_radius, In<int> part_index,
                    In<double> part_geometry, In<double> vertices, In<double> planes, In<int> face_range, In<int> corners,
                    int wide, int room, Out<i64> claimed, Out<int> names, Out<double> records) {
-    int slot = high_index(seats[seat]);
-    if ((seat && high_index(seats[seat - 1]) == slot) || pose[i64(slot) * POSE_WORDS + POSE_MOBILITY] == 0) return;
+    int slot = high_index(proxies[proxy]);
+    if ((proxy && high_index(proxies[proxy - 1]) == slot) || pose[i64(slot) * POSE_WORDS + POSE_MOBILITY] == 0) return;
     Body body = body_in(slot, pose, inner_radius);
     TouchList list = {wide, room, claimed, names, records};
-    i64 first = nests[i64(slot) * NEST_WORDS + NEST_FIRST_FACET], end = first + nests[i64(slot) * NEST_WORDS + NEST_FACETS];
+    i64 first = nearby[i64(slot) * NEARBY_WORDS + NEARBY_FIRST_FACET], end = first + nearby[i64(slot) * NEARBY_WORDS + NEARBY_FACETS];
     if (body.shape) {
         PartTable table = {part_index, part_geometry, vertices, planes, face_range, corners};
         for (int i = 0; i < part_range[2 * body.shape + 1]; ++i) {
@@ -188,11 +186,11 @@ KERNEL touch_walls(int seat, In<i64> seats, In<int> nests, Out<int> facets, In<f
         return;
     }
     double moved = length(body.centre - read_vec<double>(envelope, i64(slot) * ENVELOPE_WORDS));
-    Choice choice = {walls, triangles, cell, clearance, facets, approaches, first, end, body.centre, body.travel * (1 / step),
+    FacetChoice choice = {walls, triangles, cell, clearance, facets, approaches, first, end, body.centre, body.travel * (1 / step),
                      body.radius, step, body.radius + body.slack + length(body.travel), moved};
     choice.choose();
     for (int k = 0; k < choice.count; ++k) {
-        int facet = choice.taken[k], surface = choice.word(facet, FACET_SURFACE) + choice.seat(k) - choice.word(facet, FACET_SEAT);
+        int facet = choice.taken[k], surface = choice.word(facet, FACET_SURFACE) + choice.proxy_of(k) - choice.word(facet, FACET_FIRST_PROXY);
         Manifold single = {1, {{choice.direction(facet) * body.radius, choice.direction(facet), choice.distance(facet) - body.radius}}};
         list.add_wall(single, body, 0, choice.wall(facet), surface, step);
     }
