@@ -1,4 +1,4 @@
-"""Tables that a script keeps up to date in a page of this folder."""
+"""Tables that a script keeps up to date in a Markdown page."""
 
 from __future__ import annotations
 
@@ -16,21 +16,28 @@ def wants_writing(description: str) -> bool:
     return parser.parse_args().write
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+def row(cells: Iterable[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:
+    """The first `left` columns are aligned to the left, and the others to the right."""
+    rule = ["---" if column < left else "---:" for column in range(len(header))]
+    return "\n".join(map(row, [header, rule, *rows]))
+
+
+def write_section(page: Path, name: str, section: str) -> None:
+    """Replace what the page has between `<!-- counted: NAME -->` and `<!-- end counted -->`."""
+    text = page.read_text(encoding="utf-8")
+    place = re.search(rf"<!-- counted: {name} -->(.*?)<!-- end counted -->", text, re.DOTALL)
+    if place is None:
+        raise SystemExit(f"{page} has no place for the table {name}.")
+    page.write_text(f"{text[: place.start(1)]}\n\n{section}\n\n{text[place.end(1) :]}", encoding="utf-8")
 
 
 def publish(page: str, sections: dict[str, str], write: bool) -> None:
-    """Print the sections. With `write`, each replaces what follows `<!-- counted: NAME -->` in the page."""
+    """Print the sections. With `write`, also put them into a page of this folder."""
     print("\n\n".join(sections.values()))
-    if not write:
-        return
-    path = ROOT / "benchmarks" / page
-    text = path.read_text(encoding="utf-8")
-    for name, section in sections.items():
-        place = re.search(rf"<!-- counted: {name} -->(.*?)<!-- end counted -->", text, re.DOTALL)
-        if place is None:
-            raise SystemExit(f"{path} has no place for the table {name}.")
-        text = f"{text[: place.start(1)]}\n\n{section}\n\n{text[place.end(1) :]}"
-    path.write_text(text, encoding="utf-8")
+    if write:
+        for name, section in sections.items():
+            write_section(ROOT / "benchmarks" / page, name, section)

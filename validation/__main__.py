@@ -10,6 +10,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks import pages
 from distsim.errors import InputError
 from validation import report
 from validation.cases import CASES
@@ -22,8 +23,8 @@ def main(arguments: list[str] | None = None) -> int:
     options = _options(arguments)
     folder = options.output or Path("runs", "validation-small" if options.small else "validation")
     study = Study(folder, options.small, False, options.measured, options.device, options.threads)
-    table = list(report.HEADER)
-    print(*table, sep="\n", flush=True)
+    table: list[report.Row] = []
+    print(report.table(table), flush=True)
     for name in options.cases or CASES:
         case = CASES[name]
         try:
@@ -33,16 +34,15 @@ def main(arguments: list[str] | None = None) -> int:
             print(f"error: {error}\nTo start again, give another folder with -o.", file=sys.stderr)
             return 2
         rows = report.rows(case.title, result, halved)
-        print(*rows, sep="\n", flush=True)
+        print(*map(pages.row, rows), sep="\n", flush=True)
         table += rows
-        (folder / "table.md").write_text("\n".join(table) + "\n", "utf-8")
+        (folder / "table.md").write_text(report.table(table) + "\n", "utf-8")
         if result.curves:
             pictures = _DOCS / "images" / "validation" if options.docs else folder
             report.plot(case.title, result, halved, pictures / f"{name}.png")
-        if options.docs:
-            page = _DOCS / "validation.md"
-            page.write_text(report.with_rows(page.read_text("utf-8"), case.title, rows), "utf-8")
-    return int(any("missed" in row for row in table))
+    if options.docs:
+        pages.write_section(_DOCS / "validation.md", "results", report.table(table))
+    return int(any("missed" in verdict for *_, verdict in table))
 
 
 def _options(arguments: list[str] | None) -> argparse.Namespace:
@@ -59,6 +59,8 @@ def _options(arguments: list[str] | None) -> argparse.Namespace:
         parser.error(f"there is no case {unknown[0]}. Choose from {', '.join(CASES)}.")
     if options.docs and (options.small or options.measured):
         parser.error("the manual shows the full sizes, and no one else's curves. Leave out --docs.")
+    if options.docs and options.cases:
+        parser.error("the manual's table has every case. Name none, or leave out --docs.")
     if options.measured and not options.measured.is_dir():
         parser.error(f"--measured: {options.measured} is not a folder.")
     return options

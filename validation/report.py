@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import itertools
-import re
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from benchmarks import pages
 from validation.study import Finding, Result
 
-HEADER = ["| Case | Quantity | Published | Ours | At half the step | Accept | |", "|---" * 7 + "|"]
+_HEADER = ("Case", "Quantity", "Published", "Ours", "At half the step", "Accept", "")
+
+Row = tuple[str, ...]
+
+
+def table(rows: list[Row]) -> str:
+    return pages.table(_HEADER, rows, left=len(_HEADER))
 
 
 def verdict(ours: Finding, halved: Finding | None) -> str:
@@ -24,14 +30,13 @@ def verdict(ours: Finding, halved: Finding | None) -> str:
     return "**missed** at half the step" if ours.accepted else "**missed** at the default step"
 
 
-def rows(title: str, result: Result, halved: Result | None) -> list[str]:
+def rows(title: str, result: Result, halved: Result | None) -> list[Row]:
     lines = []
     for ours, again in itertools.zip_longest(result.findings, halved.findings if halved else ()):
         number = f"{{:.{ours.digits}f}}".format
         accept = " to ".join(dict.fromkeys(map(number, ours.accept or ())))
         values = (number(ours.value), number(again.value) if again else "not run", accept)
-        cells = ("" if lines else title, ours.subject, ours.published, *values, verdict(ours, again))
-        lines.append(f"| {' | '.join(cells)} |")
+        lines.append(("" if lines else title, ours.subject, ours.published, *values, verdict(ours, again)))
     return lines
 
 
@@ -51,11 +56,3 @@ def plot(title: str, result: Result, halved: Result | None, file: Path) -> None:
     axes.legend(fontsize=8)
     file.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(file, dpi=100)
-
-
-def with_rows(page: str, title: str, lines: list[str]) -> str:
-    """The page with a case's rows replaced: the one that has its title, and the untitled ones below."""
-    old = re.search(rf"^\| {re.escape(title)} \|.*\n(\|  \|.*\n)*", page, re.MULTILINE)
-    if old is None:
-        raise ValueError(f"The page has no row that starts with {title}.")
-    return page[: old.start()] + "\n".join(lines) + "\n" + page[old.end() :]

@@ -10,6 +10,7 @@ import math
 import sys
 from pathlib import Path
 
+from benchmarks.pages import write_section
 from benchmarks.papers import cohesion, hourglass, machines, reactor, report, shaker, stacking
 from benchmarks.papers.study import Study
 from distsim.errors import DistsimError, InputError
@@ -62,7 +63,7 @@ def _run(study: Study, name: str, docs: bool) -> None:
         report.plot(result.panels, picture)
         print(f"Wrote {picture}\n", flush=True)
     if docs:
-        PAGE.write_text(report.with_table(PAGE.read_text("utf-8"), name, table), "utf-8")
+        write_section(PAGE, name, table)
 
 
 def _options(arguments: list[str] | None) -> argparse.Namespace:

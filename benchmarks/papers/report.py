@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 from PIL import Image
 
+from benchmarks import pages
 from benchmarks.papers.study import Panel
 
 
 def table(rows: list[dict[str, Any]]) -> str:
-    lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
-    text = [f"| {' | '.join(line)} |" for line in lines]
-    return "\n".join([text[0], "|---" * len(rows[0]) + "|", *text[1:]])
-
-
-def with_table(page: str, name: str, text: str) -> str:
-    """The page with a new table after the comment that names the experiment."""
-    changed, found = re.subn(rf"(<!-- {name} -->\n\n)(\|.*\n)*", lambda old: f"{old[1]}{text}\n", page)
-    if found != 1:
-        raise ValueError(f"The page needs one comment <!-- {name} --> and then a blank line.")
-    return changed
+    cells = (list(map(_cell, row.values())) for row in rows)
+    return pages.table(list(rows[0]), cells, left=len(rows[0]))
 
 
 def plot(panels: list[Panel], file: Path) -> None:

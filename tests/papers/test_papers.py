@@ -1,7 +1,12 @@
 """Each experiment of benchmarks/papers at a small size, against the paper's claim or a formula."""
 
+import re
+import shutil
+from pathlib import Path
+
 import pytest
 
+from benchmarks.pages import write_section
 from benchmarks.papers import report
 from benchmarks.papers.__main__ import EXPERIMENTS, PAGE, main
 from benchmarks.papers.study import Study, example
@@ -140,8 +145,9 @@ def test_bad_arguments_are_refused(capsys, arguments, message):
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_the_page_has_a_table_that_the_command_can_replace(name):
-    page = PAGE.read_text("utf-8")
-    changed = report.with_table(page, name, report.table([{"Time": 0.12345, "Count": 1234.4}]))
-    assert f"<!-- {name} -->\n\n| Time | Count |\n|---|---|\n| 0.123 | 1,234 |\n\n" in changed
-    assert changed.count("\n|---") == page.count("\n|---")
+def test_the_page_has_a_table_that_the_command_can_replace(name, tmp_path):
+    before, page = PAGE.read_text("utf-8"), Path(shutil.copy(PAGE, tmp_path))
+    write_section(page, name, report.table([{"Time": 0.12345, "Count": 1234.4}]))
+    changed = page.read_text("utf-8")
+    assert f"{name} -->\n\n| Time | Count |\n| --- | --- |\n| 0.123 | 1,234 |\n\n" in changed
+    assert len(re.findall(r"\n\| ?---", changed)) == len(re.findall(r"\n\| ?---", before))

@@ -1,4 +1,5 @@
 import math
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,7 +40,9 @@ def test_the_command_halves_the_step_reports_a_miss_and_resumes(tmp_path, monkey
     assert snapshots and np.array_equal([path.stat().st_mtime_ns for path in snapshots], written)
 
 
-@pytest.mark.parametrize("arguments", [["silo"], ["--docs", "--small"], ["--measured", "no-such-folder"]])
+@pytest.mark.parametrize(
+    "arguments", [["silo"], ["--docs", "--small"], ["--docs", "anand"], ["--measured", "no-such-folder"]]
+)
 def test_bad_arguments_exit_with_status_2(arguments):
     with pytest.raises(SystemExit, match="2"):
         main(arguments)
@@ -60,10 +63,11 @@ def test_a_figure_is_met_only_at_both_steps(default, halved, expected):
     assert report.verdict(finding, replace(finding, value=halved)) == expected
 
 
-def test_refreshing_the_manual_replaces_each_cases_rows_and_nothing_else():
-    page = before = PAGE.read_text("utf-8")
-    for case in CASES.values():
-        page = report.with_rows(page, case.title, [f"| {case.title} | new |", "|  | newer |"])
-    start, rest = before.split(report.HEADER[1] + "\n", 1)
-    rows = "".join(f"| {case.title} | new |\n|  | newer |\n" for case in CASES.values())
-    assert page == f"{start}{report.HEADER[1]}\n{rows}{rest[rest.index(chr(10) * 2) + 1 :]}"
+def test_refreshing_the_manual_replaces_its_table_and_nothing_else(tmp_path, monkeypatch):
+    page = Path(shutil.copy(PAGE, tmp_path))
+    monkeypatch.setattr("validation.__main__._DOCS", tmp_path)
+    monkeypatch.setattr("validation.__main__.CASES", {"fall": Case("Fall", falling)})
+    main(["--docs", "-o", str(tmp_path / "runs"), "--device", "cpu", "--threads", "1"])
+    start, _, rest = PAGE.read_text("utf-8").partition("| Case | Quantity |")
+    table = (tmp_path / "runs" / "table.md").read_text("utf-8")
+    assert page.read_text("utf-8") == start + table + "\n" + rest.partition("\n\n")[2]
