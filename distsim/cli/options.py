@@ -64,6 +64,12 @@ Centre = Annotated[
     tuple[float, float] | None,
     typer.Option("--centre", metavar="X Y", help="Put the vertical axis here (m)."),
 ]
+Up = Annotated[
+    str | None,
+    typer.Option(
+        "--up", metavar="AXIS", help="Which way is up, such as y or -z. By default, against gravity."
+    ),
+]
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Write the table.")]
@@ -71,7 +77,10 @@ Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Draw 
 
 
 def region_of(
-    box: BoxLimits, cylinder: CylinderLimits, inner_radius: InnerRadius, centre: Centre
+    box: BoxLimits = None,
+    cylinder: CylinderLimits = None,
+    inner_radius: InnerRadius = None,
+    centre: Centre = None,
 ) -> Region | None:
     from distsim.analysis import Box, Cylinder
 

@@ -61,10 +61,9 @@ def profile_figure(
     return figure
 
 
-def history_figure(history: PorosityHistory, region: Region | None) -> Figure:
-    figure, (axes,) = canvas(
-        "Porosity against time", f"In the {region}" if region else "In each frame's bulk"
-    )
+def history_figure(history: PorosityHistory) -> Figure:
+    details = f"In the {history.region}" if history.region else "In each frame's bulk"
+    figure, (axes,) = canvas("Porosity against time", details)
     axes.plot(history.time, history.porosity, marker=".")
     label(axes, "Time (s)", POROSITY)
     return figure

@@ -28,6 +28,10 @@ class Sweep:
     scenes: list[Scene]
     keys: dict[str, list[Any]]  # that differ, spelled as for --set; each has a value in SI for every run
 
+    @property
+    def summary(self) -> str:
+        return f"{len(self.runs):,}, which differ in {', '.join(self.keys) or 'nothing'}"
+
     def each(self, measure: Callable[[Run], Result]) -> list[Result]:
         """Measure every run, with its name on any error or warning."""
         results = []

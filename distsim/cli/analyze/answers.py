@@ -5,29 +5,22 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
+from distsim.cli import options as o
 from distsim.cli.reporting import is_first_rank
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from distsim.analysis import Profile, Work
+    from distsim.analysis import Frame, Profile, Work
 
 Table = Mapping[str, Any]  # A column's name, and its values as an array or a list.
-
-Up = Annotated[
-    str | None,
-    typer.Option(
-        "--up", metavar="AXIS", help="Which way is up, such as y or -z. By default, against gravity."
-    ),
-]
 
 FORMAT_VERSION = 1
 
@@ -48,10 +41,10 @@ class Answer:
 class Outputs:
     """Where an answer goes. Creating one checks the destinations, before any long work."""
 
-    source: Path
-    as_json: bool
-    csv: Path | None
-    plot: Path | None
+    source: o.Source
+    as_json: o.Json = False
+    csv: o.Csv = None
+    plot: o.Plot = None
 
     def __post_init__(self) -> None:
         from distsim.analysis.destinations import check_destination
@@ -64,37 +57,29 @@ class Outputs:
         if self.csv and self.plot and self.csv.resolve() == self.plot.resolve():
             raise InputError(f"{self.csv}: is named by both --csv and --plot. Give two names.")
 
-    def alone(self, measure: Callable[[], Answer]) -> None:
-        """For quick work: under a launcher, the other ranks have nothing to do."""
-        if is_first_rank():
-            with self._naming_source():
-                answer = measure()
-            self._give(answer)
-
-    def shared(self, measure: Callable[[Work], Answer]) -> None:
+    def give(self, measure: Callable[[Work], Answer], parallel: bool = False) -> None:
+        """Measure on the first rank, or in parallel on all, and write the answer from the first."""
         from distsim.analysis import Work
         from distsim.ranks.launcher import failing_together, open_world
+        from distsim.ranks.world import World
 
-        try:
-            world = open_world()
-        except InputError:  # A launcher whose MPI we cannot join: slower, but still right.
-            self.alone(lambda: measure(Work(progress=True)))
+        world = World()
+        with suppress(InputError):  # A launcher whose MPI we cannot join: slower, but still right.
+            world = open_world() if parallel else world
+        if world.size == 1 and not is_first_rank():
             return
-        with failing_together(world), self._naming_source():
-            answer = measure(Work(world.comm, progress=True))
+        with failing_together(world):
+            try:
+                answer = measure(Work(world.comm, progress=True))
+            except InputError as error:
+                place, colon, _ = str(error).partition(": ")
+                if colon and str(self.source) in place:
+                    raise
+                raise InputError(f"{self.source}: {error}") from None
         if world.rank == 0:
-            self._give(answer)
+            self._write(answer)
 
-    @contextmanager
-    def _naming_source(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            if f"{self.source}" in str(error).partition(": ")[0] and ": " in str(error):
-                raise
-            raise InputError(f"{self.source}: {error}") from None
-
-    def _give(self, answer: Answer) -> None:
+    def _write(self, answer: Answer) -> None:
         from distsim.analysis.destinations import write_csv
         from distsim.analysis.plots import save_picture
 
@@ -115,30 +100,34 @@ class Outputs:
             typer.echo(f"\n{_aligned(answer.table)}")
 
 
-def _aligned(table: Table) -> str:
-    rows = [list(table), *([shown(cell) for cell in row] for row in _rows(table))]
-    widths = [max(12, *map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(" ".join(map(str.rjust, row, widths)) for row in rows)
+def attributes(result: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}
+
+
+def bin_limits(edges: Any) -> Table:
+    return {"lo": edges[:-1], "hi": edges[1:]}
+
+
+def cell_limits(axes: str, edges: tuple[Any, Any], cells: Any) -> Table:
+    """For some cells of a map, given as an index along each of its two axes."""
+    columns: dict[str, Any] = {}
+    for axis, along, index in zip(axes, edges, cells, strict=True):
+        columns |= {f"{axis}_lo": along[index], f"{axis}_hi": along[index + 1]}
+    return columns
+
+
+def profile_table(profile: Profile) -> Table:
+    import numpy as np
+
+    if profile.z_edges is None:
+        return {**bin_limits(profile.edges), "porosity": profile.porosity}
+    cells = np.indices(profile.porosity.shape).reshape(2, -1)
+    limits = cell_limits(f"r{profile.axis}", (profile.edges, profile.z_edges), cells)
+    return {**limits, "porosity": profile.porosity.ravel(), "volume": profile.volume.ravel()}
 
 
 def records(table: Table) -> list[dict[str, object]]:
     return [dict(zip(table, row, strict=True)) for row in _rows(table)]
-
-
-def bins_of(profile: Profile) -> Table:
-    import numpy as np
-
-    edges, z = profile.edges, profile.z_edges
-    if z is None:
-        return {"lo": edges[:-1], "hi": edges[1:], "porosity": profile.porosity}
-    ring, layer = np.indices(profile.porosity.shape).reshape(2, -1)
-    limits = {
-        "r_lo": edges[ring],
-        "r_hi": edges[ring + 1],
-        f"{profile.axis}_lo": z[layer],
-        f"{profile.axis}_hi": z[layer + 1],
-    }
-    return {**limits, "porosity": profile.porosity.ravel(), "volume": profile.volume.ravel()}
 
 
 def shown(value: object, unit: str = "") -> str:
@@ -148,15 +137,31 @@ def shown(value: object, unit: str = "") -> str:
     return f"{value:.6g} {unit}".strip() if isinstance(value, float) else str(value)
 
 
+def time_of(frame: Frame) -> float | None:
+    """None for a particle file."""
+    return frame.time if frame.scene else None
+
+
+def time_span(start: float, end: float) -> str:
+    return f"from {start:.6g} to {end:.6g} s"
+
+
+def _aligned(table: Table) -> str:
+    rows = [list(table), *([shown(cell) for cell in row] for row in _rows(table))]
+    widths = [max(12, *map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(" ".join(map(str.rjust, row, widths)) for row in rows)
+
+
 def _rows(table: Table) -> Iterator[tuple[object, ...]]:
     for start in range(0, len(next(iter(table.values()))), _ROWS_AT_ONCE):
-        yield from zip(
-            *(_plain(column[start : start + _ROWS_AT_ONCE]) for column in table.values()), strict=True
-        )
+        columns = [_plain(column[start : start + _ROWS_AT_ONCE]) for column in table.values()]
+        yield from zip(*columns, strict=True)
 
 
 def _plain(value: Any) -> Any:
     """Python's own types, with None for a number that is not finite: null in JSON, an empty cell in CSV."""
+    if hasattr(value, "to_dict"):
+        value = value.to_dict()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, float):
