@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from distsim.errors import InputError
-from distsim.feed.initial import initial_bodies
+from distsim.feed.initial import initial_state
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.bodies import ParticleFill
@@ -45,11 +45,11 @@ def cube(count: int, diameter: Any, fraction: float, keys: dict[str, Any]) -> Sc
 
 
 def main() -> None:
-    initial_bodies(cube(10, 1, 0.1, {}), World())  # Compiles the kernels.
+    initial_state(cube(10, 1, 0.1, {}), World())  # Compiles the kernels.
     for name in sys.argv[1:] or CASES:
         scene, start = cube(*CASES[name]), time.process_time()
         try:
-            outcome = f"{len(initial_bodies(scene, World())):,} placed"
+            outcome = f"{len(initial_state(scene, World()).bodies):,} placed"
         except InputError:
             outcome = "refused"
         print(f"{name:15} {outcome:>17} in {time.process_time() - start:5.1f} s", flush=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from distsim.feed.initial import initial_bodies
+from distsim.feed.initial import initial_state
 from distsim.files.snapshot import write_snapshot
 from distsim.ranks.world import World
 from distsim.scene import ParticleFill, Scene
@@ -54,6 +54,10 @@ def scene_of(*particles, **keys):
 
 def by_id(bodies):
     return bodies.take(np.argsort(bodies.id))
+
+
+def initial_bodies(scene, world):
+    return initial_state(scene, world).bodies
 
 
 def place(scene):

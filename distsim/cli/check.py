@@ -39,9 +39,9 @@ def check(
     ] = None,
 ) -> None:
     """Validate a scene, and estimate its memory and disk space."""
-    from distsim.feed.caught import refuse_caught
     from distsim.feed.files import read_file
-    from distsim.feed.fill import check_fills
+    from distsim.feed.fill_checks import check_fills
+    from distsim.feed.trapped_bodies import refuse_trapped
     from distsim.ranks.world import World
     from distsim.scene import ParticleFile, load_scene
 
@@ -52,7 +52,7 @@ def check(
         for index, entry in enumerate(loaded.particles)
         if isinstance(entry, ParticleFile)
     }
-    refuse_caught(loaded, files, batches, World())
+    refuse_trapped(loaded, files, batches, World())
     lines = list(_describe(loaded, files))
     if is_first_rank():
         print("\n".join(lines))

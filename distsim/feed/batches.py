@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.feed.sizes import graded_radii
+from distsim.ranks.world import World
 from distsim.scene import ParticleFill, Region, Scene
 from distsim.scene.geometry.crystal import Crystal
-from distsim.scene.geometry.space import Floats, Space
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.vectors import Floats, Ints
 from distsim.scene.geometry.walls import stops
+from distsim.scene.sizes import Diameter, number_curve
 
 _CLASSES_PER_DOUBLING = 3
 
@@ -41,29 +42,27 @@ class Part:
     fill: ParticleFill
     members: range
 
-    def radii(self, members: NDArray[np.int64]) -> Floats:
+    def radii(self, members: Ints) -> Floats:
         """Of bounding spheres: those are what is placed."""
         return graded_radii(self.fill.diameter, self.fill.count, members) * self.fill.stretch
 
+    def radius(self, member: int) -> float:
+        return float(self.radii(np.array([member]))[0])
+
     def sample(self, count: int) -> Floats:
         """This many radii, evenly through the part."""
-        return self.radii(
-            self.members.start + ((np.arange(count) + 0.5) * (len(self.members) / count)).astype(np.int64)
-        )
+        offsets = (np.arange(count) + 0.5) * (len(self.members) / count)
+        return self.radii(self.members.start + offsets.astype(np.int64))
 
-    @property
-    def largest(self) -> float:
-        return float(self.radii(np.array([self.members.start]))[0])
-
-    def volume(self, flat: bool) -> float:
-        """If `flat`, the area of their circles."""
+    def volume(self, planar: bool) -> float:
+        """If `planar`, the area of their circles."""
         radii = self.sample(min(len(self.members), 1000))
-        if flat:
+        if planar:
             return math.pi * math.fsum(radii * radii) * len(self.members) / len(radii)
         return 4 / 3 * math.pi * math.fsum(radii * radii * radii) * len(self.members) / len(radii)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     """Parts with one region and one lattice, or about one size. They are placed as one so that they mix."""
 
@@ -82,24 +81,44 @@ class Batch:
     @cached_property
     def radius(self) -> float:
         """The largest."""
-        return max(part.largest for part in self.parts)
+        return max(part.radius(part.members[0]) for part in self.parts)
 
     @property
     def is_equal(self) -> bool:
-        return all(part.radii(np.array([part.members[-1]]))[0] == self.radius for part in self.parts)
+        return all(part.radius(part.members[-1]) == self.radius for part in self.parts)
 
     @cached_property
     def solid_fraction(self) -> float:
-        return sum(part.volume(self.space.flat) for part in self.parts) / max(self.space.volume, 1e-200)
+        return sum(part.volume(self.space.planar) for part in self.parts) / max(self.space.volume, 1e-200)
 
     @property
     def packings(self) -> Packings:
-        return _CIRCLES if self.space.flat else _SPHERES
+        return _CIRCLES if self.space.planar else _SPHERES
 
     @cached_property
     def crystal(self) -> Crystal | None:
         fills = [part.fill for part in self.parts]
         return Crystal.for_fills(fills, self.space) if fills[0].lattice else None
+
+    def own_members(self, world: World) -> list[tuple[Part, Ints]]:
+        """Its member k goes to rank k % size, so that each rank has as many low ids, which win conflicts."""
+        shares, before = [], 0
+        for part in self.parts:
+            first = part.members.start + (world.rank - before) % world.size
+            shares.append((part, np.arange(first, part.members.stop, world.size)))
+            before += len(part.members)
+        return shares
+
+
+def in_region(batches: Sequence[Batch], region: Region) -> tuple[list[Batch], float]:
+    """The batches of one region, and their solid fraction together."""
+    mixture = [batch for batch in batches if batch.region == region]
+    return mixture, sum(batch.solid_fraction for batch in mixture)
+
+
+def graded_radii(diameter: Diameter, count: int, members: Ints) -> Floats:
+    """Members of a set of `count`, largest first, each at the middle of its own equal share of the sizes."""
+    return number_curve(diameter).quantile((count - 0.5 - members) / count) / 2
 
 
 def plan_batches(scene: Scene) -> list[Batch]:
@@ -113,28 +132,27 @@ def plan_batches(scene: Scene) -> list[Batch]:
     for index, fill in enumerate(scene.particles):
         if isinstance(fill, ParticleFill) and fill.count:
             walls = tuple(k for k, wall in enumerate(scene.walls) if stops(wall, 0.0, fill.material))
-            for kind, members in _kinds(fill):
-                groups.setdefault((fill.region, walls, kind), []).append(Part(index, fill, members))
+            for kind, part in _split(Part(index, fill, range(fill.count))):
+                groups.setdefault((fill.region, walls, kind), []).append(part)
     batches = [
         Batch(tuple(parts), region, space(region, walls)) for (region, walls, _), parts in groups.items()
     ]
     return sorted(batches, key=lambda batch: (batch.crystal is None, -batch.radius, batch.space.volume))
 
 
-def _kinds(fill: ParticleFill) -> Iterator[tuple[Hashable, range]]:
-    """Runs of members, each with a key that is shared by those that it may be placed with."""
+def _split(whole: Part) -> Iterator[tuple[Hashable, Part]]:
+    """A fill's parts, each with a key that is shared by those that it may be placed with."""
 
-    def fineness(member: int) -> int:
-        radius = graded_radii(fill.diameter, fill.count, np.array([member]))[0] * fill.stretch
-        return -math.ceil(_CLASSES_PER_DOUBLING * math.log2(radius))
+    def size_class(member: int) -> int:
+        return -math.ceil(_CLASSES_PER_DOUBLING * math.log2(whole.radius(member)))
 
-    members, start = range(fill.count), 0
+    fill, start = whole.fill, 0
     if fill.lattice:
-        yield (fill.lattice, fill.spacing, fill.jitter), members
+        yield (fill.lattice, fill.spacing, fill.jitter), whole
     elif isinstance(fill.diameter, float):
-        yield ("diameter", fill.diameter * fill.stretch), members
+        yield ("diameter", fill.diameter * fill.stretch), whole
     else:
         while start < fill.count:
-            stop = bisect_left(members, fineness(start) + 1, lo=start, key=fineness)
-            yield ("class", fineness(start)), members[start:stop]
+            stop = bisect_left(whole.members, size_class(start) + 1, lo=start, key=size_class)
+            yield ("class", size_class(start)), replace(whole, members=range(start, stop))
             start = stop

@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.feed.doubts import behind_planes, crowded
-from distsim.feed.file_faces import unmatched_faces
+from distsim.feed.given_checks import file_warnings, flattened
 from distsim.feed.new_bodies import at_rest, shaped
 from distsim.feed.numbering import MOST_BODIES
-from distsim.feed.planar import flattened
 from distsim.fields import BodyTable
 from distsim.files.handover import may_lack_queues, read_queues, read_shares
 from distsim.ranks.world import World
@@ -67,11 +65,8 @@ def read_file(scene: Scene, index: int, world: World) -> FileShare:
     earlier = world.together(lambda: read_earlier_run(path, mine)) if rows.from_snapshot else None
     table = _bodies(rows, earlier, scene, entry, place, world)
     table.fixed[:] = is_at(np.array(entry.fixed_at), table)
-    free, name = table.take(~table.fixed) if entry.fixed_at else table, f"particles.{index}"
-    doubts = list(behind_planes(scene, name, free.position, free.material, world))
-    doubts += unmatched_faces(rows, scene, place, world)
-    if not scene.has_shapes:  # Their bounding spheres may well overlap.
-        doubts += crowded(scene, name, free, world)
+    free = table.take(~table.fixed) if entry.fixed_at else table
+    doubts = [f"{place}: {text}" for text in file_warnings(scene, rows, free, world)]
     if earlier and earlier.missing:
         doubts.append(
             f"{place}: the snapshot holds no {', '.join(earlier.missing)}, so the bodies start without their "

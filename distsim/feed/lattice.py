@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.scene.geometry.space import ROUND_OFF, Floats, Space
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints
 
 # Spacings, in pitches, of close-packed rows, face-centred cubes, hexagonal planes and plain cubes.
 _SPACINGS = (0.5, math.sqrt(0.5), math.sqrt(0.75), 1.0)
@@ -20,7 +20,7 @@ _COUNTED_ROWS = 1024  # The area of a wider disc gives its sites closely enough.
 
 @dataclass(frozen=True)
 class Lattice:
-    """Nodes from face to face of the room for centres, at least `pitch` apart.
+    """Nodes from face to face of the range of centres, at least `pitch` apart.
 
     A staggered lattice keeps those whose indices have an even sum, which gives face-centred cubes in
     bulk, hexagons in a sheet and a zigzag in a tube.
@@ -47,7 +47,7 @@ class Lattice:
             return columns * layers
         return even * ((layers + 1) // 2) + (columns - even) * (layers // 2)
 
-    def sites(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Floats]:
+    def sites(self, nodes: Ints) -> tuple[Ints, Floats]:
         """Those of the numbered nodes that are sites, and their positions in [-1, 1]³."""
         i, j, k = np.unravel_index(nodes, self.nodes)
         unit = np.stack([_unit(index, n) for index, n in zip((i, j, k), self.nodes, strict=True)], axis=1)
@@ -57,7 +57,7 @@ class Lattice:
         return nodes[keep], unit[keep]
 
 
-def _unit(index: NDArray[np.intp], nodes: int) -> Floats:
+def _unit(index: Ints, nodes: int) -> Floats:
     return (2 * index - (nodes - 1)) / max(nodes - 1, 1)
 
 
@@ -70,7 +70,7 @@ def loosest_lattice(space: Space, radius: float, sites: float) -> Lattice:
     best = tightest_lattice(space, radius)
     if best.count() < sites:
         return best
-    too_wide = best.pitch + 4 * float(space.room(radius).max())
+    too_wide = best.pitch + 4 * float(space.centre_range(radius).max())
     while too_wide > 1.004 * best.pitch:
         trial = _fullest(space, radius, math.sqrt(best.pitch * too_wide))
         if trial.count() >= sites:
@@ -81,7 +81,8 @@ def loosest_lattice(space: Space, radius: float, sites: float) -> Lattice:
 
 
 def _fullest(space: Space, radius: float, pitch: float) -> Lattice:
-    return max(_candidates((2 * space.room(radius) / pitch).tolist(), space.round, pitch), key=Lattice.count)
+    spans = (2 * space.centre_range(radius) / pitch).tolist()
+    return max(_candidates(spans, space.round, pitch), key=Lattice.count)
 
 
 def _candidates(spans: list[float], round: bool, pitch: float) -> Iterator[Lattice]:

@@ -11,7 +11,7 @@ from distsim.backend.device import Device
 from distsim.errors import InputError
 from distsim.ranks.memory_limits import gpu_limit, host_limit
 from distsim.ranks.world import World
-from distsim.scene import Inlet, ParticleFile, Scene
+from distsim.scene import Inlet, ParticleFile, ParticleFill, Scene
 from distsim.scene.particle_files import ParticleSource
 from distsim.scene.particle_files.snapshot_file import opened_snapshot
 from distsim.scene.particle_files.snapshots import find_snapshots
@@ -29,78 +29,76 @@ def usual_bytes(scene: Scene, bodies: int) -> int:
 
 
 def count_fed(scene: Scene, inlet: Inlet) -> int:
-    """The new bodies that an inlet makes by the scene's end, if it has the room."""
+    """The new bodies that an inlet makes by the scene's end, if it has the space."""
     if not inlet.feeds or inlet.diameter is None:
         return 0
     mass = mean_volume(inlet.diameter) * scene.materials[inlet.material].density
     return int(inlet.bodies_due(scene.time.end, mass) * (1 + 1e-12))
 
 
-def check_stated_counts(scene: Scene, world: World, device: Device | None) -> None:
-    """Collective, before any file's rows are read.
+class MemoryLimits:
+    """Collective. `counts` are the bodies of each of the scene's entries."""
 
-    Outlets may take any number of bodies away. An inlet with no `count` may be meant to top up a vessel.
-    """
-    counts = {"bodies": len(scene.bodies)}
-    room = host_limit(world).size
-    for index, entry in enumerate(scene.particles):
-        counts[f"particles.{index}"] = (
-            world.on_first(partial(_stated_rows, entry, scene.domain.plane, room))
-            if isinstance(entry, ParticleFile)
-            else entry.count
-        )
-    inlets = () if scene.outlets else scene.inlets
-    fed = {f"inlets.{inlet.name}": count_fed(scene, inlet) for inlet in inlets}
-    counted = {name: fed[name] for name, inlet in zip(fed, inlets, strict=True) if inlet.count is not None}
-    for message, certain in _shortages(scene, counts | counted, world, device):
-        if certain:
-            raise InputError(message)
-    for message, certain in _shortages(scene, counts | fed, world, device):
-        if certain:
-            warnings.warn(f"{message} That is, if all find room to enter by time.end.", stacklevel=2)
+    def __init__(self, scene: Scene, world: World, device: Device | None) -> None:
+        self._scene, self._world, self._host = scene, world, host_limit(world)
+        self._gpu = gpu_limit(device, world) if device and world.any(device.name == "gpu") else None
 
+    def check(self, counts: Mapping[str, int]) -> None:
+        for message, certain in self._shortages(counts):
+            if certain:
+                raise InputError(message)
+            warnings.warn(message, stacklevel=2)
 
-def _stated_rows(entry: ParticleFile, plane: str | None, room: float) -> int:
-    """0 if the file does not say, or is too small to be worth a pass."""
-    with suppress(InputError, OSError), warnings.catch_warnings(action="ignore"):  # Reading reports these.
-        if snapshots := find_snapshots(str(entry.file)):
-            with opened_snapshot(snapshots[-1]) as file:
-                return len(file["VTKHDF/Points"])
-        if entry.file.stat().st_size * _LEAST[0] > room:
-            return ParticleSource(entry.file, entry.unit, plane).moments[-1].layout().promised or 0
-    return 0
+    def check_stated_counts(self) -> None:
+        """Before any file's rows are read.
 
+        Outlets may take any number of bodies away. An inlet with no `count` may be meant to top up a vessel.
+        """
+        scene = self._scene
+        counts = {"bodies": len(scene.bodies)}
+        for index, entry in enumerate(scene.particles):
+            counts[f"particles.{index}"] = self._world.on_first(partial(self._stated_count, entry))
+        inlets = {} if scene.outlets else {f"inlets.{inlet.name}": inlet for inlet in scene.inlets}
+        fed = {name: count_fed(scene, inlet) for name, inlet in inlets.items()}
+        counted = {name: fed[name] for name, inlet in inlets.items() if inlet.count is not None}
+        for message, certain in self._shortages(counts | counted):
+            if certain:
+                raise InputError(message)
+        for message, certain in self._shortages(counts | fed):
+            if certain:
+                warnings.warn(f"{message} That is, if all find room to enter by time.end.", stacklevel=2)
 
-def check_memory(scene: Scene, counts: Mapping[str, int], world: World, device: Device | None) -> None:
-    """Collective. `counts` has the bodies of each entry."""
-    for message, certain in _shortages(scene, counts, world, device):
-        if certain:
-            raise InputError(message)
-        warnings.warn(message, stacklevel=2)
+    def _stated_count(self, entry: ParticleFile | ParticleFill) -> int:
+        """0 if a file does not say, or is too small to be worth a pass."""
+        if isinstance(entry, ParticleFill):
+            return entry.count
+        with suppress(InputError, OSError), warnings.catch_warnings(action="ignore"):  # Reading reports them.
+            if snapshots := find_snapshots(str(entry.file)):
+                with opened_snapshot(snapshots[-1]) as file:
+                    return len(file["VTKHDF/Points"])
+            if entry.file.stat().st_size * _LEAST[0] > self._host.size:
+                source = ParticleSource(entry.file, entry.unit, self._scene.domain.plane)
+                return source.moments[-1].layout().promised or 0
+        return 0
 
-
-def _shortages(
-    scene: Scene, counts: Mapping[str, int], world: World, device: Device | None
-) -> Iterator[tuple[str, bool]]:
-    """For each kind of memory that may run out, a message and whether it must."""
-    total, entry = sum(counts.values()), max(counts, key=lambda name: counts[name])
-    least, usual = total * _LEAST[scene.is_rigid], usual_bytes(scene, total)
-    needs = [(host_limit(world), least, usual)]
-    if device and world.any(device.name == "gpu"):
-        table = total * _BESIDE_A_GPU
-        needs = [(gpu_limit(device, world), least, usual), (needs[0][0], table, table)]
-    bodies = f"{counts[entry]:,} bodies" + (f", and {total:,} in all," if total > counts[entry] else "")
-    for limit, least, usual in sorted(needs, key=lambda need: need[0].size >= need[1]):
-        if usual <= limit.size:
-            continue
-        later = f", and about {in_bytes(usual)} as a bed" if usual > least else ""
-        fitting = float(f"{total * limit.size / usual:.2g}")
-        message = (
-            f"{scene.origin}: {entry}: {bodies} need at least {in_bytes(least)} of memory{later}. This job "
-            f"has {in_bytes(limit.size)} ({limit.source}), enough for about {fitting:,.0f}. Use fewer or "
-            f"larger bodies, or {limit.remedy}."
-        )
-        yield message, least > limit.size
+    def _shortages(self, counts: Mapping[str, int]) -> Iterator[tuple[str, bool]]:
+        """For each kind of memory that may run out, a message and whether it must."""
+        scene, total, entry = self._scene, sum(counts.values()), max(counts, key=lambda name: counts[name])
+        needs = [(self._gpu or self._host, total * _LEAST[scene.is_rigid], usual_bytes(scene, total))]
+        if self._gpu:
+            needs.append((self._host, total * _BESIDE_A_GPU, total * _BESIDE_A_GPU))
+        bodies = f"{counts[entry]:,} bodies" + (f", and {total:,} in all," if total > counts[entry] else "")
+        for limit, least, usual in sorted(needs, key=lambda need: need[0].size >= need[1]):
+            if usual <= limit.size:
+                continue
+            later = f", and about {in_bytes(usual)} as a bed" if usual > least else ""
+            fitting = float(f"{total * limit.size / usual:.2g}")
+            message = (
+                f"{scene.origin}: {entry}: {bodies} need at least {in_bytes(least)} of memory{later}. This "
+                f"job has {in_bytes(limit.size)} ({limit.source}), enough for about {fitting:,.0f}. Use "
+                f"fewer or larger bodies, or {limit.remedy}."
+            )
+            yield message, least > limit.size
 
 
 def in_bytes(count: float) -> str:

@@ -8,9 +8,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.feed.planar import turns_in_plane
 from distsim.fields import BodyTable
-from distsim.scene import ParticleFile, ParticleFill, Scene
+from distsim.scene import Inlet, ParticleFile, ParticleFill, Scene
 from distsim.scene.bodies import Body
 from distsim.scene.geometry.vectors import Floats
 from distsim.scene.grains import Grains
@@ -19,7 +18,7 @@ from distsim.shapes.rotations import IDENTITY, random_orientations
 
 def at_rest(
     scene: Scene,
-    entry: Body | ParticleFile | ParticleFill,
+    entry: Body | Inlet | ParticleFile | ParticleFill,
     ids: NDArray[np.int64],
     position: Floats,
     radius: Floats,
@@ -67,9 +66,15 @@ def grains(spheres: BodyTable, scene: Scene, entry: Grains, keys: NDArray[np.int
     if entry.orientation is None:
         orientation = random_orientations(scene.seed, keys)
         if scene.domain.across is not None:
-            orientation = turns_in_plane(orientation, scene.domain.across)
+            orientation = _about_normal(orientation, scene.domain.across)
     else:
         orientation = np.tile(entry.orientation, (len(keys), 1))
     return shaped(
         spheres, scene, np.full(len(keys), scene.catalogue.number(entry.body), np.int32), orientation
     )
+
+
+def _about_normal(orientations: Floats, across: int) -> Floats:
+    """Rotations with no preferred direction become rotations about the normal with no preferred angle."""
+    kept = np.where(np.isin(range(4), (0, 1 + across)), orientations, 0.0)
+    return np.asarray(kept / np.sqrt((kept * kept).sum(axis=1, keepdims=True)))

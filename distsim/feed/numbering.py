@@ -18,13 +18,13 @@ def first_ids(scene: Scene, counts: Sequence[int], kept: Mapping[int, range]) ->
     that bring their own, which get 0 unless an earlier such entry has the same ids. The others follow
     the [[bodies]], and so every id that an earlier run has used.
     """
-    held: list[range] = []
-    _check_room(scene, "bodies", scene.body_ids.start, len(scene.bodies))
+    used: list[range] = []
+    _check_ids_suffice(scene, "bodies", scene.body_ids.start, len(scene.bodies))
     offsets, free = [], scene.body_ids.stop
     for index, count in enumerate(counts):
         span = kept.get(index, range(count))
-        if index in kept and not any(_meet(span, other) for other in held):
-            held.append(span)
+        if index in kept and not any(_overlap(span, other) for other in used):
+            used.append(span)
             offsets.append(0)
             continue
         if index in kept:
@@ -33,17 +33,17 @@ def first_ids(scene: Scene, counts: Sequence[int], kept: Mapping[int, range]) ->
                 "get higher ones, in the same order.",
                 stacklevel=2,
             )
-        _check_room(scene, f"particles.{index}", free, len(span))
+        _check_ids_suffice(scene, f"particles.{index}", free, len(span))
         offsets.append(free - span.start)
         free += len(span)
     return offsets, free
 
 
-def _meet(first: range, second: range) -> bool:
+def _overlap(first: range, second: range) -> bool:
     return max(first.start, second.start) < min(first.stop, second.stop)
 
 
-def _check_room(scene: Scene, entry: str, start: int, count: int) -> None:
+def _check_ids_suffice(scene: Scene, entry: str, start: int, count: int) -> None:
     if start + count > MOST_BODIES:
         raise InputError(
             f"{scene.origin}: {entry}: {count:,} spheres are too many. A scene has ids for at most "

@@ -6,8 +6,9 @@ overlap share a point, so some rank sees both, whatever their sizes and wherever
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,21 @@ from numpy.typing import NDArray
 from distsim.feed.grid import Grid, build_grids, kernels
 from distsim.fields import Columns
 from distsim.ranks.world import World
-from distsim.scene.geometry.images import Images
-from distsim.scene.geometry.space import Floats, Space, Spheres
+from distsim.scene import Domain, Scene
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.vectors import Floats, Ints, Mask, Spheres, wrapped
+from distsim.shapes.covers import cover
+from distsim.shapes.rotations import apply, matrices
 
 _CHUNK = 1 << 13  # Spheres that stay in the cache from one grid to the next.
+_LARGE = 3  # Times the size of the new spheres.
 
 
 @dataclass(frozen=True)
 class Slabs:
-    world: World
-    axis: int
-    cuts: Floats
+    world: World = field(default_factory=World)
+    axis: int = 0
+    cuts: Floats = field(default_factory=lambda: np.empty(0))
 
     @staticmethod
     def through(world: World, spaces: Sequence[Space], counts: Sequence[int]) -> Slabs:
@@ -50,80 +55,117 @@ class Slabs:
         ranks = np.arange(len(rows)) + (first + copies - np.cumsum(copies))[rows]
         return self.world.route({name: column.take(rows, axis=0) for name, column in columns.items()}, ranks)
 
-    def ask(self, columns: Columns, answer: Callable[[Columns], NDArray[Any]]) -> NDArray[Any]:
-        """For each row, the sum of the integers that `answer` gives it in the slabs that it touches."""
+    def sum_of(self, function: Callable[..., NDArray[Any]], **columns: NDArray[Any]) -> NDArray[Any]:
+        """For each row, the sum of the integers that `function` gives it in the slabs that it touches."""
         size, count = self.world.size, len(columns["spheres"])
         if size == 1:
-            return answer(columns)
-        copies = self.spread({**columns, "home": np.arange(count) * size + self.world.rank})
-        answers = answer(copies)
-        rows, ranks = np.divmod(copies["home"], size)
-        replies = self.world.route({"row": rows, "answer": answers}, ranks)
-        sums = np.zeros((count, *answers.shape[1:]), answers.dtype)
-        np.add.at(sums, replies["row"], replies["answer"])
+            return function(**columns)
+        copies = self.spread({**columns, "origin": np.arange(count) * size + self.world.rank})
+        rows, ranks = np.divmod(copies.pop("origin"), size)
+        replies = self.world.route({"row": rows, "value": function(**copies)}, ranks)
+        sums = np.zeros((count, *replies["value"].shape[1:]), replies["value"].dtype)
+        np.add.at(sums, replies["row"], replies["value"])
         return sums
-
-    def outranked(self, spheres: Spheres, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Which spheres overlap one with a lower id, on any rank."""
-        lost: NDArray[np.bool_] = self.ask({"spheres": spheres, "id": ids}, _outranked) > 0
-        return lost
-
-
-def _outranked(copies: Columns) -> NDArray[np.int32]:
-    ids, grids = copies["id"], build_grids(copies["spheres"])
-    member_ids = [ids[grid.rows] for grid in grids]
-    result = np.empty(len(ids), np.int32)
-    for asking, asking_ids in zip(grids, member_ids, strict=True):  # In cell order, for the cache.
-        blocked = np.zeros(len(asking_ids), np.int32)
-        for grid, grid_ids in zip(grids, member_ids, strict=True):
-            kernels().block_outranked(
-                len(blocked), *grid.arguments, grid_ids, asking.members, asking_ids, blocked
-            )
-        result[asking.rows] = blocked
-    return result
 
 
 @dataclass(frozen=True)
 class Occupancy:
-    """Spheres that new spheres must avoid. Every method is collective.
+    """Spheres that new spheres must avoid. Its methods are collective over the ranks of `slabs`.
 
     It never changes, so a failed way of placing leaves nothing to undo.
     """
 
-    slabs: Slabs
-    images: Images
+    domain: Domain
+    reach: float  # The largest radius of a new sphere.
+    slabs: Slabs = field(default_factory=Slabs)
     # Each tier is several times smaller than the one before: adding a few spheres sorts only a few.
     tiers: tuple[list[Grid], ...] = ()
 
+    @property
+    def world(self) -> World:
+        return self.slabs.world
+
+    @property
+    def grids(self) -> list[Grid]:
+        return [grid for tier in self.tiers for grid in tier]
+
     def adding(self, spheres: Spheres) -> Occupancy:
-        parts, tiers = (
-            [self.slabs.spread({"spheres": self.images.of(spheres)[0]})["spheres"]],
-            list(self.tiers),
-        )
+        parts = [self.slabs.spread({"spheres": self.with_images(spheres)[0]})["spheres"]]
+        tiers = list(self.tiers)
         while tiers and sum(len(grid.members) for grid in tiers[-1]) <= 6 * sum(map(len, parts)):
             parts += [grid.members for grid in tiers.pop()]
         return replace(self, tiers=(*tiers, build_grids(np.concatenate(parts))))
 
-    def free_rows(self, spheres: Spheres, space: Space | None = None) -> NDArray[np.intp]:
-        """The rows of the spheres that the space admits and that overlap nothing here, but each other."""
-        rows = np.flatnonzero(self.slabs.ask({"spheres": self.images.wrap(spheres)}, self._blocked) == 0)
-        return rows if space is None else rows[space.admitted(spheres.take(rows, axis=0))]
+    def free_rows(self, spheres: Spheres, space: Space | None = None) -> Ints:
+        """The rows of the spheres that the space allows and that overlap nothing here, but each other."""
+        rows = np.flatnonzero(self.slabs.sum_of(self._overlaps, spheres=wrapped(spheres, self.domain)) == 0)
+        return rows if space is None else rows[space.allows(spheres.take(rows, axis=0))]
 
-    def outranked(self, spheres: Spheres, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Which spheres overlap one with a lower id, or an image of one."""
-        copies, originals = self.images.of(spheres)
-        return self.slabs.outranked(copies, ids[originals])[: len(spheres)]
+    def overlap_lower_ids(self, spheres: Spheres, ids: Ints) -> Mask:
+        """Which of these spheres overlap another of them that has a lower id, on any rank."""
+        copies, rows = self.with_images(spheres)
+        return self.slabs.sum_of(_overlap_lower_ids, spheres=copies, ids=ids[rows])[: len(spheres)] > 0
 
-    def _blocked(self, copies: Columns) -> NDArray[np.int32]:
-        spheres, grids = copies["spheres"], [grid for tier in self.tiers for grid in tier]
-        blocked = np.zeros(len(spheres), np.int32)
+    def choose_in_turn(self, spheres: Spheres, bodies: Ints) -> Mask:
+        """On one rank: for each run of one body's spheres, the first that overlaps none chosen before."""
+        chosen = np.zeros(len(spheres), np.int32)
+        if len(spheres):
+            grid = Grid(*self.with_images(spheres))
+            choice = len(spheres), wrapped(spheres, self.domain), bodies, chosen
+            kernels().choose_in_turn(1, *grid.arguments, grid.rows, *choice)
+        return chosen > 0
+
+    def with_images(self, spheres: Spheres) -> tuple[Spheres, Ints]:
+        """The wrapped spheres and then their copies across periodic faces, and the row that each is from."""
+        spheres, rows = wrapped(spheres, self.domain), np.arange(len(spheres))
+        for name, (low, high) in self.domain.periodic.items():
+            axis, period = "xyz".index(name), high - low
+            along = spheres[:, axis] - low
+            margin = 1.02 * (spheres[:, 3] + self.reach)  # Relaxing enlarges the spheres.
+            up, down = np.flatnonzero(along < margin), np.flatnonzero(along > period - margin)
+            copied = np.concatenate([up, down])
+            copies = spheres[copied]
+            copies[:, axis] += np.repeat([period, -period], [len(up), len(down)])
+            spheres, rows = np.concatenate([spheres, copies]), np.concatenate([rows, rows[copied]])
+        return spheres, rows
+
+    def _overlaps(self, spheres: Spheres) -> NDArray[np.int32]:
+        grids, overlaps = self.grids, np.zeros(len(spheres), np.int32)
         if not grids:
-            return blocked
+            return overlaps
         order = max(grids, key=lambda grid: len(grid.members)).visiting_order(spheres)
         for first in range(0, len(order), _CHUNK):
             rows = order[first : first + _CHUNK]
-            chunk, answers = spheres.take(rows, axis=0), np.zeros(len(rows), np.int32)
+            chunk, marks = spheres.take(rows, axis=0), np.zeros(len(rows), np.int32)
             for grid in grids:
-                kernels().block_overlapping(len(rows), *grid.arguments, chunk, answers)
-            blocked[rows] = answers
-        return blocked
+                kernels().mark_overlaps(len(rows), *grid.arguments, chunk, marks)
+            overlaps[rows] = marks
+        return overlaps
+
+
+def _overlap_lower_ids(spheres: Spheres, ids: Ints) -> NDArray[np.int32]:
+    grids, result = [(grid, ids[grid.rows]) for grid in build_grids(spheres)], np.empty(len(ids), np.int32)
+    for own, own_ids in grids:  # In cell order, for the cache.
+        marks = np.zeros(len(own_ids), np.int32)
+        for grid, grid_ids in grids:
+            kernels().mark_lower_ids(len(marks), *grid.arguments, grid_ids, own.members, own_ids, marks)
+        result[own.rows] = marks
+    return result
+
+
+def covering_spheres(scene: Scene, poses: Floats, new_radius: float) -> Spheres:
+    """Spheres that cover some bodies: rows of centre, bounding radius, and perhaps orientation and shape.
+
+    The bounding sphere of a piston, a blade or a bucket would shut the new spheres out of most of their
+    vessel, so such a body becomes many small spheres.
+    """
+    if poses.shape[1] == 4:
+        return poses
+    large = (poses[:, 8] > 0) & (poses[:, 3] > _LARGE * new_radius)
+    spheres = [poses[~large, :4]]
+    for pose in poses[large]:
+        radius = pose[3]
+        slack = 2.0 ** math.floor(math.log2(new_radius / radius))  # Bodies of about one size share a cover.
+        own = cover(scene.shape_table, int(pose[8]), slack) * radius
+        spheres.append(np.column_stack([pose[:3] + apply(matrices(pose[4:8]), own[:, :3]), own[:, 3]]))
+    return np.concatenate(spheres)

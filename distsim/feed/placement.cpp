@@ -78,31 +78,40 @@ INLINE bool any_overlap(const Cells& cells, In<int> starts, In<double> members, 
         i64 first = cells.slot(low.x, y, z), last = cells.slot(high.x, y, z), line[2] = {y, z};
         return first <= last ? among(first, last, line) : among(first, cells.mask, line) || among(0, last, line);
     };
-    if (along_x(own.y, own.z)) return true;  // Most refusals come from here.
+    if (along_x(own.y, own.z)) return true;  // Most overlaps are found here.
     for (i64 z = low.z; z <= high.z; ++z)
         for (i64 y = low.y; y <= high.y; ++y)
             if ((y != own.y || z != own.z) && along_x(y, z)) return true;
     return false;
 }
 
-KERNEL block_overlapping(int row, In<double> layout, In<int> starts, In<double> members, In<double> spheres,
-                         Out<int> blocked) {
+KERNEL mark_overlaps(int row, In<double> layout, In<int> starts, In<double> members, In<double> spheres, Out<int> marks) {
     i64 at = 4 * i64(row);
-    if (!blocked[row])
-        blocked[row] = any_overlap(Cells(layout), starts, members, read_vec<double>(spheres, at), spheres[at + 3],
-                                   [](i64, const i64*) { return true; });
+    if (!marks[row])
+        marks[row] = any_overlap(Cells(layout), starts, members, read_vec<double>(spheres, at), spheres[at + 3],
+                                 [](i64, const i64*) { return true; });
 }
 
-KERNEL block_outranked(int row, In<double> layout, In<int> starts, In<double> members, In<i64> member_ids,
-                       In<double> spheres, In<i64> ids, Out<int> blocked) {
+KERNEL mark_lower_ids(int row, In<double> layout, In<int> starts, In<double> members, In<i64> member_ids,
+                      In<double> spheres, In<i64> ids, Out<int> marks) {
     i64 at = 4 * i64(row);
-    if (!blocked[row])
-        blocked[row] = any_overlap(Cells(layout), starts, members, read_vec<double>(spheres, at), spheres[at + 3],
-                                   [&](i64 k, const i64*) { return member_ids[k] < ids[row]; });
+    if (!marks[row])
+        marks[row] = any_overlap(Cells(layout), starts, members, read_vec<double>(spheres, at), spheres[at + 3],
+                                 [&](i64 k, const i64*) { return member_ids[k] < ids[row]; });
+}
+
+// Each body takes the first of its spheres that overlaps no chosen one. Member k is sphere member_rows[k] or its image.
+TASK_KERNEL choose_in_turn(int task, In<double> layout, In<int> starts, In<double> members, In<i64> member_rows, int count,
+                           In<double> spheres, In<i64> bodies, Out<int> chosen) {
+    auto is_chosen = [&](i64 k, const i64*) { return chosen[member_rows[k]] != 0; };
+    for (i64 row = 0, served = -1; row < count; ++row)
+        if (bodies[row] != served &&
+            !any_overlap(Cells(layout), starts, members, read_vec<double>(spheres, 4 * row), spheres[4 * row + 3], is_chosen))
+            chosen[row] = 1, served = bodies[row];
 }
 
 // Adds to four integers a sphere: the move that would undo its share of each overlap with the members,
-// and the overlaps deeper than the skin, in 2^-30 of its radius. Integers add up alike in any order, and
+// and the overlaps deeper than the swelling, in 2^-30 of its radius. Integers add up alike in any order, and
 // a pair counts only in the slab where the two begin to share the slab axis.
 KERNEL push_apart(int row, In<double> layout, In<int> starts, In<double> members, int members_move,
                   In<double> spheres, double swelling, int axis, double slab_low, double slab_high, Out<i64> pushes) {

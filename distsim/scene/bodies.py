@@ -168,7 +168,7 @@ def _complete(entry: ParticleFile | ParticleFill, info: ValidationInfo) -> Parti
     elif entry.mass is None and entry.height is None and "count" in entry.model_fields_set:
         return entry
     else:
-        from distsim.scene.geometry.amounts import implied_count
+        from distsim.scene.geometry.fill_counts import implied_count
 
         count = implied_count(
             entry, tables["materials"], tables["walls"], tables["domain"], tables["gravity"]

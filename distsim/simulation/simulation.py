@@ -13,7 +13,7 @@ from distsim.backend.select import open_device
 from distsim.engine.engine import Engine, State, StepReport
 from distsim.engine.starting import start_engine
 from distsim.errors import CrushError
-from distsim.feed.memory import check_memory
+from distsim.feed.memory import MemoryLimits
 from distsim.fields import BodyTable, Columns, joined
 from distsim.files.handover import next_ids
 from distsim.files.triggers import reached
@@ -56,7 +56,8 @@ class Simulation:
             saved = self._recorder.saved_state() if self._recorder else None
             self.resumed = saved is not None
             if saved:
-                check_memory(scene, {"its checkpoint": saved.values["report"]["bodies"]}, world, self._device)
+                counts = {"its checkpoint": saved.values["report"]["bodies"]}
+                MemoryLimits(scene, world, self._device).check(counts)
             self._engine = (
                 start_engine(scene, self._device, world)
                 if saved is None

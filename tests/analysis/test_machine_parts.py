@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fill_scenes import initial_bodies
 from scipy.spatial import KDTree
 from synthetic_beds import DIAMETER, FLOOR, frame_of, lattice, scene_with, write_run
 from synthetic_runs import MASS, WEIGHT, bodies, janssen_column, write_rows
@@ -22,7 +23,6 @@ from distsim.analysis import (
 )
 from distsim.analysis.beds import is_grain
 from distsim.analysis.convex import pieces_of
-from distsim.feed.initial import initial_bodies
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import Scene

@@ -6,6 +6,7 @@ from dataclasses import replace
 import h5py
 import numpy as np
 import pytest
+from fill_scenes import initial_bodies
 from in_process import command_runner, read_rows
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 from scipy.spatial.transform import Rotation
@@ -17,7 +18,6 @@ from distsim.analysis.pictures.camera import Camera
 from distsim.analysis.pictures.raster import DepthBuffer
 from distsim.analysis.weights import masses
 from distsim.errors import InputError
-from distsim.feed.initial import initial_bodies
 from distsim.ranks.world import World
 from distsim.scene import Scene
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command_folder import distsim_in_a_folder  # noqa: F401
+from fill_scenes import initial_bodies
 from in_process import read_rows
 from scipy.optimize import minimize
 from scipy.spatial import cKDTree
@@ -17,7 +18,6 @@ from distsim import InputError, open_run
 from distsim.analysis import Frame, export_frame
 from distsim.analysis.exporting import separation
 from distsim.analysis.obstacles import shape_obstacles
-from distsim.feed.initial import initial_bodies
 from distsim.ranks.world import World
 from distsim.scene import Scene
 

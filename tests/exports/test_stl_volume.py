@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from fill_scenes import initial_bodies
 from synthetic_beds import FLOOR, frame_of, lattice, scene_with, tube
 
 from distsim.analysis import Frame, export_frame
-from distsim.feed.initial import initial_bodies
 from distsim.ranks.world import World
 from distsim.scene import Scene
 

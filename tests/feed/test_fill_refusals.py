@@ -9,15 +9,15 @@ from fill_scenes import (
     cylinder,
     fill,
     fill_to,
+    initial_bodies,
     periodic,
     plane,
     scene_of,
 )
 
 from distsim.errors import InputError
-from distsim.feed.fill import check_fills
-from distsim.feed.initial import initial_bodies
-from distsim.feed.replica import would_jam
+from distsim.feed.fill_checks import check_fills
+from distsim.feed.relax import would_jam
 from distsim.ranks.world import World
 from distsim.scene import load_scene
 

@@ -21,7 +21,7 @@ from fill_scenes import (
 from scipy.spatial import cKDTree
 
 from distsim.scene import BoxWall, ConeWall, load_scene
-from distsim.scene.geometry.space import wall_distance
+from distsim.scene.geometry.walls import wall_distance
 from distsim.scene.tessellation import revolved
 
 MESHES = Path(__file__).parents[3] / "shared/data/meshes"

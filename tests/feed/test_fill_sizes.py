@@ -3,7 +3,8 @@ import pytest
 from fill_scenes import box, fill, place, scene_of
 from scipy import stats
 
-from distsim.feed.sizes import draw_radii, graded_radii
+from distsim.feed.batches import graded_radii
+from distsim.feed.flow.inlets import draw_radii
 from distsim.scene import ParticleFill, Scene
 from distsim.scene.sizes import size_range
 

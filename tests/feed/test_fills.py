@@ -19,10 +19,8 @@ from hypothesis import strategies as st
 from scipy.stats import kstest
 
 from distsim.feed.lattice import Lattice
-from distsim.feed.occupancy import Occupancy, Slabs
-from distsim.ranks.world import World
-from distsim.scene import load_scene
-from distsim.scene.geometry.images import Images
+from distsim.feed.occupancy import Occupancy
+from distsim.scene import Domain, load_scene
 
 pytestmark = pytest.mark.filterwarnings(STRADDLING)
 
@@ -125,13 +123,27 @@ def test_overlap_tests_agree_with_brute_force(seed, count, size_ratio, length):
     spheres = np.column_stack([rng.random((count, 3)) * [6, length, 6], size_ratio ** -rng.random(count)])
     distance = np.linalg.norm(spheres[:, None, :3] - spheres[:, :3], axis=2)
     overlaps = distance < spheres[:, None, 3] + spheres[:, 3]
-    slabs, half = Slabs(World(), 0, np.empty(0)), count // 2
+    empty, half = Occupancy(Domain(), 1.0), count // 2
     np.testing.assert_array_equal(
-        slabs.outranked(spheres, np.arange(count)), np.tril(overlaps, -1).any(axis=1)
+        empty.overlap_lower_ids(spheres, np.arange(count)), np.tril(overlaps, -1).any(axis=1)
     )
-    taken = Occupancy(slabs, Images()).adding(spheres[3:half]).adding(spheres[: min(3, half)])
+    taken = empty.adding(spheres[3:half]).adding(spheres[: min(3, half)])
     free = np.flatnonzero(~overlaps[half:, :half].any(axis=1))
     np.testing.assert_array_equal(taken.free_rows(spheres[half:]), free)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 40), st.sampled_from([2, 6]))
+def test_choosing_in_turn_agrees_with_brute_force_across_a_period(seed, count, period):
+    rng = np.random.default_rng(seed)
+    spheres = np.column_stack([rng.uniform(-4, 4, (3 * count, 3)), rng.uniform(0.2, 1, 3 * count)])
+    apart = spheres[:, None, :3] - spheres[:, :3]
+    apart[..., 0] -= period * np.rint(apart[..., 0] / period)
+    overlaps = np.linalg.norm(apart, axis=2) < spheres[:, None, 3] + spheres[:, 3]
+    bodies, expected = np.arange(3 * count) // 3, np.zeros(3 * count, bool)
+    for row, body in enumerate(bodies):
+        expected[row] = not expected[overlaps[row] | (bodies == body)].any()
+    empty = Occupancy(Domain(**periodic(period, 0, 0)), 1.0)
+    np.testing.assert_array_equal(empty.choose_in_turn(spheres, bodies), expected)
 
 
 @given(st.tuples(*[st.integers(1, 14)] * 3), st.booleans(), st.booleans())

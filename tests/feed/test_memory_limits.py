@@ -4,6 +4,7 @@ import resource
 import warnings
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from fill_scenes import CUBE, box, cylinder, fill, place, plane, scene_of
 from in_process import command_runner
@@ -11,7 +12,7 @@ from in_process import command_runner
 from distsim import InputError, Simulation
 from distsim.feed import initial
 from distsim.feed.batches import plan_batches
-from distsim.feed.memory import check_memory
+from distsim.feed.memory import MemoryLimits
 from distsim.ranks import memory_limits
 from distsim.ranks.memory_limits import host_limit
 from distsim.ranks.world import World
@@ -95,9 +96,9 @@ def test_what_cannot_fit_is_refused_and_what_may_not_gets_a_warning():
     with pytest.raises(
         InputError, match=r"particles\.1: 1,000,000,000 bodies.*250 GB.*68\.7 GB \(physical.*nodes"
     ):
-        check_memory(SCENE, {"particles.0": 5, "particles.1": 10**9}, World(), None)
+        MemoryLimits(SCENE, World(), None).check({"particles.0": 5, "particles.1": 10**9})
     with pytest.warns(UserWarning, match="about 160 GB as a bed"):
-        check_memory(SCENE, {"particles.0": 2 * 10**8}, World(), None)
+        MemoryLimits(SCENE, World(), None).check({"particles.0": 2 * 10**8})
 
 
 @pytest.mark.parametrize("kind", ["snapshot", "dump"])
@@ -132,7 +133,7 @@ def test_a_gpu_holds_the_bed_in_its_own_memory():
     card = SimpleNamespace(mem_info=(0, 16 * 10**9), id=0)
     gpu = SimpleNamespace(name="gpu", xp=SimpleNamespace(cuda=SimpleNamespace(Device=lambda: card)))
     with pytest.raises(InputError, match=r"16 GB \(GPU memory\).*more GPUs"):
-        check_memory(SCENE, {"particles.0": 7 * 10**7}, World(), gpu)
+        MemoryLimits(SCENE, World(), gpu).check({"particles.0": 7 * 10**7})
 
 
 def test_check_does_not_count_the_sites_of_a_vast_lattice(tmp_path, capsys, monkeypatch):
@@ -151,4 +152,4 @@ def test_counting_a_lattice_by_blocks_agrees_with_testing_every_site(lattice, re
     walls = [plane([0, 0, 3], [0.1, 0, 1]), cylinder(9, 12, base=(9, 9, 9))]
     scene = scene_of({"region": region, "diameter": 1.0, "lattice": lattice}, walls=walls)
     crystal = plan_batches(scene)[0].crystal
-    assert crystal.count() == len(crystal.sites(0, crystal.nodes)[0])
+    assert crystal.count() == len(crystal.sites(np.arange(crystal.nodes))[0])

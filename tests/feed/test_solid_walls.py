@@ -23,11 +23,11 @@ from wall_scenes import mesh_wall, turned
 
 from distsim import InputError
 from distsim.feed.batches import plan_batches
-from distsim.feed.caught import refuse_caught
 from distsim.feed.files import read_file
+from distsim.feed.trapped_bodies import refuse_trapped
 from distsim.ranks.world import World
 from distsim.scene import ParticleFile
-from distsim.scene.geometry import solids
+from distsim.scene.geometry import triangles
 from distsim.scene.tessellation import box as box_triangles
 
 FLOOR = plane([0, 0, 0], [0, 0, 1])
@@ -49,7 +49,7 @@ def given(folder, centres):
 
 def judge(scene):
     entries = [k for k, entry in enumerate(scene.particles) if isinstance(entry, ParticleFile)]
-    refuse_caught(
+    refuse_trapped(
         scene, {k: read_file(scene, k, World()).table for k in entries}, plan_batches(scene), World()
     )
 
@@ -137,8 +137,8 @@ def test_an_inlet_fills_a_closed_vessel_that_moves_later():
 
 
 def test_each_of_many_solids_is_examined_once(monkeypatch):
-    examined = []
-    monkeypatch.setattr(solids, "closed_skins", lambda triangles: examined.append(1) or [triangles])
+    examined, mesh = [], triangles.Mesh
+    monkeypatch.setattr(triangles, "Mesh", lambda corners: examined.append(1) or mesh(corners))
     walls = [box(0.1, 0.1, 0.1, low=(0.3 * k, 5.5, 5.5)) for k in range(36)]
     place(scene_of(fill(CUBE, 20), walls=walls))
     assert len(examined) == len(walls)

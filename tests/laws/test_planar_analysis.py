@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from fill_scenes import initial_bodies
 from in_process import command_runner
 from law_scenes import STRIBECK, XZ, sheet
 from rigid_scenes import turn
@@ -14,7 +15,6 @@ from distsim import analysis
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.fields import ColourScale, find_field
 from distsim.analysis.pictures.view import Style, View
-from distsim.feed.initial import initial_bodies
 from distsim.ranks.world import World
 
 ROW = 0.1 * math.sqrt(3) / 2

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from fill_scenes import initial_bodies
 from law_scenes import STRIBECK, XZ, sheet
 from rigid_scenes import box, turn
 from scenes import FLOOR, GRAVITY, RADIUS, final_frame, scene, sphere, start
@@ -11,7 +12,6 @@ from scipy.spatial import KDTree
 
 import distsim
 from distsim.errors import InputError
-from distsim.feed.initial import initial_bodies
 from distsim.ranks.world import World
 
 

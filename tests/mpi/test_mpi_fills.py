@@ -2,10 +2,20 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from fill_scenes import CUBE, SCENES, STRADDLING, box, by_id, earlier_run, fill, fill_to, scene_of
+from fill_scenes import (
+    CUBE,
+    SCENES,
+    STRADDLING,
+    box,
+    by_id,
+    earlier_run,
+    fill,
+    fill_to,
+    initial_bodies,
+    scene_of,
+)
 
 from distsim.errors import InputError
-from distsim.feed.initial import initial_bodies
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 

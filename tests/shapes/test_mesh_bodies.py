@@ -7,11 +7,11 @@ import h5py
 import numpy as np
 import pytest
 import scenes
+from fill_scenes import initial_bodies
 from mesh_samples import SQUARE, binary_stl
 
 from distsim import Scene
 from distsim.errors import InputError
-from distsim.feed.initial import initial_bodies
 from distsim.files.changes import identify, unsafe_changes
 from distsim.files.snapshot import write_snapshot
 from distsim.ranks.world import World

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 import scenes
+from fill_scenes import initial_bodies
 
 from distsim import Scene
 from distsim.errors import InputError
-from distsim.feed.initial import initial_bodies
 from distsim.ranks.world import World
 
 BRICK = {"shape": "box", "size": ["20 cm", 0.1, 0.05], "position": [0, 0, 1]}

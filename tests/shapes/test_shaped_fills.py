@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 import scenes
+from fill_scenes import initial_bodies
 from scipy.spatial.distance import pdist
 
 from distsim import Scene
 from distsim.errors import InputError
-from distsim.feed.initial import initial_bodies
 from distsim.ranks.world import World
 from distsim.shapes import parts
 from distsim.shapes.covers import cover

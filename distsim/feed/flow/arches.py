@@ -8,34 +8,33 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.domain.periodic import wrap
 from distsim.feed.flow.zones import upwards
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import Outlet, Scene, Wall
-from distsim.scene.geometry.space import Floats, Space, dot, wall_distance
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.vectors import Distances, Floats, Ints, Mask, dot, with_radius, wrapped
+from distsim.scene.geometry.walls import wall_distance
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
-Mask = NDArray[np.bool_]
-Distance = Callable[[Wall, Floats, float, str | None, float], tuple[Floats, Floats]]  # As `wall_distance`.
+Distance = Callable[[Wall, Floats, float, str | None, float], Distances]  # As `wall_distance`.
 
 _AT_REST = 0.1  # of √(gd)
 _MOST_SHAKING = 1.0  # of √(gd). Any faster, and a bed that has begun to fall would pass for an arch.
 
 # Probes look for centres round a body. Lengths are in diameters of the largest grain.
-_VOID = np.array([-1.0, -2.0, -3.0])
-_BED = np.array([1.25, 2.25])
-_RING = 1.25, 1.5  # Its radius and height.
+_VOID = np.array([-1.0, -2.0, -3.0])  # Heights where there must be none.
+_BED = np.array([1.25, 2.25])  # Heights where there must be some.
+_RING = 1.25, 1.5  # The radius and height of a ring of more such probes.
 _NEAR = 0.85  # Any pocket that a body can lie in has a centre this near to the first probe.
 _PORE = 1.1  # A probe in a pore of a loose bed still has a centre this near.
-_BEAD = 0.3  # Its radius.
-_STRIDE = 0.25  # Under that radius, so that the bead crosses no wall.
-_STRIDES = 14
-_DROP = 2.0
+_BEAD = 0.3  # The radius of a small sphere that tests for walls.
+_MOVE = 0.25  # Under that radius, so that the bead crosses no wall.
+_MOVES = 14
+_DROP = 2.0  # If the bead falls this far, no wall holds the body.
 
 
 def arched(
@@ -52,23 +51,23 @@ def arched(
     still = np.flatnonzero(grains & (dot(bodies.velocity, bodies.velocity) < slow**2))
     if not world.any(len(still) > 0):
         return BodyTable.zeros()
-    crowd, step = _Crowd(scene, bodies, diameter), up * diameter
+    search, step = _BodySearch(scene, bodies, diameter), up * diameter
     for depth in _VOID:  # What this rank can rule out by itself is not sent.
-        still = still[~crowd.near(bodies.position[still] + depth * step, _NEAR)]
-    way, free = _ways_down(scene, time, bodies.take(still), step, distance)
+        still = still[~search.near(bodies.position[still] + depth * step, _NEAR)]
+    path, free = _paths_down(scene, time, bodies.take(still), step, distance)
     found = BodyTable.join(world.gather(bodies.take(still[free])))
-    way = np.concatenate(world.gather(way[free]))
+    path = np.concatenate(world.gather(path[free]))
 
     def near(probes: Floats, reach: float) -> Mask:
-        answers = world.gather(crowd.near(probes.reshape(-1, 3), reach))
+        answers = world.gather(search.near(probes.reshape(-1, 3), reach))
         return np.asarray(np.any(answers, axis=0)).reshape(probes.shape[:2])
 
-    centre, around = found.position[:, None], _around(scene, step)
-    over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, way], axis=1), _NEAR).any(axis=1)
+    centre, ring = found.position[:, None], _ring_probes(scene, step)
+    over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, path], axis=1), _NEAR).any(axis=1)
     under_bed = near(centre + _BED[:, None] * step, _PORE).all(axis=1)
-    # A body at the foot of a cliff, beside an open hole, is covered on one side only.
-    walled_off = _walled_off(scene, time, found, around, _BEAD * diameter, distance)
-    covered = (near(centre + around, _PORE) | walled_off).all(axis=1)
+    # A body at the foot of a steep face, beside an open hole, is covered on one side only.
+    walled_off = _walled_off(scene, time, found, ring, _BEAD * diameter, distance)
+    covered = (near(centre + ring, _PORE) | walled_off).all(axis=1)
     found = found.take(np.flatnonzero(over_void & under_bed & covered))
     return found.take(np.argsort(found.id))
 
@@ -83,19 +82,19 @@ def shaking_speed(scene: Scene, time: float) -> float:
     return max(speeds, default=0.0)
 
 
-def outlets_beneath(scene: Scene, position: Floats) -> NDArray[np.intp]:
+def outlets_beneath(scene: Scene, position: Floats) -> Ints:
     """For each place, the index of the nearest outlet that is lower, or -1."""
     up = upwards(scene)
     if up is None:
         return np.full(len(position), -1)
     squares = np.full((1 + len(scene.outlets), len(position)), np.inf)
     for row, outlet in enumerate(scene.outlets, 1):
-        offset = _mouth(outlet, position) - position
+        offset = _entry_points(outlet, position) - position
         squares[row] = np.where(dot(offset, up) < 0, dot(offset, offset), np.inf)
     return np.asarray(squares.argmin(axis=0) - 1)
 
 
-def _mouth(outlet: Outlet, above: Floats) -> Floats:
+def _entry_points(outlet: Outlet, above: Floats) -> Floats:
     """Where bodies from these places would enter it."""
     if outlet.region is None:
         return np.column_stack([above[:, :2], np.full(len(above), outlet.below)])
@@ -103,7 +102,7 @@ def _mouth(outlet: Outlet, above: Floats) -> Floats:
     return space.to_world(space.confine(space.to_local(above), 0.0))
 
 
-def _around(scene: Scene, step: Floats) -> Floats:
+def _ring_probes(scene: Scene, step: Floats) -> Floats:
     """Offsets to a ring of probes above a body. A planar scene has two."""
     across = scene.domain.across
     first = np.cross(step, np.eye(3)[np.argmin(np.abs(step)) if across is None else across])
@@ -117,9 +116,9 @@ def _walled_off(
     scene: Scene, time: float, bodies: BodyTable, offsets: Floats, bead: float, distance: Distance
 ) -> Mask:
     """Whether a wall lies between each body and each of its probes."""
-    parts = np.arange(1, _STRIDES // 2 + 1) / (_STRIDES // 2)
+    parts = np.arange(1, _MOVES // 2 + 1) / (_MOVES // 2)
     lines = bodies.position[:, None, None] + offsets[:, None] * parts[:, None]
-    points = wrap(lines.reshape(-1, 3), scene.domain)
+    points = wrapped(lines.reshape(-1, 3), scene.domain)
     blocked = np.zeros(len(points), np.bool_)
     for wall in scene.walls:
         blocked |= distance(wall, points, time, None, bead)[0] < bead
@@ -132,18 +131,18 @@ def _grain_diameter(radius: Floats, world: World) -> float:
     return 2 * float(top[top <= 3 * top[0]][-1]) if len(top) else 0.0
 
 
-class _Crowd:
+class _BodySearch:
     """A rank's bodies. Those larger than the grains count as their bounding spheres."""
 
     def __init__(self, scene: Scene, bodies: BodyTable, diameter: float) -> None:
         self._domain, self._diameter = scene.domain, diameter
         large = 2 * bodies.radius > diameter
         self._grains = self._tree(bodies.position[~large])
-        self._large = self._wrapped(bodies.position[large]), bodies.radius[large] + diameter / 2
+        self._large = self._in_cell(bodies.position[large]), bodies.radius[large] + diameter / 2
 
     def near(self, probes: Floats, reach: float) -> Mask:
         """Whether a centre lies within that many diameters of each."""
-        distance, _ = self._grains.query(self._wrapped(probes), distance_upper_bound=reach * self._diameter)
+        distance, _ = self._grains.query(self._in_cell(probes), distance_upper_bound=reach * self._diameter)
         near: Mask = np.isfinite(distance)
         if len(self._large[0]) and len(probes):
             near[np.concatenate(self._tree(probes).query_ball_point(*self._large)).astype(int)] = True
@@ -153,25 +152,25 @@ class _Crowd:
         from scipy.spatial import KDTree
 
         period = self._domain.period if self._domain.periodic else None
-        return KDTree(self._wrapped(points), balanced_tree=False, boxsize=period)
+        return KDTree(self._in_cell(points), balanced_tree=False, boxsize=period)
 
-    def _wrapped(self, points: Floats) -> Floats:
+    def _in_cell(self, points: Floats) -> Floats:
         """From the periodic faces' corner, and short of the far faces even after round-off."""
         period = np.array(self._domain.period)
-        inside = wrap(points.copy(), self._domain) - self._domain.origin
+        inside = wrapped(points, self._domain) - self._domain.origin
         return np.asarray(np.where(period > 0, np.clip(inside, 0, np.nextafter(period, 0)), inside))
 
 
-def _ways_down(
+def _paths_down(
     scene: Scene, time: float, bodies: BodyTable, step: Floats, distance: Distance
 ) -> tuple[Floats, Mask]:
     """Points on the path of a bead that slides down from each centre, and whether it gets away.
 
     A floor under an outlet is no obstacle to it."""
     bead, path = _BEAD * math.hypot(*step), [bodies.position]
-    arrived = waiting = _in_outlets(scene, bodies.position)
-    for _ in range(_STRIDES):
-        points = wrap(path[-1] - _STRIDE * step, scene.domain)
+    arrived = began_inside = _in_outlets(scene, bodies.position)
+    for _ in range(_MOVES):
+        points = wrapped(path[-1] - _MOVE * step, scene.domain)
         for wall, index in itertools.product(scene.walls, np.unique(bodies.material)):
             rows = np.flatnonzero((bodies.material == index) & ~arrived)
             gap, away = distance(wall, points[rows], time, scene.material_names[index], bead)
@@ -180,21 +179,17 @@ def _ways_down(
         arrived = arrived | _in_outlets(scene, points)
         path.append(points)
     fell = dot(path[0] - path[-1], step) > _DROP * float(dot(step, step))
-    return np.stack(path[_STRIDES // 2 :: _STRIDES // 2], axis=1), fell & ~waiting
+    return np.stack(path[_MOVES // 2 :: _MOVES // 2], axis=1), fell & ~began_inside
 
 
 def _in_outlets(scene: Scene, points: Floats) -> Mask:
     inside = np.zeros(len(points), np.bool_)
     for outlet in scene.outlets:
-        inside |= _within(outlet, points)
+        if outlet.below is not None:
+            inside |= points[:, 2] < outlet.below
+        elif outlet.region:
+            space = Space.of(outlet.region)
+            local = space.to_local(points)
+            in_frame = (space.confine(local, 0.0) == local).all(axis=1)
+            inside |= in_frame & space.within_boundaries(with_radius(points, 0.0))
     return inside
-
-
-def _within(outlet: Outlet, points: Floats) -> Mask:
-    if outlet.below is not None:
-        return np.asarray(points[:, 2] < outlet.below)
-    assert outlet.region
-    space = Space.of(outlet.region)
-    local = space.to_local(points)
-    inside: Mask = (space.confine(local, 0.0) == local).all(axis=1)
-    return inside if space.interior is None else inside & space.interior.encloses(points)

@@ -13,17 +13,16 @@ from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies, columns_of
 from distsim.contacts.detection import Turnover
 from distsim.errors import DistsimError
-from distsim.feed.flow.deliveries import Delivery
 from distsim.feed.flow.events import Events
-from distsim.feed.flow.inlets import NO_ID, Account, Feeder
-from distsim.feed.flow.jams import Jams, Watch
-from distsim.feed.flow.outlets import Drain
+from distsim.feed.flow.inlets import NO_ID, Feeder, FeedTotals
+from distsim.feed.flow.jams import JamDetector, JamSearch
+from distsim.feed.flow.lost_bodies import LOST, LOST_CHECK_STEPS, LostBodies, LostCounts
+from distsim.feed.flow.outlets import Drain, OutletTotals
 from distsim.feed.flow.queues import held_note
-from distsim.feed.flow.strays import LOOK_EVERY, LOST, Losses, Strays
-from distsim.feed.flow.zones import Rows
 from distsim.fields import BodyTable, Columns, joined
 from distsim.files.handover import NO_INLET
 from distsim.scene import Outlet
+from distsim.scene.geometry.vectors import Ints
 
 _MOST_IDS = 2**31  # Contacts know a body by 31 bits.
 
@@ -34,8 +33,8 @@ class Traffic:
         scene = model.scene
         self._feeders = {inlet.name: Feeder(model, bodies, k) for k, inlet in enumerate(scene.inlets)}
         self._drains = [Drain(model, bodies, outlet) for outlet in scene.outlets]
-        self._jams = Jams(model, bodies, self._drains)
-        self._strays = Strays(model, bodies)
+        self._jams = JamDetector(model, bodies, self._drains)
+        self._lost = LostBodies(model, bodies)
         self._held = BodyTable.zeros()
         self.next_id = 0
         self.events = Events(model.world, len(scene.inlets) + len(scene.outlets) + 1)
@@ -60,12 +59,12 @@ class Traffic:
         notes = [note for feeder in self._feeders.values() for note in feeder.notes(self._clock.time)]
         notes += [note for drain in self._drains for note in drain.notes(self._clock.time)]
         notes += [held_note(self._held)] if len(self._held) else []
-        return notes + self._strays.notes()
+        return notes + self._lost.notes()
 
     def turnover(self, before: float) -> tuple[Turnover | None, int]:
         """Collective, after the step that began at `before`. Also returns the change in the body count."""
         self.wide_entered = False
-        if not (self._feeders or self._drains) and self._clock.steps % LOOK_EVERY:
+        if not (self._feeders or self._drains) and self._clock.steps % LOST_CHECK_STEPS:
             return None, 0
         # Admitting first keeps a removed body out for a step, until its old impulses are forgotten.
         entering = self._admit(before)
@@ -81,11 +80,11 @@ class Traffic:
         """Values, and the tables of returning bodies, whose rows are on rank 0."""
         values = {
             "next_id": self.next_id,
-            "inlets": [asdict(feeder.account) for feeder in self._feeders.values()],
+            "inlets": [asdict(feeder.totals) for feeder in self._feeders.values()],
             "outlets": [drain.spent for drain in self._drains],
-            "deliveries": [asdict(drain.delivery) for drain in self._drains],
-            "watch": asdict(self._jams.watch),
-            "losses": asdict(self._strays.losses),
+            "deliveries": [asdict(drain.totals) for drain in self._drains],
+            "watch": asdict(self._jams.last_search),
+            "losses": asdict(self._lost.counts),
         }
         queues = [*(feeder.queue for feeder in self._feeders.values()), self._held]
         rows = slice(0 if self._model.world.rank else None)
@@ -96,12 +95,12 @@ class Traffic:
         return values, tables
 
     def restore(self, values: dict[str, Any], tables: dict[str, Columns]) -> None:
-        self.next_id, self._strays.losses = values["next_id"], Losses(**values["losses"])
-        self._jams.watch = Watch(**values["watch"])
+        self.next_id, self._lost.counts = values["next_id"], LostCounts(**values["losses"])
+        self._jams.last_search = JamSearch(**values["watch"])
         for drain, spent, delivery in zip(self._drains, values["outlets"], values["deliveries"], strict=True):
-            drain.spent, drain.delivery = spent, Delivery(**delivery)
+            drain.spent, drain.totals = spent, OutletTotals(**delivery)
         for index, (feeder, account) in enumerate(zip(self._feeders.values(), values["inlets"], strict=True)):
-            feeder.account = Account(**account | {"waiting": list(account["waiting"])})
+            feeder.totals = FeedTotals(**account | {"waiting": list(account["waiting"])})
             feeder.queue = self._gathered(tables[f"queue{index}"])
         if held := tables.get(f"queue{len(self._feeders)}"):
             self._held = self._gathered(held)
@@ -132,7 +131,7 @@ class Traffic:
                 f"The inlets have used up all {_MOST_IDS:,} ids. Reuse bodies with `return_to`."
             )
 
-    def _remove(self, before: float) -> tuple[Rows, int]:
+    def _remove(self, before: float) -> tuple[Ints, int]:
         """This rank's leaving rows, and their number on all ranks."""
         now, gone, count = self._clock.time, np.zeros(0, np.int64), 0
         for drain in self._drains:
@@ -142,8 +141,8 @@ class Traffic:
                 self._send_back(drain.outlet, taken)
                 gone, count = np.concatenate([gone, rows]), count + len(taken)
         self._jams.observe(before, now)
-        if self._clock.steps % LOOK_EVERY == 0:
-            lost, rows = self._strays.take(now, gone)
+        if self._clock.steps % LOST_CHECK_STEPS == 0:
+            lost, rows = self._lost.take(now, gone)
             self.events.add(now, "remove", LOST, lost)
             gone, count = np.concatenate([gone, rows]), count + len(lost)
         return gone, count

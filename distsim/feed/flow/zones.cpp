@@ -5,7 +5,7 @@
 // Within a cylinder, the shape has a radius at half height that changes along the axis, and a hole.
 constexpr int ZONE_CENTRE = 0, ZONE_AXES = 3, ZONE_HALF = 12, ZONE_ROUND = 15;
 constexpr int ZONE_PERIOD = 16, ZONE_UP = 19, ZONE_RADIUS = 22, ZONE_TAPER = 23, ZONE_HOLE = 24;
-constexpr int SOUNDINGS = 32;  // Points on a path, for the round sides of a zone.
+constexpr int PATH_SAMPLES = 32;  // Points on a path, for the round sides of a zone.
 
 // The periodic image that is nearest to the zone's centre.
 INLINE Vec<double> nearest_image(In<double> position, i64 body, In<double> zone) {
@@ -31,7 +31,7 @@ INLINE bool within(Vec<double> point, double margin, In<double> zone) {
            across <= zone[ZONE_RADIUS] + taper * local[2] + margin * (1 + magnitude(taper));
 }
 
-// Whether the path that ends at `end` meets the zone. It is cut to the zone's box, and then sounded.
+// Whether the path that ends at `end` meets the zone. It is cut to the zone's box, and then sampled.
 INLINE bool passes_through(Vec<double> end, Vec<double> path, In<double> zone) {
     Vec<double> offset = end - read_vec<double>(zone, ZONE_CENTRE);
     double first = 0, last = 1;  // Shares of the path, back from its end.
@@ -43,8 +43,8 @@ INLINE bool passes_through(Vec<double> end, Vec<double> path, In<double> zone) {
         first = larger(first, at / along - half / magnitude(along));
         last = smaller(last, at / along + half / magnitude(along));
     }
-    for (int k = 0; k < SOUNDINGS && first < last; ++k)
-        if (within(end - path * (first + (last - first) * (k + 0.5) / SOUNDINGS), 0, zone)) return true;
+    for (int k = 0; k < PATH_SAMPLES && first < last; ++k)
+        if (within(end - path * (first + (last - first) * (k + 0.5) / PATH_SAMPLES), 0, zone)) return true;
     return false;
 }
 
@@ -58,9 +58,9 @@ KERNEL find_inside(int body, In<double> position, In<real> motion, In<double> zo
         found.append(body);
 }
 
-// What ranking needs of the bodies that were found: height, mass and id.
-KERNEL describe(int entry, In<i64> found, In<double> position, In<double> mass, In<i64> id, In<double> zone,
-                Out<double> keys) {
+// What sorting needs of the bodies that were found: height, mass and id.
+KERNEL read_keys(int entry, In<i64> found, In<double> position, In<double> mass, In<i64> id, In<double> zone,
+                 Out<double> keys) {
     i64 body = found[entry];
     double height = dot(nearest_image(position, body, zone), read_vec<double>(zone, ZONE_UP));
     write_vec(keys, 3 * i64(entry), Vec<double>{height, mass[body], double(id[body])});

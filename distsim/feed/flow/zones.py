@@ -6,33 +6,30 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.backend.device import Array
 from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
-from distsim.domain.periodic import wrap
 from distsim.fields import BodyTable
 from distsim.scene import Region, Scene
-from distsim.scene.geometry.space import Floats, Space
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.vectors import Floats, Ints, wrapped
 from distsim.scene.regions import AnnulusRegion, ConeRegion
-
-Rows = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class Candidates:
     """Some of this rank's bodies, lowest first and then by id."""
 
-    rows: Rows
+    rows: Ints
     height: Floats  # m
     mass: Floats  # kg
-    id: Rows
+    id: Ints
 
 
 def upwards(scene: Scene) -> Floats | None:
-    """Against the part of gravity that leads somewhere, which a periodic axis does not."""
+    """Against gravity, less its parts along periodic axes, where nothing is lower or higher."""
     pull = np.where(np.array(scene.domain.period) > 0, 0.0, scene.gravity)
     return -pull / math.hypot(*pull) if pull.any() else None
 
@@ -47,24 +44,22 @@ class Zone:
         self._fallen = Tally(model.device, 0, 1)
         self._expected = 64
 
-    def inside(self, ceiling: float, excluded: Rows, step: float = 0.0) -> Candidates:
+    def inside(self, ceiling: float, excluded: Ints, step: float = 0.0) -> Candidates:
         """The free bodies lower than `ceiling` whose centres are in the zone, or were in the last `step`."""
         bodies, device = self._bodies, self._model.device
         found = self._find("find_inside", bodies.motion, self._table, self._below, ceiling, step)
         if not len(found):
             return Candidates(excluded[:0], np.zeros(0), np.zeros(0), excluded[:0])
-        described = device.buffer("zone keys", (len(found), 3), np.float64)
-        self._kernels.describe(
-            len(found), found, bodies.position, bodies.mass, bodies.id, self._table, described
-        )
-        rows, (height, mass, ids) = device.download(found), device.download(described).T
+        keys = device.buffer("zone keys", (len(found), 3), np.float64)
+        self._kernels.read_keys(len(found), found, bodies.position, bodies.mass, bodies.id, self._table, keys)
+        rows, (height, mass, ids) = device.download(found), device.download(keys).T
         order = np.lexsort((ids, height))
         if len(excluded):
             order = order[~np.isin(rows[order], excluded)]
         return Candidates(rows[order], height[order], mass[order], ids[order].astype(np.int64))
 
     def touching(self) -> Floats:
-        """Collective: the `poses` of every rank's bodies that reach into the zone, in any order."""
+        """Collective: every rank's bodies that reach into the zone, as `covering_spheres` takes them."""
         bodies, device = self._bodies, self._model.device
         found = self._find("find_touching", bodies.radius, self._table)
         columns = [bodies.position, bodies.radius]
@@ -92,7 +87,7 @@ class Zone:
         if not shares:
             return BodyTable.zeros()
         table = BodyTable.join([table for table, _ in shares])
-        wrap(table.position, self._model.scene.domain)
+        table.position[:] = wrapped(table.position, self._model.scene.domain)
         return table.take(np.lexsort((table.id, np.concatenate([height for _, height in shares]))))
 
     def _find(self, kernel: str, *arguments: object) -> Array:
@@ -106,7 +101,7 @@ class Zone:
 
 def _zone_table(scene: Scene, region: Region | None) -> Floats:
     period, up = np.array(scene.domain.period), upwards(scene)
-    everywhere = Space(scene.domain.origin + period / 2, np.eye(3), np.full(3, np.inf), round=False)
+    everywhere = Space(scene.domain.origin + period / 2, np.eye(3), np.full(3, np.inf))
     space = everywhere if region is None else Space.of(region)
     section = space.half[0], 0.0, region.inner_radius if isinstance(region, AnnulusRegion) else 0.0
     if isinstance(region, ConeRegion):

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.scene import ParticleFill
-from distsim.scene.geometry.space import ROUND_OFF, Floats, Space, Spheres
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints, Mask, Spheres, with_radius
 from distsim.scene.sizes import size_range
 
 CHUNK = 1 << 17  # Nodes that a rank tests at a time.
@@ -26,7 +26,7 @@ _CELLS: dict[str, tuple[tuple[float, ...], list[list[tuple[float, float]]]]] = {
 }
 # In a plane, the second axis is across it, and the layers are rows.
 _HEXAGONS = ((1, 1, math.sqrt(3)), [[(0.0, 0.0)], [(0.5, 0.0)]])
-_FLAT_CELLS = _CELLS | {"fcc": _HEXAGONS, "hcp": _HEXAGONS}
+_PLANAR_CELLS = _CELLS | {"fcc": _HEXAGONS, "hcp": _HEXAGONS}
 
 
 @dataclass(frozen=True)
@@ -45,20 +45,20 @@ class Crystal:
     @staticmethod
     def for_fills(fills: Sequence[ParticleFill], space: Space) -> Crystal:
         """The fills differ in nothing that the lattice depends on but their sizes."""
-        edges, layers = (_FLAT_CELLS if space.flat else _CELLS)[str(fills[0].lattice)]
+        edges, layers = (_PLANAR_CELLS if space.planar else _CELLS)[str(fills[0].lattice)]
         spacing = max(fill.spacing or fill.least_spacing for fill in fills)
         radius = max(size_range(fill.diameter)[2] * fill.stretch for fill in fills) / 2
         jitter = fills[0].jitter or 0.0
         cell, reach = spacing * np.array(edges, np.float64), radius + jitter
         first, last = reach - space.half, space.half - reach
-        for k in np.flatnonzero(space.wraps):
+        for k in np.flatnonzero(space.periodic):
             period = 2 * space.half[k]
             fitted = period / max(round(period / cell[k]), 1)
             if abs(fitted / cell[k] - 1) < _STRETCH and spacing * fitted / cell[k] > 2 * reach * (1 - 1e-10):
                 cell[k], last[k] = fitted, first[k] + period - fitted / 12
             else:
                 last[k] = first[k] + period - spacing
-        if space.flat:
+        if space.planar:
             first[1] = last[1] = 0.0
         if space.round:  # A site on the axis.
             first[:2] = -np.ceil(last[:2] / cell[:2]) * cell[:2]
@@ -73,10 +73,6 @@ class Crystal:
     def nodes(self) -> int:
         return math.prod(self.shape)
 
-    def sites(self, start: int, stop: int) -> tuple[NDArray[np.int64], Spheres]:
-        """Those of these nodes that the space admits, and spheres there that take in all their jitter."""
-        return self._admitted(np.arange(start, max(start, min(stop, self.nodes))))
-
     def count(self) -> int:
         """Blocks of nodes that are wholly in or out count at once. Only the others' nodes are tested."""
         if not self.nodes:
@@ -84,18 +80,16 @@ class Crystal:
         shape, sites = np.array(self.shape[:3]), self.shape[3]
         block = np.minimum(shape, _BLOCK)
         corners = np.indices(-(-shape // block)).reshape(3, -1).T * block
-        within, beyond = self._judge_blocks(corners, block)
+        within, beyond = self._classify_blocks(corners, block)
         total = int(within.sum() * block.prod() * sites)
         corners, offsets = corners[~within & ~beyond], np.indices(block).reshape(3, -1).T
         for first in range(0, len(corners), chunk := CHUNK // len(offsets)):
             cells = (corners[first : first + chunk, None] + offsets).reshape(-1, 3)
             numbers = np.ravel_multi_index(tuple(cells[(cells < shape).all(axis=1)].T), self.shape[:3])
-            total += len(self._admitted((numbers[:, None] * sites + np.arange(sites)).ravel())[0])
+            total += len(self.sites((numbers[:, None] * sites + np.arange(sites)).ravel())[0])
         return total
 
-    def _judge_blocks(
-        self, corners: NDArray[np.int64], block: NDArray[np.int64]
-    ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    def _classify_blocks(self, corners: Ints, block: Ints) -> tuple[Mask, Mask]:
         """Which are surely all sites, and which surely none."""
         pitch = self.cell / [1, 1, len(self.basis)]
         half = block[::-1] * pitch / 2
@@ -105,14 +99,14 @@ class Crystal:
         if self.space.round:
             margin, across = self.last[0] - np.hypot(*middle[:, :2].T), 1.001 * math.hypot(*half[:2])
             within, beyond = within & (margin > across), margin < -across
-        if any(self.space.images.period) and self.space.walls:  # A block may meet a wall across a face.
+        if self.space.domain.periodic and self.space.walls:  # A block may meet a wall across a face.
             within[:] = False
-        rows, size = np.flatnonzero(within), 1.001 * (math.hypot(*half) + self.radius + self.jitter)
-        spheres = np.column_stack([self.space.to_world(middle[rows]), np.full(len(rows), size)])
-        within[np.delete(rows, self.space.admitted(spheres))] = False
+        size = 1.001 * (math.hypot(*half) + self.radius + self.jitter)
+        within[within] = self.space.allows(with_radius(self.space.to_world(middle[within]), size))
         return within, beyond
 
-    def _admitted(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Spheres]:
+    def sites(self, nodes: Ints) -> tuple[Ints, Spheres]:
+        """Those of the nodes that the space allows, and spheres there that take in all their jitter."""
         rest, site = np.divmod(nodes, self.shape[3])
         rest, column = np.divmod(rest, max(self.shape[2], 1))
         layer, row = np.divmod(rest, max(self.shape[1], 1))
@@ -121,8 +115,6 @@ class Crystal:
         keep = (local <= self.last).all(axis=1)
         if self.space.round:
             keep &= np.sqrt(local[:, 0] * local[:, 0] + local[:, 1] * local[:, 1]) <= self.last[0]
-        spheres = np.column_stack(
-            [self.space.to_world(local[keep]), np.full(keep.sum(), self.radius + self.jitter)]
-        )
-        rows = self.space.admitted(spheres)
-        return nodes[keep][rows], spheres[rows]
+        spheres = with_radius(self.space.to_world(local[keep]), self.radius + self.jitter)
+        allowed = self.space.allows(spheres)
+        return nodes[keep][allowed], spheres[allowed]

@@ -1,47 +1,54 @@
-"""Where a sphere may be: regions in their own frames."""
+"""Where a sphere may be put: a region in its own frame, less the walls."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.scene import BoxRegion, Domain, PlaneWall, Region, Wall
-from distsim.scene.geometry.images import Images
-from distsim.scene.geometry.interiors import Interior, Within, interior_of, round_limits
+from distsim.scene.geometry.boundaries import Boundary, ConeSide, HalfSpace, boundaries_of
 from distsim.scene.geometry.solids import Solid, closed_walls, solids_among
-from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Spheres, dot, even_points
-from distsim.scene.geometry.walls import clear_of_walls, wall_distance
+from distsim.scene.geometry.triangles import mesh_of
+from distsim.scene.geometry.vectors import (
+    ROUND_OFF,
+    Distances,
+    Floats,
+    Mask,
+    Spheres,
+    dot,
+    even_points,
+    with_radius,
+    wrapped,
+)
+from distsim.scene.geometry.walls import wall_distance
 from distsim.scene.regions import MeshRegion
 
-__all__ = ["ROUND_OFF", "Floats", "Space", "Spheres", "clear_of_walls", "dot", "wall_distance"]
-
 _VOLUME_SAMPLES = 100_000
-_SIDE_SAMPLES = 8000
+_SAMPLES = 8000
 
 
 @dataclass(frozen=True)
 class Space:
-    """A box, or the cylinder inscribed in it along its third axis; for other shapes, one around them."""
+    """A box, or the cylinder inscribed in it along its third axis. Boundaries cut other shapes from those."""
 
     centre: Floats
     axes: Floats  # Unit vectors, as rows.
     half: Floats  # Half the length along each.
-    round: bool
-    interior: Interior | None = None  # The shape within.
-    walls: tuple[Wall, ...] = ()  # For `admitted` to avoid, as they are at the start.
-    wraps: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(3, np.bool_))  # Axes with no faces.
-    images: Images = field(default_factory=Images)  # Walls are met between the periodic faces.
-    flat: bool = False  # In a planar scene: its second axis has no length, and its volume is an area.
-    solids: tuple[Solid, ...] = ()  # Those of `walls` that may shut a sphere in.
+    round: bool = False
+    boundaries: tuple[Boundary, ...] = ()
+    planar: bool = False  # Its second axis then has no length, and its volume is an area.
+    periodic: Mask = field(default_factory=lambda: np.zeros(3, np.bool_))  # Its axes that span a period.
+    domain: Domain = field(default_factory=Domain)  # Spheres are wrapped into it before they meet walls.
+    walls: tuple[Wall, ...] = ()
+    solids: tuple[Solid, ...] = ()  # The closed ones among `walls`.
 
     @staticmethod
-    def of(region: Region, walls: Sequence[Wall] = (), across: int | None = None) -> Space:
-        """The region, less what lies behind plane walls that are parallel to its flat faces."""
+    def of(region: Region, across: int | None = None) -> Space:
+        """In a planar scene, `across` is the axis normal to the plane."""
         if isinstance(region, BoxRegion):
             space = Space.between(np.array(region.min), np.array(region.max))
         elif isinstance(region, MeshRegion):
@@ -51,85 +58,96 @@ class Space:
             axis, radius = np.array(region.axis), np.max(region.radius)
             half = np.array([radius, radius, region.height / 2])
             space = Space(region.base + axis * half[2], _frame(axis), half, round=True)
-        space = replace(space, interior=interior_of(region))
-        if across is not None:
-            space = space._section(across)
-        for wall in walls:
-            if isinstance(wall, PlaneWall):
-                space = space._cut(wall)
-        return space
+        space = replace(space, boundaries=boundaries_of(region))
+        return space if across is None else space._section(across)
 
     @staticmethod
     def between(low: Floats, high: Floats) -> Space:
-        return Space((low + high) / 2, np.eye(3), (high - low) / 2, round=False)
+        return Space((low + high) / 2, np.eye(3), (high - low) / 2)
 
     @staticmethod
     def for_fill(region: Region, walls: Sequence[Wall], domain: Domain) -> Space:
         """Where the region spans a period, it becomes that period, and spheres may cross its faces."""
-        space = Space.of(region, walls, domain.across)
-        centre, half, wraps = space.centre.copy(), space.half.copy(), np.zeros(3, np.bool_)
+        space = Space.of(region, domain.across)
+        for wall in walls:
+            if isinstance(wall, PlaneWall):
+                space = space._cut(wall)
+        centre, half, periodic = space.centre.copy(), space.half.copy(), np.zeros(3, np.bool_)
         for k, axis in np.argwhere(np.abs(space.axes) == 1):
             period = domain.period[axis]
             if period and 2 * half[k] >= period * (1 - ROUND_OFF) and (k == 2 or not space.round):
-                centre[axis], half[k], wraps[k] = domain.origin[axis] + period / 2, period / 2, True
-        images = Images(domain.origin, domain.period)
-        space = replace(space, centre=centre, half=half, wraps=wraps, walls=tuple(walls), images=images)
+                centre[axis], half[k], periodic[k] = domain.origin[axis] + period / 2, period / 2, True
+        space = replace(space, centre=centre, half=half, periodic=periodic, domain=domain, walls=tuple(walls))
         if not closed_walls(walls):
             return space
-        return replace(space, solids=solids_among(walls, space.open_places(_SIDE_SAMPLES), domain))
+        return replace(space, solids=solids_among(walls, space.allowed_points(), domain))
 
-    def laps(self) -> dict[str, float]:
+    def lengths_over_period(self) -> dict[str, float]:
         """Its length along each periodic axis where it is longer than the period, and so meets itself."""
-        lengths = {}
-        for name, parts, period in zip(
-            "xyz", np.abs(self.axes.T) * self.half, self.images.period, strict=True
-        ):
-            length = 2 * float(np.hypot(*parts[:2]) + parts[2] if self.round else parts.sum())
-            if 0 < period * (1 + ROUND_OFF) < length:
-                lengths[name] = length
-        return lengths
+        parts = np.abs(self.axes.T) * self.half
+        lengths = 2 * (np.hypot(parts[:, 0], parts[:, 1]) + parts[:, 2] if self.round else parts.sum(axis=1))
+        axes = zip("xyz", lengths.tolist(), self.domain.period, strict=True)
+        return {name: length for name, length, period in axes if 0 < period * (1 + ROUND_OFF) < length}
 
     @cached_property
     def volume(self) -> float:
         around = math.prod(self.half.tolist()) * (2 * math.pi if self.round else 8)
-        if self.flat:
+        if self.planar:
             around = 4 * float(self.half[0] * self.half[2])
-        if self.interior is None:
+        if not self.boundaries:
             return around
-        return around * float(self.interior.encloses(self.sample(_VOLUME_SAMPLES)).mean())
+        return around * float(self.within_boundaries(with_radius(self.sample(_VOLUME_SAMPLES), 0.0)).mean())
 
-    def sample(self, count: int, radius: float = 0.0) -> Floats:
-        """Up to `count` evenly spread centres. They take no account of the interior."""
+    def sample(self, count: int = _SAMPLES, radius: float = 0.0) -> Floats:
+        """Up to `count` centres, spread evenly through the box or cylinder."""
         unit = 2 * even_points(count) - 1
         if self.round:
             unit = unit[unit[:, 0] * unit[:, 0] + unit[:, 1] * unit[:, 1] <= 1]
-        return self.to_world(unit * self.room(radius))
+        return self.to_world(unit * self.centre_range(radius))
 
-    def open_places(self, count: int) -> Floats:
-        """Those of `count` evenly spread points that are admitted."""
-        points = self.sample(count)
-        return self.images.wrap(points[self.admitted(np.column_stack([points, np.zeros(len(points))]))])
+    def allowed_points(self) -> Floats:
+        """A sample of the points that it allows, wrapped."""
+        points = self.sample()
+        return wrapped(points[self.allows(with_radius(points, 0.0))], self.domain)
 
-    def admitted(self, spheres: Spheres) -> NDArray[np.intp]:
-        """The rows of the spheres, all within the box or cylinder, that the walls and the shape let be."""
-        wrapped = self.images.wrap(spheres)
-        rows = np.flatnonzero(clear_of_walls(self.walls, wrapped))
+    def allows(self, spheres: Spheres, time: float = 0.0, material: str | None = None) -> Mask:
+        """Which spheres, all in the box or cylinder, are within the boundaries and clear of the walls."""
+        allowed = self.within_boundaries(spheres)
+        centres, radii = wrapped(spheres[:, :3], self.domain), spheres[:, 3]
+        reach, least = radii.max(initial=0.0), radii * (1 - ROUND_OFF)
+        for wall in self.walls:
+            allowed &= wall_distance(wall, centres, time, material, reach)[0] >= least
         for solid in self.solids:
-            rows = rows[~solid.buries(wrapped[rows, :3])]
-        return rows if self.interior is None else rows[self.interior.holds(spheres.take(rows, axis=0))]
+            allowed[allowed] = ~solid.contains(centres[allowed], time, material)
+        return allowed
 
-    def walled(self) -> Space:
+    def within_boundaries(self, spheres: Spheres) -> Mask:
+        inside = np.ones(len(spheres), np.bool_)
+        for boundary in self.boundaries:
+            inside &= boundary.contains(spheres)
+        return inside
+
+    def clearances(self, points: Floats, reach: float) -> Iterator[Distances]:
+        """From each wall and boundary at time 0: negative on the wrong side, maybe infinite past `reach`."""
+        centres, solids = wrapped(points, self.domain), {solid.wall.name: solid for solid in self.solids}
+        for wall in self.walls:
+            if solid := solids.get(wall.name):
+                yield mesh_of(solid.wall).tree.signed_distance(centres, reach, solid.contains(centres))
+            else:
+                yield wall_distance(wall, centres, reach=reach)
+        yield from (boundary.depth(points, reach) for boundary in self.boundaries)
+
+    def without_periods(self) -> Space:
         """With faces across the periodic axes too."""
-        return replace(self, wraps=np.zeros(3, np.bool_))
+        return replace(self, periodic=np.zeros(3, np.bool_))
 
     def bounds(self) -> tuple[Floats, Floats]:
         reach = dot(np.abs(self.axes.T), self.half)
         return self.centre - reach, self.centre + reach
 
-    def room(self, radius: float | Floats) -> Floats:
-        """Half the lengths of the space that the centre of a sphere has."""
-        room: Floats = np.maximum(self.half - np.asarray(radius)[..., None] * ~self.wraps, 0.0)
-        return room
+    def centre_range(self, radius: float | Floats) -> Floats:
+        """How far from the middle the centre of a sphere may be, along each axis."""
+        return np.asarray(np.maximum(self.half - np.asarray(radius)[..., None] * ~self.periodic, 0.0))
 
     def to_world(self, local: Floats) -> Floats:
         return np.stack([self.centre[k] + dot(local, self.axes[:, k]) for k in range(3)], axis=1)
@@ -139,31 +157,30 @@ class Space:
         return np.stack([dot(offset, axis) for axis in self.axes], axis=1)
 
     def confine(self, local: Floats, radius: float | Floats) -> Floats:
-        """The nearest local positions at which the spheres are wholly inside."""
-        room = self.room(radius)
-        inside = np.where(self.wraps, local, np.clip(local, -room, room))
+        """The nearest local positions at which the spheres are wholly in the box or cylinder."""
+        limit = self.centre_range(radius)
+        inside = np.where(self.periodic, local, np.clip(local, -limit, limit))
         if self.round:
             across = np.sqrt(local[:, 0] * local[:, 0] + local[:, 1] * local[:, 1])
-            scale = np.divide(room[..., 0], across, out=np.ones(len(local)), where=across > room[..., 0])
+            scale = np.divide(limit[..., 0], across, out=np.ones(len(local)), where=across > limit[..., 0])
             inside[:, :2] = local[:, :2] * scale[:, None]
         return inside
-
-    @property
-    def dimensions(self) -> int:
-        return 3 - self.flat
 
     def _section(self, across: int) -> Space:
         """Where the plane through the origin cuts it."""
         low, high = self.bounds()
         low[across] = high[across] = 0.0
         level, up = (axis for axis in range(3) if axis != across)
-        order, interior = [level, across, up], self.interior
+        order, boundaries, axis = [level, across, up], self.boundaries, self.axes[2]
         if self.round:
-            limits = round_limits(self.centre, self.axes[2], self.half[0], self.half[2], across)
-            interior = Within((*limits, *filter(None, [interior])))
-        return Space((low + high) / 2, np.eye(3)[order], (high - low)[order] / 2, False, interior, flat=True)
+            normals = () if abs(axis[across]) == 1 else (axis, -axis)  # Ends along the plane do not count.
+            ends = (HalfSpace(self.centre - inward * self.half[2], inward) for inward in normals)
+            boundaries = (ConeSide(self.centre, axis, self.half[0]), *ends, *boundaries)
+        half = (high - low)[order] / 2
+        return Space((low + high) / 2, np.eye(3)[order], half, boundaries=boundaries, planar=True)
 
     def _cut(self, wall: PlaneWall) -> Space:
+        """Less what lies behind the wall, if that is parallel to one of its flat faces."""
         normal = np.array(wall.normal)
         depth = float(dot(wall.point - self.centre, normal))
         for k in (2,) if self.round else (0, 1, 2):

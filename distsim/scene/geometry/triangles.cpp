@@ -2,7 +2,7 @@
 
 typedef Vec<double> Point;
 
-constexpr int DEEPEST = 40;
+constexpr int MAX_DEPTH = 40;
 
 INLINE Point from_segment(Point offset, Point edge) {
     return offset - edge * clamp(dot(offset, edge) / larger(dot(edge, edge), 1e-300), 0.0, 1.0);
@@ -28,23 +28,23 @@ INLINE double squared_gap(In<double> boxes, i64 node, Point p) {
 }
 
 // The vector from the nearest point of the surface. It is so long beyond `reach` that its square overflows.
-KERNEL leave_triangles(int row, In<double> boxes, In<int> starts, In<double> corners, int leaves, In<double> points,
-                       double reach, Out<double> apart) {
+KERNEL offsets_from_surface(int row, In<double> boxes, In<int> starts, In<double> corners, int leaves, In<double> points,
+                            double reach, Out<double> apart) {
     Point p = read_vec<double>(points, 3 * i64(row)), nearest = {1e300, 0, 0};
     double best = reach * reach;
-    int waiting[DEEPEST] = {1};
+    int stack[MAX_DEPTH] = {1};
     for (int depth = 1; depth;) {
-        int node = waiting[--depth];
+        int node = stack[--depth];
         if (squared_gap(boxes, node, p) > best) continue;
         if (node < leaves) {
             int closer = 2 * node + (squared_gap(boxes, 2 * node + 1, p) < squared_gap(boxes, 2 * node, p));
-            waiting[depth++] = closer ^ 1, waiting[depth++] = closer;
+            stack[depth++] = closer ^ 1, stack[depth++] = closer;
             continue;
         }
         for (i64 k = starts[node - leaves]; k < starts[node - leaves + 1]; ++k) {
-            Point way = from_triangle(p, read_vec<double>(corners, 9 * k), read_vec<double>(corners, 9 * k + 3),
+            Point offset = from_triangle(p, read_vec<double>(corners, 9 * k), read_vec<double>(corners, 9 * k + 3),
                                       read_vec<double>(corners, 9 * k + 6));
-            if (dot(way, way) <= best) best = dot(way, way), nearest = way;
+            if (dot(offset, offset) <= best) best = dot(offset, offset), nearest = offset;
         }
     }
     write_vec(apart, 3 * i64(row), nearest);
@@ -67,13 +67,13 @@ INLINE Point seen_along(In<double> values, i64 index, int axis, double sign) {
 KERNEL count_crossings(int row, In<double> boxes, In<int> starts, In<double> corners, int leaves, In<double> points,
                        int axis, double sign, Out<int> crossings) {
     Point p = seen_along(points, row, axis, sign);
-    int waiting[DEEPEST] = {1}, count = 0;
+    int stack[MAX_DEPTH] = {1}, count = 0;
     for (int depth = 1; depth;) {
-        int node = waiting[--depth];
+        int node = stack[--depth];
         Point low = seen_along(boxes, 2 * i64(node), axis, sign), high = seen_along(boxes, 2 * i64(node) + 1, axis, sign);
         if (p.x < low.x || p.x > high.x || p.y < low.y || p.y > high.y || p.z > larger(low.z, high.z)) continue;
         if (node < leaves) {
-            waiting[depth++] = 2 * node, waiting[depth++] = 2 * node + 1;
+            stack[depth++] = 2 * node, stack[depth++] = 2 * node + 1;
             continue;
         }
         for (i64 k = starts[node - leaves]; k < starts[node - leaves + 1]; ++k) {

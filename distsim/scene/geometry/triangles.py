@@ -1,17 +1,24 @@
-"""Triangles in a tree of boxes, for the questions that placing asks of a mesh."""
+"""Triangle meshes: the distance to one, and what it encloses."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from types import SimpleNamespace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.scene.geometry.vectors import Floats, dot
+from distsim.scene import BoxWall, MeshWall
+from distsim.scene.geometry.vectors import Distances, Floats, Ints, Mask, dot, even_points
 
 _LEAF = 4  # Triangles, at most.
+_WELD = 1e-6  # Of a mesh's size: corners this close are one.
+_CRACKS = 1e-4  # Of a surface's area: with smaller openings it counts as closed.
+_LEAST_CAVITY = 2  # Times the enclosed volume, for a mesh to count as a vessel with thick walls.
+_SAMPLES = 4000
 
 
 @cache
@@ -49,28 +56,37 @@ class TriangleTree:
         boxes = np.hstack([np.concatenate([lows[0], *lows]), np.concatenate([highs[0], *highs])])
         return TriangleTree(boxes, starts.astype(np.int32), corners)
 
-    def distance(self, points: Floats, reach: float) -> tuple[Floats, Floats]:
+    def distance(self, points: Floats, reach: float) -> Distances:
         """The distances to the surface and the directions away from it; infinite and zero beyond `reach`."""
         apart = np.empty((len(points), 3))
-        _kernels().leave_triangles(len(points), *self._arguments, np.array(points, order="C"), reach, apart)
+        _kernels().offsets_from_surface(
+            len(points), *self._arguments, np.array(points, order="C"), reach, apart
+        )
         with np.errstate(over="ignore"):
             distance = np.sqrt(dot(apart, apart))
         found = np.isfinite(distance)[:, None]
         away = np.divide(apart, np.maximum(distance, 1e-100)[:, None], out=np.zeros_like(apart), where=found)
         return distance, away
 
-    def encloses(self, points: Floats) -> NDArray[np.bool_]:
+    def signed_distance(self, points: Floats, reach: float, negative: Mask) -> Distances:
+        """With the sign changed for the `negative` points, to which `reach` does not apply."""
+        distance, away = self.distance(points, reach)
+        depth, deeper = self.distance(points[negative], math.inf)
+        distance[negative], away[negative] = -depth, -deeper
+        return distance, away
+
+    def encloses(self, points: Floats) -> Mask:
         """For a closed surface, whichever way its triangles face."""
-        inside: NDArray[np.bool_] = self._crossings(points, 2, 1.0) % 2 == 1
+        inside: Mask = self._crossings(points, 2, 1.0) % 2 == 1
         return inside
 
-    def surrounds(self, points: Floats) -> NDArray[np.bool_]:
-        """Which points are not enclosed, yet have the surface on both sides along two axes: in a cavity."""
+    def in_cavity(self, points: Floats) -> Mask:
+        """Which points are not enclosed, yet have the surface on both sides along two axes."""
         between = [
             (self._crossings(points, axis, 1.0) > 0) & (self._crossings(points, axis, -1.0) > 0)
             for axis in range(3)
         ]
-        hollow: NDArray[np.bool_] = (np.sum(between, axis=0) >= 2) & ~self.encloses(points)
+        hollow: Mask = (np.sum(between, axis=0) >= 2) & ~self.encloses(points)
         return hollow
 
     def _crossings(self, points: Floats, axis: int, sign: float) -> NDArray[np.int32]:
@@ -81,3 +97,95 @@ class TriangleTree:
     @property
     def _arguments(self) -> tuple[Floats, NDArray[np.int32], Floats, int]:
         return self.boxes, self.starts, self.corners, len(self.starts) - 1
+
+
+class Mesh:
+    """Triangles, and what is derived from them on first use."""
+
+    def __init__(self, triangles: Floats) -> None:
+        self._triangles = triangles
+
+    @cached_property
+    def tree(self) -> TriangleTree:
+        return TriangleTree.of(self._triangles)
+
+    @cached_property
+    def capped(self) -> TriangleTree:
+        """With a cap over each opening."""
+        return TriangleTree.of(np.concatenate([self._triangles, _caps(*_welded(self._triangles))[0]]))
+
+    @cached_property
+    def is_thick(self) -> bool:
+        """Whether it is a vessel drawn with thick walls, so that its inside is its cavity."""
+        corners = self._triangles.reshape(-1, 3)
+        points = corners.min(axis=0) + even_points(_SAMPLES) * np.ptp(corners, axis=0)
+        return bool(self.capped.in_cavity(points).sum() > _LEAST_CAVITY * self.capped.encloses(points).sum())
+
+    @cached_property
+    def closed_surfaces(self) -> list[TriangleTree]:
+        """The connected pieces that have no opening wider than a crack."""
+        triangles = self._triangles
+        vertices, faces = _welded(triangles)
+        piece_of_vertex = _connected(faces[:, :2].ravel(), faces[:, 1:].ravel(), len(vertices))
+        caps, rim_vertex = _caps(vertices, faces)
+        piece, piece_of_cap = piece_of_vertex[faces[:, 0]], piece_of_vertex[rim_vertex]
+        area, gaps = np.bincount(piece, _areas(triangles)), _areas(caps)
+        flat = np.bincount(piece_of_cap, gaps, len(area)) > area / 2  # A sheet coincides with its cap.
+        if len(caps):  # A partition inside a solid has a rim too, but its cap lies on it.
+            reach = 10 * _WELD * np.ptp(vertices, axis=0).max()
+            gaps *= self.tree.distance(caps.mean(axis=1), reach)[0] > reach
+        closed = np.bincount(piece_of_cap, gaps, len(area)) < _CRACKS * area
+        return [
+            TriangleTree.of(np.concatenate([triangles[piece == k], caps[piece_of_cap == k]]))
+            for k in np.flatnonzero(closed & ~flat)
+        ]
+
+
+# No size limit: callers loop over all of a scene's walls, which would evict each before its next use.
+_WALL_MESHES: WeakKeyDictionary[BoxWall | MeshWall, Mesh] = WeakKeyDictionary()
+
+
+def mesh_of(wall: BoxWall | MeshWall) -> Mesh:
+    return _WALL_MESHES.get(wall) or _WALL_MESHES.setdefault(wall, Mesh(wall.triangles()))
+
+
+@lru_cache(maxsize=4)
+def mesh_from_bytes(triangles: bytes) -> Mesh:
+    """For a region, whose file may change while its keys stay the same."""
+    return Mesh(np.frombuffer(triangles).reshape(-1, 3, 3))
+
+
+def _caps(vertices: Floats, faces: Ints) -> tuple[Floats, Ints]:
+    """A fan over each opening, which is a loop of edges that belong to an odd number of triangles.
+
+    With each triangle comes the number of a vertex on the rim.
+    """
+    start, end, count = faces.ravel(), np.roll(faces, 1, axis=1).ravel(), len(vertices)
+    edges, uses = np.unique(np.minimum(start, end) * count + np.maximum(start, end), return_counts=True)
+    start, end = np.divmod(edges[uses % 2 == 1], count)
+    loop = _connected(start, end, count)[start]
+    tail, head = vertices[start], vertices[end]
+    middle = np.stack([np.bincount(loop, along)[loop] for along in (tail + head).T], axis=1)
+    return np.stack([tail, head, middle / (2 * np.bincount(loop)[loop])[:, None]], axis=1), start
+
+
+def _welded(triangles: Floats) -> tuple[Floats, Ints]:
+    """The distinct vertices, and the three of each triangle."""
+    corners = triangles.reshape(-1, 3)
+    cell = _WELD * np.ptp(corners, axis=0).max()
+    x, y, z = np.rint((corners - corners.min(axis=0)) / cell).astype(np.int64).T
+    _, first, vertex = np.unique(x << 42 | y << 21 | z, return_index=True, return_inverse=True)
+    return corners[first], vertex.reshape(-1, 3)
+
+
+def _connected(start: Ints, end: Ints, count: int) -> Ints:
+    """A label for each of `count` vertices, the same for those that the edges join."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    return np.asarray(connected_components(coo_array((np.ones(len(start)), (start, end)), (count, count)))[1])
+
+
+def _areas(triangles: Floats) -> Floats:
+    normal = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    return np.sqrt(dot(normal, normal)) / 2

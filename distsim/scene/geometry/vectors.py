@@ -11,8 +11,14 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.scene.domain import Domain
+from distsim.scene.values import Vector
+
 Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
 Spheres: TypeAlias = Floats  # (n, 4): x, y, z, radius
+Distances: TypeAlias = tuple[Floats, Floats]  # From a surface, and the unit vectors along which they grow.
 
 ROUND_OFF = 1e-9  # Of a radius: lets a sphere into a gap of exactly its size.
 _EVEN_STEPS = np.array([0.8191725133961645, 0.6710436067037893, 0.5497004779019703])  # 1/g^k, g⁴ = g + 1.
@@ -26,3 +32,24 @@ def even_points(count: int) -> Floats:
 
 def dot(a: Floats, b: Floats) -> Floats:
     return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2]
+
+
+def with_radius(centres: Floats, radius: float) -> Spheres:
+    return np.column_stack([centres, np.full(len(centres), radius)])
+
+
+def about_axis(points: Floats, base: Vector | Floats, axis: Vector | Floats) -> tuple[Floats, Floats, Floats]:
+    """The distance along the axis, the distance from it, and the vector from it."""
+    offset = points - base
+    along = dot(offset, np.array(axis))
+    outward = offset - along[:, None] * axis
+    return along, np.sqrt(dot(outward, outward)), outward
+
+
+def wrapped(points: Floats, domain: Domain) -> Floats:
+    """Moved by whole periods to between the periodic faces. Further columns are left alone."""
+    points = points.copy() if domain.periodic else points
+    for name, (low, high) in domain.periodic.items():
+        along = points[:, "xyz".index(name)]
+        along -= np.floor((along - low) / (high - low)) * (high - low)
+    return points

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from distsim.scene import BoxWall, ConeWall, CylinderWall, DiskWall, MeshWall, PlaneWall, Wall
-from distsim.scene.geometry.triangles import TriangleTree
-from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Spheres, dot
+from distsim.scene import ConeWall, CylinderWall, DiskWall, PlaneWall, Wall
+from distsim.scene.geometry.triangles import mesh_of
+from distsim.scene.geometry.vectors import Distances, Floats, about_axis, dot
 from distsim.scene.values import Vector
 from distsim.shapes.rotations import apply
-
-T = TypeVar("T")
 
 
 def stops(wall: Wall, time: float = 0.0, material: str | None = None) -> bool:
@@ -50,7 +44,7 @@ def unposed(wall: Wall, time: float, points: Floats) -> Floats:
 
 def wall_distance(
     wall: Wall, points: Floats, time: float = 0.0, material: str | None = None, reach: float = math.inf
-) -> tuple[Floats, Floats]:
+) -> Distances:
     """How far the points are from a wall in its pose at `time`, and the directions away from it.
 
     The distance is negative behind a plane, and infinite if the wall does not stop the material then.
@@ -63,39 +57,11 @@ def wall_distance(
     return distance, posed_direction(wall, time, away)
 
 
-def clear_of_walls(
-    walls: Sequence[Wall], spheres: Spheres, time: float = 0.0, material: str | None = None
-) -> NDArray[np.bool_]:
-    clear, reach = np.ones(len(spheres), np.bool_), spheres[:, 3].max(initial=0.0)
-    for wall in walls:
-        clear &= wall_distance(wall, spheres[:, :3], time, material, reach)[0] >= spheres[:, 3] * (
-            1 - ROUND_OFF
-        )
-    return clear
-
-
-def kept_with_wall(find: Callable[[BoxWall | MeshWall], T]) -> Callable[[BoxWall | MeshWall], T]:
-    """A cache with no limit, as a scene's walls are gone through in turn. It lets go when the wall does."""
-    known: WeakKeyDictionary[BoxWall | MeshWall, T] = WeakKeyDictionary()
-
-    @wraps(find)
-    def kept(wall: BoxWall | MeshWall) -> T:
-        found = known.get(wall)
-        return known.setdefault(wall, find(wall)) if found is None else found
-
-    return kept
-
-
-@kept_with_wall
-def tree_of(wall: BoxWall | MeshWall) -> TriangleTree:
-    return TriangleTree.of(wall.triangles())
-
-
 def _has_moved(wall: Wall, time: float) -> bool:
     return wall.moves and time > wall.moving[0]
 
 
-def _distance(wall: Wall, points: Floats, reach: float) -> tuple[Floats, Floats]:
+def _distance(wall: Wall, points: Floats, reach: float) -> Distances:
     if isinstance(wall, PlaneWall):
         normal = np.array(wall.normal)
         return dot(points - wall.point, normal), np.broadcast_to(normal, points.shape)
@@ -105,20 +71,17 @@ def _distance(wall: Wall, points: Floats, reach: float) -> tuple[Floats, Floats]
         return band_distance(points, wall.base, wall.axis, wall.radius, wall.height)
     if isinstance(wall, DiskWall):
         return band_distance(points, wall.centre, wall.axis, (wall.inner_radius, wall.radius), 0.0)
-    return tree_of(wall).distance(points, reach)
+    return mesh_of(wall).tree.distance(points, reach)
 
 
 def band_distance(
     points: Floats, base: Vector, axis: Vector, radii: tuple[float, float], height: float
-) -> tuple[Floats, Floats]:
+) -> Distances:
     """To the surface between two circles: a tube, a cone, or with no height a ring."""
-    direction, offset = np.array(axis), points - base
-    along = dot(offset, direction)
-    outward = offset - along[:, None] * direction
-    across = np.sqrt(dot(outward, outward))
+    along, across, outward = about_axis(points, base, axis)
     flare, sideways = radii[1] - radii[0], across - radii[0]
     part = np.clip((sideways * flare + along * height) / (flare * flare + height * height), 0.0, 1.0)
     sideways, beyond = sideways - part * flare, along - part * height
     distance = np.sqrt(sideways * sideways + beyond * beyond)
-    away = outward * (sideways / np.maximum(across, 1e-100))[:, None] + beyond[:, None] * direction
+    away = outward * (sideways / np.maximum(across, 1e-100))[:, None] + beyond[:, None] * axis
     return distance, away / np.maximum(distance, 1e-100)[:, None]

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from distsim.errors import InputError
 from distsim.scene import Domain, Material, ParticleFill, Wall
 from distsim.scene.geometry.crystal import Crystal
 from distsim.scene.geometry.space import Space
-from distsim.scene.geometry.vessel import volume_below
 from distsim.scene.geometry.walls import stops
 from distsim.scene.problems import KeyProblem
 from distsim.scene.sizes import mean_volume
@@ -30,26 +28,25 @@ def implied_count(
     if name not in materials:
         return None
     if fill.mass is not None:
-        return _holding(fill.mass / materials[name].density, fill, "mass")
+        return _count_in_volume(fill.mass / materials[name].density, fill, "mass")
     space = Space.for_fill(fill.region, [wall for wall in walls if stops(wall, 0.0, name)], domain)
     if fill.height is None:
-        return _sites(fill, space)
-    if space.flat:
+        return _count_sites(fill, space)
+    if space.planar:
         raise KeyProblem(("height",), "cannot go with domain.plane. Give a `count` or a `mass` instead.")
-    try:
-        return _holding(fill.solid_share * volume_below(fill.height, space, domain, gravity), fill, "height")
-    except InputError as error:
-        raise KeyProblem(("height",), str(error)) from None
+    from distsim.scene.geometry.vessel_volume import volume_below  # It imports SciPy.
+
+    return _count_in_volume(fill.solid_share * volume_below(fill.height, space, gravity), fill, "height")
 
 
-def _holding(solid: float, fill: ParticleFill, key: str) -> int:
+def _count_in_volume(solid: float, fill: ParticleFill, key: str) -> int:
     count = solid / mean_volume(fill.diameter)
     if count > _MOST_SPHERES or 0 < count <= 0.5:
         raise KeyProblem((key,), f"makes {count:.3g} spheres. Check its unit, and that of the diameter.")
     return round(count)
 
 
-def _sites(fill: ParticleFill, space: Space) -> int:
+def _count_sites(fill: ParticleFill, space: Space) -> int:
     crystal = Crystal.for_fills([fill], space)
     if crystal.nodes > _MOST_NODES:
         message = f"has about {crystal.nodes:.3g} sites in the region. Check the units, or add a `count`."

@@ -1,4 +1,4 @@
-"""What an inlet's or outlet's rate allows by a given time."""
+"""When an inlet or outlet is open, and how much its rate allows by a given time."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def is_over(opening: Inlet | Outlet, now: float) -> bool:
     return start == end or now * _ROUND_OFF >= end
 
 
-def allowed(opening: Inlet | Outlet, now: float) -> float:
+def due(opening: Inlet | Outlet, now: float) -> float:
     """The bodies or kilograms due since it opened. Taken from the time, so that no error builds up."""
     start, end = opening.active
     return (opening.pace or 0.0) * max(min(now, end) * _ROUND_OFF - start, 0.0)
