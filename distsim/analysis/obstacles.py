@@ -15,7 +15,7 @@ from distsim.analysis.neighbours import Floats, Indices, directions
 from distsim.analysis.periodic import with_images
 from distsim.analysis.solids import body_limits
 from distsim.analysis.surfaces import active_walls, area_normals
-from distsim.scene import CylinderWall, PlaneWall, Wall
+from distsim.scene import Wall
 from distsim.scene.geometry.walls import posed, posed_direction, wall_distance
 from distsim.shapes.parts import Part
 
@@ -134,16 +134,6 @@ def obstacle_of(wall: Wall, frame: Frame) -> Obstacle:
     if wall.shape in ("box", "mesh"):
         return Obstacle(Facets(posed(wall, frame.time, wall.triangles())), stops)
     return Obstacle(SmoothWall(wall, frame.time), stops)
-
-
-def vessel_obstacles(frame: Frame, radius: float, bottom: float, top: float) -> list[Obstacle]:
-    """A tube about the z axis, with a lid at each end that is finite."""
-    half = 3 * (radius + np.abs(frame.position[:, 2]).max(initial=0))
-    walls: list[Wall] = [CylinderWall.model_construct(base=(0, 0, -half), radius=radius, height=2 * half)]
-    for z, side in ((bottom, 1), (top, -1)):
-        if np.isfinite(z):
-            walls.append(PlaneWall.model_construct(point=(0, 0, z), normal=(0, 0, side)))
-    return [obstacle_of(wall, frame) for wall in walls]
 
 
 def shape_obstacles(

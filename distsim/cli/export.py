@@ -61,7 +61,7 @@ def export(
     """Write one frame, sorted by id, for a spreadsheet, LAMMPS, Serpent, OpenMC, a mesher or ParaView."""
     from distsim.analysis import export_frame, open_run
     from distsim.analysis.destinations import check_destination
-    from distsim.analysis.exporting.export import WALL_SERIES, check_name, export_wall_series
+    from distsim.analysis.exporting.export import WALL_SERIES, export_wall_series, format_of
 
     if not is_first_rank():
         return
@@ -73,7 +73,7 @@ def export(
         count = export_wall_series(read(), output, to_unit, origin)
         typer.echo(f"Wrote the walls of {count:,} frames to {output}, with lengths in {to_unit or 'm'}.")
         return
-    check_name(output)  # Fails before a large source is read.
+    format_of(output)  # Fails before a large source is read.
     state = read()[frame]
     result = export_frame(
         state,

@@ -13,7 +13,7 @@ from synthetic_beds import FLOOR, frame_of, lattice, scene_with, tube
 
 from distsim import InputError, open_run
 from distsim.analysis import export_frame
-from distsim.analysis.exporting.separation import Space, escapes
+from distsim.analysis.exporting.separation import Confinement, count_escapes
 from distsim.analysis.neighbours import near_pairs
 from distsim.analysis.obstacles import wall_obstacles
 from distsim.scene import Scene
@@ -109,7 +109,8 @@ def test_an_overfull_box_does_not_leak(tmp_path):
 def test_a_sphere_that_ends_beyond_a_thin_wall_has_escaped():
     frame = frame_of([[0.45, 0, 1], [0.45, 0, 4.9], [0.45, 0, 2]], scene=scene_with([tube(0.5)]))
     ends = np.array([[0.56, 0, 1], [0.56, 0, 5.3], [0.3, 0, 2]])  # through it, over its rim, and inwards
-    assert escapes(Space.of(frame, wall_obstacles(frame)), frame.position, ends, frame.radius) == 1
+    space = Confinement.of(frame, wall_obstacles(frame))
+    assert count_escapes(space, frame.position, ends, frame.radius) == 1
 
 
 CONE = {"shape": "cone", "base": [0, 0, 0], "radius": [0.1, 1.1], "height": 1}

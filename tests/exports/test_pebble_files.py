@@ -115,7 +115,7 @@ def test_a_file_without_walls_stays_inside_the_vessel_that_it_came_from(tmp_path
 
 
 def test_the_work_hardly_grows_with_the_depth_of_a_bed(tmp_path, monkeypatch):
-    """Without stretching, a push would take an iteration for each of the 3,000 spheres that it crosses."""
+    """Without the coarse correction, a force would take an iteration to cross each of 3,000 spheres."""
     steps, best_step = [], separation._best_step
     monkeypatch.setattr(separation, "_best_step", lambda *given: steps.append(0) or best_step(*given))
     frame = frame_of(np.outer(0.03 + 0.059999 * np.arange(3000), [0, 0, 1]), scene=scene_with())

@@ -3,45 +3,62 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.frame import Frame, body_fields
+from distsim.analysis.neighbours import Floats, Indices
 from distsim.files.logs import as_text
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 Triple = tuple[float, float, float]
 
 _ROWS_AT_ONCE = 10_000
 _MOST_NUMBER_DIGITS = 6
 
 
+@dataclass(frozen=True)
+class Precision:
+    """What writing does to a number."""
+
+    rounded: Callable[[Floats], Floats] = np.asarray
+    error: float = 2.0**-52  # the most that it changes, as a fraction of it
+    has_centres: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Bed:
-    frame: Frame  # still in SI
-    position: Floats  # as written
-    radius: Floats  # as written
+    """Its frame is still in SI. Its own lengths are as they are written."""
+
+    frame: Frame
     unit: str
     metres: float  # in one unit
     origin: Floats  # m
-    queued: NDArray[np.bool_] | None = None  # None unless bodies can queue, so all frames of a run agree
-
-    def take(self, rows: NDArray[Any]) -> Bed:
-        return replace(
-            self,
-            frame=self.frame.take(rows),
-            position=self.position[rows],
-            radius=self.radius[rows],
-            queued=None if self.queued is None else self.queued[rows],
-        )
+    precision: Precision
 
     def place(self, points: Floats) -> Floats:
         return (points - self.origin) / self.metres
+
+    @cached_property
+    def position(self) -> Floats:
+        return self.precision.rounded(self.place(self.frame.position))
+
+    @cached_property
+    def radius(self) -> Floats:
+        return self.precision.rounded(self.frame.radius / self.metres)
+
+    @property
+    def queued(self) -> NDArray[np.bool_] | None:
+        """Which bodies wait at an inlet. None unless bodies can, so all frames of a run agree."""
+        frame = self.frame
+        if frame.queued:
+            return np.isin(frame.id, frame.queued.id)
+        can_queue = frame.scene and any(outlet.return_to for outlet in frame.scene.outlets)
+        return np.zeros(len(frame), np.bool_) if can_queue else None
 
     @property
     def velocity(self) -> Floats:
@@ -49,12 +66,12 @@ class Bed:
 
 
 def joined(first: Frame, second: Frame) -> Frame:
-    """The rows of one and then of the other, so not yet in the order of their ids."""
+    """The bodies of both, in the order of their ids."""
     these, those = (
         body_fields(replace(f, _orientation=f.orientation, _shape=f.shape)) for f in (first, second)
     )
     both: dict[str, Any] = {name: np.concatenate([these[name], those[name]]) for name in these}
-    return replace(first, queued=None, **both)
+    return replace(first, **both).take(np.argsort(both["id"], kind="stable"))
 
 
 def periodic_cell(frame: Frame) -> tuple[Floats, Floats]:

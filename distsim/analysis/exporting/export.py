@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from distsim.analysis.beds import is_grain
+from distsim.analysis.beds import grains_of
 from distsim.analysis.destinations import check_destination
 from distsim.analysis.exporting import lammps, neutronics, stl, table, walls
-from distsim.analysis.exporting.bed import Bed, Triple, quoted
-from distsim.analysis.exporting.overlap_removal import Digits, part
+from distsim.analysis.exporting.bed import Bed, Precision, Triple, quoted
+from distsim.analysis.exporting.overlap_removal import without_overlap
 from distsim.analysis.exporting.queues import with_queue
 from distsim.analysis.frame import Frame
 from distsim.analysis.sources import length_unit
 from distsim.errors import InputError
 
 WALL_SERIES = ".vtp.series"
+
+_EXACT = Precision()
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Export:
 class _Format:
     write: Callable[..., list[str]]  # returns notes
     unit: str | None = None  # if the format allows only one
-    digits: Digits = field(default_factory=Digits)
+    precision: Precision = _EXACT
     takes_shapes: bool = False
     takes_overlap: bool = True
     holds_box: bool = False
@@ -47,11 +49,9 @@ _FORMATS = {
     ".csv": _Format(table.write_table, takes_shapes=True),
     ".data": _Format(lammps.write_data, holds_box=True),
     ".dump": _Format(lammps.write_dump, holds_box=True),
-    ".pbed": _Format(
-        neutronics.write_pbed, "cm", Digits(neutronics.round_for_pbed, 5e-12), takes_overlap=False
-    ),
+    ".pbed": _Format(neutronics.write_pbed, "cm", neutronics.PBED_PRECISION, takes_overlap=False),
     ".npz": _Format(neutronics.write_openmc, "cm", takes_overlap=False),
-    ".stl": _Format(stl.write_stl, digits=Digits(error=2.0**-24, has_centres=False), takes_shapes=True),
+    ".stl": _Format(stl.write_stl, precision=stl.PRECISION, takes_shapes=True),
     ".vtp": _Format(walls.write_walls, takes_shapes=True),
 }
 
@@ -73,65 +73,59 @@ def export_frame(
     The other arguments are the flags of `distsim export`. `remove_overlap=False` is `--keep-overlap`.
     """
     path = Path(path)
-    check_name(path)
+    chosen, suffix, grains = format_of(path), path.suffix.lower(), _grains(frame)
     check_destination(path)
-    suffix = path.suffix.lower()
-    chosen, grains = _FORMATS[suffix], _grains(frame)
-    parts = not chosen.takes_overlap if remove_overlap is None else remove_overlap
+    separates = not chosen.takes_overlap if remove_overlap is None else remove_overlap
     if not chosen.takes_shapes:
         for bodies in filter(None, (grains, frame.queued)):
             bodies.require_spheres(f"{path}: this format", "Use .csv or .stl.")
     if remove_overlap:
-        grains.require_spheres(
-            "--remove-overlap", "Leave it out; in an .stl file, --contacts shrink parts the bodies."
-        )
+        remedy = "Leave it out; in an .stl file, --contacts shrink parts the bodies."
+        grains.require_spheres("--remove-overlap", remedy)
+    write = chosen.write
     if suffix == ".stl":
-        meshing = stl.Meshing.checked(grains, contacts, contact_size, facets, vessel)
-        chosen = replace(chosen, write=partial(chosen.write, meshing=meshing))
+        write = partial(write, meshing=stl.Meshing.checked(grains, contacts, contact_size, facets, vessel))
     elif (contacts, contact_size, facets) != (None, None, None):
         raise InputError(f"{path}: --contacts, --contact-size and --facets are for .stl. Leave them out.")
     if remove_overlap and suffix == ".vtp":
         raise InputError(f"{path}: holds only walls. Leave out --remove-overlap.")
-    if vessel and not parts:
+    if vessel and not separates:
         raise InputError("--vessel limits where bodies are moved to. Add --remove-overlap.")
-    if vessel:
-        _check_vessel(frame.take(frame.shape == 0), *vessel)
 
-    bed, move, notes = _converted(frame, chosen, unit, origin), None, []
+    bed = _converted(frame, chosen, unit, origin)
     if suffix == ".vtp":
-        return Export(bed.unit, None, tuple(chosen.write(bed, path)), 0)
-    if parts:
-        parted = part(bed, chosen.digits, vessel, may_shrink=remove_overlap is None)
-        bed, move, notes = parted.bed, parted.largest_move, parted.notes
+        return Export(bed.unit, None, tuple(write(bed, path)), 0)
+    bodies, move, notes = frame, None, list[str]()
+    if separates:
+        bodies, move, notes = without_overlap(bed, vessel, may_shrink=remove_overlap is None)
     if frame.has_shapes and not chosen.takes_shapes:
-        bed, others = bed.take(bed.frame.shape == 0), frame.id[frame.shape > 0]
+        bodies, others = bodies.take(bodies.shape == 0), frame.id[frame.shape > 0]
         notes.append(
             f"Left out the bodies that are not spheres: {len(others):,}, such as {_name(frame, others[0])}."
-            + " The pebbles keep clear of them." * parts
+            + " The pebbles keep clear of them." * separates
         )
     if frame.queued and suffix == ".stl":
         notes.append(f"Left out the bodies that are queued at an inlet: {len(frame.queued):,}.")
     elif frame.queued:
-        bed, note = with_queue(bed, frame, frame.queued, chosen.digits)
+        bodies, note = with_queue(bodies, frame.queued, bed)
         notes.append(note)
     if not chosen.takes_overlap and (gone := _count_gone(frame)):
         notes.append(
             f"Bodies that are gone from the run: {gone:,}. Later ones are on other lines than before, "
             "so match the pebbles of two frames by id, not by line."
         )
-    notes += chosen.write(bed, path)
+    notes += write(replace(bed, frame=bodies), path)
     if frame.periodic and not chosen.holds_box:
         notes.append(_periodic_note(bed))
-    return Export(bed.unit, move, tuple(notes), len(bed.frame))
+    return Export(bed.unit, move, tuple(notes), len(bodies))
 
 
 def _grains(frame: Frame) -> Frame:
-    """The bodies that decide whether this is a bed of spheres: not a rod, even before the pebbles come."""
+    """A vessel that holds only machine parts, before its inlets have delivered, has none."""
     scene = frame.scene
-    if not (scene and frame.has_shapes):
-        return frame
-    awaits = bool(scene.inlets and (frame.fixed | np.isin(frame.id, scene.mechanism_ids)).all())
-    return frame.take(is_grain(frame) & (not awaits))
+    if scene and scene.inlets and (frame.fixed | np.isin(frame.id, scene.mechanism_ids)).all():
+        return frame.take(np.arange(0))
+    return grains_of(frame) if frame.has_shapes else frame
 
 
 def _periodic_note(bed: Bed) -> str:
@@ -160,10 +154,11 @@ def export_wall_series(frames: Sequence[Frame], path: Path, unit: str | None, or
     return walls.write_wall_series(map(convert, frames), convert(frames[-1]), path)
 
 
-def check_name(path: Path) -> None:
+def format_of(path: Path) -> _Format:
     if path.suffix.lower() not in _FORMATS:
         known = ", ".join([*_FORMATS, WALL_SERIES])
         raise InputError(f"{path}: the extension names no known format. Use {known}.")
+    return _FORMATS[path.suffix.lower()]
 
 
 def _converted(frame: Frame, chosen: _Format, unit: str | None, origin: Triple) -> Bed:
@@ -173,18 +168,4 @@ def _converted(frame: Frame, chosen: _Format, unit: str | None, origin: Triple) 
     metres = 1.0 if unit == "m" else length_unit(unit, "--to-unit")
     if chosen.unit and not np.isclose(metres, length_unit(chosen.unit, "--to-unit"), rtol=1e-9, atol=0):
         raise InputError(f"--to-unit is {unit}, but this format is always in {chosen.unit}. Leave it out.")
-    position, radius = map(chosen.digits.rounded, ((frame.position - origin) / metres, frame.radius / metres))
-    returns = frame.scene and any(outlet.return_to for outlet in frame.scene.outlets)
-    queued = np.zeros(len(frame), np.bool_) if returns else None
-    return Bed(frame, position, radius, unit, metres, np.array(origin, float), queued)
-
-
-def _check_vessel(frame: Frame, radius: float, bottom: float, top: float) -> None:
-    if not (0 < radius < np.inf and bottom < top):
-        raise InputError(f"--vessel is {radius:g} {bottom:g} {top:g}. Give R above 0, and Z0 below Z1.")
-    x, y, z = frame.position.T
-    if outside := np.count_nonzero((np.hypot(x, y) >= radius) | (z <= bottom) | (z >= top)):
-        raise InputError(
-            f"--vessel: {outside:,} centres lie outside it. Give it in metres, about the z axis, "
-            "and name a particle file's unit with --unit."
-        )
+    return Bed(frame, unit, metres, np.array(origin, float), chosen.precision)

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.destinations import replacing_text
-from distsim.analysis.exporting.bed import Bed, Floats, Indices, lines, number_types, periodic_cell, quoted
+from distsim.analysis.exporting.bed import Bed, lines, number_types, periodic_cell, quoted
 from distsim.analysis.frame import Frame
+from distsim.analysis.neighbours import Floats, Indices
 
 _LARGEST_ID = 2**31 - 1  # in a default build of LAMMPS
 
@@ -29,11 +30,10 @@ _STYLES = {1.0: _Style("si"), 0.01: _Style("cgs", 1e-3), 1e-6: _Style("micro", 1
 
 
 def write_data(bed: Bed, path: Path) -> list[str]:
-    ids, id_notes = _atom_ids(bed.frame)
-    types, meanings = _atom_types(bed.frame)
+    ids, types, meanings, notes = _atoms(bed.frame)
     style = _style(bed)
     density = _density(bed, style.kilograms)
-    units = f"units {style.name}" if style.name else _own_units(bed)
+    units = f"units {style.name}" if style in _STYLES.values() else style.name
     setup = f"{units}; atom_style sphere; boundary {' '.join(_boundary(bed.frame))}"
     with replacing_text(path) as file:
         # In this spelling, read_data warns of a script that has other units.
@@ -46,34 +46,30 @@ def write_data(bed: Bed, path: Path) -> list[str]:
             file.writelines(lines([ids, types, 2 * bed.radius, density, *bed.position.T]))
             file.write("\nVelocities\n\n")
             file.writelines(lines([ids, *_motion(bed).T]))
-    return [f"Read it with: {setup}.", *id_notes, *_type_notes(meanings)]
+    return [f"Read it with: {setup}.", *notes]
 
 
 def write_dump(bed: Bed, path: Path) -> list[str]:
-    ids, id_notes = _atom_ids(bed.frame)
-    types, meanings = _atom_types(bed.frame)
+    ids, types, _, notes = _atoms(bed.frame)
     names = "id type x y z radius vx vy vz omegax omegay omegaz"
     columns = [ids, types, *bed.position.T, bed.radius, *_motion(bed).T]
     if np.isfinite(bed.frame.mass).all():
         names, columns = f"{names} mass", [*columns, bed.frame.mass / _style(bed).kilograms]
     with replacing_text(path) as file:
         if bed.metres != 1:
-            file.write(f"ITEM: UNITS\n{_style(bed).name or _own_units(bed)}\n")
+            file.write(f"ITEM: UNITS\n{_style(bed).name}\n")
         file.write(f"ITEM: TIMESTEP\n{bed.frame.step}\nITEM: NUMBER OF ATOMS\n{len(ids)}\n")
         file.write(f"ITEM: BOX BOUNDS {' '.join(2 * kind for kind in _boundary(bed.frame))}\n")
         file.writelines(f"{low!r} {high!r}\n" for low, high in _box(bed))
         file.write(f"ITEM: ATOMS {names}\n")
         file.writelines(lines(columns))
-    return [*id_notes, *_type_notes(meanings)]
+    return notes
 
 
 def _style(bed: Bed) -> _Style:
-    return _STYLES.get(float(f"{bed.metres:.9g}"), _Style(""))
-
-
-def _own_units(bed: Bed) -> str:
-    """Where LAMMPS has no style for the unit."""
-    return f"lengths in {quoted(bed.unit)}, masses in kg"
+    """Where LAMMPS has none for the unit, the name is a description."""
+    other = _Style(f"lengths in {quoted(bed.unit)}, masses in kg")
+    return _STYLES.get(float(f"{bed.metres:.9g}"), other)
 
 
 def _density(bed: Bed, kilograms: float) -> Floats:
@@ -96,9 +92,15 @@ def _motion(bed: Bed) -> Floats:
     """LAMMPS cannot read NaN, so a field that the snapshots left out becomes rest."""
     for name in sorted(bed.frame.missing & {"velocity", "angular_velocity"}):
         warnings.warn(f"The snapshots hold no {name}, so it is written as 0.", stacklevel=2)
-    return np.asarray(
-        np.nan_to_num(np.hstack([bed.velocity, bed.frame.angular_velocity])) * _style(bed).seconds
-    )
+    motion = np.hstack([bed.velocity, bed.frame.angular_velocity])
+    return np.asarray(np.nan_to_num(motion) * _style(bed).seconds)
+
+
+def _atoms(frame: Frame) -> tuple[NDArray[np.int64], Indices, dict[int, str], list[str]]:
+    """Their IDs, their types, what each type means, and notes on these."""
+    (ids, notes), (types, meanings) = _atom_ids(frame), _atom_types(frame)
+    listed = "; ".join(f"{number} = {meaning}" for number, meaning in meanings.items())
+    return ids, types, meanings, notes + [f"Atom types: {listed}."] * (len(meanings) > 1)
 
 
 def _atom_ids(frame: Frame) -> tuple[NDArray[np.int64], list[str]]:
@@ -127,11 +129,6 @@ def _atom_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
         for index, name in enumerate(materials)
         for number, meaning in meanings.items()
     }
-
-
-def _type_notes(meanings: dict[int, str]) -> list[str]:
-    listed = "; ".join(f"{number} = {meaning}" for number, meaning in meanings.items())
-    return [f"Atom types: {listed}."] if len(meanings) > 1 else []
 
 
 def _boundary(frame: Frame) -> list[str]:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.exporting.bed import Bed, Triple, periodic_cell
-from distsim.analysis.exporting.separation import Space, deepest_overlap, escapes, excess, separate
+from distsim.analysis.exporting.separation import (
+    Confinement,
+    count_escapes,
+    deepest_overlap,
+    separate,
+    shrinkage,
+)
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Floats, lengths
 from distsim.analysis.obstacles import (
     Obstacle,
     obstacle_of,
     shape_obstacles,
-    vessel_obstacles,
     wall_obstacles,
 )
 from distsim.analysis.vertical import vertical_of
@@ -27,96 +31,78 @@ _SMALLEST = 0.75  # of a radius. If no more fits, the diameter or the unit is wr
 _EMBEDDED = 0.1  # of a radius. A fixed sphere that overlaps by more is part of a rough wall.
 _FEW = 0.1  # of the spheres, and of the most that one must shrink
 _ROUNDS = 3
-_PLAY = 2e-4  # of a pinched sphere's radius, since parting swells it
+_CLEARANCE = 2e-4  # of a pinched sphere's radius, since separating swells it
 
 
-@dataclass(frozen=True)
-class Digits:
-    """What writing does to a number."""
-
-    rounded: Callable[[Floats], Floats] = np.asarray
-    error: float = 2.0**-52  # the most that it changes, as a fraction of it
-    has_centres: bool = True
-
-
-@dataclass(frozen=True, eq=False)
-class Parted:
-    bed: Bed
-    largest_move: float  # m
-    notes: list[str]
-
-
-def part(bed: Bed, digits: Digits, vessel: Triple | None, may_shrink: bool) -> Parted:
-    """Bodies of other shapes stay where they are, and the spheres keep out of them."""
+def without_overlap(bed: Bed, vessel: Triple | None, may_shrink: bool) -> tuple[Frame, float, list[str]]:
+    """The bodies, the largest move (m), and notes. Other shapes stay, and the spheres keep out of them."""
     rows = np.flatnonzero(bed.frame.shape == 0)
     frame = bed.frame.take(rows)
     obstacles = wall_obstacles(frame) + shape_obstacles(bed.frame, frame)
-    space = Space.of(frame, obstacles + (vessel_obstacles(frame, *vessel) if vessel else []))
-    # Room for a centre to be rounded along all three axes, and for the arithmetic of whoever checks.
+    space = Confinement.of(frame, obstacles + (vessel_obstacles(frame, *vessel) if vessel else []))
+    # An allowance for rounding a centre along all three axes, and for the arithmetic of whoever checks.
     farthest = (np.abs(bed.position).max(initial=0) + 2 * bed.radius.max(initial=0)) * bed.metres
-    slack = 2 * digits.error * farthest + 2.0**-50 * np.abs(frame.position).max(initial=0)
-    # An STL file has no centres: each corner is rounded on its own, so the recheck must allow for that.
-    unseen = 0.0 if digits.has_centres else slack
-    radius, kept = frame.radius, np.ones(len(bed.frame), np.bool_)
-    notes: list[str] = []
+    slack = 2 * bed.precision.error * farthest + 2.0**-50 * np.abs(frame.position).max(initial=0)
+    radius, kept, notes = frame.radius, np.ones(len(bed.frame), np.bool_), list[str]()
     if may_shrink and frame.fixed.any():
         radius, kept[rows], notes = _trim_fixed(frame, space, slack)
 
-    def written(position: Floats, radius: Floats) -> tuple[Bed, float]:
-        """With its deepest overlap."""
-        centres, radii = bed.position.copy(), bed.radius.copy()
-        centres[rows], radii[rows] = digits.rounded(bed.place(position)), digits.rounded(radius / bed.metres)
-        read_back = centres[rows] * bed.metres + bed.origin, radii[rows] * bed.metres + unseen
-        return replace(bed, position=centres, radius=radii).take(kept), deepest_overlap(space, *read_back)
+    def with_spheres(position: Floats, radius: Floats) -> tuple[Frame, float]:
+        """All the bodies that are kept, and the deepest overlap once they are written."""
+        moved = replace(bed.frame, position=bed.frame.position.copy(), radius=bed.frame.radius.copy())
+        moved.position[rows], moved.radius[rows] = position, radius
+        written = replace(bed, frame=moved)
+        # An STL file has no centres: each corner is rounded on its own.
+        radii = written.radius[rows] * bed.metres + (0.0 if bed.precision.has_centres else slack)
+        centres = written.position[rows] * bed.metres + bed.origin
+        return moved.take(kept), deepest_overlap(space, centres, radii)
 
-    parted, before = written(frame.position, radius)
+    bodies, before = with_spheres(frame.position, radius)
     if not before:
-        return Parted(parted, 0.0, notes or ["Nothing overlaps, so nothing was moved."])
-    unbounded = not frame.scene and not vessel and bool(_bounded_axes(frame))
-    is_held = False
-    if unbounded and may_shrink:
+        return bodies, 0.0, notes or ["Nothing overlaps, so nothing was moved."]
+    lacks_walls, fits_outline = not frame.scene and not vessel and bool(_bounded_axes(frame)), False
+    if lacks_walls and may_shrink:
         outlined = replace(space, obstacles=_outline_obstacles(frame))
-        position, is_held = separate(outlined, frame.position, radius + slack)
+        position, fits_outline = separate(outlined, frame.position, radius + slack)
     if not may_shrink:
-        position, _ = separate(space, frame.position, radius + slack, hurry=False)
-    elif not is_held:
+        position, _ = separate(space, frame.position, radius + slack, limit_work=False)
+    elif not fits_outline:
         position, fitted = _fit(space, frame.position, radius + slack)
-        notes += _shrinking(frame, 1 - fitted / (radius + slack))
+        notes += _shrinking_notes(frame, 1 - fitted / (radius + slack))
         radius = radius - (radius + slack - fitted)
     moves, diameter = lengths(position - frame.position), 2 * float(np.median(frame.radius))
-    parted, left = written(space.wrap(position), radius)
+    bodies, left = with_spheres(space.wrap(position), radius)
     if left:
         raise _no_room(f"An overlap of {left:.3g} m ({left / diameter:.2%} of a diameter) remains")
-    if escaped := escapes(space, frame.position, position, radius):
+    if escaped := count_escapes(space, frame.position, position, radius):
         raise _no_room(f"{escaped:,} would be pushed through a wall")
     removed = (
         f"Removed overlaps of up to {before:.3g} m. The largest move is {moves.max():.3g} m "
         f"({100 * moves.max() / diameter:.3g}% of a diameter, body {frame.id[moves.argmax()]}), "
         f"and the mean {moves.mean():.3g} m. Rechecked as written: nothing overlaps."
     )
-    if unbounded:
-        how = "was kept to its own width and floor" if is_held else "was free to spread"
+    if lacks_walls:
+        how = "was kept to its own width and floor" if fits_outline else "was free to spread"
         notes.append(f"The source has no walls, so the bed {how}. Name its walls with --vessel.")
-    return Parted(parted, float(moves.max()), [removed, *notes])
+    return bodies, float(moves.max()), [removed, *notes]
 
 
-def _fit(space: Space, position: Floats, whole: Floats) -> tuple[Floats, Floats]:
+def _fit(space: Confinement, position: Floats, radius: Floats) -> tuple[Floats, Floats]:
     """Positions and radii. Pebble models have one radius, so all shrink alike unless few are pinched."""
-    radius = whole
     for left in reversed(range(_ROUNDS)):
         position, _ = separate(space, position, radius, _SMALLEST)
-        lost = excess(space, space.wrap(position), radius)
+        lost = shrinkage(space, space.wrap(position), radius)
         if not 0 < (most := lost.max()) < 1 - _SMALLEST:
             break
         pinched = lost > _FEW * most
         if pinched.sum() > _FEW * space.free.sum():
             return position, radius * (1 - most * space.free)
-        # The pinched hide the slight overlaps of the rest, which the next round parts.
-        radius = radius * (1 - (pinched * (lost + _PLAY) if left else lost))
+        # The pinched hide the slight overlaps of the rest, which the next round removes.
+        radius = radius * (1 - (pinched * (lost + _CLEARANCE) if left else lost))
     return position, radius
 
 
-def _shrinking(frame: Frame, lost: Floats) -> list[str]:
+def _shrinking_notes(frame: Frame, lost: Floats) -> list[str]:
     if not lost.any():
         return []
     which = f"{np.count_nonzero(lost):,} radii were shrunk, body {frame.id[lost.argmax()]}'s most, by"
@@ -129,12 +115,14 @@ def _shrinking(frame: Frame, lost: Floats) -> list[str]:
     ]
 
 
-def _trim_fixed(frame: Frame, space: Space, slack: float) -> tuple[Floats, NDArray[np.bool_], list[str]]:
+def _trim_fixed(
+    frame: Frame, space: Confinement, slack: float
+) -> tuple[Floats, NDArray[np.bool_], list[str]]:
     """Radii at which fixed spheres clear the walls and each other, and which spheres are still pebbles."""
     rows = np.flatnonzero(frame.fixed)
     alone = replace(space.take(rows), free=np.ones(len(rows), np.bool_))
     lost = np.zeros(len(frame))
-    lost[rows] = excess(alone, frame.position[rows], frame.radius[rows] + slack)
+    lost[rows] = shrinkage(alone, frame.position[rows], frame.radius[rows] + slack)
     kept = lost < _EMBEDDED
     trimmed, notes = kept & (lost > 0), []
     if trimmed.any():
@@ -148,6 +136,24 @@ def _trim_fixed(frame: Frame, space: Space, slack: float) -> tuple[Floats, NDArr
             f"such as body {frame.id[~kept][0]}. The pebbles keep clear of them."
         )
     return frame.radius - trimmed * lost * (frame.radius + slack), kept, notes
+
+
+def vessel_obstacles(frame: Frame, radius: float, bottom: float, top: float) -> list[Obstacle]:
+    """A tube about the z axis, with a lid at each end that is finite."""
+    if not (0 < radius < np.inf and bottom < top):
+        raise InputError(f"--vessel is {radius:g} {bottom:g} {top:g}. Give R above 0, and Z0 below Z1.")
+    x, y, z = frame.position.T
+    if outside := np.count_nonzero((np.hypot(x, y) >= radius) | (z <= bottom) | (z >= top)):
+        raise InputError(
+            f"--vessel: {outside:,} centres lie outside it. Give it in metres, about the z axis, "
+            "and name a particle file's unit with --unit."
+        )
+    half = 3 * (radius + np.abs(z).max(initial=0))
+    walls: list[Wall] = [CylinderWall.model_construct(base=(0, 0, -half), radius=radius, height=2 * half)]
+    for height, side in ((bottom, 1), (top, -1)):
+        if np.isfinite(height):
+            walls.append(PlaneWall.model_construct(point=(0, 0, height), normal=(0, 0, side)))
+    return [obstacle_of(wall, frame) for wall in walls]
 
 
 def _bounded_axes(frame: Frame) -> list[str]:
@@ -187,10 +193,9 @@ def _smallest_circle(points: Floats, radius: Floats) -> tuple[Floats, float]:
     best = minimize(
         lambda at: (lengths(rim - at) + thickness).max(), [0, 0], (), "Nelder-Mead", options=search
     )
-    widths = {
-        float((lengths(points - centre) + radius).max()): centre for centre in (size * best.x, 0 * best.x)
-    }
-    return widths[min(widths)], min(widths)
+    centres = [np.zeros(2), size * best.x]
+    widths = [float((lengths(points - centre) + radius).max()) for centre in centres]
+    return centres[np.argmin(widths)], min(widths)
 
 
 def _no_room(reason: str) -> InputError:

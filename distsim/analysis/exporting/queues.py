@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from distsim.analysis.exporting.bed import Bed, Floats, joined, periodic_cell
-from distsim.analysis.exporting.overlap_removal import Digits
+from distsim.analysis.exporting.bed import Bed, joined, periodic_cell
 from distsim.analysis.frame import Frame
+from distsim.analysis.neighbours import Floats
 from distsim.analysis.obstacles import wall_obstacles
 from distsim.analysis.surfaces import posed_plane
 from distsim.analysis.vertical import vertical_of
@@ -19,13 +19,13 @@ _PITCH = 1.25  # diameters between two places
 _CLEARANCE = 2.0  # diameters
 
 
-def with_queue(bed: Bed, whole: Frame, queue: Frame, digits: Digits) -> tuple[Bed, str]:
-    """Both in the order of their ids, and a note. `whole` is the frame with the bodies that were left out.
+def with_queue(bodies: Frame, queue: Frame, source: Bed) -> tuple[Frame, str]:
+    """The bodies to be written and the queue, and a note. `source` is from before any was moved or left out.
 
     The queue stands above everything, and at one height from frame to frame, because burnup codes take each
     jump against the flow for a new pass.
     """
-    vertical = vertical_of(whole)
+    whole, vertical = source.frame, vertical_of(source.frame)
     if vertical.name in whole.periodic:
         raise InputError(
             f"{len(queue):,} bodies wait at an inlet, and with {vertical.name} periodic there is no place "
@@ -34,30 +34,20 @@ def with_queue(bed: Bed, whole: Frame, queue: Frame, digits: Digits) -> tuple[Be
     up = vertical.sign * np.eye(3)[vertical.axis]
     diameter = 2 * float(max(queue.radius.max(), whole.radius[whole.shape == 0].max(initial=0)))
     inlets = _inlet_corners(whole)
-    tops = (
-        whole.position @ up + whole.radius,
-        (bed.position * bed.metres + bed.origin) @ up + bed.frame.radius,
-        np.concatenate([inlets, _wall_corners(whole, up)]) @ up,
-    )
-    level = float(np.concatenate([*tops, queue.position @ up]).max()) + _CLEARANCE * diameter
+    tops = [frame.position @ up + frame.radius for frame in (whole, bodies)]
+    tops += [points @ up for points in (inlets, _wall_corners(whole, up), queue.position)]
+    level = float(np.concatenate(tops).max()) + _CLEARANCE * diameter
     middle = (inlets[:2] if len(inlets) else queue.position).mean(axis=0)
     position = _places(queue, middle + (level - middle @ up) * up, up, _PITCH * diameter)
-    still = 0 * queue.velocity, 0 * queue.angular_velocity
-    frame = joined(bed.frame, replace(queue, position=position, velocity=still[0], angular_velocity=still[1]))
     # If every pebble was shrunk, these are too, so that the file keeps one radius.
-    kept = (bed.radius * bed.metres / bed.frame.radius)[~bed.frame.fixed]
-    sizes = queue.radius / bed.metres * (kept.max() if len(kept) and kept.max() < 1 - 1e-11 else 1)
-    both = replace(
-        bed,
-        frame=frame,
-        position=np.concatenate([bed.position, digits.rounded(bed.place(position))]),
-        radius=np.concatenate([bed.radius, digits.rounded(sizes)]),
-        queued=np.arange(len(frame)) >= len(bed.frame),
-    )
+    scales = (bodies.radius / whole.radius[np.isin(whole.id, bodies.id)])[~bodies.fixed]
+    placed = replace(queue, position=position, radius=queue.radius * (scales.max(initial=0) or 1))
+    placed = replace(placed, velocity=0 * queue.velocity, angular_velocity=0 * queue.angular_velocity)
     listed = ", ".join(map(str, queue.id[:5].tolist())) + ", ..." * (len(queue) > 5)
-    return both.take(np.argsort(frame.id, kind="stable")), (
+    height = source.place(level * up)[vertical.axis]
+    return joined(bodies, placed), (
         f"Bodies queued at an inlet: {len(queue):,} (id {listed}). They keep their lines, and stand "
-        f"outside the vessel, at {vertical.name} = {bed.place(level * up)[vertical.axis]:.6g} {bed.unit}."
+        f"outside the vessel, at {vertical.name} = {height:.6g} {source.unit}."
     )
 
 

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.exporting.bed import Floats, Indices, periodic_cell
+from distsim.analysis.exporting.bed import periodic_cell
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import lengths, near_pairs
+from distsim.analysis.neighbours import Floats, Indices, lengths, near_pairs
 from distsim.analysis.obstacles import Obstacle
 from distsim.analysis.vertical import vertical_of
 
@@ -25,24 +25,25 @@ Singles = NDArray[np.float32]
 # As fractions of each radius.
 _MARGIN = 1e-4
 _SKIN = 0.1  # how near a neighbour must be to be listed
-_STRIDE = 0.4  # the longest move in a pass, and between searches: together too short to cross a wall
+_MAX_MOVE = 0.4  # the longest move in a pass, and between searches: together too short to cross a wall
 
 _ITERATIONS = 25  # in a pass, between two updates of the contacts' directions
 _MOST_PASSES = 2000
 _STALLED = 2e-3  # of the squared overlaps, removed in a pass
 _SPARE = 0.02  # of the shrinking, by which it may exceed the least
-_LOCAL_WORK = 300_000  # passes times spheres, before a bed is stretched: a shallow one never is
-_LOCAL_PASSES = (2, 12)
+# A force crosses one sphere in an iteration, so later passes add a coarse correction that lifts whole levels.
+_WORK_BEFORE_COARSE = 300_000  # passes times spheres: a shallow bed is done by then
+_PASSES_BEFORE_COARSE = (2, 12)  # at least, and at most
 _LEVELS = 24
-_STRETCH = 0.01  # More takes fewer passes, and leaves the bed looser than it need be.
-# After this much work, _STALLED, _SPARE and _STRETCH double every other pass, so that a large bed ends soon.
-_PATIENCE = 2_000_000  # passes times spheres
-_LEAST_PATIENCE = 8  # passes
+_COARSE_WEIGHT = 0.01  # More takes fewer passes, and leaves the bed looser than it need be.
+# After this much work, _STALLED, _SPARE and _COARSE_WEIGHT double every other pass, to end a large bed soon.
+_WORK_LIMIT = 2_000_000  # passes times spheres
+_MIN_PASS_LIMIT = 8
 _SAMPLES_IN_A_RADIUS = 10  # along a sphere's move
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class Confinement:
     """What limits the spheres of one frame. Fixed bodies stay put, and may overlap walls and each other."""
 
     obstacles: Sequence[Obstacle]
@@ -52,22 +53,22 @@ class Space:
     vertical: int  # the axis
 
     @classmethod
-    def of(cls, frame: Frame, obstacles: Sequence[Obstacle]) -> Space:
+    def of(cls, frame: Frame, obstacles: Sequence[Obstacle]) -> Confinement:
         return cls(obstacles, *periodic_cell(frame), ~frame.fixed, vertical_of(frame).axis)
 
-    def take(self, rows: Indices) -> Space:
+    def take(self, rows: Indices) -> Confinement:
         obstacles = [replace(obstacle, stops=obstacle.stops[rows]) for obstacle in self.obstacles]
         return replace(self, obstacles=obstacles, free=self.free[rows])
 
     def wrap(self, position: Floats) -> Floats:
-        turns = np.floor((position - self.corner) / np.where(self.period > 0, self.period, np.inf))
-        return np.asarray(position - turns * self.period)
+        periods = np.floor((position - self.corner) / np.where(self.period > 0, self.period, np.inf))
+        return np.asarray(position - periods * self.period)
 
 
-class Contacts:
+class _Contacts:
     """What the free spheres are within `skin` radii of. A wall stands second, as the sphere past the last."""
 
-    def __init__(self, space: Space, position: Floats, radius: Floats, skin: float = 0.0) -> None:
+    def __init__(self, space: Confinement, position: Floats, radius: Floats, skin: float = 0.0) -> None:
         self._free, reach = np.append(space.free, False), radius * (1 + skin)
         pairs = near_pairs(position, reach, space.period)
         self._pairs = pairs.take(np.flatnonzero(space.free[pairs.first] | space.free[pairs.second]))
@@ -78,8 +79,8 @@ class Contacts:
         self.first = np.concatenate([self._pairs.first, *(bodies for _, bodies, _ in self._walls)])
         self.second = np.full(len(self.first), len(radius))
         self.second[: len(self._pairs.second)] = self._pairs.second
-        self._whole = self._summed(radius)
-        self.span = self._summed(radius * space.free)  # The part of that which swells and shrinks.
+        self._touching_distance = self._summed(radius)
+        self.span = self._summed(radius * space.free)  # The part of that which can shrink.
 
     def _summed(self, radius: Floats) -> Floats:
         return np.asarray(radius[self.first] + np.append(radius, 0)[self.second])
@@ -89,12 +90,12 @@ class Contacts:
         offset = self._pairs.offsets(position)
         distance = lengths(offset)
         offset /= -np.where(distance > 0, distance, 1)[:, None]
-        # Spheres with one centre part in a direction that differs from pair to pair.
+        # Spheres with one centre separate in a direction that differs from pair to pair.
         same = np.flatnonzero(distance == 0)
         offset[same] = np.cos(np.outer(same + 1, [1.0, 2.3, 3.7]))
         found = [surface.distances(position[bodies], parts) for surface, bodies, parts in self._walls]
         distances, directions = zip((distance, offset), *found, strict=True)
-        return self._whole - np.concatenate(distances), np.concatenate(directions)
+        return self._touching_distance - np.concatenate(distances), np.concatenate(directions)
 
     def opening(self, away: Floats) -> Any:
         """The sparse matrix that gives how far each contact opens when the spheres move."""
@@ -108,13 +109,13 @@ class Contacts:
         return csr_matrix((values.ravel(), columns.ravel(), starts), shape=(len(ends), 3 * count))
 
 
-def deepest_overlap(space: Space, position: Floats, radius: Floats) -> float:
-    return float(Contacts(space, position, radius).measure(position)[0].max(initial=0))
+def deepest_overlap(space: Confinement, position: Floats, radius: Floats) -> float:
+    return float(_Contacts(space, position, radius).measure(position)[0].max(initial=0))
 
 
-def excess(space: Space, position: Floats, radius: Floats) -> Floats:
+def shrinkage(space: Confinement, position: Floats, radius: Floats) -> Floats:
     """The fraction of its radius that each free sphere must lose, if all stay where they are."""
-    contacts, fractions = Contacts(space, position, radius), np.zeros(len(radius) + 1)
+    contacts, fractions = _Contacts(space, position, radius), np.zeros(len(radius) + 1)
     needed = contacts.measure(position)[0] / contacts.span
     for side in (contacts.first, contacts.second):
         np.maximum.at(fractions, side, needed)
@@ -122,7 +123,7 @@ def excess(space: Space, position: Floats, radius: Floats) -> Floats:
 
 
 def separate(
-    space: Space, start: Floats, radius: Floats, smallest: float = 1.0, hurry: bool = True
+    space: Confinement, start: Floats, radius: Floats, smallest: float = 1.0, limit_work: bool = True
 ) -> tuple[Floats, bool]:
     """Positions at which the spheres are apart, at their size or the largest that fits, and whether they are.
 
@@ -130,34 +131,34 @@ def separate(
     """
     from scipy.spatial import cKDTree
 
-    order = cKDTree(start, balanced_tree=False).indices  # Neighbours are then near in memory too.
-    patience = max(_PATIENCE / len(start), _LEAST_PATIENCE) if hurry else np.inf
-    position, is_apart = _relax(space.take(order), start[order], radius[order], smallest, patience)
+    order = cKDTree(start, balanced_tree=False).indices  # Neighbours are then near in beta too.
+    pass_limit = max(_WORK_LIMIT / len(start), _MIN_PASS_LIMIT) if limit_work else np.inf
+    position, is_apart = _relax(space.take(order), start[order], radius[order], smallest, pass_limit)
     return position[np.argsort(order)], is_apart
 
 
 def _relax(
-    space: Space, start: Floats, radius: Floats, smallest: float, patience: float
+    space: Confinement, start: Floats, radius: Floats, smallest: float, pass_limit: float
 ) -> tuple[Floats, bool]:
     unit = float(np.median(radius))  # Keeps the numbers within single precision's range.
     size, previous = 1 + _MARGIN, np.inf
-    descent = _Descent(start[:, space.vertical], space, _STRIDE * radius / unit)
+    descent = _Descent(start[:, space.vertical], space, _MAX_MOVE * radius / unit)
     listed, drift, wrapping = space.wrap(start), np.zeros_like(start), start - space.wrap(start)
-    contacts = Contacts(space, listed, radius, _SKIN)
+    contacts = _Contacts(space, listed, radius, _SKIN)
     for _ in range(_MOST_PASSES):
         depth, away = contacts.measure(listed + drift)
         fit = 1 - float((depth / contacts.span).max(initial=0))
         depth = depth + (size - 1) * contacts.span
         overlap = np.maximum(depth, 0)
         energy = _dot(overlap, overlap)
-        haste = 2 ** float(np.clip((descent.passes - patience) / 2, 0, 7))
-        enough = 1.0 if size > 1 else size - min(haste * _SPARE, 0.25) * (1 - size) - 1e-12
-        is_apart, stalled = fit >= enough, energy > (1 - haste * _STALLED) * previous
-        strayed = float((lengths(drift) / radius).max())
-        if strayed > (_SKIN - _MARGIN if is_apart or stalled else _STRIDE):
+        easing = 2 ** float(np.clip((descent.passes - pass_limit) / 2, 0, 7))
+        enough = 1.0 if size > 1 else size - min(easing * _SPARE, 0.25) * (1 - size) - 1e-12
+        is_apart, stalled = fit >= enough, energy > (1 - easing * _STALLED) * previous
+        drifted = float((lengths(drift) / radius).max())
+        if drifted > (_SKIN - _MARGIN if is_apart or stalled else _MAX_MOVE):
             wrapped = space.wrap(listed + drift)
             listed, drift, wrapping = wrapped, np.zeros_like(start), wrapping + (listed + drift - wrapped)
-            contacts, previous = Contacts(space, listed, radius, _SKIN), np.inf
+            contacts, previous = _Contacts(space, listed, radius, _SKIN), np.inf
         elif is_apart:
             return listed + drift + wrapping, fit >= smallest
         elif stalled:
@@ -168,9 +169,9 @@ def _relax(
             descent.restart()
         else:
             allowed = 0.9 * (size - enough) * contacts.span
-            moves, is_whole = descent.run(contacts.opening(away), depth / unit, allowed / unit, haste)
+            moves, is_within = descent.run(contacts.opening(away), depth / unit, allowed / unit, easing)
             drift += unit * moves
-            previous = energy if is_whole else np.inf
+            previous = energy if is_within else np.inf
     return listed + drift + wrapping, False
 
 
@@ -182,54 +183,57 @@ def _dot(first: NDArray[Any], second: NDArray[Any]) -> float:
 class _Descent:
     """Conjugate gradients, on overlaps that are taken as linear in the moves for the length of a pass."""
 
-    def __init__(self, height: Floats, space: Space, stride: Floats) -> None:
-        self._lifts = _lifts(height, space)
-        self._stride = np.repeat(stride / 3**0.5, 3).astype(np.float32)
-        self.passes, self._local_passes = 0, np.clip(_LOCAL_WORK / len(height), *_LOCAL_PASSES)
+    def __init__(self, height: Floats, space: Confinement, max_move: Floats) -> None:
+        self._level_moves = _level_moves(height, space)
+        self._max_move = np.repeat(max_move / 3**0.5, 3).astype(np.float32)
+        self._coarse_from = np.clip(_WORK_BEFORE_COARSE / len(height), *_PASSES_BEFORE_COARSE)
+        self.passes = 0
         self.restart()
 
     def restart(self) -> None:
-        self._direction = self._push = np.zeros_like(self._stride)
-        self._strength = np.inf
+        self._direction = self._force = np.zeros_like(self._max_move)
+        self._force_norm = np.inf
 
-    def run(self, opening: Any, overlaps: Floats, allowed: Floats, haste: float) -> tuple[Floats, bool]:
-        """The moves, and whether they stayed within a stride."""
+    def run(self, opening: Any, overlaps: Floats, allowed: Floats, easing: float) -> tuple[Floats, bool]:
+        """The moves, and whether they stayed within their limit."""
         depth, tolerance = overlaps.astype(np.float32), allowed.astype(np.float32)
-        moves, is_whole = np.zeros_like(self._stride), True
-        stretched = self._stretcher(opening, depth, haste)
+        moves, is_within = np.zeros_like(self._max_move), True
+        precondition = self._preconditioner(opening, depth, easing)
         for _ in range(_ITERATIONS):
-            push = opening.T @ np.maximum(depth, 0)
-            wanted = stretched(push)
-            memory = max(0.0, _dot(wanted, push - self._push) / self._strength)
-            direction = wanted + memory * self._direction
-            if _dot(direction, push) <= 0:
-                direction = wanted
-            self._direction, self._push, self._strength = direction, push, _dot(wanted, push) or np.inf
+            force = opening.T @ np.maximum(depth, 0)
+            steepest = precondition(force)
+            beta = max(0.0, _dot(steepest, force - self._force) / self._force_norm)
+            direction = steepest + beta * self._direction
+            if _dot(direction, force) <= 0:
+                direction = steepest
+            self._direction, self._force, self._force_norm = direction, force, _dot(steepest, force) or np.inf
             rate = opening @ direction
             step = _best_step(depth, rate)
             moves += step * direction
-            if (longest := float((np.abs(moves) / self._stride).max())) > 1:
-                moves, is_whole = moves / longest, False
+            if (longest := float((np.abs(moves) / self._max_move).max())) > 1:
+                moves, is_within = moves / longest, False
                 break
             depth -= step * rate
             if (depth < tolerance).all():
                 break
         self.passes += 1
-        return moves.reshape(-1, 3).astype(np.float64), is_whole
+        return moves.reshape(-1, 3).astype(np.float64), is_within
 
-    def _stretcher(self, opening: Any, depth: Singles, haste: float) -> Callable[[Singles], Singles]:
-        """An iteration carries a push across one sphere, so a deep bed is also stretched as a whole."""
-        if self.passes < self._local_passes:
-            return lambda push: push
-        lifts = self._lifts
-        opened = (opening[depth > 0] @ lifts).astype(np.float64)
+    def _preconditioner(self, opening: Any, depth: Singles, easing: float) -> Callable[[Singles], Singles]:
+        """Adds the coarse correction to a force."""
+        if self.passes < self._coarse_from:
+            return lambda force: force
+        levels = self._level_moves
+        opened = (opening[depth > 0] @ levels).astype(np.float64)
         # The added weight holds a level that touches nothing.
-        stiffness = (opened.T @ opened).toarray() + 1e-5 * (len(self._stride) / 3 / _LEVELS) * np.eye(_LEVELS)
-        yielding = haste * _STRETCH * np.linalg.inv(stiffness)
-        return lambda push: push + lifts @ (yielding @ (lifts.T @ push)).astype(np.float32)
+        stiffness = (opened.T @ opened).toarray() + 1e-5 * (len(self._max_move) / 3 / _LEVELS) * np.eye(
+            _LEVELS
+        )
+        compliance = easing * _COARSE_WEIGHT * np.linalg.inv(stiffness)
+        return lambda force: force + levels @ (compliance @ (levels.T @ force)).astype(np.float32)
 
 
-def _lifts(height: Floats, space: Space) -> Any:
+def _level_moves(height: Floats, space: Confinement) -> Any:
     """The sparse matrix that gives the spheres' moves when some levels of the bed rise."""
     from scipy.sparse import csr_matrix
 
@@ -250,7 +254,7 @@ def _best_step(depth: Singles, rate: Singles) -> float:
     return step
 
 
-def escapes(space: Space, start: Floats, end: Floats, radius: Floats) -> int:
+def count_escapes(space: Confinement, start: Floats, end: Floats, radius: Floats) -> int:
     """How many spheres were squeezed through a thin wall. To end clear of it, one must move by its radius."""
     moves, escaped = lengths(end - start), np.zeros(len(radius), np.bool_)
     for obstacle in space.obstacles:

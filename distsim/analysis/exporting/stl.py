@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.destinations import replacing
-from distsim.analysis.exporting.bed import Bed, Floats, Triple, periodic_cell
-from distsim.analysis.exporting.facets import FACETS_AT_ONCE, Icosphere, Touches, faceted
-from distsim.analysis.exporting.shapes import Faceting
+from distsim.analysis.exporting import facets
+from distsim.analysis.exporting.bed import Bed, Precision, Triple, periodic_cell
+from distsim.analysis.exporting.facets import Touches
+from distsim.analysis.exporting.overlap_removal import vessel_obstacles
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Pairs, lengths, near_pairs
-from distsim.analysis.obstacles import Obstacle, shape_obstacles, vessel_obstacles, wall_obstacles
+from distsim.analysis.neighbours import Floats, Pairs, lengths, near_pairs
+from distsim.analysis.obstacles import Obstacle, shape_obstacles, wall_obstacles
+from distsim.analysis.surfaces import area_normals
 from distsim.errors import InputError
+from distsim.shapes.parts import Part, cylinder
+
+PRECISION = Precision(error=2.0**-24, has_centres=False)
 
 # Each treatment's default size, as a fraction of the radius or diameter, and its description.
 TREATMENTS = {
@@ -31,6 +36,9 @@ _FACETS = (20, 80, 320, 1280, 5120, 20480)
 _BRIDGE_SIDES = 12
 _BRIDGED_GAP = 0.02  # of a diameter
 _NOTABLE = 1e-3  # of the volume
+_GAP_FOR_32 = 0.01  # The least change of size that 32 facets round a curve will do for.
+_MAX_SEGMENTS = 512
+_HEADER_BYTES = 84
 _RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
 
@@ -43,16 +51,11 @@ class Meshing:
 
     @classmethod
     def checked(
-        cls,
-        grains: Frame,
-        contacts: str | None,
-        size: float | None,
-        facets: int | None,
-        vessel: Triple | None,
+        cls, grains: Frame, contacts: str | None, size: float | None, count: int | None, vessel: Triple | None
     ) -> Meshing:
         if contacts in ("flatten", "bridge"):
             grains.require_spheres(f"--contacts {contacts}", "Use shrink or grow.")
-        if facets is not None:
+        if count is not None:
             grains.require_spheres("--facets", "Leave it out.")
         # Only shrinking gives other shapes the gap that a size asks for.
         contacts = contacts or ("shrink" if grains.has_shapes and size is not None else "flatten")
@@ -60,46 +63,53 @@ class Meshing:
             raise InputError(f'--contacts: there is no "{contacts}". Use {", ".join(TREATMENTS)}.')
         if size is not None and not 0 < size <= 0.5:
             raise InputError(f"--contact-size is {size:g}. Give a fraction of a diameter above 0, up to 0.5.")
-        if facets is not None and facets not in _FACETS:
-            raise InputError(f"--facets is {facets}. Use {', '.join(map(str, _FACETS))}.")
-        return cls(contacts, size or TREATMENTS[contacts][0], facets or 320, vessel)
+        if count is not None and count not in _FACETS:
+            raise InputError(f"--facets is {count}. Use {', '.join(map(str, _FACETS))}.")
+        return cls(contacts, size or TREATMENTS[contacts][0], count or 320, vessel)
 
     @property
     def factor(self) -> float:
         """Of every body's size."""
         return 1 + self.size * {"shrink": -1, "grow": 1}.get(self.contacts, 0)
 
-    def __str__(self) -> str:
-        return TREATMENTS[self.contacts][1].format(100 * self.size)
+    @property
+    def segments(self) -> int:
+        """Round a curved part: enough that the corners, which protrude, take up only some of a gap."""
+        finer = np.sqrt(_GAP_FOR_32 / abs(self.factor - 1)) - 1e-9 if self.factor != 1 else 1
+        return 4 * int(np.clip(np.ceil(8 * finer), 8, _MAX_SEGMENTS // 4))
+
+    def as_written(self, part: Part) -> Part:
+        return facets.inflated(part.scaled(self.factor), self.segments)
 
 
 def write_stl(bed: Bed, path: Path, meshing: Meshing) -> list[str]:
     """The facets are made in metres, as the walls are, and converted last."""
-    frame = replace(bed.frame, position=bed.position * bed.metres + bed.origin)
-    spheres, faceting = frame.take(frame.shape == 0), Faceting(meshing.factor)
-    obstacles = wall_obstacles(spheres) + shape_obstacles(frame, spheres, faceting.drawn)
+    frame, spheres = bed.frame, bed.frame.take(bed.frame.shape == 0)
+    obstacles = wall_obstacles(spheres) + shape_obstacles(frame, spheres, meshing.as_written)
     obstacles += vessel_obstacles(spheres, *meshing.vessel) if meshing.vessel else []
-    ball, radius = Icosphere.of(meshing.facets), spheres.radius * meshing.factor
+    mesh, radius = facets.Icosphere.of(meshing.facets), spheres.radius * meshing.factor
     gap = meshing.size / meshing.factor if meshing.contacts in ("flatten", "shrink") else None
-    reach = radius * (ball.reach(gap) + 2 * gap if gap else 1)
+    reach = radius * (mesh.max_distance(gap) + 2 * gap if gap else 1)
     touches = [] if meshing.contacts == "bridge" else list(_touches(spheres, reach, obstacles, meshing))
-    round_volumes: list[float] = []
-    other_volumes: list[float] = []
-    batches = chain(
-        faceted(spheres.position, radius, ball, touches, gap, round_volumes),
-        faceting.surfaces(frame, other_volumes),
-        _bridges(spheres, meshing.size) if meshing.contacts == "bridge" else (),
-    )
     title = f"distsim {'bodies' if frame.has_shapes else 'spheres'}, {meshing.contacts} {meshing.size:g}"
-    count = _write_facets(path, title, map(bed.place, batches))
-    notes = [f"Contacts: {meshing}."] if len(spheres) or meshing.factor != 1 else []
+    with replacing(path) as unfinished, unfinished.open("wb") as file:
+        file.write(title.encode().ljust(_HEADER_BYTES))
+        of_spheres = _write(file, bed, facets.sphere_facets(spheres.position, radius, mesh, touches, gap))
+        of_others = _write(file, bed, facets.shape_facets(frame, meshing.as_written, meshing.segments))
+        if meshing.contacts == "bridge":
+            _write(file, bed, _bridges(spheres, meshing.size))
+        count = (file.tell() - _HEADER_BYTES) // _RECORD.itemsize
+        file.seek(_HEADER_BYTES - 4)
+        file.write(count.to_bytes(4, "little"))
+    treatment = TREATMENTS[meshing.contacts][1].format(100 * meshing.size)
+    notes = [f"Contacts: {treatment}."] if len(spheres) or meshing.factor != 1 else []
     if frame.has_shapes and meshing.factor == 1:
         notes.append("Other shapes keep their size, and touch where they do. --contacts shrink parts them.")
     if len(frame):
-        share = sum(round_volumes + other_volumes) / frame.volume.sum()
+        share = (of_spheres + of_others) / frame.volume.sum()
         notes.append(f"The {count:,} facets hold {share:.2%} of the true bodies' volume.")
     if len(spheres):
-        _warn_of_errors(bed, meshing, sum(round_volumes) / (spheres.volume.sum() * meshing.factor**3))
+        _warn_of_errors(bed, meshing, of_spheres / (spheres.volume.sum() * meshing.factor**3))
     return notes
 
 
@@ -152,25 +162,18 @@ def _warn_of_overlap(pairs: NDArray[np.bool_], how: str) -> None:
         warnings.warn(f"{pairs.sum():,} pairs of spheres overlap {how}.", stacklevel=2)
 
 
-def _write_facets(path: Path, title: str, batches: Iterator[Floats]) -> int:
-    count = 0
-    with replacing(path) as unfinished, unfinished.open("wb") as file:
-        file.write(title.encode().ljust(84))
-        for triangles in batches:
-            records = np.zeros(len(triangles), _RECORD)
-            records["corners"], records["normal"] = triangles, _normals(triangles)
-            file.write(records.tobytes())
-            count += len(records)
-            if count >= 2**32:
-                raise InputError(f"{path}: an STL file cannot hold so many facets. Lower --facets.")
-        file.seek(80)
-        file.write(count.to_bytes(4, "little"))
-    return count
-
-
-def _normals(triangles: Floats) -> Floats:
-    normal = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    return np.asarray(normal / np.maximum(lengths(normal), np.finfo(float).tiny)[:, None])
+def _write(file: BinaryIO, bed: Bed, batches: Iterator[Floats]) -> float:
+    """Appends closed surfaces. Returns their volume, m³."""
+    volume = 0.0
+    for triangles in map(bed.place, batches):
+        records, normal = np.zeros(len(triangles), _RECORD), area_normals(triangles)
+        records["corners"] = triangles
+        records["normal"] = normal / np.maximum(lengths(normal), np.finfo(float).tiny)[:, None]
+        file.write(records.tobytes())
+        volume += np.einsum("ij,ij", normal, triangles[:, 0] - triangles[0, 0]) / 6
+        if file.tell() >= 2**32 * _RECORD.itemsize:
+            raise InputError("An STL file cannot hold so many facets. Lower --facets.")
+    return volume * bed.metres**3
 
 
 def _bridges(frame: Frame, width: float) -> Iterator[Floats]:
@@ -181,7 +184,8 @@ def _bridges(frame: Frame, width: float) -> Iterator[Floats]:
     second = np.concatenate([pairs.second, pairs.first[across]])
     pairs = Pairs(first, second, np.concatenate([pairs.shift, -pairs.shift[across]]))
     pairs = pairs.take(np.flatnonzero(lengths(pairs.offsets(frame.position)) > 0))
-    prism, step = _prism(), FACETS_AT_ONCE // (4 * _BRIDGE_SIDES)
+    prism = facets.inflated(cylinder(1, 1).placed((0, 0, 0.5)), _BRIDGE_SIDES).triangles(_BRIDGE_SIDES)
+    step = facets.FACETS_AT_ONCE // len(prism)
     for start in range(0, len(pairs.first), step):
         batch = pairs.take(np.arange(start, min(start + step, len(pairs.first))))
         offset = batch.offsets(frame.position)
@@ -192,17 +196,3 @@ def _bridges(frame: Frame, width: float) -> Iterator[Floats]:
         basis = np.stack([side, np.cross(axis, side), offset - axis * (near + far) / 2], axis=1)
         base = frame.position[batch.first] + axis * near / 2
         yield (base[:, None] + prism.reshape(-1, 3) @ basis).reshape(-1, 3, 3)
-
-
-def _prism() -> Floats:
-    """With the volume of a cylinder of radius 1, from z = 0 to 1."""
-    angle = np.linspace(0, 2 * np.pi, _BRIDGE_SIDES, endpoint=False)
-    low = np.column_stack([np.cos(angle), np.sin(angle), 0 * angle]) * np.sqrt(angle[1] / np.sin(angle[1]))
-    after, up, centre = np.roll(low, -1, axis=0), np.eye(3)[2], 0 * low
-    quarters = [
-        (low, after, after + up),
-        (low, after + up, low + up),
-        (centre, after, low),
-        (centre + up, low + up, after + up),
-    ]
-    return np.concatenate([np.stack(quarter, axis=1) for quarter in quarters])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from distsim.analysis.destinations import write_csv
 from distsim.analysis.exporting.bed import Bed, rows, text_cells
-from distsim.analysis.exporting.shapes import shape_columns
+from distsim.shapes.parts import Part
 
 _COLUMNS = {"velocity": ("vx", "vy", "vz"), "angular_velocity": ("wx", "wy", "wz")}
 
@@ -27,7 +27,7 @@ def write_table(bed: Bed, path: Path) -> list[str]:
         **dict(zip(("qw", "qx", "qy", "qz"), frame.orientation.T, strict=True)),
     }
     if has_shapes:
-        columns |= shape_columns(bed)
+        columns |= _shape_columns(bed)
     if frame.scene:
         columns |= {"mass": frame.mass, "material": text_cells(frame.material)}
     if frame.scene or (frame.type != "").any():
@@ -42,3 +42,18 @@ def write_table(bed: Bed, path: Path) -> list[str]:
     known = {name: cells for name, cells in columns.items() if name not in left_out}
     write_csv(path, list(known), rows(list(known.values())))
     return []
+
+
+def _shape_columns(bed: Bed) -> dict[str, NDArray[Any]]:
+    table, shape = bed.frame.shape_table, bed.frame.shape
+    size = (table.bounds[:, 1] - table.bounds[:, 0])[shape] * bed.radius[:, None]
+    return {
+        "shape": shape,
+        "kind": np.array([_kind(parts) for parts in table.parts], np.str_)[shape],
+        **dict(zip(("size_x", "size_y", "size_z"), size.T, strict=True)),
+        "volume": bed.frame.volume / bed.metres**3,
+    }
+
+
+def _kind(parts: tuple[Part, ...]) -> str:
+    return parts[0].kind.name.lower() if len(parts) == 1 and parts[0].orientation[0] == 1 else "compound"

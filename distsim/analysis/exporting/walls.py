@@ -6,7 +6,7 @@ import base64
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,9 @@ from distsim.analysis.exporting.bed import Bed
 from distsim.analysis.surfaces import Bounds, body_bounds, wall_bounds, wall_triangles
 from distsim.errors import InputError
 from distsim.files.disk import writing
+from distsim.scene import Wall
 from distsim.scene.geometry.walls import posed
-
-if TYPE_CHECKING:
-    from distsim.scene.walls import Wall
+from distsim.scene.tessellation import SEGMENTS
 
 
 def write_walls(bed: Bed, path: Path) -> list[str]:
@@ -79,8 +78,6 @@ def _write_polygons(bed: Bed, path: Path, bounds: Bounds) -> int:
 
 def _widened(wall: Wall) -> Wall:
     """So that the polygon inside each of its circles has the true circle's area."""
-    from distsim.scene.tessellation import SEGMENTS
-
     factor = np.sqrt(2 * np.pi / SEGMENTS / np.sin(2 * np.pi / SEGMENTS))
     radii = wall.model_dump(include={"radius", "inner_radius"})
     return wall.model_copy(update={key: np.multiply(value, factor).tolist() for key, value in radii.items()})
