@@ -36,6 +36,10 @@ class Field(NamedTuple):
         """Its name among columns, as an attribute of `Bodies`, and in checkpoints."""
         return self.attribute or self.name
 
+    @property
+    def is_real(self) -> bool:
+        return self.dtype.startswith("f")
+
     def defaults(self, count: int) -> NDArray[Any]:
         values = np.zeros((count, *self.shape), self.dtype)
         if self.default:  # Zeros take no memory until they are written to.

@@ -82,8 +82,8 @@ def _scene_inputs(source: Path) -> Iterator[Path]:
             return
         for run in run_folders_in(source) or [source]:
             for snapshot in find_snapshots(str(run))[:1]:
-                with opened_snapshot(snapshot) as file:
-                    keys = json.loads(file["scene"][()])
+                with opened_snapshot(snapshot) as opened:
+                    keys = json.loads(opened.scene_text)
                 yield from _named_files(keys, run)
 
 

@@ -8,7 +8,8 @@ from itertools import combinations
 import numpy as np
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.periodic import Cell, Faces, wrapped
+from distsim.scene.domain import wrap
+from distsim.scene.particle_files.periodic import Cell, Faces
 from distsim.scene.particle_files.rows import ParticleRows
 
 _FEWEST_CROSSING = 8  # bodies; fewer could fit their images by chance
@@ -19,7 +20,7 @@ _MORE_DEEP = 0.05  # share of near pairs by which more may be deep across a face
 
 
 def given_faces(faces: Faces, rows: ParticleRows, metres: float, name: str) -> Faces:
-    """The user's faces, checked against the slip of giving them in the wrong unit."""
+    """The user's faces, checked against the mistake of giving them in the wrong unit."""
     for axis, (low, high) in faces.items() if rows.total else ():
         size, span = 2 * np.median(rows.radius), np.ptp(rows.position[:, "xyz".index(axis)])
         if high - low < 0.99 * size:
@@ -54,7 +55,7 @@ def box_faces(axes: str, rows: ParticleRows, name: str) -> Faces:
 
 
 def evident_axes(rows: ParticleRows, name: str) -> str:
-    """For a box whose boundaries are not stated: the axes along which the bodies mesh with their images."""
+    """For a box whose boundaries are not stated: the axes along which the bodies fit their images."""
     cell = rows.cell
     assert cell
     if tilted := "".join(axis for axis in "xyz" if cell.is_tilted(axis)):
@@ -63,7 +64,7 @@ def evident_axes(rows: ParticleRows, name: str) -> str:
     likely = [axis for axis in cell.faces("xyz") if crossing["xyz".index(axis)] >= _FEWEST_CROSSING]
     for count in range(len(likely), 0, -1):
         for axes in map("".join, combinations(likely, count)):
-            if _meshes(rows, cell, axes):
+            if _fit_their_images(rows, cell, axes):
                 warnings.warn(
                     f"{name}: does not state its boundaries. Its bodies fit their images across the box "
                     f"along {' and '.join(axes)}, so it is read as periodic there. "
@@ -74,15 +75,15 @@ def evident_axes(rows: ParticleRows, name: str) -> str:
     return ""
 
 
-def _meshes(rows: ParticleRows, cell: Cell, axes: str) -> bool:
+def _fit_their_images(rows: ParticleRows, cell: Cell, axes: str) -> bool:
     """Whether the bodies that cross each face meet images there, and overlap them no more than others."""
     from scipy.spatial import KDTree
 
     period = cell.edges.diagonal() * [axis in axes for axis in "xyz"]
-    position, radius = wrapped(rows.position, cell.faces(axes)), rows.radius
+    position, radius = wrap(rows.position.copy(), cell.faces(axes)), rows.radius
     crossing = cell.crossings(position, radius)
     position -= cell.origin
-    position[(period > 0) & (position >= period)] = 0  # The tree takes no point on the high face.
+    position[(period > 0) & ((position < 0) | (position >= period))] = 0  # The tree allows no round-off.
     tree = KDTree(position, boxsize=period, balanced_tree=False)
     for axis in np.flatnonzero(period):
         probes = np.flatnonzero(crossing[:, axis].any(axis=1))

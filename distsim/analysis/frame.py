@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.fields import BodyTable
+from distsim.fields import BodyTable, Columns, extra_fields, joined
 
 if TYPE_CHECKING:
     from distsim.scene import Scene
@@ -66,6 +66,7 @@ class Frame:
     _periodic: Mapping[str, tuple[float, float]] | None = None  # A particle file's box, or the user's.
     _fixed_ids: tuple[int, ...] = ()
     queued: Frame | None = None  # The bodies that wait to return by an inlet, each where it left.
+    fields: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # The scene's [fields], by name.
 
     @classmethod
     def from_table(
@@ -74,6 +75,7 @@ class Frame:
         """A sorted copy of the table, which the caller may go on changing."""
         rows = table.take(np.argsort(table.id, kind="stable"))
         queued = BodyTable.join(list(queues))
+        extra = extra_fields(scene.writable_fields if scene else ())
         return cls(
             time=float(time),
             step=int(step),
@@ -92,18 +94,37 @@ class Frame:
             _shape=rows.shape,
             _fixed_ids=tuple(rows.id[rows.fixed].tolist()),
             queued=cls.from_table(queued, scene, time, step) if len(queued) else None,
+            fields={declared.name: rows[declared] for declared in extra},
         )
 
     def take(self, rows: NDArray[Any]) -> Self:
         """Some of the bodies. The contacts and the queue stay whole."""
-        return replace(self, **{name: column[rows] for name, column in body_fields(self).items()})
+        arrays: dict[str, Any] = {name: column[rows] for name, column in self._arrays().items()}
+        return replace(self, **arrays, fields={name: column[rows] for name, column in self.fields.items()})
+
+    def merged(self, other: Frame) -> Self:
+        """The bodies of both, in the order of their ids."""
+        shaped = (replace(part, _orientation=part.orientation, _shape=part.shape) for part in (self, other))
+        arrays: dict[str, Any] = joined([part._arrays() for part in shaped])
+        both = replace(self, **arrays, fields=joined([self.fields, other.fields]))
+        return both.take(np.argsort(both.id, kind="stable"))
+
+    def _arrays(self) -> Columns:
+        """The attributes that have a row for each body."""
+        values = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def known_fields(self) -> Columns:
+        """`fields`, without those that the snapshot left out."""
+        return {name: column for name, column in self.fields.items() if name not in self.missing}
 
     def read_only(self, contacts: Contacts | None) -> Frame:
         """This frame with these contacts. Their arrays, which it shares, become read-only."""
-        for part in (self, self.queued, contacts):
-            for value in getattr(part, "__dict__", {}).values():
-                if isinstance(value, np.ndarray):
-                    value.flags.writeable = False
+        frames = [self] if self.queued is None else [self, self.queued]
+        groups = [*(frame._arrays() for frame in frames), *(frame.fields for frame in frames)]
+        for columns in groups if contacts is None else [*groups, vars(contacts)]:
+            for column in columns.values():
+                column.flags.writeable = False
         return replace(self, _read_contacts=None if contacts is None else lambda: contacts)
 
     @property
@@ -204,9 +225,3 @@ class Frame:
 
     def __repr__(self) -> str:
         return f"<Frame of {len(self)} bodies at {self.time:g} s, step {self.step}>"
-
-
-def body_fields(frame: Frame) -> dict[str, Any]:
-    """The fields that have a row for each body."""
-    values = {field.name: getattr(frame, field.name) for field in fields(frame)}
-    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}

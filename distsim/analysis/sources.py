@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from distsim.analysis.file_cells import box_faces, evident_axes, given_faces
 from distsim.analysis.frame import Frame
 from distsim.errors import InputError
-from distsim.fields import BodyTable
+from distsim.fields import FIELDS, BodyTable
+from distsim.scene.domain import wrap
 from distsim.scene.particle_files import ParticleRows, ParticleSource
-from distsim.scene.particle_files.periodic import Faces, Periodic, parse_periodic, wrapped
+from distsim.scene.particle_files.periodic import Faces, Periodic, parse_periodic
 from distsim.scene.particle_files.snapshots import SOURCES, find_snapshots
 
 _LARGEST_LIKELY_DIAMETER = 0.5  # m
@@ -164,20 +165,12 @@ class _FileReader:
 
 def _frame(rows: ParticleRows, faces: Faces, time: float, step: int) -> Frame:
     count = len(rows.radius)
-    table = replace(
-        BodyTable.zeros(count),
-        id=np.arange(count) if rows.id is None else rows.id,
-        position=wrapped(rows.position, faces),
-        radius=rows.radius,
-        velocity=rows.velocity,
-        angular_velocity=rows.angular_velocity,
-        mass=np.full(count, np.nan),
-    )
-    if rows.passes is not None:
-        table = replace(table, passes=rows.passes)
-    frame = replace(Frame.from_table(table, None, time, step), _periodic=faces)
-    if rows.type is not None:
-        names, index = np.unique(rows.type, return_inverse=True)
-        in_order = index.astype(np.int32)[np.argsort(table.id, kind="stable")]
-        frame = replace(frame, _type=in_order, _type_names=names.tolist())
-    return frame
+    names, types = np.unique(np.full(count, "") if rows.type is None else rows.type, return_inverse=True)
+    columns = rows.columns(FIELDS.values()) | {
+        "id": np.arange(count) if rows.id is None else rows.id,
+        "position": wrap(rows.position.copy(), faces),
+        "mass": np.full(count, np.nan),
+        "type": types.astype(np.int32),
+    }
+    frame = Frame.from_table(BodyTable.of(columns), None, time, step)
+    return replace(frame, _periodic=faces, _type_names=names.tolist())

@@ -17,18 +17,7 @@ if TYPE_CHECKING:
 
 SNAPSHOT_OVERHEAD = 20_000
 _MOST_LISTED = 20
-
-# What a sphere takes in a snapshot, as floats and other bytes.
-_ALWAYS_STORED = (4, 25)  # Position and radius; id and VTK cell.
-_TURNED = (4, 4)  # Orientation and shape.
-_FIELDS = {
-    "velocity": (3, 0),
-    "angular_velocity": (3, 0),
-    "mass": (1, 0),
-    "material": (0, 4),
-    "type": (0, 4),
-    "pass": (0, 4),
-}
+_VTK_CELL_BYTES = 17
 
 
 def check(
@@ -187,11 +176,9 @@ def _shape(shape: str) -> str:
 
 def _snapshot_bytes(scene: Scene) -> int:
     """For each sphere, before any compression."""
-    output = scene.output
-    fields = [_FIELDS[name] for name in _FIELDS if output.fields is None or name in output.fields]
-    fields += [_TURNED] if scene.is_rigid else []
-    floats, others = map(sum, zip(_ALWAYS_STORED, *fields, strict=True))
-    return int(floats * (4 if output.precision == "single" else 8) + others)
+    values = [field.defaults(1) for field in scene.snapshot_fields]
+    real = 4 if scene.output.precision == "single" else 8
+    return _VTK_CELL_BYTES + sum(row.size * real if row.dtype.kind == "f" else row.nbytes for row in values)
 
 
 def _count_snapshots(scene: Scene) -> int:

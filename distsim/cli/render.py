@@ -12,8 +12,8 @@ from distsim.cli.reporting import is_first_rank
 from distsim.errors import InputError
 
 _FIELDS = (
-    "x, y, z, r, radius, diameter, speed, vx, vy, vz, spin, wx, wy, wz, mass, id, pass, type or material. "
-    "By default, one in which the bodies differ."
+    "x, y, z, r, radius, diameter, speed, vx, vy, vz, spin, wx, wy, wz, mass, id, pass, type, material, "
+    "or one of the scene's [fields]. By default, one in which the bodies differ."
 )
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,26 +15,25 @@ from distsim.errors import InputError
 from distsim.feed.given_checks import file_warnings, flattened
 from distsim.feed.new_bodies import at_rest, shaped
 from distsim.feed.numbering import MOST_BODIES
-from distsim.fields import BodyTable
-from distsim.files.handover import may_lack_queues, read_queues, read_shares
+from distsim.fields import FIELDS, BodyTable, Columns, extra_fields
+from distsim.files.handover import read_queues
 from distsim.ranks.world import World
 from distsim.scene import ParticleFile, Scene
-from distsim.scene.earlier import OPTIONAL_FIELDS, EarlierRun, is_at, read_earlier_run
+from distsim.scene.file_keys import mark_fixed
+from distsim.scene.mesh_shapes import bare
 from distsim.scene.particle_files import ParticleRows, read_particles
-from distsim.scene.particle_files.snapshot_file import opened_snapshot
-from distsim.scene.particle_files.snapshots import find_snapshots
+from distsim.scene.particle_files.snapshot_file import Snapshot, read_shared
+from distsim.scene.particle_files.snapshots import last_snapshot
 
-_COLUMNS = (
-    "Points",
-    *(f"PointData/{name}" for name in ("id", "radius", "shape", "orientation", *OPTIONAL_FIELDS)),
-)
+# These mean something only in the scene that wrote them. All other fields are copied.
+_CONVERTED = ("mass", "material", "type", "shape", "orientation", "fixed")
 
 
 @dataclass(frozen=True)
 class Inheritance:
     """What comes with the bodies of a snapshot. It is the same on every rank."""
 
-    snapshot: Path
+    snapshot: Snapshot
     queues: dict[str, BodyTable]
     ids: range  # From the lowest to the highest, the queues' included.
     same_weights: bool  # Whether gravity and the bodies' masses are as they were.
@@ -50,157 +50,165 @@ class FileShare:
 
 
 def read_file(scene: Scene, index: int, world: World) -> FileShare:
-    entry = scene.particles[index]
+    entry, place = scene.particles[index], f"{scene.origin}: particles.{index}"
     assert isinstance(entry, ParticleFile)
-    place = f"{scene.origin}: particles.{index}"
-    share, plane = (world.rank, world.size), scene.domain.plane
-    snapshots = world.on_first(lambda: find_snapshots(str(entry.file))[-1:])  # Once: its run may be going on.
-    if snapshots and world.size > 1:
-        read_shares(snapshots[0], "VTKHDF", world, _COLUMNS)  # No rank can verify its rows alone.
-    path = snapshots[0] if snapshots else entry.file
-    rows = world.together(
-        lambda: read_particles(path, unit=entry.unit, diameter=entry.diameter, share=share, plane=plane)
-    )
-    mine = slice(rows.first, rows.first + len(rows.radius))
-    earlier = world.together(lambda: read_earlier_run(path, mine)) if rows.from_snapshot else None
-    table = _bodies(rows, earlier, scene, entry, place, world)
-    table.fixed[:] = is_at(np.array(entry.fixed_at), table)
-    free = table.take(~table.fixed) if entry.fixed_at else table
-    doubts = [f"{place}: {text}" for text in file_warnings(scene, rows, free, world)]
-    if earlier and earlier.missing:
-        doubts.append(
-            f"{place}: the snapshot holds no {', '.join(earlier.missing)}, so the bodies start without their "
-            "own. To keep them, leave output.fields out of the earlier scene."
+    if snapshot := world.on_first(lambda: last_snapshot(entry.file)):  # Once: its run may be going on.
+        share, rows = _read_snapshot(snapshot, scene, entry, place, world), None
+    else:
+        share, rows = _read_spheres(scene, entry, place, world)
+    mark_fixed(share.table, np.array(entry.fixed_at))
+    free = share.table.take(~share.table.fixed) if entry.fixed_at else share.table
+    _warn(place, *file_warnings(scene, rows, free, world))
+    return share
+
+
+def _warn(place: str, *messages: str) -> None:
+    for message in messages:
+        warnings.warn(f"{place}: {message}", stacklevel=3)
+
+
+def _read_spheres(
+    scene: Scene, entry: ParticleFile, place: str, world: World
+) -> tuple[FileShare, ParticleRows]:
+    names = [field.name for field in extra_fields(scene.writable_fields)]
+    read = partial(read_particles, unit=entry.unit, diameter=entry.diameter, plane=scene.domain.plane)
+    rows = world.together(lambda: read(entry.file, share=(world.rank, world.size), fields=names))
+    columns = rows.columns(scene.body_fields) | {"id": rows.first + np.arange(len(rows.radius))}
+    return FileShare(_spheres(columns, rows.type, scene, entry, place, world), rows.total, None), rows
+
+
+def _read_snapshot(path: Path, scene: Scene, entry: ParticleFile, place: str, world: World) -> FileShare:
+    if entry.unit is not None or entry.diameter is not None:
+        raise InputError(f"{path}: snapshots carry their sizes, in metres. Leave out unit and diameter.")
+    snapshot, columns, old_queues = read_shared(path, world, _read_contents)
+    table = _continued(columns, snapshot, scene, entry, place, world)
+    queues = {
+        inlet: _continued(queue.columns(), snapshot, scene, entry, place, World())
+        for inlet, queue in (old_queues or {}).items()
+    }
+    _warn(place, *_losses(snapshot, scene, old_queues is None))
+    ids = np.concatenate([table.id, *(queue.id for queue in queues.values() if world.rank == 0)])
+    span = _id_span(ids, entry, world)
+    if span.stop > scene.body_ids.start:
+        raise InputError(
+            f"{path}: has the id {span.stop - 1}, which its run had not used. If that run is still going, "
+            'name one snapshot as the file. If you changed its ids, delete its "next_id" attribute.'
         )
-    doubts += _listed_body_doubts(earlier.scene, scene, place) if earlier else []
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
-    inheritance = _inheritance(table, earlier, scene, entry, place, world) if earlier else None
-    return FileShare(table, rows.total, inheritance)
+    earlier, ratios = snapshot.scene, table.mass / columns.get("mass", table.mass)
+    same_weights = scene.gravity == earlier.gravity and not world.any(bool((ratios != 1).any()))
+    scale = min((least for least in world.gather(ratios.min(initial=np.inf)) if least < np.inf), default=1)
+    if any(down := earlier.gravity):
+        scale *= max(np.dot(scene.gravity, down) / np.dot(down, down), 0)
+    same_walls = scene.model_dump(include={"walls"}) == earlier.model_dump(include={"walls"})
+    inheritance = Inheritance(snapshot, queues, span, same_weights, float(scale), same_walls)
+    return FileShare(table, snapshot.count, inheritance)
 
 
-def _listed_body_doubts(earlier: Scene, scene: Scene, place: str) -> Iterator[str]:
-    """A snapshot brings its run's [[bodies]] as particles, though a copy of its scene lists them again."""
+def _read_contents(snapshot: Snapshot) -> tuple[Snapshot, Columns, dict[str, BodyTable] | None]:
+    columns = snapshot.bodies()
+    if "mass" in columns and (columns["mass"] <= 0).any():
+        raise ValueError("a mass is not above zero")
+    return snapshot, columns, read_queues(snapshot)
+
+
+def _losses(snapshot: Snapshot, scene: Scene, lacks_queues: bool) -> Iterator[str]:
+    """What the earlier run had that this one lacks, or has twice."""
+    earlier = snapshot.scene
+    if snapshot.missing:
+        yield (
+            f"the snapshot holds no {', '.join(field.name for field in snapshot.missing)}, so the bodies "
+            "start without their own. To keep them, leave output.fields out of the earlier scene."
+        )
+    if dropped := [name for name in earlier.fields if name not in scene.fields]:
+        yield f"the bodies lose the earlier run's {', '.join(dropped)}. To keep a field, list it in [fields]."
+    if lacks_queues:
+        yield (
+            "this snapshot, by distsim 0.1.0, lacks any bodies that waited to return. "
+            "To keep them, give its run's folder, whose checkpoint has those of the last frame."
+        )
     if earlier.joints:
-        yield f"{place}: the earlier run's joints do not come with its bodies, which therefore start loose."
+        yield "the earlier run's joints do not come with its bodies, which therefore start loose."
+    # A snapshot brings its run's [[bodies]] as particles, though a copy of its scene lists them again.
     before = {body.name: body.position for body in earlier.bodies}
-    twins = [
+    twice = [
         body.name
         for index, body in enumerate(scene.bodies)
         if body.name in before and (body.name != f"body{index}" or body.position == before[body.name])
     ]
-    if twins:
-        more = f" and {len(twins) - 1:,} more" if len(twins) > 1 else ""
+    if twice:
+        more = f" and {len(twice) - 1:,} more" if len(twice) > 1 else ""
         yield (
-            f'{place}: the earlier scene has the body "{twins[0]}"{more} too, and the snapshot brings its '
+            f'the earlier scene has the body "{twice[0]}"{more} too, and the snapshot brings its '
             "own, so there may now be two of each. Remove this scene's, or rename them if both are meant."
         )
 
 
-def _bodies(
-    rows: ParticleRows,
-    earlier: EarlierRun | None,
+def _spheres(
+    given: Columns,
+    labels: NDArray[np.str_] | None,
     scene: Scene,
     entry: ParticleFile,
     place: str,
     world: World,
 ) -> BodyTable:
-    table = at_rest(scene, entry, rows.first + np.arange(len(rows.radius)), rows.position, rows.radius)
-    table = replace(table, velocity=rows.velocity, angular_velocity=rows.angular_velocity)
-    table = flattened(table, scene, place, world)
-    if rows.passes is not None:
-        table.passes[:] = rows.passes
-    if rows.type is not None and not entry.type:
-        table.type[:] = _types(rows.type, scene, place, world)
-    if not earlier:
-        return table
-    assert rows.id is not None
-    if scene.is_rigid and rows.shape is not None:
-        numbers = np.array([0, *map(scene.catalogue.number, earlier.shapes)], np.int32)
-        table = shaped(table, scene, numbers[rows.shape], rows.orientation)
-    return _carried_over(replace(table, id=rows.id), earlier, scene, entry, place)
+    """Collective: of the entry's material."""
+    table = at_rest(scene, entry, given["id"], given["position"], given["radius"])
+    copied = {key: column for key, column in given.items() if key not in _CONVERTED}
+    table = flattened(BodyTable.of(table.columns() | copied, scene.body_fields), scene, place, world)
+    if labels is not None and not entry.type:
+        present, which = np.unique(labels, return_inverse=True)
+        numbers = {name: number for number, name in enumerate(scene.type_names)}
+        unknown = [label for label in present.tolist() if label not in numbers]
+        if lost := sorted(label for some in world.gather(unknown[:1]) for label in some):
+            _warn(place, f"some labels of the file, such as {lost[0]!r}, are not kept. Add them to `types`.")
+        table.type[:] = np.array([numbers.get(label, 0) for label in present.tolist()], np.int32)[which]
+    return table
 
 
-def _inheritance(
-    table: BodyTable, earlier: EarlierRun, scene: Scene, entry: ParticleFile, place: str, world: World
-) -> Inheritance:
-    def read() -> dict[str, BodyTable]:
-        with opened_snapshot(earlier.snapshot) as file:
-            if may_lack_queues(file, earlier.scene):
-                warnings.warn(
-                    f"{place}: this snapshot, by distsim 0.1.0, lacks any bodies that waited to return. "
-                    "To keep them, give its run's folder, whose checkpoint has those of the last frame.",
-                    stacklevel=2,
-                )
-            return read_queues(file, earlier.scene)
-
-    queues = {}
-    for inlet, old in world.on_first(read).items():
-        labels = None if "type" in earlier.missing else np.array(earlier.scene.type_names)[old.type]
-        motion = old.position, old.radius, old.velocity, old.angular_velocity
-        rows = ParticleRows(
-            *motion, old.id, 0, len(old), labels, old.passes, True, old.orientation, old.shape
-        )
-        of_queue = replace(earlier, material=old.material, mass=old.mass)
-        queues[inlet] = _bodies(rows, of_queue, scene, entry, place, World())
-    ids = np.concatenate([table.id, *(queue.id for queue in queues.values() if world.rank == 0)])
-    ratios = table.mass / (table.mass if earlier.mass is None else earlier.mass)
-    same_weights = scene.gravity == earlier.scene.gravity and not world.any(bool((ratios != 1).any()))
-    scale = min((least for least in world.gather(ratios.min(initial=np.inf)) if least < np.inf), default=1)
-    if any(down := earlier.scene.gravity):
-        scale *= max(np.dot(scene.gravity, down) / np.dot(down, down), 0)
-    same_walls = scene.model_dump(include={"walls"}) == earlier.scene.model_dump(include={"walls"})
-    span = _id_span(ids, entry, world)
-    if span.stop > scene.body_ids.start:
-        raise InputError(
-            f"{earlier.snapshot}: has the id {span.stop - 1}, which its run had not used. If that run is "
-            "still going, name one snapshot as the file. If you changed its ids, delete its "
-            '"next_id" attribute.'
-        )
-    return Inheritance(earlier.snapshot, queues, span, same_weights, float(scale), same_walls)
-
-
-def _types(labels: NDArray[np.str_], scene: Scene, place: str, world: World) -> NDArray[np.int32]:
-    present, which = np.unique(labels, return_inverse=True)
-    numbers = {name: number for number, name in enumerate(scene.type_names)}
-    unknown = [label for label in present.tolist() if label not in numbers]
-    if lost := sorted(label for some in world.gather(unknown[:1]) for label in some):
-        message = f"{place}: some labels of the file, such as {lost[0]!r}, are not kept. Add them to `types`."
-        warnings.warn(message, stacklevel=2)
-    return np.array([numbers.get(label, 0) for label in present.tolist()], np.int32)[which]
-
-
-def _carried_over(
-    table: BodyTable, earlier: EarlierRun, scene: Scene, entry: ParticleFile, place: str
+def _continued(
+    given: Columns, snapshot: Snapshot, scene: Scene, entry: ParticleFile, place: str, world: World
 ) -> BodyTable:
-    """Materials go by name. A mass changes as the density does, so one that was set by hand survives."""
-    names, old = (
-        earlier.material_names,
-        np.zeros(len(table), np.int32) if earlier.material is None else earlier.material,
-    )
+    """Collective: a snapshot's bodies, in this scene's numbering.
+
+    Materials go by name. A mass changes as the density does, so one that was set by hand survives.
+    """
+    earlier, names = snapshot.scene, snapshot.material_names
+    labels = None if FIELDS["type"] in snapshot.missing else np.array(earlier.type_names)[given["type"]]
+    table = _spheres(given, labels, scene, entry, place, world)
+    if scene.is_rigid and "shape" in given:
+        numbers = [0, *(scene.catalogue.number(bare(shape)) for shape in earlier.catalogue.shapes)]
+        table = shaped(table, scene, np.array(numbers, np.int32)[given["shape"]], _unit(given["orientation"]))
+    old = given.get("material", np.zeros(len(table), np.int32))
     if entry.keep_materials and names:
         if gone := [name for name in names if name not in scene.materials]:
-            message = f'{place}: no material is called "{gone[0]}", so its bodies become "{entry.material}".'
-            warnings.warn(message, stacklevel=2)
-        table.material[:] = np.array(
-            [scene.material_names.index(entry.material if n in gone else n) for n in names]
-        )[old]
-    density = np.array([material.density for material in scene.materials.values()])[table.material]
-    if earlier.mass is not None and names:
-        before = np.array([material.density for material in earlier.scene.materials.values()])[old]
-        table.mass[:] = earlier.mass * (density / before)
+            _warn(place, f'no material is called "{gone[0]}", so its bodies become "{entry.material}".')
+        numbers = [scene.material_names.index(entry.material if name in gone else name) for name in names]
+        table.material[:] = np.array(numbers)[old]
+    density = _densities(scene)[table.material]
+    if "mass" in given and names:
+        table.mass[:] = given["mass"] * (density / _densities(earlier)[old])
     else:
         table.mass[:] *= density / scene.materials[entry.material].density
     return table
 
 
+def _densities(scene: Scene) -> NDArray[np.float64]:
+    return np.array([material.density for material in scene.materials.values()])
+
+
+def _unit(quaternions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Single precision has rounded them."""
+    length = np.sqrt((quaternions**2).sum(axis=1, keepdims=True))
+    return np.where(np.abs(length - 1) > 1e-14, quaternions / length, quaternions)
+
+
 def _id_span(ids: NDArray[np.int64], entry: ParticleFile, world: World) -> range:
     ids = np.sort(world.route({"id": ids}, ids % world.size)["id"])
     twice = ids[1:][ids[1:] == ids[:-1]]
-    lowest, highest, twin = world.maximum(
+    lowest, highest, repeated = world.maximum(
         np.array([-ids.min(initial=MOST_BODIES), ids.max(initial=0), twice.max(initial=-1)])
     )
-    if twin >= 0 or highest >= MOST_BODIES:
-        problem = f"the id {twin} appears twice" if twin >= 0 else f"the id {highest} is too high"
+    if repeated >= 0 or highest >= MOST_BODIES:
+        problem = f"the id {repeated} appears twice" if repeated >= 0 else f"the id {highest} is too high"
         raise InputError(f"{entry.file}: {problem}. Export it as CSV, whose rows are numbered afresh.")
     return range(-int(lowest), int(highest) + 1) if -lowest <= highest else range(0)

@@ -41,10 +41,11 @@ def entries_behind_planes(scene: Scene) -> Iterator[str]:
                 )
 
 
-def file_warnings(scene: Scene, rows: ParticleRows, free: BodyTable, world: World) -> Iterator[str]:
+def file_warnings(scene: Scene, rows: ParticleRows | None, free: BodyTable, world: World) -> Iterator[str]:
     """Collective. `free` has the file's bodies that are not fixed."""
     yield from _behind_planes(scene, free.position, free.material, world)
-    yield from _unmatched_periods(scene, rows, world)
+    if rows:  # A snapshot has none.
+        yield from _unmatched_periods(scene, rows, world)
     if not scene.has_shapes:  # Their bounding spheres may well overlap.
         yield from _oversized(free, world)
 

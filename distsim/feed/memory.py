@@ -14,7 +14,7 @@ from distsim.ranks.world import World
 from distsim.scene import Inlet, ParticleFile, ParticleFill, Scene
 from distsim.scene.particle_files import ParticleSource
 from distsim.scene.particle_files.snapshot_file import opened_snapshot
-from distsim.scene.particle_files.snapshots import find_snapshots
+from distsim.scene.particle_files.snapshots import last_snapshot
 from distsim.scene.sizes import mean_volume
 
 # Bytes a body, for spheres and for shapes. The least is below what a cloud with no contacts takes, so that
@@ -73,9 +73,9 @@ class MemoryLimits:
         if isinstance(entry, ParticleFill):
             return entry.count
         with suppress(InputError, OSError), warnings.catch_warnings(action="ignore"):  # Reading reports them.
-            if snapshots := find_snapshots(str(entry.file)):
-                with opened_snapshot(snapshots[-1]) as file:
-                    return len(file["VTKHDF/Points"])
+            if path := last_snapshot(entry.file):
+                with opened_snapshot(path) as snapshot:
+                    return snapshot.count
             if entry.file.stat().st_size * _LEAST[0] > self._host.size:
                 source = ParticleSource(entry.file, entry.unit, self._scene.domain.plane)
                 return source.moments[-1].layout().promised or 0

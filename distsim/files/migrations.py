@@ -8,8 +8,9 @@ from typing import Any
 
 from distsim.errors import InputError
 from distsim.scene import ParticleFile, Scene
-from distsim.scene.earlier import FileKeys
-from distsim.scene.particle_files import read_particles
+from distsim.scene.file_keys import FileKeys
+from distsim.scene.particle_files.snapshot_file import opened_snapshot
+from distsim.scene.particle_files.snapshots import last_snapshot
 
 
 def from_version_1(values: dict[str, Any]) -> dict[str, Any]:
@@ -46,9 +47,10 @@ def stored_file_keys(stored_scene: str, scene: Scene, folder: str) -> FileKeys:
 def _first_body_in_version_1(files: Iterable[ParticleFile], bodies: int) -> int:
     """The [[bodies]] took the first gap between the ids of the snapshots that kept theirs."""
     kept: list[tuple[int, int]] = []
-    for entry in files:
-        ids = read_particles(entry.file).id if entry.next_id else None
-        if ids is not None and len(ids) and all(ids.max() < low or ids.min() > high for low, high in kept):
+    for path in filter(None, (last_snapshot(entry.file) for entry in files)):
+        with opened_snapshot(path) as snapshot:
+            ids = snapshot.ids()
+        if len(ids) and all(ids.max() < low or ids.min() > high for low, high in kept):
             kept.append((int(ids.min()), int(ids.max())))
     first = 0
     for low, high in sorted(kept):

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.fields import BodyTable, Columns
+from distsim.fields import BodyTable, Columns, Field
 from distsim.files.tables import write_table
 from distsim.ranks.world import World
-from distsim.scene.particle_files.checksums import CHECKSUM, combined, word_sum
+from distsim.scene import Scene
+from distsim.scene.particle_files.hdf5 import checksums
+from distsim.scene.particle_files.snapshot_file import CHECKSUM, CONTACT_FIELDS, FORMAT, dataset_of
+from distsim.shapes.table import ShapeTable
 
-if TYPE_CHECKING:
-    from distsim.scene import Scene
-    from distsim.shapes.table import ShapeTable
-
-FORMAT_VERSION = 1
-
-_CONTACT_DATA = {"first": "<i8", "second": "<i8", "point": "real", "normal": "real", "force": "real"}
 _VTK_VERTEX = 1
 
 
@@ -37,41 +33,37 @@ def write_snapshot(
 ) -> None:
     """Collective: `bodies` and `contacts` are this rank's shares. `waiting` is the same on every rank: the
     inlets' queues, and the id of the next new body."""
-    output = scene.output
-    real = "<f4" if output.precision == "single" else "<f8"
+    queues, next_id = waiting or ({}, 0)
     counts = world.gather(len(bodies))
     first = sum(counts[: world.rank])
     numbers = np.arange(first, first + len(bodies) + 1, dtype="<i8")
-    columns = {
-        "VTKHDF/Points": np.asarray(bodies.position, real),
-        # A vertex cell for each point: without cells, most of ParaView's views draw nothing.
-        "VTKHDF/Connectivity": numbers[:-1],
-        "VTKHDF/Offsets": numbers if world.rank == world.size - 1 else numbers[:-1],
-        "VTKHDF/Types": np.full(len(bodies), _VTK_VERTEX, np.uint8),
-    }
-    for field in scene.snapshot_fields:
-        if field.name != "position":
-            dtype = real if field.dtype == "f8" else field.dtype
-            columns[f"VTKHDF/PointData/{field.name}"] = np.asarray(bodies[field], dtype)
+    real = "f4" if scene.output.precision == "single" else "f8"
+
+    def stored(values: NDArray[Any], field: Field) -> NDArray[Any]:
+        return np.asarray(values, real if field.is_real else field.dtype)
+
+    columns = {dataset_of(field): stored(bodies[field], field) for field in scene.snapshot_fields}
+    # A vertex cell for each point: without cells, most of ParaView's views draw nothing.
+    columns["VTKHDF/Connectivity"] = numbers[:-1]
+    columns["VTKHDF/Offsets"] = numbers if world.rank == world.size - 1 else numbers[:-1]
+    columns["VTKHDF/Types"] = np.full(len(bodies), _VTK_VERTEX, np.uint8)
     if contacts is not None:
-        for name, dtype in _CONTACT_DATA.items():
-            columns[f"contacts/{name}"] = np.asarray(contacts[name], real if dtype == "real" else dtype)
-    if waiting and waiting[0]:
-        columns |= _queued_columns(waiting[0], scene, world)
-    sums = world.gather({name: word_sum(rows) for name, rows in columns.items()})
+        columns |= {f"contacts/{field.name}": stored(contacts[field.name], field) for field in CONTACT_FIELDS}
+    if queues:
+        columns |= _queued_columns(queues, scene, world)
+    sums = checksums(columns, world)
 
     def describe(file: h5py.File) -> None:
-        file.attrs.update(format_version=FORMAT_VERSION, time=float(time), step=int(step))
-        if waiting and waiting[1]:  # A run that version 0.1.0 began counted its ids only if it had inlets.
-            file.attrs["next_id"] = waiting[1]
+        file.attrs.update(format_version=FORMAT.version, time=float(time), step=int(step))
+        if next_id:  # A run that version 0.1.0 began counted its ids only if it had inlets.
+            file.attrs["next_id"] = next_id
         file["VTKHDF"].attrs.update(Version=(1, 0), Type=np.bytes_("UnstructuredGrid"))
-        for name, rows in columns.items():
-            _add_checksum(file, name, combined((share[name] for share in sums), rows.dtype))
-        for name, values in _constants(scene, sum(counts)).items():
-            file[name] = values
-            _add_checksum(file, name, word_sum(values))
+        constants = _constants(scene, sum(counts))
+        file.update(constants)
+        for name, checksum in (sums | checksums(constants, World())).items():
+            _add_checksum(file, name, checksum)
 
-    write_table(path, world, columns, describe, compressed=output.compression)
+    write_table(path, world, columns, describe, compressed=scene.output.compression)
 
 
 def _constants(scene: Scene, bodies: int) -> Columns:

@@ -162,7 +162,7 @@ def _complete(entry: ParticleFile | ParticleFill, info: ValidationInfo) -> Parti
     if is_stored(info) or not {"gravity", "domain", "materials", "walls"} <= tables.keys():
         return entry  # A table that is absent has an error of its own.
     if isinstance(entry, ParticleFile):
-        from distsim.scene.earlier import file_keys
+        from distsim.scene.file_keys import file_keys
 
         filled = file_keys(entry, list(tables["materials"]), tables["domain"].plane)
     elif entry.mass is None and entry.height is None and "count" in entry.model_fields_set:

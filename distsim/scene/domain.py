@@ -1,8 +1,10 @@
 """The [domain] table."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from distsim.scene import units
@@ -36,6 +38,14 @@ def _intervals(value: object) -> dict[str, tuple[float, float]]:
             raise KeyProblem((axis,), f"has no length. Give the lower face first, not {units.shown(ends)}.")
         intervals[axis] = (low, high)
     return dict(sorted(intervals.items()))
+
+
+def wrap(points: NDArray[Any], faces: Mapping[str, tuple[float, float]]) -> NDArray[Any]:
+    """Move the first three columns, in place, by whole periods to between the periodic faces."""
+    for axis, (low, high) in faces.items():
+        along = points[:, _AXES.index(axis)]
+        along -= np.floor((along - low) / (high - low)) * (high - low)
+    return points
 
 
 class Domain(Section):

@@ -24,7 +24,7 @@ from distsim.files.migrations import stored_file_keys
 from distsim.files.snapshot import write_snapshot
 from distsim.files.triggers import passed_multiple, reached
 from distsim.ranks.world import World
-from distsim.scene.earlier import FileKeys, with_file_keys
+from distsim.scene.file_keys import FileKeys, with_file_keys
 
 if TYPE_CHECKING:
     from distsim.scene import Scene

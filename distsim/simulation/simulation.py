@@ -19,7 +19,7 @@ from distsim.files.handover import next_ids
 from distsim.files.triggers import reached
 from distsim.ranks.launcher import local_rank, local_size, open_world
 from distsim.scene import Scene
-from distsim.scene.earlier import with_file_keys
+from distsim.scene.file_keys import with_file_keys
 from distsim.simulation.controls import Controls
 from distsim.simulation.recorder import Recorder
 from distsim.simulation.settling import Settling

@@ -1,16 +1,20 @@
 """Starting from another run, or from someone else's bed."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
+import h5py
 import numpy as np
 import pytest
 from fill_scenes import CUBE, cylinder, earlier_run, fill, place, plane, scene_of
 from scenes import open_box, start
 from scipy.spatial.distance import pdist
 
+from distsim.errors import InputError
 from distsim.files.snapshot import write_snapshot
 from distsim.ranks.world import World
 from distsim.scene import Scene
+from distsim.scene.particle_files.snapshot_file import opened_snapshot
 
 VTB = Path(__file__).parents[3] / "shared/data/particles/vtb_pb67_positions.txt"
 MATERIALS = {"glass": {"density": 5000, "friction": 0}, "steel": {"density": 8000, "friction": 0}}
@@ -43,6 +47,22 @@ def test_a_body_stays_fixed_through_a_chain_of_runs_and_across_a_periodic_face(t
 def test_a_snapshot_keeps_its_types(tmp_path):
     scene = scene_of({"file": earlier_run(tmp_path)}, materials=MATERIALS)
     assert [scene.type_names[k] for k in place(scene).type] == ["", "ball", "fuel", "fuel", "fuel"]
+
+
+def test_each_rank_reads_only_its_rows_of_a_snapshot(tmp_path):
+    second_of_two = SimpleNamespace(rank=1, size=2)
+    with opened_snapshot(Path(earlier_run(tmp_path), "000000.vtkhdf"), second_of_two) as snapshot:
+        columns = snapshot.bodies()
+    assert (snapshot.count, columns["id"].tolist(), columns["passes"].tolist()) == (5, [40, 5, 1], [2, 3, 0])
+
+
+def test_a_snapshot_takes_no_unit_and_may_be_too_new(tmp_path):
+    with pytest.raises(InputError, match="Leave out unit"):
+        place(scene_of({"file": earlier_run(tmp_path), "unit": "cm"}, materials=MATERIALS))
+    with h5py.File(tmp_path / "000000.vtkhdf", "r+") as file:
+        file.attrs["format_version"] = 2
+    with pytest.raises(InputError, match="Upgrade"):
+        place(scene_of({"file": str(tmp_path)}))
 
 
 def test_a_text_file_keeps_its_types(tmp_path):

@@ -10,7 +10,7 @@ from scenes import scene, sphere, start
 
 from distsim import InputError, load_scene, open_run
 from distsim.files.migrations import stored_file_keys
-from distsim.scene.earlier import with_file_keys
+from distsim.scene.file_keys import with_file_keys
 
 FOLDERS = Path(__file__).parent / "0.1.0" / "folders"
 
@@ -81,6 +81,6 @@ def test_a_run_resumes_with_its_labels_though_its_file_now_reads_otherwise(tmp_p
     (tmp_path / "bed.csv").write_text("x,y,z,radius,type\n0,0,1,0.03,fuel\n1,0,1,0.03,dummy\n")
     keys = {"particles": [{"file": str(tmp_path / "bed.csv")}], "end": 0.02}
     start(scene(**keys), output=tmp_path / "run").run(until=0.01)
-    monkeypatch.setattr("distsim.scene.earlier._text_labels", lambda *_: [])
+    monkeypatch.setattr("distsim.scene.file_keys._text_labels", lambda *_: [])
     start(scene(**keys), output=tmp_path / "run").run()
     assert [frame.type.tolist() for frame in open_run(tmp_path / "run")] == [["fuel", "dummy"]] * 2

@@ -220,14 +220,14 @@ def test_no_id_is_used_twice_along_a_chain(tmp_path, device):
 def test_a_run_that_goes_on_while_it_is_read_gives_one_snapshot(tmp_path, monkeypatch):
     bodies = [sphere([0, 0, 0.2], mass=1), sphere([1, 0, 9], mass=2)]
     going = start(scene(bodies, end=0.5, outlets=[{"below": 0.1}], output={"every": 0.1}), output=tmp_path)
-    read_particles = files.read_particles
+    read_shared = files.read_shared
 
     def read_and_go_on(*arguments, **keys):
-        rows = read_particles(*arguments, **keys)
+        rows = read_shared(*arguments, **keys)
         going.run()
         return rows
 
-    monkeypatch.setattr(files, "read_particles", read_and_go_on)
+    monkeypatch.setattr(files, "read_shared", read_and_go_on)
     frame = start(scene(particles=[{"file": str(tmp_path)}])).frame()
     assert (frame.position[:, 2].tolist(), frame.mass.tolist(), len(going.frame())) == ([0.2, 9], [1, 2], 1)
 

@@ -1,7 +1,6 @@
 import gzip
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 from particle_samples import CSV, DATA, DUMP, FORMATS, LEGACY_VTK, PBED, PLAIN, POSITIONS, SCALED, dump
@@ -48,9 +47,9 @@ def test_velocities_of_a_data_file_go_by_id(read, size):
 
 
 def test_types_and_passes_are_kept(read):
-    assert (read(CSV).type.tolist(), read(CSV).passes.tolist()) == (["fuel", "=odd"], [2, 0])
+    assert (read(CSV).type.tolist(), read(CSV).fields["pass"].tolist()) == (["fuel", "=odd"], [2, 0])
     assert read(DUMP).type.tolist() == read(DATA).type.tolist() == ["1", "2"]
-    assert (read(PLAIN).type, read(PLAIN).passes) == (None, None)
+    assert (read(PLAIN).type, read(PLAIN).fields) == (None, {})
 
 
 WITH_BURNUP = {
@@ -195,32 +194,6 @@ def test_size_limit_holds_for_zipped_files_too(read, monkeypatch):
     for content in (PLAIN * 100, gzip.compress(PLAIN.encode() * 100)):
         with pytest.raises(InputError, match="larger than the limit"):
             read(content)
-
-
-def write_snapshot(path, ids):
-    path.parent.mkdir(exist_ok=True)
-    with h5py.File(path, "w") as file:
-        file.attrs["format_version"] = 1
-        file["type_names"] = np.array(["", "fuel"], h5py.string_dtype())
-        file["VTKHDF/Points"] = np.outer(ids, [1.0, 2, 3])
-        fields = {"id": ids, "radius": ids / 8, "velocity": np.outer(ids, [0, 0, -1.0])}
-        file.require_group("VTKHDF/PointData").update({**fields, "type": ids % 2, "pass": ids + 1})
-
-
-def test_run_folder_keeps_id_type_pass_and_velocity(tmp_path):
-    write_snapshot(tmp_path / "snapshots" / "000000.vtkhdf", np.array([1]))
-    write_snapshot(tmp_path / "snapshots" / "000001.vtkhdf", np.array([9, 4, 6]))
-    assert read_particles(tmp_path, frame=0).total == 1
-    one, two = (read_particles(tmp_path, share=(rank, 2)) for rank in range(2))
-    assert (one.id.tolist(), one.type.tolist(), one.from_snapshot) == ([9], ["fuel"], True)
-    assert (two.first, two.total, two.id.tolist(), two.passes.tolist()) == (1, 3, [4, 6], [5, 7])
-    assert (two.velocity[:, 2].tolist(), two.radius.tolist()) == ([-4, -6], [0.5, 0.75])
-    with pytest.raises(InputError, match="Leave out unit"):
-        read_particles(tmp_path, unit="cm")
-    with h5py.File(tmp_path / "snapshots" / "000001.vtkhdf", "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(InputError, match="Upgrade"):
-        read_particles(tmp_path)
 
 
 @pytest.mark.skipif(not OUTSIDE.is_dir(), reason="the folder of outside files is absent")

@@ -12,7 +12,8 @@ from synthetic_beds import scene_with, table_of, write_run
 from distsim import load_scene, open_run
 from distsim.analysis.pictures.run_logs import read_summary
 from distsim.errors import InputError
-from distsim.scene.particle_files import read_particles
+from distsim.ranks.world import World
+from distsim.scene.particle_files.snapshot_file import Snapshot, read_shared
 
 TESTS = Path(__file__).parents[1]
 # Each of these targets goes wrong in its own way, in trial 1 of 0 to 2.
@@ -78,7 +79,11 @@ def snapshot(tmp_path):
     return write_run(tmp_path, [table_of(np.eye(3))], scene_with()) / "snapshots/000000.vtkhdf"
 
 
-@pytest.mark.parametrize("read", [lambda path: open_run(path)[0], read_particles])
+def read_to_start(path):
+    return read_shared(path, World(), Snapshot.bodies)["id"]
+
+
+@pytest.mark.parametrize("read", [lambda path: open_run(path)[0], read_to_start])
 @pytest.mark.parametrize(
     ("name", "make"),
     [
@@ -106,4 +111,4 @@ def test_a_snapshot_has_no_structure_that_hdf5_follows_unchecked(snapshot):
 
 def test_a_snapshot_that_the_script_has_open_too(snapshot):
     with h5py.File(snapshot):
-        assert len(open_run(snapshot)[0]) == read_particles(snapshot).total == 3
+        assert len(open_run(snapshot)[0]) == len(read_to_start(snapshot)) == 3

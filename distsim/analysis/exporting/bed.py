@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.frame import Frame, body_fields
+from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Floats, Indices
 from distsim.files.logs import as_text
 
@@ -63,15 +63,6 @@ class Bed:
     @property
     def velocity(self) -> Floats:
         return self.frame.velocity / self.metres
-
-
-def joined(first: Frame, second: Frame) -> Frame:
-    """The bodies of both, in the order of their ids."""
-    these, those = (
-        body_fields(replace(f, _orientation=f.orientation, _shape=f.shape)) for f in (first, second)
-    )
-    both: dict[str, Any] = {name: np.concatenate([these[name], those[name]]) for name in these}
-    return replace(first, **both).take(np.argsort(both["id"], kind="stable"))
 
 
 def periodic_cell(frame: Frame) -> tuple[Floats, Floats]:

@@ -55,6 +55,8 @@ def write_dump(bed: Bed, path: Path) -> list[str]:
     columns = [ids, types, *bed.position.T, bed.radius, *_motion(bed).T]
     if np.isfinite(bed.frame.mass).all():
         names, columns = f"{names} mass", [*columns, bed.frame.mass / _style(bed).kilograms]
+    for name, values in bed.frame.known_fields().items():  # Named as by `fix property/atom`.
+        names, columns = f"{names} d_{name}", [*columns, values]
     with replacing_text(path) as file:
         if bed.metres != 1:
             file.write(f"ITEM: UNITS\n{_style(bed).name}\n")

@@ -32,7 +32,7 @@ def _labels(bed: Bed) -> dict[str, Any]:
     if frame.scene and any(frame.scene.type_names):  # Fuel and dummy pebbles must not become one kind.
         frame.require("type")
     passes = None if "pass" in frame.missing else frame.passes
-    labels = {"type": frame.type, "pass": passes, "queued": bed.queued}
+    labels = {"type": frame.type, "pass": passes, **frame.known_fields(), "queued": bed.queued}
     return {name: cells for name, cells in labels.items() if cells is not None}
 
 
@@ -43,8 +43,9 @@ def write_pbed(bed: Bed, path: Path) -> list[str]:
         "id": bed.frame.id,
         "universe": universes,
     }
-    for name, cells in _labels(bed).items():
-        id_map[name] = text_cells(cells) if name == "type" else cells.astype(int)
+    id_map |= _labels(bed) | {"type": text_cells(bed.frame.type)}
+    if bed.queued is not None:
+        id_map["queued"] = bed.queued.astype(int)
     map_path = path.with_name(f"{path.name}.ids.csv")
     # The map is written inside, so that a failure leaves both earlier files, which belong together.
     with replacing_text(path) as file:

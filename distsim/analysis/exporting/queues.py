@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from distsim.analysis.exporting.bed import Bed, joined, periodic_cell
+from distsim.analysis.exporting.bed import Bed, periodic_cell
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Floats
 from distsim.analysis.obstacles import wall_obstacles
@@ -45,7 +45,7 @@ def with_queue(bodies: Frame, queue: Frame, source: Bed) -> tuple[Frame, str]:
     placed = replace(placed, velocity=0 * queue.velocity, angular_velocity=0 * queue.angular_velocity)
     listed = ", ".join(map(str, queue.id[:5].tolist())) + ", ..." * (len(queue) > 5)
     height = source.place(level * up)[vertical.axis]
-    return joined(bodies, placed), (
+    return bodies.merged(placed), (
         f"Bodies queued at an inlet: {len(queue):,} (id {listed}). They keep their lines, and stand "
         f"outside the vessel, at {vertical.name} = {height:.6g} {source.unit}."
     )

@@ -34,6 +34,7 @@ def write_table(bed: Bed, path: Path) -> list[str]:
         columns["type"] = text_cells(frame.type)
     if frame.scene or frame.passes.any():
         columns["pass"] = frame.passes
+    columns |= frame.fields
     if bed.queued is not None:
         columns["queued"] = bed.queued.astype(int)
     if bed.metres != 1:

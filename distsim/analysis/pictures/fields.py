@@ -63,9 +63,11 @@ FIELDS = {
 }
 
 
-def find_field(name: str) -> Field:
+def find_field(name: str, frame: Frame) -> Field:
+    if name in frame.fields:
+        return Field(name, lambda frame: frame.fields[name], name)
     if name not in FIELDS:
-        raise InputError(f'--colour: there is no field "{name}". Use {", ".join(FIELDS)}.')
+        raise InputError(f'--colour: there is no field "{name}". Use {", ".join([*FIELDS, *frame.fields])}.')
     return FIELDS[name]
 
 

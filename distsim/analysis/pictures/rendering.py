@@ -86,7 +86,7 @@ def _colour_scale(
     last: Frame, name: str | None, limits: tuple[float, float] | None, start: Frame | None, film: bool
 ) -> ColourScale:
     name = name or default_field(last, film and start is None)
-    field = find_field(name)
+    field = find_field(name, last)
     if last.scene is None and name in ("mass", "material"):
         raise InputError(f"--colour: a particle file has no {name}. Choose another field, such as radius.")
     if limits and field.kind == "label":

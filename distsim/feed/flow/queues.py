@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Iterable
 
 from distsim.fields import BodyTable
-from distsim.files.handover import NO_INLET
 from distsim.scene import Scene
+from distsim.scene.particle_files.snapshot_file import NO_INLET
 
 
 def assign_queues(scene: Scene, earlier: Iterable[tuple[str, BodyTable]]) -> dict[str, BodyTable]:

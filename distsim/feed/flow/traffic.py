@@ -20,9 +20,9 @@ from distsim.feed.flow.lost_bodies import LOST, LOST_CHECK_STEPS, LostBodies, Lo
 from distsim.feed.flow.outlets import Drain, OutletTotals
 from distsim.feed.flow.queues import held_note
 from distsim.fields import BodyTable, Columns, joined
-from distsim.files.handover import NO_INLET
 from distsim.scene import Outlet
 from distsim.scene.geometry.vectors import Ints
+from distsim.scene.particle_files.snapshot_file import NO_INLET
 
 _MOST_IDS = 2**31  # Contacts know a body by 31 bits.
 

@@ -1,4 +1,4 @@
-"""Spheres from other programs' files and from earlier runs, recognised by their content."""
+"""Spheres from other programs' files, recognised by their content."""
 
 from distsim.scene.particle_files.reading import ParticleSource, has_labels, read_particles
 from distsim.scene.particle_files.rows import ParticleRows

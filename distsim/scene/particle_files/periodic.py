@@ -82,13 +82,3 @@ def _two_faces(ends: object, place: str) -> tuple[float, float]:
     if low >= high:
         raise InputError(f"{place}: from {low:g} to {high:g} m has no length. Give the lower face first.")
     return low, high
-
-
-def wrapped(position: NDArray[np.float64], faces: Faces) -> NDArray[np.float64]:
-    """Centres that are between the faces keep their bits."""
-    position = position.copy()
-    for axis, (low, high) in faces.items():
-        along = position[:, "xyz".index(axis)]
-        outside = (along < low) | (along >= high)
-        along[outside] = low + (along[outside] - low) % (high - low)
-    return position

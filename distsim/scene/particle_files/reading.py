@@ -27,7 +27,6 @@ from distsim.scene.particle_files.layout import (
 )
 from distsim.scene.particle_files.periodic import Cell
 from distsim.scene.particle_files.rows import ParticleRows
-from distsim.scene.particle_files.snapshots import find_snapshots, read_snapshot_rows
 from distsim.scene.particle_files.tables import Share, read_share
 from distsim.scene.text_file import TextFile, first_bytes
 
@@ -94,12 +93,7 @@ def read_particles(
     `frame` is the last by default. With a `plane`, such as "xz", a header may leave out the third axis.
     `fields` names further columns of numbers, which are read unconverted where the file has them.
     """
-    name = os.fspath(path)
-    if snapshots := find_snapshots(name):
-        if unit is not None or diameter is not None:
-            raise InputError(f"{name}: snapshots carry their sizes, in metres. Leave out unit and diameter.")
-        return read_snapshot_rows(snapshots[pick_frame(frame, len(snapshots), name)], share)
-    return ParticleSource(name, unit, plane).read(frame, diameter, share, fields)
+    return ParticleSource(path, unit, plane).read(frame, diameter, share, fields)
 
 
 def has_labels(path: str | os.PathLike[str], unit: str | None = None, plane: str | None = None) -> bool:
@@ -179,17 +173,16 @@ def _assemble(kept: Share, diameter: float | None, cell: Cell | None) -> Particl
     def vectors(prefix: str) -> NDArray[np.float64]:
         return np.column_stack([columns.pop(prefix + axis, zeros) for axis in "xyz"])
 
-    diameters = columns.get("diameter", zeros + (diameter or 0.0))
+    diameters = columns.pop("diameter", zeros + (diameter or 0.0))
     return ParticleRows(
         position=vectors(""),
-        radius=columns.get("radius", diameters / 2),
+        radius=columns.pop("radius", diameters / 2),
         velocity=vectors("v"),
         angular_velocity=vectors("w"),
-        id=columns["id"].astype(np.int64) if "id" in columns else None,
+        id=columns.pop("id").astype(np.int64) if "id" in columns else None,
         first=kept.first,
         total=kept.total,
-        type=columns.get("type"),
-        passes=columns["pass"].astype(np.int32) if "pass" in columns else None,
+        type=columns.pop("type", None),
         cell=cell,
-        fields={name.removeprefix(FIELD): columns[name] for name in columns if name.startswith(FIELD)},
+        fields={name.removeprefix(FIELD): columns[name] for name in columns},
     )

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.fields import Columns, Field
 from distsim.scene.particle_files.periodic import Cell
 
 
@@ -22,9 +24,12 @@ class ParticleRows:
     first: int  # Spheres in the file before these.
     total: int  # Spheres in the whole file.
     type: NDArray[np.str_] | None = None  # Labels, "" for none.
-    passes: NDArray[np.int32] | None = None
-    from_snapshot: bool = False  # The order of rows is then arbitrary, and the ids are to be kept.
-    orientation: NDArray[np.float64] | None = None  # (n, 4), from a snapshot that has shapes
-    shape: NDArray[np.int32] | None = None  # Index into the shape table of the snapshot's own scene.
     cell: Cell | None = None  # The box that the file states, m.
-    fields: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # Those asked for and found.
+    fields: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # Further columns, by name.
+
+    def columns(self, fields: Iterable[Field]) -> Columns:
+        """By key: the spheres, their motion, and those of the fields that the file holds."""
+        motion = {"velocity": self.velocity, "angular_velocity": self.angular_velocity}
+        found = (field for field in fields if field.name in self.fields)
+        further = {field.key: np.asarray(self.fields[field.name], field.dtype) for field in found}
+        return {"position": self.position, "radius": self.radius, **motion, **further}

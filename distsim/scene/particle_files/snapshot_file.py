@@ -1,171 +1,204 @@
-"""Opening a snapshot, and refusing one that is damaged, foreign or too new."""
+"""Reading a snapshot, and refusing one that is damaged, foreign or too new."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.checksums import CHECKSUM, combined, word_sum
+from distsim.fields import FIELDS, BodyTable, Columns, Field
+from distsim.ranks.world import World
+from distsim.scene.model import Scene
+from distsim.scene.particle_files.hdf5 import Format, checksums, share_of
 from distsim.scene.particle_files.snapshots import SOURCES
 from distsim.scene.units import LARGEST
 
-if TYPE_CHECKING:
-    from distsim.fields import BodyTable
-    from distsim.scene import Scene
+FORMAT = Format("snapshot", 1, "Copy it again, or use another frame.")
+CHECKSUM = "checksum"  # The attribute of each dataset.
+NO_INLET = ""  # Its queue waits through the whole run, for a later one.
+CONTACT_FIELDS = (
+    Field("first", "i8"),
+    Field("second", "i8"),
+    Field("point", shape=(3,), unit="m"),
+    Field("normal", shape=(3,)),
+    Field("force", shape=(3,), unit="N"),
+)
 
-NEWEST_FORMAT = 1
-MOST_ROWS = 2**31 - 1
-# What h5py raises for a file that it cannot follow, or for an entry of another kind than is expected.
-HDF5_FAILURES = (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError)
+T = TypeVar("T")
+_Unverified = dict[str, tuple[NDArray[Any], int]]  # By dataset, the rows read and the checksum stated.
 
-_WHOLE, _REAL = "iu", "iuf"
-_POINT_DATA = {
-    **dict.fromkeys(("id", "material", "type", "pass", "shape"), (_WHOLE, ())),
-    **dict.fromkeys(("radius", "mass"), (_REAL, ())),
-    **dict.fromkeys(("velocity", "angular_velocity"), (_REAL, (3,))),
-    "orientation": (_REAL, (4,)),
-}
-_NUMBERS = ("position", "velocity", "angular_velocity", "mass")
-_CONTACT_DATA = {
-    **dict.fromkeys(("first", "second"), (_WHOLE, ())),
-    **dict.fromkeys(("point", "normal", "force"), (_REAL, (3,))),
-}
+_MOST_ROWS = 2**31 - 1
 
 
-def open_hdf5(path: Path) -> h5py.File:
-    """Without a lock: our files never change once named, and many cluster file systems have no locks."""
-    try:
-        return h5py.File(path, "r", locking=False)
-    except OSError as error:
-        if "values don't match" not in str(error):
-            raise
-    return h5py.File(path, "r")  # The user's script has it open, and HDF5 wants one setting for a process.
+def dataset_of(field: Field) -> str:
+    return "VTKHDF/Points" if field.name == "position" else f"VTKHDF/PointData/{field.name}"
+
+
+class Snapshot:
+    """An open file. Of its bodies and contacts, each rank of `world` reads a share."""
+
+    def __init__(self, path: Path, file: h5py.File, world: World) -> None:
+        version = file.attrs.get("format_version")
+        if not isinstance(version, np.integer) or version < 1 or "VTKHDF" not in file:
+            raise InputError(f"is an HDF5 file, but not a distsim snapshot. {SOURCES}")
+        self.path, self._file, self._world = path, file, world
+        self.count = len(file["VTKHDF/Points"])
+        if self.count > _MOST_ROWS:
+            raise InputError(
+                f"holds {self.count:,} bodies, over the limit of {_MOST_ROWS:,}. Use a smaller bed."
+            )
+        _check_layout(file["VTKHDF/Points"], FIELDS["position"], self.count)
+        self.time, self.step = float(file.attrs["time"]), int(file.attrs["step"])
+        if not 0 <= self.time <= LARGEST:
+            raise ValueError(f"its time is {self.time}")
+        self.states_next_id = "next_id" in file.attrs  # Not if version 0.1.0 began its run.
+        self.has_contacts = "contacts" in file
+        self.unverified: _Unverified = {}  # The shares read so far, if there are several ranks.
+
+    @cached_property
+    def scene_text(self) -> bytes:
+        self._text("type_names")  # It repeats the scene's, but damage to it must not pass unnoticed.
+        return bytes(self._text("scene")[()])
+
+    @cached_property
+    def scene(self) -> Scene:
+        return Scene.from_json(self.scene_text)
+
+    @cached_property
+    def missing(self) -> list[Field]:
+        """The fields that `output.fields` left out."""
+        optional = (field for field in self.scene.writable_fields if field.written == "optional")
+        return [field for field in optional if dataset_of(field) not in self._file]
+
+    @property
+    def material_names(self) -> list[str]:
+        """Empty if it is not known which each body has."""
+        names = self.scene.material_names
+        return names if len(names) == 1 or FIELDS["material"] not in self.missing else []
+
+    def ids(self) -> NDArray[np.int64]:
+        """Of all its bodies."""
+        return self._column("VTKHDF/PointData/id", FIELDS["id"], self.count)
+
+    def next_id(self) -> int:
+        """The id after the highest that the run had used or, if the file does not say, that it holds."""
+        return int(self._file.attrs["next_id"] if self.states_next_id else self.ids().max(initial=-1) + 1)
+
+    def bodies(self) -> Columns:
+        """This rank's share, by key, without the missing fields."""
+        fields = (field for field in self.scene.writable_fields if field not in self.missing)
+        columns = {field: self._column(dataset_of(field), field, self.count, shared=True) for field in fields}
+        return self._checked(columns)
+
+    def queues(self) -> dict[str, BodyTable]:
+        """All the bodies that wait to return, by the name of their inlet."""
+        if "queued" not in self._file:
+            return {}
+        count, fields = len(self._file["queued/id"]), self.scene.writable_fields
+        inlet = self._column("queued/inlet", Field("inlet", "i4"), count)
+        columns = {field: self._column(f"queued/{field.name}", field, count) for field in fields}
+        table = BodyTable.of(self._checked(columns), fields)
+        names = [*(inlet.name for inlet in self.scene.inlets), NO_INLET]
+        return {names[index]: table.take(inlet == index) for index in np.unique(inlet).tolist()}
+
+    def contacts(self, names: Iterable[str] | None = None) -> Columns:
+        """This rank's share of those columns, or of all. Empty if the run did not write its contacts."""
+        if not self.has_contacts:
+            return {}
+        count = len(self._file["contacts/first"])
+        fields = (field for field in CONTACT_FIELDS if names is None or field.name in names)
+        return {
+            field.name: self._column(f"contacts/{field.name}", field, count, shared=True) for field in fields
+        }
+
+    def _text(self, name: str) -> NDArray[Any]:
+        if not h5py.check_string_dtype(self._file[name].dtype):
+            raise ValueError(f"/{name} is not text")
+        return self._read(self._file[name])
+
+    def _column(self, name: str, field: Field, count: int, shared: bool = False) -> NDArray[Any]:
+        dataset = self._file[name]
+        _check_layout(dataset, field, count)
+        return np.asarray(self._read(dataset, shared), field.dtype)
+
+    def _read(self, dataset: h5py.Dataset, shared: bool = False) -> NDArray[Any]:
+        """A dataset need not have a checksum."""
+        shared = shared and self._world.size > 1
+        values: NDArray[Any] = dataset[share_of(len(dataset), self._world) if shared else ...]
+        if CHECKSUM in dataset.attrs:
+            read = {dataset.name: (values, int(dataset.attrs[CHECKSUM]))}
+            if shared:
+                self.unverified |= read
+            else:
+                _verify(read, World())
+        return values
+
+    def _checked(self, columns: dict[Field, NDArray[Any]]) -> Columns:
+        """By key, once every value is known to be possible."""
+        ends = {
+            "material": len(self.scene.materials),
+            "type": len(self.scene.type_names),
+            "shape": len(self.scene.catalogue.shapes) + 1,
+        }
+        for field, values in columns.items():
+            if field.name == "orientation":
+                valid = np.abs(np.linalg.norm(values.clip(-2, 2), axis=1) - 1) <= 1e-3
+            elif field.name in ends:
+                valid = (values >= 0) & (values < ends[field.name])
+            else:
+                least = 1 / LARGEST if field.name == "radius" else -LARGEST if field.is_real else 0
+                valid = (values >= least) & (values <= LARGEST)
+            if not valid.all():
+                row = np.argwhere(~valid)[0, 0]
+                raise ValueError(f"body {columns[FIELDS['id']][row]} has {field.name} {values[row]}")
+        return {field.key: values for field, values in columns.items()}
 
 
 @contextmanager
-def opened_snapshot(path: Path) -> Iterator[h5py.File]:
-    """Each column of bodies that the file has is of the right type and shape."""
-    try:
-        with open_hdf5(path) as file:
-            _check_format(file)
-            points, data = file["VTKHDF/Points"], file["VTKHDF/PointData"]
-            if len(points) > MOST_ROWS:
-                raise InputError(
-                    f"holds {len(points):,} bodies, over the limit of {MOST_ROWS:,}. Use a smaller bed."
-                )
-            _check_column(points, len(points), _REAL, (3,))
-            for name in sorted(_POINT_DATA.keys() & data.keys()):
-                _check_column(data[name], len(points), *_POINT_DATA[name])
-            for name in ("scene", "type_names"):
-                if name in file:
-                    _check_text(file[name])
-            yield file
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except HDF5_FAILURES as error:
-        if number := getattr(error, "errno", None):
-            raise InputError(f"{path}: cannot read: {os.strerror(number)}. Check the path.") from None
-        reason = " ".join(str(error.args[0] if isinstance(error, KeyError) else error).split())
-        raise InputError(
-            f"{path}: the snapshot is cut short or damaged ({reason}). Copy it again, or use another frame."
-        ) from None
+def opened_snapshot(path: Path, world: World | None = None) -> Iterator[Snapshot]:
+    with FORMAT.opened(path) as file:
+        yield Snapshot(path, file, world or World())
 
 
-def read_column(dataset: h5py.Dataset, kind: DTypeLike, rows: slice = slice(None)) -> NDArray[Any]:
-    """A whole column is verified. Ranks that share one out use `verify` together."""
-    values = dataset[rows]
-    if len(values) == len(dataset):
-        verify(dataset, [word_sum(values)])
-    return np.asarray(values, kind)
+def read_shared(path: Path, world: World, read: Callable[[Snapshot], T]) -> T:
+    """Collective: each rank calls `read`, and then they verify together the shares that it took."""
 
+    def read_own() -> tuple[Snapshot, T]:
+        with opened_snapshot(path, world) as snapshot:
+            return snapshot, read(snapshot)
 
-def verify(dataset: h5py.Dataset, sums: Iterable[int]) -> None:
-    """Against the sums of all its parts. A dataset need not have a checksum."""
-    if CHECKSUM in dataset.attrs and dataset.attrs[CHECKSUM] != combined(sums, dataset.dtype):
-        raise InputError(
-            f"the snapshot is damaged (the checksum of {dataset.name} is wrong). Copy it again, or use "
-            f'another frame. If you changed that dataset yourself, delete its "{CHECKSUM}" attribute.'
-        )
+    snapshot, result = world.together(read_own)
+    with FORMAT.reporting(path):
+        _verify(snapshot.unverified, world)
+    snapshot.unverified.clear()
+    return result
 
 
 def read_time(path: Path) -> float:
-    with opened_snapshot(path) as file:
-        return time_of(file)
+    with opened_snapshot(path) as snapshot:
+        return snapshot.time
 
 
-def time_of(file: h5py.File) -> float:
-    time = np.asarray(file.attrs["time"], np.float64)
-    if time.shape or not 0 <= time <= LARGEST:
-        raise ValueError(f"its time is {time}")
-    return float(time)
+def _verify(read: _Unverified, world: World) -> None:
+    for name, checksum in checksums({name: rows for name, (rows, _) in read.items()}, world).items():
+        if checksum != read[name][1]:
+            raise InputError(
+                f"the snapshot is damaged (the checksum of {name} is wrong). {FORMAT.remedy} "
+                f'If you changed that dataset yourself, delete its "{CHECKSUM}" attribute.'
+            )
 
 
-def check_contacts(group: h5py.Group) -> None:
-    for name, layout in _CONTACT_DATA.items():
-        _check_column(group[name], len(group["first"]), *layout)
-
-
-def _in_range(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """For each row."""
-    return np.asarray((np.abs(values) <= LARGEST).all(axis=tuple(range(1, values.ndim))))
-
-
-def check_values(table: BodyTable, scene: Scene, missing: frozenset[str]) -> None:
-    valid = {
-        **{name: _in_range(getattr(table, name)) for name in _NUMBERS if name not in missing},
-        "radius": (table.radius >= 1 / LARGEST) & (table.radius <= LARGEST),
-        "material": (table.material >= 0) & (table.material < len(scene.material_names)),
-        "type": (table.type >= 0) & (table.type < len(scene.type_names)),
-    }
-    if table.shape is not None and table.orientation is not None:
-        valid["shape"] = (table.shape >= 0) & (table.shape < len(scene.shape_table))
-        valid["orientation"] = np.abs(np.linalg.norm(table.orientation.clip(-2, 2), axis=1) - 1) < 1e-5
-    elif scene.has_shapes:
-        raise ValueError("its scene has shapes, but its bodies have none")
-    for name, rows in valid.items():
-        if not rows.all():
-            row = np.argmin(rows)
-            raise ValueError(f"body {table.id[row]} has {name} {getattr(table, name)[row]}")
-
-
-def read_queued_columns(group: h5py.Group) -> dict[str, NDArray[Any]]:
-    layouts = _POINT_DATA | {"position": (_REAL, (3,)), "inlet": (_WHOLE, ())}
-    columns = {}
-    for name in layouts.keys() - ({"shape", "orientation"} if "shape" not in group else set()):
-        _check_column(group[name], len(group["id"]), *layouts[name])
-        kind = np.float64 if layouts[name][0] == _REAL else np.int64 if name == "id" else np.int32
-        columns[name] = read_column(group[name], kind)
-    return columns
-
-
-def _check_format(file: h5py.File) -> None:
-    version = file.attrs.get("format_version")
-    if isinstance(version, np.integer) and version > NEWEST_FORMAT:
-        raise InputError(
-            f"has format version {version}, and this distsim reads up to {NEWEST_FORMAT}. Upgrade distsim."
-        )
-    if not isinstance(version, np.integer) or version < 1 or "VTKHDF" not in file:
-        raise InputError(f"is an HDF5 file, but not a distsim snapshot. {SOURCES}")
-
-
-def _check_text(dataset: h5py.Dataset) -> None:
-    if not h5py.check_string_dtype(dataset.dtype):
-        raise ValueError(f"{dataset.name} is not text")
-    if CHECKSUM in dataset.attrs:
-        verify(dataset, [word_sum(dataset[...])])
-
-
-def _check_column(column: h5py.Dataset, rows: int, kinds: str, row_shape: tuple[int, ...]) -> None:
+def _check_layout(column: h5py.Dataset, field: Field, rows: int) -> None:
     """Before any memory is taken for it: a small file may claim any number of rows."""
-    if not isinstance(column, h5py.Dataset) or column.dtype.kind not in kinds:
-        raise ValueError(f"{column.name} does not hold {'whole ' * (kinds == _WHOLE)}numbers")
-    if column.shape != (rows, *row_shape) or (rows and not column.id.get_storage_size()):
+    whole = not field.is_real
+    if not isinstance(column, h5py.Dataset) or column.dtype.kind not in ("iu" if whole else "iuf"):
+        raise ValueError(f"{column.name} does not hold {'whole ' * whole}numbers")
+    if column.shape != (rows, *field.shape) or (rows and not column.id.get_storage_size()):
         raise ValueError(f"{column.name} does not hold {rows:,} rows")
