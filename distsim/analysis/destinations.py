@@ -5,21 +5,15 @@ from __future__ import annotations
 import csv
 import json
 import os
-import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import Any, TextIO
 
 from distsim.errors import InputError
-from distsim.files.disk import ASIDE_SUFFIX, aside, discard
-from distsim.files.lock import LOCK_NAME
-from distsim.files.logs import STEP_COLUMNS
+from distsim.files.disk import aside, discard
 from distsim.scene.particle_files.snapshots import find_snapshots, run_folders_in
-
-if TYPE_CHECKING:
-    from distsim.files.folder import RunFolder
 
 
 def check_destination(path: Path, source: Path | None = None) -> None:
@@ -32,69 +26,56 @@ def check_destination(path: Path, source: Path | None = None) -> None:
         raise InputError(f"{path}: the folder {path.parent} does not exist. Make it, or choose another.")
     # A link and its target both count, since a run's own file may be a link to elsewhere.
     for place in (path.parent.resolve() / path.name, Path(os.path.realpath(path))):
-        if run := _run_that_owns(place):
-            raise InputError(f"{path}: belongs to the run {run}, and would be lost. Choose another name.")
+        for folder in reversed(place.parents[:2]):
+            if RunFolder(folder).owns(place):
+                raise InputError(
+                    f"{path}: belongs to the run {folder}, and would be lost. Choose another name."
+                )
     if source and path.exists():
-        if _is_among(path, [source, *(_run_files(RunFolder(source)) if source.is_dir() else ())]):
+        if any(_is_same(path, file) for file in (source, *RunFolder(source).named_files())):
             raise InputError(f"{path}: belongs to the source, and would be lost. Choose another name.")
-        if _is_among(path, _scene_inputs(source)):
+        if any(_is_input(path, table, folder) for table, folder in _scene_tables(source)):
             raise InputError(f"{path}: is an input of {source}, and would be lost. Choose another name.")
 
 
-def _is_among(path: Path, files: Iterable[Path]) -> bool:
-    return any(file.exists() and file.samefile(path) for file in files)
+def _is_same(path: Path, other: Path) -> bool:
+    return other.exists() and other.samefile(path)
 
 
-def _run_files(run: RunFolder) -> list[Path]:
-    tables = [run.log, run.walls, run.joints, run.events]
-    return [*tables, run.series, run.checkpoint, run.summary, run.path / LOCK_NAME]
-
-
-def _run_that_owns(place: Path) -> Path | None:
-    """A name that a run has yet to write counts too: it would take that file for its own."""
-    from distsim.files.folder import RunFolder
-
-    name = place.name.lower().removesuffix(ASIDE_SUFFIX)  # Some file systems ignore case.
-    here, above = RunFolder(place.parent), RunFolder(place.parent.parent)
-    if re.fullmatch(r"[0-9]+\.vtkhdf", name):
-        return above.path if place.parent == above.snapshots else here.path
-    if place.parent == above.meshes and re.fullmatch(r"[0-9]+\.npy", name) and _holds_run(above):
-        return above.path
-    return here.path if here.path / name in _run_files(here) and _holds_run(here) else None
-
-
-def _holds_run(run: RunFolder) -> bool:
-    """Either mark will do, as people delete the one or the other to save room."""
-    header = ",".join(STEP_COLUMNS).encode()
-    with suppress(OSError), run.log.open("rb") as file:
-        if file.read(len(header)) == header:
-            return True
-    return any(run.snapshots.glob("*.vtkhdf"))
-
-
-def _scene_inputs(source: Path) -> Iterator[Path]:
-    """The meshes and particle files that a scene, a run or a sweep's runs were made from."""
+def _scene_tables(source: Path) -> Iterator[tuple[dict[str, Any], Path]]:
+    """Every table of a scene file, a run or a sweep's runs, and the folder that its paths start from."""
     from distsim.scene.particle_files.snapshot_file import opened_snapshot
 
     with suppress(InputError, OSError, RuntimeError, ValueError):  # Reading the source reports it.
         if source.suffix == ".toml":
-            yield from _named_files(tomllib.loads(source.read_text("utf-8-sig")), source.parent)
+            yield from _tables_in(tomllib.loads(source.read_text("utf-8-sig")), source.parent)
             return
         for run in run_folders_in(source) or [source]:
             for snapshot in find_snapshots(str(run))[:1]:
                 with opened_snapshot(snapshot) as opened:
                     keys = json.loads(opened.scene_text)
-                yield from _named_files(keys, run)
+                yield from _tables_in(keys, run)
 
 
-def _named_files(keys: object, folder: Path) -> Iterator[Path]:
-    for key, value in (
-        keys.items() if isinstance(keys, dict) else enumerate(keys) if isinstance(keys, list) else ()
-    ):
-        if isinstance(value, dict | list):
-            yield from _named_files(value, folder)
-        elif key in ("file", "sieve") and isinstance(value, str):
-            yield folder / Path(value).expanduser()
+def _tables_in(value: object, folder: Path) -> Iterator[tuple[dict[str, Any], Path]]:
+    if isinstance(value, dict):
+        yield value, folder
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _tables_in(inner, folder)
+
+
+def _is_input(path: Path, table: dict[str, Any], folder: Path) -> bool:
+    from distsim.scene.sieve_file import read_sieving
+
+    if isinstance(name := table.get("file", table.get("sieve")), str):
+        return _is_same(path, folder / Path(name).expanduser())
+    if "passing" in table:  # A run keeps a sieve curve and not its file's name, so only the content tells.
+        for unit in (None, "mm"):  # The file may state its unit, or not.
+            with suppress(InputError):
+                return bool(read_sieving(path, unit).passing == table["passing"])
+    return False
 
 
 @contextmanager

@@ -45,6 +45,24 @@ class RunFolder:
     def snapshot(self, number: int) -> Path:
         return self.path / snapshot_name(number)
 
+    def named_files(self) -> list[Path]:
+        """All but the numbered ones."""
+        logs = [self.log, self.walls, self.joints, self.events]
+        return [*logs, self.series, self.checkpoint, self.summary, self.path / LOCK_NAME]
+
+    def owns(self, path: Path) -> bool:
+        """Whether a run is here, and has written that file or would take it for its own."""
+        name = path.name.lower().removesuffix(ASIDE_SUFFIX)  # Some file systems ignore case.
+        if re.fullmatch(r"[0-9]+\.vtkhdf", name):  # Any folder of these can be opened as a run.
+            return path.parent in (self.snapshots, self.path)
+        is_mesh = path.parent == self.meshes and _MESH_NAME.fullmatch(name)
+        if not (is_mesh or path.with_name(name) in self.named_files()):
+            return False
+        with suppress(OSError):  # Either mark will do, as people delete the one or the other to save space.
+            if self._holds_run():
+                return True
+        return any(self.snapshots.glob("*.vtkhdf"))
+
     def check_inputs(self, scene: Scene) -> None:
         """Refuse a scene that reads a file which a run here would replace."""
         from distsim.scene.inputs import input_files

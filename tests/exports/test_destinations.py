@@ -87,6 +87,21 @@ def test_the_files_that_a_scene_names_are_kept(distsim, source):
     check_destination(Path("cm.csv"), Path(source))
 
 
+@pytest.mark.parametrize(
+    ("heading", "keys"), [("opening (um)", {}), ("opening", {"unit": "cm"})], ids=["its unit", "the scene's"]
+)
+def test_the_sieve_file_of_a_run_is_kept(distsim, heading, keys):
+    Path("sieve.csv").write_text(f"{heading},retained (g)\n4,0\n2,10\n1,20\nPan,0\n")
+    region = {"shape": "box", "min": [0, 0, 0], "max": [1, 1, 1]}
+    fill = {"count": 5, "region": region, "diameter": {"sieve": "sieve.csv", **keys}}
+    write_run(Path("sieved"), [BED], scene_with(particles=[fill]))
+    before = contents()
+    assert "is an input of" in distsim("export sieved -o sieve.csv", status=2).err
+    assert contents() == before
+    for _ in range(2):  # An earlier export is still replaced.
+        distsim("export sieved -o bed.csv")
+
+
 @pytest.mark.parametrize("link", [os.link, os.symlink])
 def test_a_particle_file_is_kept_under_any_name(distsim, link):
     link("cm.csv", "same.csv")
