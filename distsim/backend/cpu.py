@@ -6,6 +6,7 @@ import ctypes
 import os
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from distsim.backend import pages
 from distsim.backend.compiler import build_library
 from distsim.backend.cpu_arguments import packer
-from distsim.backend.device import Array, Call, Device, Kernel, Mailbox, Schedule
+from distsim.backend.device import Array, Call, Device, Kernel, Schedule
 from distsim.backend.source import Declaration, Source, read_text
 
 _ELEMENTS_PER_THREAD = 1024  # Waking a thread costs more than it saves on fewer.
@@ -51,7 +52,7 @@ def _entry_point(kernel: Declaration) -> str:
         else:
             fields.append(f"{parameter.element}* {name};")
         if parameter.kind == "Tally":
-            before.append(f"Tally<{parameter.tally[0]}, {parameter.tally[1]}> {name};")
+            before.append(f"{parameter.declared} {name};")
             after.append(f"{name}.fold_into(a.{name});")
         elif parameter.kind == "List":
             fields.append(f"i64 {name}size;")
@@ -89,14 +90,14 @@ def _runtime() -> ctypes.CDLL:
     return library
 
 
+@dataclass(slots=True, eq=False)
 class _CpuCall:
-    __slots__ = ("_keep", "_run", "packed")
-
-    def __init__(self, run: Callable[[bytes], None], packed: bytes, keep: object) -> None:
-        self._run, self.packed, self._keep = run, packed, keep
+    run: Callable[[bytes], None]
+    packed: bytes
+    kept_alive: object
 
     def __call__(self) -> None:
-        self._run(self.packed)
+        self.run(self.packed)
 
 
 class _CpuKernel(Kernel):
@@ -124,21 +125,6 @@ class _CpuKernel(Kernel):
             self.check(arguments, np.ndarray)
             raise TypeError(f"{self.declaration.name}: an array is not contiguous, or an output is read-only")
         return words
-
-
-class _HostMailbox:
-    """MPI reads and writes the array itself, and kernels have finished when they return."""
-
-    def __init__(self, buffer: NDArray[Any]) -> None:
-        self.buffer = buffer
-
-    def announce(self, sending: bool) -> None:
-        pass
-
-    def before_send(self) -> None:
-        pass
-
-    before_receive = after_receive = before_send
 
 
 _DEVICES: weakref.WeakSet[CpuDevice] = weakref.WeakSet()
@@ -210,9 +196,6 @@ class CpuDevice(Device):
             run(pool, table, len(bound), times)
 
         return repeat
-
-    def mailbox(self, name: str, array: Array) -> Mailbox:
-        return _HostMailbox(array)
 
     def close(self) -> None:
         self._stop()

@@ -41,9 +41,8 @@ def packer(kernel: Declaration) -> Callable[[tuple[Any, ...]], bytes]:
 def _describe(parameter: Parameter) -> tuple[int, int, int]:
     if parameter.kind == "number":
         return _FRACTION if parameter.dtype.kind == "f" else _INTEGER, 0, 0
-    maxima, sums = parameter.tally
     kind = {"In": _INPUT, "List": _LIST}.get(parameter.kind, _OUTPUT)
-    return kind, id(parameter.dtype), maxima + 2 * sums
+    return kind, id(parameter.dtype), parameter.size
 
 
 @cache

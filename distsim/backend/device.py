@@ -6,8 +6,9 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,6 +17,7 @@ from distsim.backend import shared_buffers
 from distsim.backend.source import Declaration, Source, read_source
 
 Array: TypeAlias = Any  # A C-contiguous NumPy or CuPy array, on the device.
+Call: TypeAlias = Callable[[], None]  # A kernel with its arguments, which it keeps alive.
 
 TILE = 16  # Rows are stored field by field in tiles of this many; the same as TILE in common.h.
 
@@ -36,33 +38,24 @@ class Schedule:
     capacities: NDArray[np.int32]  # On the host: an upper bound of `counts`, for every range.
     ordered: bool = True
 
-    @property
+    @cached_property
     def any_order(self) -> Schedule:
         """For a kernel that writes to no body: a GPU then visits all colours in one launch."""
-        return Schedule(
-            self.starts, self.counts, self.first, self.blocks, self.colours, self.capacities, False
-        )
+        return replace(self, ordered=False)
 
     def split(self, colour: int) -> tuple[Schedule, Schedule]:
         """Of a single block: the colours before this one, and the rest."""
         assert self.blocks == 1
         early = min(colour, self.colours)
-        return replace(self, colours=early), replace(
-            self, first=self.first + early, colours=self.colours - early
-        )
+        rest = replace(self, first=self.first + early, colours=self.colours - early)
+        return replace(self, colours=early), rest
 
 
-class Call(Protocol):
-    """A kernel with its arguments, which it keeps alive."""
+class Mailbox:
+    """A device array as MPI sees it. On a CPU that is the array itself, and nothing needs waiting for."""
 
-    def __call__(self) -> None: ...
-
-
-class Mailbox(Protocol):
-    """A device array as MPI sees it: the array itself, or a pinned copy on the host."""
-
-    @property
-    def buffer(self) -> Any: ...
+    def __init__(self, buffer: Array) -> None:
+        self.buffer = buffer
 
     def announce(self, sending: bool) -> None:
         """Kernels launched from now on leave the array alone, so the next wait need not be for them."""
@@ -82,11 +75,6 @@ class Kernel(ABC):
 
     def __init__(self, declaration: Declaration) -> None:
         self.declaration = declaration
-        self._arrays = [
-            (index, parameter, parameter.tally[0] + 2 * parameter.tally[1])
-            for index, parameter in enumerate(declaration.parameters)
-            if parameter.kind != "number"
-        ]
 
     def __call__(self, extent: int | Schedule, *arguments: Any) -> None:
         self.bind(extent, *arguments)()
@@ -99,12 +87,13 @@ class Kernel(ABC):
         name, parameters = self.declaration.name, self.declaration.parameters
         if len(arguments) != len(parameters):
             raise TypeError(f"{name} takes {len(parameters)} arguments, not {len(arguments)}")
-        for index, parameter, tally_size in self._arrays:
-            array = arguments[index]
+        for parameter, array in zip(parameters, arguments, strict=True):
+            if parameter.kind == "number":
+                continue
             if type(array) is not array_type or array.dtype != parameter.dtype:
                 raise TypeError(f"{name}: {parameter.name} must be a device array of {parameter.dtype}")
-            if tally_size and array.size != tally_size:
-                raise TypeError(f"{name}: {parameter.name} must hold {tally_size} words")
+            if parameter.size and array.size != parameter.size:
+                raise TypeError(f"{name}: {parameter.name} must hold {parameter.size} words")
 
 
 class Device(ABC):
@@ -135,7 +124,7 @@ class Device(ABC):
         size = (shape if isinstance(shape, int) else math.prod(shape)) * dtype.itemsize
         storage = self._buffers.get(name)
         if storage is None or storage.size < size:
-            if name in shared_buffers.SPENT_WHEN_ASKED_FOR:
+            if name in shared_buffers.DISCARDED_WHEN_GROWN:
                 self.discard([name])
             storage = self._buffers[name] = None  # Free the old one first.
             storage = self._buffers[name] = self.allocate(int(size * self.headroom) + 512, np.dtype(np.uint8))
@@ -155,7 +144,7 @@ class Device(ABC):
 
     def collect(self, name: str, expected: int, launch: Callable[[Array], None], spare: int = 0) -> Array:
         """What `launch` appends to the `List&` that it is given, in any order, then `spare` unset
-        entries. It runs again with more room if the list overflows."""
+        entries. It runs again with a larger buffer if the list overflows."""
         while True:
             storage = self.buffer(name, expected + spare + 1, np.int64)
             storage[:1].fill(0)
@@ -168,6 +157,9 @@ class Device(ABC):
     def download_all(self, arrays: Mapping[str, Array]) -> dict[str, NDArray[Any]]:
         """`download` of several small arrays, with one wait."""
         return {name: self.download(array) for name, array in arrays.items()}
+
+    def mailbox(self, name: str, array: Array) -> Mailbox:
+        return Mailbox(array)
 
     @abstractmethod
     def compile(self, source: Source) -> dict[str, Kernel]: ...
@@ -192,10 +184,7 @@ class Device(ABC):
     @abstractmethod
     def program(self, name: str, calls: Sequence[Call]) -> Callable[[int], None]:
         """A function that runs the calls in order, a given number of times, without coming back to
-        Python: one native call, or a CUDA graph. It replaces the last program of this name."""
-
-    @abstractmethod
-    def mailbox(self, name: str, array: Array) -> Mailbox: ...
+        Python: one native call, or a CUDA graph."""
 
     @abstractmethod
     def close(self) -> None:

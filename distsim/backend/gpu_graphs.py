@@ -1,7 +1,7 @@
 """CUDA graphs that outlast the rebuilds of the pairs.
 
 A graph fixes its kernels' grids and arguments. So counts and other integers are read from device memory,
-grids are captured with room to spare, and a colour that has become empty is still launched, on no rows.
+grids are captured larger than needed, and a colour that has become empty is still launched, on no rows.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ class Graphs:
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
         self._stream = cupy.cuda.Stream(non_blocking=True)
-        self._kept: OrderedDict[Hashable, _Graph] = OrderedDict()
+        self._cache: OrderedDict[Hashable, _Graph] = OrderedDict()
 
     def program(self, calls: Sequence[GpuCall]) -> Callable[[int], None]:
         launching = [call for call in calls if any(call.widths)]
@@ -62,18 +62,18 @@ class Graphs:
         return repeat
 
     def clear(self) -> None:
-        self._kept.clear()
+        self._cache.clear()
 
     def _find(self, calls: Sequence[GpuCall]) -> _Graph:
         key = tuple(call.key() for call in calls)
         needed = [call.widths for call in calls]
-        graph = self._kept.pop(key, None)
-        if graph is None or not all(map(_suits, graph.widths, needed)):
-            widths = list(map(_roomy, needed, graph.widths if graph else needed))
+        graph = self._cache.pop(key, None)
+        if graph is None or not all(map(_is_reusable, graph.widths, needed)):
+            widths = list(map(_with_margin, needed, graph.widths if graph else needed))
             graph = _Graph(self._cupy, self._stream, calls, widths)
-        self._kept[key] = graph
-        if len(self._kept) > _GRAPHS_KEPT:
-            self._kept.popitem(last=False)
+        self._cache[key] = graph
+        if len(self._cache) > _GRAPHS_KEPT:
+            self._cache.popitem(last=False)
         return graph
 
 
@@ -81,15 +81,15 @@ def _integers_of(calls: Sequence[GpuCall]) -> list[int]:
     return [integer for call in calls for integer in call.integers()]
 
 
-def _suits(widths: Sequence[int], needed: list[int]) -> bool:
+def _is_reusable(widths: Sequence[int], needed: list[int]) -> bool:
     idle = needed.count(0) - widths.count(0)
     return idle <= _IDLE_LAUNCHES and all(
         need <= width <= 4 * need + _SMALL_GRID for width, need in zip(widths, needed, strict=True)
     )
 
 
-def _roomy(needed: list[int], before: list[int]) -> list[int]:
+def _with_margin(needed: list[int], before: list[int]) -> list[int]:
     """Launches that an earlier graph had are kept if they cost little, as they may be needed again."""
     widths = [need and min(need + need // 2 + 1, MOST_BLOCKS) for need in needed]
     merged = list(map(max, widths, before))
-    return merged if _suits(merged, needed) else widths
+    return merged if _is_reusable(merged, needed) else widths

@@ -48,17 +48,16 @@ def _entry_point(kernel: Declaration) -> str:
         name = f"{parameter.name}_"
         if parameter.kind == "Tally":
             parameters.append(f"Out<i64> {name}words")
-            before.append(f"Tally<{parameter.tally[0]}, {parameter.tally[1]}> {name};")
+            before.append(f"{parameter.declared} {name};")
             after.append(f"fold_warp({name}, {name}words);")
         elif parameter.kind == "List":
             parameters.append(f"Out<i64> {name}words, i64 {name}size")
             before.append(f"List {name}{{{name}words, {name}size}};")
             integers.append(f"{name}size")
-        elif parameter.kind == "number":
-            parameters.append(f"{parameter.element} {name}")
-            integers += [name] if parameter.dtype.kind == "i" else []
         else:
-            parameters.append(f"{parameter.kind}<{parameter.element}> {name}")
+            parameters.append(f"{parameter.declared} {name}")
+        if parameter.kind == "number" and parameter.dtype.kind == "i":
+            integers.append(name)
         arguments.append(name)
     reading = ", ".join(f"{name} = live[at + {place}]" for place, name in enumerate(integers))
     before.insert(0, _ROW_RANGE if rows else f"if (at >= 0) {reading};")
@@ -92,9 +91,9 @@ class GpuCall(ABC):
     def key(self) -> Hashable:
         """Equal for calls that differ only in their widths and integers. It keeps no array alive."""
 
-    @abstractmethod
     def integers(self) -> list[int]:
         """What a graph must hold in device memory for this call."""
+        return []
 
     @abstractmethod
     def launch(self, widths: Sequence[int], live: Array, at: int) -> None:
@@ -107,18 +106,16 @@ class _ElementCall(GpuCall):
         self._count = count
 
     def key(self) -> Hashable:
-        return id(self._function), _fingerprint(
-            v for v in self._values if not isinstance(v, np.signedinteger)
-        )
+        captured = (value for value in self._values if not isinstance(value, np.signedinteger))
+        return id(self._function), _fingerprint(captured)
 
     def integers(self) -> list[int]:
         return [self._count, *(int(value) for value in self._values if isinstance(value, np.signedinteger))]
 
     def launch(self, widths: Sequence[int], live: Array, at: int) -> None:
         if widths[0]:
-            self._function(
-                (widths[0], 1), self._block, (np.int32(self._count), live, np.int32(at), *self._values)
-            )
+            extent = np.int32(self._count), live, np.int32(at)
+            self._function((widths[0], 1), self._block, extent + self._values)
 
 
 class _RowCall(GpuCall):
@@ -136,9 +133,6 @@ class _RowCall(GpuCall):
         rows = self._schedule
         layout = rows.first, rows.blocks, rows.colours
         return id(self._function), layout, _fingerprint((rows.starts, rows.counts, *self._values))
-
-    def integers(self) -> list[int]:
-        return []
 
     def launch(self, widths: Sequence[int], live: Array, at: int) -> None:
         rows = self._schedule

@@ -37,12 +37,12 @@ def mpi_is_cuda_aware() -> bool:
     return query is not None and query() == 1
 
 
-class DirectMailbox:
+class DirectMailbox(Mailbox):
     """MPI knows nothing of streams, so the kernels must have finished before it touches the array."""
 
     def __init__(self, cupy: Any, array: Array) -> None:
+        super().__init__(array)
         self._cupy = cupy
-        self.buffer = array
         self._free, self._announced = cupy.cuda.Event(disable_timing=True), False
 
     def announce(self, sending: bool) -> None:
@@ -55,9 +55,6 @@ class DirectMailbox:
         self._announced = False
 
     before_receive = before_send
-
-    def after_receive(self) -> None:
-        pass
 
 
 class Staging:
@@ -77,10 +74,10 @@ class Staging:
         return _StagedMailbox(array, buffer, self._copied)
 
 
-class _StagedMailbox:
+class _StagedMailbox(Mailbox):
     def __init__(self, array: Array, buffer: NDArray[Any], copied: Any) -> None:
-        self._array, self.buffer, self._copied = array, buffer, copied
-        self._announced = False
+        super().__init__(buffer)
+        self._array, self._copied, self._announced = array, copied, False
 
     def announce(self, sending: bool) -> None:
         if sending and self.buffer.size:

@@ -29,13 +29,13 @@ def discard(array: NDArray[Any]) -> None:
 
 
 def trim_heap() -> None:
-    """What a particle file's parser freed, for one."""
+    """Return freed heap memory, such as that of a particle file's parser."""
     if sys.platform == "linux" and (trim := getattr(_libc(), "malloc_trim", None)):
         trim(0)
 
 
 def return_large_arrays_when_freed() -> None:
-    """Otherwise glibc keeps those of up to 32 MB. It affects the whole process, so only a command asks."""
+    """Otherwise glibc keeps those of up to 32 MB. It affects the whole process, so is for commands."""
     if sys.platform == "linux" and (mallopt := getattr(_libc(), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, _LARGE)
         mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE)

@@ -1,6 +1,6 @@
 """Names for `Device.buffer` that several arrays use in turn.
 
-A rebuild's scratch is dead before a step's arrays are filled, and those are dead at the next rebuild.
+A rebuild's scratch is no longer needed when a step's arrays are filled, nor those at the next rebuild.
 Sharing saves a third of the memory, and keeps a small bed in cache.
 """
 
@@ -12,10 +12,11 @@ IMPULSES = "impulses"
 PER_ROW = "departures, then bins, then found keys, then pushes, or responses and heights"
 PER_BODY = "binned envelopes, then used colours, then previous records"
 
-# Whoever asks for one of these has done with its last array, though stale calls may still hold that.
-SPENT_WHEN_ASKED_FOR = GEOMETRY, PAIR_ENDS, PER_ROW
+# Their old content is never read again, though bound calls may still hold its memory.
+DISCARDED_WHEN_GROWN = GEOMETRY, PAIR_ENDS, PER_ROW
 
 # Only their zeros last from one step to the next: row 0 of the impulses needs them.
 IDLE_BETWEEN_STEPS = IMPULSES, PER_ROW, PER_BODY
 
+# The arrays of the contact rows. They may be discarded when the pairs are about to be found again.
 OF_ROWS = ENDS, GEOMETRY, PREVIOUS_IMPULSES, PAIR_ENDS, PER_ROW

@@ -36,7 +36,8 @@ class Parameter:
     kind: Literal["In", "Out", "Tally", "List", "number"]
     element: str  # The C++ type of the number, or of one array element.
     dtype: np.dtype[Any]
-    tally: tuple[int, int] = (0, 0)  # Maxima and sums.
+    declared: str  # Its own C++ type, as the kernel has it.
+    size: int = 0  # The words of a Tally. Other arrays may have any size.
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,11 @@ def read_source(name: str, prelude: str, switches: Mapping[str, int]) -> Source:
 def _declaration(kind: str, name: str, parameters: str, types: Mapping[str, Any]) -> Declaration:
     parsed = []
     for head, inner, label in _PARAMETER.findall(parameters)[2 if kind == "ROW_KERNEL" else 1 :]:
-        if head in ("In", "Out"):
-            parsed.append(Parameter(label, head, inner, np.dtype(types[inner])))
-        elif head == "Tally":
+        declared, size = f"{head}<{inner}>" if inner else head, 0
+        element = "i64" if head in ("Tally", "List") else inner or head
+        if head == "Tally":
             maxima, sums = map(int, inner.split(","))
-            parsed.append(Parameter(label, head, "i64", np.dtype(np.int64), (maxima, sums)))
-        elif head == "List":
-            parsed.append(Parameter(label, head, "i64", np.dtype(np.int64)))
-        else:
-            parsed.append(Parameter(label, "number", head, np.dtype(types[head])))
+            size = maxima + 2 * sums
+        role: Any = "number" if head in types else head
+        parsed.append(Parameter(label, role, element, np.dtype(types[element]), declared, size))
     return Declaration(name, kind, tuple(parsed), "Batch " in parameters)

@@ -12,7 +12,6 @@ import numpy as np
 
 from distsim.backend.select import open_device
 from distsim.bench.bed import LANDING_STEPS, TIMED_STEPS, standard_bed
-from distsim.ranks.launcher import local_rank, local_size
 from distsim.ranks.world import World
 from distsim.simulation.simulation import Simulation
 
@@ -48,7 +47,7 @@ class Timing:
 
 def choose_worker(world: World, device: str, threads: int | None) -> Worker:
     """Collective. Chosen once, as a few ranks would otherwise take the cores of the idle ones."""
-    place = local_rank(world), local_size(world)
+    place = world.place_on_node()
     with closing(world.together(lambda: open_device(device, threads, *place))) as opened:
         names, counts = zip(*world.gather((opened.name, opened.threads)), strict=True)
     return Worker("cpu" if "cpu" in names else "gpu", min(counts))
@@ -88,7 +87,7 @@ def _time(comm: MPI.Intracomm | None, worker: Worker, spheres: int) -> Timing:
         world = simulation._world
         for _ in range(LANDING_STEPS):
             simulation.step()
-        nodes = sum(world.gather(local_rank(world) == 0))
+        nodes = sum(world.gather(world.place_on_node()[0] == 0))
         before, began, contacts = simulation._seconds, time.perf_counter(), 0
         for _ in range(TIMED_STEPS):  # Each ends by reading from the device, so nothing is left queued.
             simulation.step()

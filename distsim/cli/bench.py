@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from distsim.cli.options import Device, DeviceChoice, Threads
+from distsim.cli.options import Device, DeviceChoice, Json, Threads
+from distsim.cli.reporting import counted
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def bench(
             show_default="100000 on CPUs, 1000000 on GPUs",
         ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Time a standard bed. For tables of strong and weak scaling: mpiexec -n 8 distsim bench."""
     from distsim.bench.bed import most_spheres
@@ -108,5 +109,4 @@ def _line(row: dict[str, Any]) -> str:
 
 
 def _each_rank(worker: dict[str, Any]) -> str:
-    threads = worker["threads"]
-    return "a GPU" if worker["device"] == "gpu" else f"{threads} CPU thread{'s' * (threads > 1)}"
+    return "a GPU" if worker["device"] == "gpu" else counted(worker["threads"], "CPU thread")

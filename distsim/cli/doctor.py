@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from distsim.cli.options import Device
+from distsim.cli.options import Device, Json
 from distsim.cli.reporting import is_first_task
 from distsim.errors import InputError
 
@@ -24,7 +24,7 @@ def doctor(
         Device.AUTO
     ),
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="When to give up on a check.")] = 300,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Check MPI, HDF5, the compiler and the GPUs, and run a self-test. Start it as you would a run."""
     from distsim.diagnosis.examination import examine
@@ -36,7 +36,7 @@ def doctor(
     faults = faulty(findings)
     if not is_first_task():
         if faults:
-            time.sleep(2)  # A launcher may end every rank once one has gone: let the first speak.
+            time.sleep(2)  # A launcher may end every rank once one has gone, before the first has printed.
         return
     if as_json:
         checks = [finding._asdict() for finding in findings]

@@ -22,6 +22,11 @@ class Device(StrEnum):
 
 DeviceChoice = Annotated[Device, typer.Option(help="Where to compute; auto prefers a GPU.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="CPU threads for each rank.")]
+SceneName = Annotated[str, typer.Argument(metavar="SCENE", help="A TOML file, or an example's name.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Set a scene key, as in time.step=0.002. Repeatable."),
+]
 
 Source = Annotated[
     Path, typer.Argument(metavar="SOURCE", help="A run folder, a snapshot or a particle file.")

@@ -1,12 +1,11 @@
-"""Errors and warnings on standard error: plain, and once however many ranks run."""
+"""What commands print: plain, and once however many ranks run."""
 
-import os
 import sys
 import time
 from contextlib import suppress
 from typing import Any
 
-_RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID")
+from distsim.ranks import environment
 
 
 def is_first_rank() -> bool:
@@ -15,16 +14,12 @@ def is_first_rank() -> bool:
     with suppress(AttributeError):  # It is not imported, or only half: importing it may warn.
         if mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
             return bool(mpi.COMM_WORLD.rank == 0)
-    return _is_zero(_RANK_VARIABLES)
+    return environment.number(*environment.RANK) == 0
 
 
 def is_first_task() -> bool:
-    """For when MPI is what may be broken. Otherwise, srun's tasks without MPI are commands of their own."""
-    return _is_zero((*_RANK_VARIABLES, "SLURM_PROCID"))  # Last: an mpiexec's ranks all inherit it.
-
-
-def _is_zero(variables: tuple[str, ...]) -> bool:
-    return next((os.environ[name] for name in variables if name in os.environ), "0") == "0"
+    """For when MPI may be broken, so that srun's tasks count too. Otherwise each is a job of its own."""
+    return environment.number(*environment.RANK, "SLURM_PROCID") == 0
 
 
 class WarningPrinter:
@@ -43,5 +38,9 @@ def report_failure(message: str, status: int, in_launch: bool = False) -> int:
     if is_first_task() if in_launch else is_first_rank():
         print(f"error: {message}", file=sys.stderr, flush=True)
     else:
-        time.sleep(0.5)  # Some launchers kill every rank when one fails: let the first speak.
+        time.sleep(0.5)  # Some launchers kill every rank when one fails: let the first print its error.
     return status
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from distsim.cli.options import Device, DeviceChoice, Threads
+from distsim.cli.options import Device, DeviceChoice, Overrides, SceneName, Threads
+from distsim.cli.reporting import counted
 from distsim.cli.stopping import JOB_SIGNALS, STOPPED_STATUS, Stopper, wall_seconds
 from distsim.errors import CrushError, InputError
 
@@ -26,7 +27,7 @@ _LONGEST_SUFFIX = 80
 
 
 def run(
-    scene: Annotated[str, typer.Argument(metavar="SCENE", help="A TOML file, or an example's name.")],
+    scene: SceneName,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="The run folder.", show_default="runs/SCENE"),
@@ -36,12 +37,7 @@ def run(
     until: Annotated[
         float | None, typer.Option(metavar="TIME", help="Stop early, at this time in s.")
     ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Set a scene key, as in time.step=0.002. Repeatable."
-        ),
-    ] = None,
+    overrides: Overrides = None,
     wall_time: Annotated[
         str | None,
         typer.Option(metavar="HH:MM:SS", help="Write a checkpoint and exit with 75 within this time."),
@@ -59,26 +55,26 @@ def run(
         world = open_world()
         # Again, as some MPI libraries put their own handlers in when they start.
         with stopper.catching(*JOB_SIGNALS), failing_together(world):
-            _check_limits(threads, until)
-            stopper.allow(wall_seconds(wall_time))
+            _check_options(threads, until)
+            stopper.limit_wall_time(wall_seconds(wall_time))
             return_large_arrays_when_freed()
             loaded = world.together(lambda: load_scene(scene, overrides or ()))
             from distsim.simulation.simulation import Simulation
 
             folder = output or default_folder(scene, overrides or ())
-            talking = world.rank == 0 and not quiet
-            if talking:
+            verbose = world.rank == 0 and not quiet
+            if verbose:
                 print(f"Setting up {scene} (the first run on a machine compiles the kernels)", flush=True)
-            with stopper.excusing_failures():
+            with stopper.failing_as_stopped():
                 simulation = Simulation(loaded, device.value, world.comm, folder, threads, overwrite)
             with closing(simulation), stopper.catching(signal.SIGINT):
-                cut_short = _advance(simulation, folder, until, stopper, talking)
-    if cut_short:
+                stopped_early = _advance(simulation, folder, until, stopper, verbose)
+    if stopped_early:
         raise typer.Exit(STOPPED_STATUS)
 
 
 def _advance(
-    simulation: Simulation, folder: Path, until: float | None, stopper: Stopper, talking: bool
+    simulation: Simulation, folder: Path, until: float | None, stopper: Stopper, verbose: bool
 ) -> bool:
     """Run and report. Returns whether a signal or the wall time cut the run short."""
     from distsim.cli.progress import progress_display
@@ -91,13 +87,13 @@ def _advance(
 
     if simulation.resumed and not work_left():
         simulation.run(until=end)  # It may have been killed between its checkpoint and its summary.
-        if talking:
+        if verbose:
             print(_nothing_to_do(simulation, folder), flush=True)
         return False
-    if simulation.resumed and talking:
-        print(f"Resuming {folder} from {_place(simulation)}", flush=True)
+    if simulation.resumed and verbose:
+        print(f"Resuming {folder} from {_moment(simulation)}", flush=True)
     try:
-        with progress_display(simulation.time, end, talking) as progress:
+        with progress_display(simulation.time, end, verbose) as progress:
             simulation.run(until=end, progress=progress, stop=stopper)
     except CrushError as error:
         raise CrushError(
@@ -105,18 +101,18 @@ def _advance(
             "with --overwrite, or another -o."
         ) from None
     reason = next(filter(None, simulation._world.gather(stopper.reason)), "")
-    if talking and work_left():
+    if verbose and work_left():
         print(
-            f"Stopped by {reason} at {_place(simulation)}, with a checkpoint in {folder}. "
+            f"Stopped by {reason} at {_moment(simulation)}, with a checkpoint in {folder}. "
             "To go on, run the same command (without any --overwrite).",
             flush=True,
         )
     elif simulation._world.rank == 0 and not work_left():
-        _conclude(simulation, folder, quiet=not talking)
+        _print_outcome(simulation, folder, quiet=not verbose)
     return work_left()
 
 
-def _place(simulation: Simulation) -> str:
+def _moment(simulation: Simulation) -> str:
     return f"t = {simulation.time:.6g} s, step {simulation.steps:,}"
 
 
@@ -126,7 +122,7 @@ def _nothing_to_do(simulation: Simulation, folder: Path) -> str:
         "settled": ("has already finished: it settled", "remove time.stop"),
         "unfinished": ("is already", "raise or remove --until"),
     }[simulation.status]
-    return f"{folder} {state} at {_place(simulation)}. To go on, {remedy}; to start again, add --overwrite."
+    return f"{folder} {state} at {_moment(simulation)}. To go on, {remedy}; to start again, add --overwrite."
 
 
 def default_folder(scene: str, overrides: Sequence[str]) -> Path:
@@ -139,7 +135,7 @@ def default_folder(scene: str, overrides: Sequence[str]) -> Path:
     return Path("runs", Path(scene).stem + suffix.replace(",", "-", 1))
 
 
-def _check_limits(threads: int | None, until: float | None) -> None:
+def _check_options(threads: int | None, until: float | None) -> None:
     # Typer could check these, but every rank would then print the message.
     if threads is not None and threads < 1:
         raise InputError(f"--threads {threads}: give 1 or more, or leave it out to use the free cores.")
@@ -147,21 +143,21 @@ def _check_limits(threads: int | None, until: float | None) -> None:
         raise InputError(f"--until {until}: give a time in seconds, 0 or more.")
 
 
-def _conclude(simulation: Simulation, folder: Path, quiet: bool) -> None:
+def _print_outcome(simulation: Simulation, folder: Path, quiet: bool) -> None:
     from distsim.files.folder import RunFolder
 
     summary = RunFolder(folder).read_summary()
     report, seconds = simulation.report, summary["seconds"]
     if not quiet:
-        bodies = _counted(report.bodies, "body", "bodies")
-        hardware = f"{_counted(summary['ranks'], 'rank')} ({summary['device']})"
+        bodies = counted(report.bodies, "body", "bodies")
+        hardware = f"{counted(summary['ranks'], 'rank')} ({summary['device']})"
         outcome = "Settled after" if simulation.status == "settled" else "Simulated"
         print(
-            f"{outcome} {simulation.time:.4g} s in {_counted(simulation.steps, 'step')} on {hardware}: "
+            f"{outcome} {simulation.time:.4g} s in {counted(simulation.steps, 'step')} on {hardware}: "
             f"{seconds['stepping']:.1f} s stepping, {seconds['total']:.1f} s in all.\n"
-            f"At the end: {bodies}, {_counted(report.contacts, 'contact')}, "
+            f"At the end: {bodies}, {counted(report.contacts, 'contact')}, "
             f"largest overlap {report.max_overlap:.2g} m, kinetic energy {report.kinetic_energy:.2g} J.\n"
-            f"Wrote {_counted(summary['snapshots'], 'snapshot')} to {folder}\n"
+            f"Wrote {counted(summary['snapshots'], 'snapshot')} to {folder}\n"
             f"Next: distsim analyze {_likely_analysis(simulation)} {shlex.quote(str(folder))}",
             flush=True,
         )
@@ -170,7 +166,7 @@ def _conclude(simulation: Simulation, folder: Path, quiet: bool) -> None:
     squeezed = simulation._engine.crush.notes()  # It has the cause, and the remedy below would not help.
     if (unconverged := summary["unconverged_steps"]) and not squeezed:
         typer.echo(
-            f"note: the solver did not converge in {unconverged:,} of {_counted(simulation.steps, 'step')}; "
+            f"note: the solver did not converge in {unconverged:,} of {counted(simulation.steps, 'step')}; "
             f"see the residual in {folder / 'log.csv'}. For a closer solution, raise solver.max_iterations "
             "or shorten time.step.",
             err=True,
@@ -184,7 +180,3 @@ def _likely_analysis(simulation: Simulation) -> str:
     if scene.outlets:
         return "residence" if any(outlet.return_to for outlet in scene.outlets) else "discharge"
     return "flow" if any(any(wall.angular_velocity) for wall in scene.walls) else "porosity"
-
-
-def _counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

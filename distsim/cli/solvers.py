@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from distsim.cli.analyze.answers import Answer, Outputs
-from distsim.cli.options import Device, DeviceChoice, Json, Plot, Threads
+from distsim.cli.options import Device, DeviceChoice, Json, Overrides, Plot, Threads
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,12 +52,7 @@ def solvers(
         bool,
         typer.Option("--warm", help="Start from the last step's impulses or the file's guess, not zero."),
     ] = False,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Set a key, as in solver.friction=relaxed. Repeatable."
-        ),
-    ] = None,
+    overrides: Overrides = None,
     device: DeviceChoice = Device.AUTO,
     threads: Threads = None,
     as_json: Json = False,

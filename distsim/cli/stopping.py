@@ -24,7 +24,7 @@ JOB_SIGNALS = (signal.SIGUSR1, signal.SIGTERM)
 _WALL_TIME = re.compile(r"(?:(\d{1,6})-)?(\d{1,6}):([0-5]?\d):([0-5]?\d)")
 _SPARE_FRACTION = 0.01  # of the wall time: for the launcher, and a file system that is slower than it was
 _SPARE_SECONDS = 5.0  # for Python and MPI to exit; a short limit gives a quarter of itself
-_FORGETTING = 0.9  # One slow step, such as a first that compiles, counts for less with each that follows.
+_STEP_TIME_DECAY = 0.9  # One slow step, such as one that compiles, counts for less with each that follows.
 
 
 class _StoppedInSetUp(DistsimError):
@@ -55,28 +55,28 @@ class Stopper:
         self.reason = ""
         self._started = time.monotonic() - _process_age()
         self._deadline = math.inf
-        self._asked_at: float | None = None
+        self._last_call: float | None = None
         self._slowest_step = 0.0
 
-    def allow(self, seconds: float) -> None:
+    def limit_wall_time(self, seconds: float) -> None:
         self._deadline = self._started + seconds * (1 - _SPARE_FRACTION) - min(_SPARE_SECONDS, seconds / 4)
 
     @contextmanager
     def catching(self, *numbers: signal.Signals) -> Iterator[None]:
-        """A handler only takes note: the ranks stop together, between two steps."""
-        earlier = {number: signal.signal(number, self._note) for number in numbers}
+        """A handler only records the signal: the ranks stop together, between two steps."""
+        previous = {number: signal.signal(number, self._record) for number in numbers}
         signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)  # They may have been held back until now.
         try:
             yield
         finally:
-            for number, handler in earlier.items():
+            for number, handler in previous.items():
                 signal.signal(number, handler or signal.SIG_DFL)
                 # A signal that comes while MPI shuts down must not replace the exit status.
                 atexit.register(signal.signal, number, signal.SIG_IGN)
 
     @contextmanager
-    def excusing_failures(self) -> Iterator[None]:
-        """A scheduler signals every process of a job, and that kills a compiler which we had started."""
+    def failing_as_stopped(self) -> Iterator[None]:
+        """Report a failure after a signal as a stop: a scheduler's signal also kills our compiler."""
         try:
             yield
         except DistsimError as error:
@@ -87,13 +87,13 @@ class Stopper:
 
     def __call__(self, simulation: Simulation) -> bool:
         now = time.monotonic()
-        self._slowest_step = max(now - (self._asked_at or now), _FORGETTING * self._slowest_step)
-        self._asked_at = now
+        self._slowest_step = max(now - (self._last_call or now), _STEP_TIME_DECAY * self._slowest_step)
+        self._last_call = now
         if not self.reason and now + 2 * (self._slowest_step + simulation._closing_seconds) >= self._deadline:
             self.reason = "--wall-time"
         return bool(self.reason)
 
-    def _note(self, number: int, _: Any) -> None:
+    def _record(self, number: int, _: Any) -> None:
         if number == signal.SIGINT and self.reason == "SIGINT":
             raise KeyboardInterrupt  # The second Ctrl-C does not wait.
         self.reason = signal.Signals(number).name

@@ -12,7 +12,6 @@ from distsim.comparing.sources import override_solver
 from distsim.engine.engine import Engine, State
 from distsim.files.checkpoint import read_tables, read_values
 from distsim.files.triggers import reached
-from distsim.ranks.launcher import local_rank, local_size
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.meshes import attach_meshes
@@ -45,7 +44,7 @@ def freeze_checkpoint(
     for table, name in (("bodies", "motion"), ("bodies", "trend"), ("impulses", "impulse")):
         if name in tables[table]:
             tables[table][name] = tables[table][name].astype(real, copy=False)
-    place = local_rank(world), local_size(world)
+    place = world.place_on_node()
     opened = world.together(lambda: open_device(device, threads, *place))
     return _advance(Engine.restore(scene, opened, world, State(values, tables)), time)
 

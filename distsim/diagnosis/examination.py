@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import os
-
-from distsim.diagnosis.children import run_probe
 from distsim.diagnosis.findings import CHECKS, REMEDIES, Finding, faulty
 from distsim.diagnosis.probes import try_launcher
-
-_RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID")
-_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+from distsim.diagnosis.subprocesses import run_probe
+from distsim.ranks import environment
 
 
 def examine(device: str, seconds: float) -> list[Finding]:
     """Each check may take `seconds`."""
     own = [_probe(check, device, seconds) for check in ("mpi", "hdf5", "compiler", "gpu")]
-    alone = not any(name in os.environ for name in (*_RANK_VARIABLES, *_SIZE_VARIABLES))
+    alone = not environment.first_set(*environment.RANK, *environment.SIZE)
     if alone:
         skipped = Finding("launcher", "skipped", "needs MPI")
         own.append(try_launcher(seconds) if own[0].status == "ok" else skipped)
-    findings, failure = run_probe("together.examine", [device, own, alone], seconds, joins=True)
+    findings, failure = run_probe("collective.examine", [device, own, alone], seconds, joins=True)
     shared = {finding.check for finding in findings}
     findings += [finding for finding in own if finding.check not in shared]
     missing = [check for check in CHECKS if all(finding.check != check for finding in findings)]

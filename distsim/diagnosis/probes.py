@@ -11,12 +11,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from distsim.diagnosis.children import run_command
 from distsim.diagnosis.findings import REMEDIES, Finding, Status, brief, from_error
+from distsim.diagnosis.subprocesses import run_command
 from distsim.errors import DistsimError
+from distsim.ranks import environment
 
 _COUNT_RANKS = "import os; from mpi4py import MPI; os.write(1, b'%d joined' % MPI.COMM_WORLD.allreduce(1))"
-_LOCAL_RANK_VARIABLES = ("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
 # Two ranks must start even as root, or on one core.
 _LENIENT_OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -75,9 +75,8 @@ def gpu(device: str) -> Iterator[Finding]:
         remedy = "For GPUs, run this again on a node where nvidia-smi lists one."
         yield Finding("gpu", "warning", "neither nvidia-smi nor CuPy is here, so runs use the CPU", remedy)
         return
-    places = [os.environ.get(name, "") for name in _LOCAL_RANK_VARIABLES]
     try:
-        cupy = take_gpu(next((int(place) for place in places if place.isdecimal()), 0))
+        cupy = take_gpu(environment.number(*environment.LOCAL_RANK))
     except DistsimError as error:
         yield from_error("gpu", "fault" if device == "gpu" else "warning", error)
         return
@@ -88,7 +87,7 @@ def gpu(device: str) -> Iterator[Finding]:
 
 
 def try_launcher(seconds: float) -> Finding:
-    """For a doctor started alone: would the mpiexec that the user types start one world?"""
+    """When no launcher started us: whether the mpiexec on the PATH starts ranks that see each other."""
     program = shutil.which("mpiexec") or shutil.which("mpirun")
     if program is None:
         beside = Path(sys.executable).with_name("mpiexec")

@@ -32,9 +32,8 @@ def self_test(world: World, device: str) -> Iterator[Finding]:
     with closing(Simulation(scene, device=device, comm=world.comm)) as simulation:
         simulation.run()
         bodies = simulation._local_bodies()
-    yield _judge(
-        world.gather((len(bodies.id), _error(bodies.id, bodies.velocity))), len(scene.bodies), device
-    )
+    results = world.gather((len(bodies.id), _error(bodies.id, bodies.velocity)))
+    yield _judge(results, len(scene.bodies), device)
     yield _write_and_read(world, scene, device)
 
 
@@ -42,23 +41,21 @@ def _scene(groups: int) -> Scene:
     starts = [("rubber", 0.0, 0.0, _SPEED), ("ice", 0.0, 0.2, _SPEED), ("ice", 0.15, 0.2, 0.0)]
     bodies = [
         {
-            "name": f"ball-{group}-{member}",
-            "shape": "sphere",
             "radius": _RADIUS,
             "material": material,
             "position": [group * _SPACING + x, y, _RADIUS],
             "velocity": [speed, 0, 0],
         }
         for group in range(groups)
-        for member, (material, x, y, speed) in enumerate(starts)
+        for material, x, y, speed in starts
     ]
-    floor = {"name": "floor", "shape": "plane", "point": [0, 0, 0], "normal": [0, 0, 1], "material": "rubber"}
-    settings: dict[str, Any] = {
-        "time": {"end": 0.2, "step": 0.005},
-        "domain": {"axis": "x"},
-        "materials": {"rubber": {"density": 1000, "friction": 0.5}, "ice": {"density": 1000, "friction": 0}},
-    }
-    return Scene(**settings, walls=[floor], bodies=bodies)
+    return Scene(
+        time={"end": 0.2, "step": 0.005},
+        domain={"axis": "x"},
+        materials={"rubber": {"density": 1000, "friction": 0.5}, "ice": {"density": 1000, "friction": 0}},
+        walls=[{"shape": "plane", "point": [0, 0, 0], "normal": [0, 0, 1], "material": "rubber"}],
+        bodies=bodies,
+    )
 
 
 def _error(ids: NDArray[Any], velocity: NDArray[Any]) -> float:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 import traceback
@@ -12,15 +11,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from distsim.errors import DistsimError, LaunchError, describe_memory_error
+from distsim.ranks import environment
 from distsim.ranks.world import World
 
 if TYPE_CHECKING:
     from mpi4py import MPI
-
-# SLURM's comes last: mpiexec inside a job starts its daemons with srun, and the ranks inherit that count.
-_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
-# Set by launchers that need not give a size.
-_RANK_VARIABLES = ("PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE")
 
 _SECONDS_TO_AGREE = 5.0
 
@@ -29,8 +24,9 @@ def open_world(comm: MPI.Intracomm | None = None) -> World:
     """The ranks of `comm`, or else all that were launched. A lone process never starts MPI."""
     if comm is not None:
         return World(comm)
-    variable, launched = _launched_size()
-    if launched <= 1 and "mpi4py.MPI" not in sys.modules and not any(map(os.getenv, _RANK_VARIABLES)):
+    variable, launched = environment.first_set(*environment.SIZE), environment.number(*environment.SIZE)
+    # Some launchers give a rank, but no size.
+    if launched <= 1 and "mpi4py.MPI" not in sys.modules and not environment.first_set(*environment.RANK):
         return World()
     try:
         with warnings.catch_warnings():
@@ -55,16 +51,6 @@ def open_world(comm: MPI.Intracomm | None = None) -> World:
     return world
 
 
-def local_rank(world: World) -> int:
-    """This rank's number among those on its node. Collective."""
-    return _place_on_node(world)[0]
-
-
-def local_size(world: World) -> int:
-    """How many of the ranks share this rank's node. Collective."""
-    return _place_on_node(world)[1]
-
-
 @contextmanager
 def failing_together(world: World) -> Iterator[None]:
     """For a program that owns its ranks: no failure leaves the others waiting, or is reported twice.
@@ -78,8 +64,8 @@ def failing_together(world: World) -> Iterator[None]:
     failures = world.comm.Dup()  # Its own channel: the other ranks may be inside any collective.
     try:
         yield
-    except (DistsimError, MemoryError) as caught:
-        error = caught if isinstance(caught, DistsimError) else DistsimError(describe_memory_error(caught))
+    except (DistsimError, MemoryError) as raised:
+        error = raised if isinstance(raised, DistsimError) else DistsimError(describe_memory_error(raised))
         if not _all_arrive(failures):
             _abort(world.comm, f"error on rank {world.rank}: {error}\n", error.exit_status)
         if world.rank == 0:
@@ -90,24 +76,6 @@ def failing_together(world: World) -> Iterator[None]:
     except Exception:
         _abort(world.comm, f"Rank {world.rank} failed:\n{traceback.format_exc()}", 1)
     failures.Free()
-
-
-def _launched_size() -> tuple[str, int]:
-    for variable in _SIZE_VARIABLES:
-        if (value := os.environ.get(variable, "")).isdecimal():
-            return variable, int(value)
-    return "", 1
-
-
-def _place_on_node(world: World) -> tuple[int, int]:
-    if world.comm is None:
-        return 0, 1
-    from mpi4py import MPI
-
-    node = world.comm.Split_type(MPI.COMM_TYPE_SHARED, key=world.rank)
-    place = node.rank, node.size
-    node.Free()
-    return place
 
 
 def _all_arrive(comm: MPI.Intracomm) -> bool:

@@ -12,11 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from distsim.backend.device import Device
+from distsim.ranks import environment
 from distsim.ranks.world import World
 
 _ROOT = Path("/")
-_MORE_NODES = "run on more nodes"
-_MORE_GRANTED = "ask for more with --mem, or run on more nodes"
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,11 @@ def _tightest(limits: list[Limit], world: World) -> Limit:
 
 def _host_limits() -> Iterator[Limit]:
     """The same kinds on every rank. One that is not set, or cannot be read, is infinite."""
-    sizes = _fields(_ROOT / "proc/meminfo")
+    lines = _text(_ROOT / "proc/meminfo").splitlines()
+    sizes = {name: float(size) for name, size, *_ in map(str.split, lines)}
     memory, swap = 1024 * sizes.get("MemTotal:", math.inf), 1024 * sizes.get("SwapTotal:", 0)
-    yield Limit("physical memory and swap" if swap else "physical memory", _MORE_NODES, memory + swap)
-    yield Limit("SLURM's grant", _MORE_GRANTED, _granted())
+    yield Limit("physical memory and swap" if swap else "physical memory", "run on more nodes", memory + swap)
+    yield Limit("SLURM's grant", "ask for more with --mem, or run on more nodes", _slurm_limit())
     size, group = min(_control_groups(swap), default=(math.inf, ""))
     yield Limit("the limit of its control group", "raise the job's or container's limit", size, group)
     for flag, kind in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA)):
@@ -64,13 +64,10 @@ def _host_limits() -> Iterator[Limit]:
         yield Limit(f"ulimit {flag}", "raise that limit", size, os.getpid())
 
 
-def _granted() -> float:
+def _slurm_limit() -> float:
     """On this node. SLURM counts in MiB, and zero stands for all that there is."""
-    node, cpu, cpus = (
-        int(value) if (value := os.environ.get(f"SLURM_{name}", "")).isdecimal() else 0
-        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
-    )
-    return 2**20 * max(node, cpu * cpus) or math.inf
+    by_cpu = environment.number("SLURM_MEM_PER_CPU") * environment.number("SLURM_CPUS_ON_NODE")
+    return 2**20 * max(environment.number("SLURM_MEM_PER_NODE"), by_cpu) or math.inf
 
 
 def _control_groups(swap: float) -> Iterator[tuple[float, str]]:
@@ -85,10 +82,6 @@ def _control_groups(swap: float) -> Iterator[tuple[float, str]]:
             elif "memory" in controllers.split(","):
                 both = _number(folder / "memory.memsw.limit_in_bytes")
                 yield min(_number(folder / "memory.limit_in_bytes") + swap, both), str(group)
-
-
-def _fields(path: Path) -> dict[str, float]:
-    return {words[0]: float(words[1]) for words in map(str.split, _text(path).splitlines())}
 
 
 def _number(path: Path) -> float:

@@ -85,6 +85,17 @@ class World:
         row.Free()
         return {name: np.ascontiguousarray(incoming[name]) for name in columns}
 
+    def place_on_node(self) -> tuple[int, int]:
+        """This rank's number among the ranks of its node, and how many they are."""
+        if self.comm is None:
+            return 0, 1
+        from mpi4py import MPI
+
+        node = self.comm.Split_type(MPI.COMM_TYPE_SHARED, key=self.rank)
+        place = node.rank, node.size
+        node.Free()
+        return place
+
     def _reduce(self, values: NDArray[Any], operation: str) -> NDArray[Any]:
         if self.comm is None:
             return values

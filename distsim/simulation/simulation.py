@@ -17,7 +17,7 @@ from distsim.feed.memory import MemoryLimits
 from distsim.fields import BodyTable, Columns, joined
 from distsim.files.handover import next_ids
 from distsim.files.triggers import reached
-from distsim.ranks.launcher import local_rank, local_size, open_world
+from distsim.ranks.launcher import open_world
 from distsim.scene import Scene
 from distsim.scene.file_keys import with_file_keys
 from distsim.simulation.controls import Controls
@@ -51,7 +51,7 @@ class Simulation:
         self._recorder = None if output is None else Recorder(output, scene, world, overwrite)
         self.scene = scene = self._recorder.scene if self._recorder else scene
         try:
-            place = local_rank(world), local_size(world)
+            place = world.place_on_node()
             self._device = world.together(lambda: open_device(device, threads, *place))
             saved = self._recorder.saved_state() if self._recorder else None
             self.resumed = saved is not None

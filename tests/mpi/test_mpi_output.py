@@ -8,7 +8,7 @@ from in_process import read_rows
 
 from distsim.errors import DistsimError, InputError
 from distsim.files import compression, tables
-from distsim.ranks.launcher import local_rank, local_size, open_world
+from distsim.ranks.launcher import open_world
 
 pytestmark = pytest.mark.mpi
 
@@ -19,8 +19,8 @@ def test_the_world_is_the_launched_one_or_the_given_one(world):
     assert (world.rank, world.size) == (MPI.COMM_WORLD.rank, MPI.COMM_WORLD.size)
     assert open_world(MPI.COMM_SELF).size == 1
     hosts = world.gather(MPI.Get_processor_name())
-    assert local_size(world) == hosts.count(hosts[world.rank])
-    assert local_rank(world) == hosts[: world.rank].count(hosts[world.rank])
+    assert world.place_on_node()[1] == hosts.count(hosts[world.rank])
+    assert world.place_on_node()[0] == hosts[: world.rank].count(hosts[world.rank])
 
 
 @pytest.mark.parametrize("counts", [(3, 500, 1, 7), (0, 4, 0, 2), (5, 0, 3, 0), (0, 0, 0, 0)])

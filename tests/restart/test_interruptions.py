@@ -125,7 +125,7 @@ def test_a_set_up_that_a_signal_broke_may_be_tried_again():
     with (
         pytest.raises(DistsimError) as failure,
         stopper.catching(signal.SIGUSR1),
-        stopper.excusing_failures(),
+        stopper.failing_as_stopped(),
     ):
         signal.raise_signal(signal.SIGUSR1)
         raise DistsimError("the compiler died")
@@ -146,7 +146,7 @@ def test_the_wall_time_leaves_room_for_a_step_and_the_writing(monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: now)
     monkeypatch.setattr("distsim.cli.stopping._process_age", lambda: 0)
     stopper = Stopper()
-    stopper.allow(wall_seconds("1-01:00:30"))
+    stopper.limit_wall_time(wall_seconds("1-01:00:30"))
     while not stopper(SlowWriter):
         now += 100
     assert 0.98 * 90_030 < now + SlowWriter._closing_seconds < 90_030 - 100
