@@ -106,7 +106,7 @@ def open_run(
     if not snapshots:
         reader = _FileReader(Path(path).absolute(), unit, diameter, faces)
         times = reader.source.times
-        frames = [_FileFrame(k, times[k] if times else None) for k in range(len(reader.source.moments))]
+        frames = [_FileFrame(k, times[k] if times else None) for k in range(len(reader.source.frames))]
         return Run(name, frames, reader.read)
     if unit is not None or diameter is not None:
         raise InputError(f"{name}: snapshots carry their sizes, in metres. Leave out --unit and --diameter.")
@@ -150,7 +150,7 @@ class _FileReader:
                 "Name them with --unit (--unit m if they are metres).",
                 stacklevel=3,
             )
-        step = self.source.moments[which.number].step
+        step = self.source.frames[which.number].step
         return _frame(rows, self._faces(rows, which.number), float(which), step)
 
     def _faces(self, rows: ParticleRows, number: int) -> Faces:
@@ -158,7 +158,7 @@ class _FileReader:
             return given_faces(self._given, rows, self._metres, self._name)
         axes = self._given or (rows.cell.repeats if rows.cell else "")
         if axes is None and self._evident is None:  # The last frame decides for all: a bed is densest then.
-            last = rows if number == len(self.source.moments) - 1 else self.source.read(-1, self._diameter)
+            last = rows if number == len(self.source.frames) - 1 else self.source.read(-1, self._diameter)
             self._evident = evident_axes(last, self._name) if last.cell else ""
         return box_faces((self._evident or "") if axes is None else axes, rows, self._name)
 

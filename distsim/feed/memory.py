@@ -78,7 +78,7 @@ class MemoryLimits:
                     return snapshot.count
             if entry.file.stat().st_size * _LEAST[0] > self._host.size:
                 source = ParticleSource(entry.file, entry.unit, self._scene.domain.plane)
-                return source.moments[-1].layout().promised or 0
+                return source.frames[-1].layout().stated_rows or 0
         return 0
 
     def _shortages(self, counts: Mapping[str, int]) -> Iterator[tuple[str, bool]]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+import webencodings
 
 from distsim.errors import InputError
 from distsim.examples import example_files
@@ -63,11 +64,10 @@ def _read(path: Path, name: str) -> str:
         ) from None
     if len(content) > LARGEST_FILE:
         raise InputError(f"{name}: too large for a scene, at over 64 MiB. Put bodies in a particle file.")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if wide else "utf-8-sig")
+        return str(webencodings.decode(content, "utf-8", errors="strict")[0])
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}, line {line}: not UTF-8 text. A scene is TOML, saved as UTF-8.") from None
 
 

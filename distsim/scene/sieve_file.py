@@ -11,8 +11,7 @@ from pathlib import Path
 
 from distsim.errors import InputError
 from distsim.scene import units
-from distsim.scene.particle_files.cells import to_number
-from distsim.scene.particle_files.layout import cells_or_none, decimal_mark
+from distsim.scene.tables import decimal_mark, split_cells, to_number
 from distsim.scene.text_file import HEAD_LINES, TextFile
 
 _LARGEST_FILE = 2**30
@@ -54,7 +53,7 @@ class _Table:
     headings: list[str]
     rows: dict[int, list[str]]  # By line.
 
-    def problem(self, message: str, line: int | None = None) -> InputError:
+    def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}, line {line or self.heading_line}: {message}")
 
 
@@ -72,40 +71,38 @@ def read_sieving(path: Path, unit: str | None) -> Sieving:
     stack = _read_stack(table, size, share, unit)
     sieves = [sieve for sieve in stack if sieve.opening]
     if len(sieves) < 2:
-        raise table.problem("fewer than two sieves follow. Give each a row, with its opening and share.")
+        raise table.error("fewer than two sieves follow. Give each a row, with its opening and share.")
     passing = _percent_passing(table, table.headings[share], stack)[-len(sieves) :]
     _check_curve(table, sieves, passing)
     return Sieving(
-        [sieve.opening for sieve in sieves], passing, _says(table.headings[share], "number|count|q0")
+        [sieve.opening for sieve in sieves], passing, _mentions(table.headings[share], "number|count|q0")
     )
 
 
-def _says(heading: str, words: str) -> bool:
-    """Underscores part words. A letter that failed to decode does not, lest µm be read as m."""
+def _mentions(heading: str, words: str) -> bool:
+    """An underscore separates words. A letter that failed to decode does not, or µm would be read as m."""
     return bool(re.search(rf"(?<![^\W_])(?<!\ufffd)({words})(?![^\W_])", heading, re.IGNORECASE))
 
 
 def _unit_in(heading: str) -> str | None:
-    return next((unit for unit, spellings in _UNITS.items() if _says(heading, spellings)), None)
+    return next((unit for unit, spellings in _UNITS.items() if _mentions(heading, spellings)), None)
 
 
 def _is_share(heading: str) -> bool:
-    return _says(heading, f"{_PASSING}|{_RETAINED}")
+    return _mentions(heading, f"{_PASSING}|{_RETAINED}")
 
 
 def _is_size(heading: str) -> bool:
-    named = _says(heading, _SIZE) and not _says(heading, _GRADE)
-    return (named or _unit_in(heading) is not None) and not (_is_share(heading) or _says(heading, _MASS))
+    named = _mentions(heading, _SIZE) and not _mentions(heading, _GRADE)
+    return (named or _unit_in(heading) is not None) and not (_is_share(heading) or _mentions(heading, _MASS))
 
 
 def _find_table(text: TextFile) -> _Table:
-    if len(text.head) < text.count_lines():
-        raise InputError(
-            f"{text.name}: too long for a sieve curve. Keep it within {HEAD_LINES:,} short lines."
-        )
+    if len(text.head) < text.line_count:
+        raise text.error(f"too long for a sieve curve. Keep it within {HEAD_LINES:,} short lines.")
     for separator in ";\t,|":
         # A row with broken quotes stays whole, to be refused if it is in the table.
-        split = (cells_or_none(line, separator) or [line.strip()] for line in text.head)
+        split = (split_cells(line, separator) or [line.strip()] for line in text.head)
         rows = [(number, cells) for number, cells in enumerate(split, 1) if any(cells)]
         for index, (number, headings) in enumerate(rows[:-2]):
             sizes, below = [k for k, cell in enumerate(headings) if _is_size(cell)], rows[index + 1 :]
@@ -125,33 +122,33 @@ def _find_table(text: TextFile) -> _Table:
 
 def _is_size_name(cell: str) -> bool:
     """Whether a cell is a heading or a row's label, rather than a unit under a heading."""
-    return _says(cell, _SIZE) or bool(_PAN.match(cell))
+    return _mentions(cell, _SIZE) or bool(_PAN.match(cell))
 
 
 def _size_column(table: _Table) -> int:
     """Of several, the one in a metric unit, or else in any unit."""
 
-    def merit(heading: str) -> tuple[bool, ...]:
+    def score(heading: str) -> tuple[bool, ...]:
         return _is_size(heading), _unit_in(heading) is not None, _unit_in(heading) != "in"
 
-    return _best_column(table, [merit(heading) for heading in table.headings], "openings")
+    return _best_column(table, [score(heading) for heading in table.headings], "openings")
 
 
 def _share_column(table: _Table) -> int:
     """Of several, the one that needs the least working out."""
 
-    def merit(heading: str) -> tuple[bool, ...]:
-        kinds = _says(heading, _PASSING), not _says(heading, _MASS), _says(heading, _CUMULATIVE)
-        return _is_share(heading), *kinds, "%" in heading or _says(heading, "per ?cent(age)?")
+    def score(heading: str) -> tuple[bool, ...]:
+        kinds = _mentions(heading, _PASSING), not _mentions(heading, _MASS), _mentions(heading, _CUMULATIVE)
+        return _is_share(heading), *kinds, "%" in heading or _mentions(heading, "per ?cent(age)?")
 
-    return _best_column(table, [merit(heading) for heading in table.headings], "shares")
+    return _best_column(table, [score(heading) for heading in table.headings], "shares")
 
 
-def _best_column(table: _Table, merits: list[tuple[bool, ...]], what: str) -> int:
-    first, *others = (index for index, merit in enumerate(merits) if merit == max(merits))
+def _best_column(table: _Table, scores: list[tuple[bool, ...]], what: str) -> int:
+    first, *others = (index for index, score in enumerate(scores) if score == max(scores))
     if others:
         rivals = " and ".join(units.shown(table.headings[index].strip()) for index in (first, others[0]))
-        raise table.problem(f"both {rivals} could hold the {what}. Keep one of those columns.")
+        raise table.error(f"both {rivals} could hold the {what}. Keep one of those columns.")
     return first
 
 
@@ -159,7 +156,7 @@ def _read_stack(table: _Table, size: int, share: int, unit: str | None) -> list[
     """From the pan, if it has a share, to the widest sieve."""
     stated = _unit_in(table.headings[size])
     if stated and unit and units.unit_factor(stated) != units.unit_factor(unit):
-        raise table.problem(f'the openings are in {stated}, not "{unit}". Remove the key `unit`.')
+        raise table.error(f'the openings are in {stated}, not "{unit}". Remove the key `unit`.')
     width = len(table.headings)
     rows = {line: cells + [""] * (width - len(cells)) for line, cells in table.rows.items()}
     numbers = [cells[k] for cells in rows.values() for k in (size, share) if _NUMBER.match(cells[k])]
@@ -172,29 +169,29 @@ def _read_stack(table: _Table, size: int, share: int, unit: str | None) -> list[
             continue
         if any(cells[width:]):
             message = "has more cells than headings. Name every column, and use decimal points with commas."
-            raise table.problem(message, line)
+            raise table.error(message, line)
         try:
             is_pan = not has_size and any(map(_PAN.match, cells))
             opening = 0.0 if is_pan else _opening(cells[size], mark, stated or unit)
             stack.append(_Sieve(opening, line, _share(cells[share], mark, table.headings[share])))
         except InputError as error:
-            raise table.problem(str(error), line) from None
+            raise table.error(str(error), line) from None
     for finer, coarser in pairwise(stack := sorted(stack)):
         if finer.opening == coarser.opening:
-            raise table.problem(f"repeats the sieve of line {finer.line}. Keep one sample.", coarser.line)
+            raise table.error(f"repeats the sieve of line {finer.line}. Keep one sample.", coarser.line)
     return stack
 
 
 def _number(cell: str, mark: str, what: str) -> tuple[float, str]:
     """The number that starts a cell, and what follows it."""
     match = _NUMBER.fullmatch(cell)
-    marks = re.findall("[.,]", match[1]) if match else []
-    if not match or marks not in ([], [mark]) or not 0 <= to_number(match[1]) <= units.LARGEST:
+    number = to_number(match[1]) if match and re.findall("[.,]", match[1]) in ([], [mark]) else None
+    if not match or number is None or not 0 <= number <= units.LARGEST:
         raise InputError(
             f"the {what} is {units.shown(cell)}. Write a number from zero up, with the same decimal mark "
             "as the rest and no thousands separator, or remove the row."
         )
-    return to_number(match[1]), match[2]
+    return number, match[2]
 
 
 def _opening(cell: str, mark: str, unit: str | None) -> float:
@@ -213,7 +210,7 @@ def _opening(cell: str, mark: str, unit: str | None) -> float:
 
 def _share(cell: str, mark: str, heading: str) -> float:
     number, rest = _number(cell, mark, "share")
-    if rest not in ("", "%") and not _says(heading, re.escape(rest)):
+    if rest not in ("", "%") and not _mentions(heading, re.escape(rest)):
         raise InputError(
             f"the share is {units.shown(cell)}. Keep the number, and put its unit in the heading."
         )
@@ -222,27 +219,27 @@ def _share(cell: str, mark: str, heading: str) -> float:
 
 def _percent_passing(table: _Table, heading: str, stack: list[_Sieve]) -> list[float]:
     shares = [sieve.share for sieve in stack]
-    weighed, name = _says(heading, _MASS), units.shown(heading.strip())
-    if _says(heading, _PASSING):
+    weighed, name = _mentions(heading, _MASS), units.shown(heading.strip())
+    if _mentions(heading, _PASSING):
         if weighed:
-            raise table.problem(f"{name} does not give the whole sample's mass. Give percent passing.")
+            raise table.error(f"{name} does not give the whole sample's mass. Give percent passing.")
         return [round(share * 100 / _whole(max(shares)), 9) for share in shares]
     if weighed and stack[0].opening and not any(map(_PAN.match, table.rows[stack[0].line])):
-        raise table.problem(f'{name} leaves the mass in the pan unknown. Add a row "Pan", if only with 0.')
+        raise table.error(f'{name} leaves the mass in the pan unknown. Add a row "Pan", if only with 0.')
     total = math.fsum(shares)
     adds_up = total > 0 if weighed else math.isclose(total, _whole(total), rel_tol=_ROUNDING)
-    cumulative = _says(heading, _CUMULATIVE)
-    if not cumulative and not _says(heading, _INDIVIDUAL) and shares == sorted(shares, reverse=True):
+    cumulative = _mentions(heading, _CUMULATIVE)
+    if not cumulative and not _mentions(heading, _INDIVIDUAL) and shares == sorted(shares, reverse=True):
         cumulative = math.isclose(shares[0], _whole(shares[0]))
         if (adds_up or not cumulative) and any(shares[1:]):
-            raise table.problem(
+            raise table.error(
                 f'{name} could be on each sieve or a running total. Add "individual" or "cumulative" to it.'
             )
     if cumulative:
         whole = (shares[0] or 1) if weighed else _whole(max(shares))
         return [round(100 - share * 100 / whole, 9) for share in shares]
     if not adds_up:
-        raise table.problem(
+        raise table.error(
             f"{name} adds up to {total:g}, not 100 or 1. Add any missing row, such as the pan's; "
             'for masses, put "(g)" in the heading.'
         )
@@ -259,19 +256,17 @@ def _check_curve(table: _Table, sieves: list[_Sieve], passing: list[float]) -> N
             message = (
                 f"{coarser:g}% passes this sieve, but {finer:g}% a finer one. Correct the row or the heading."
             )
-            raise table.problem(message, sieve.line)
+            raise table.error(message, sieve.line)
     if passing[0] < 0 or passing[-1] > 100:
-        raise table.problem(
-            'a share is over 100%. Correct it; for masses retained, put "(g)" in the heading.'
-        )
+        raise table.error('a share is over 100%. Correct it; for masses retained, put "(g)" in the heading.')
     if passing[0] > 0:
-        raise table.problem(
+        raise table.error(
             f"{passing[0]:g}% passes the finest sieve, and its size is unknown. Give the smallest diameter "
             "to simulate as the opening of a row that nothing passes, such as the pan's.",
             sieves[0].line,
         )
     if passing[-1] < 100:
-        raise table.problem(
+        raise table.error(
             f"{100 - passing[-1]:g}% stays on the widest sieve, and its size is unknown. "
             "Add a row for an opening that everything passes.",
             sieves[-1].line,

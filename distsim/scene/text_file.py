@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
+import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, islice
+from functools import cached_property, partial
+from itertools import chain, islice, pairwise
 from pathlib import Path
+
+import webencodings
 
 from distsim.errors import InputError
 
@@ -32,26 +34,34 @@ class TextFile:
     largest: int  # Bytes, after any unzipping.
     remedy: str  # For a file that is not text.
 
+    def error(self, message: str, line: int = 0) -> InputError:
+        return InputError(f"{self.name}, line {line}: {message}" if line else f"{self.name}: {message}")
+
     @cached_property
     def head(self) -> list[str]:
         """Enough of the first lines to recognise a format by, and few enough to examine quickly."""
-        head, room = [], HEAD_CHARACTERS
-        for line in islice(self.lines(), HEAD_LINES):
+        head, characters = [], 0
+        for line in self.lines(last=HEAD_LINES):
             head.append(line)
-            if (room := room - len(line)) < 0:
+            if (characters := characters + len(line)) > HEAD_CHARACTERS:
                 break
         return head
 
-    def lines(self, skipped: int = 0) -> Iterator[str]:
-        return chain.from_iterable(
-            io.StringIO(piece).readlines()[max(skipped - before, 0) :]
-            for before, piece in self._pieces()
-            if before + piece.count("\n") > skipped
+    @cached_property
+    def line_count(self) -> int:
+        return sum(piece.count("\n") for _, piece in self.pieces())
+
+    def lines(self, first: int = 1, last: int | None = None) -> Iterator[str]:
+        lines = chain.from_iterable(
+            io.StringIO(piece).readlines()[max(first - 1 - before, 0) :]
+            for before, piece in self.pieces()
+            if before + piece.count("\n") >= first
         )
+        return lines if last is None else islice(lines, last - first + 1)
 
     def lines_at(self, numbers: Iterable[int]) -> Iterator[str]:
         """The lines of those numbers, which rise, in one pass."""
-        pieces, before, after = self._pieces(), 0, 0
+        pieces, before, after = self.pieces(), 0, 0
         lines: list[str] = []
         for number in numbers:
             while number > after:
@@ -60,65 +70,60 @@ class TextFile:
                 lines = piece.split("\n") if number <= after else []
             yield lines[number - before - 1]
 
-    def count_lines(self) -> int:
-        return sum(piece.count("\n") for _, piece in self._pieces())
-
     def starting_with(self, pattern: str) -> Iterator[tuple[int, str]]:
         """The number and text of each line that starts with `pattern`, in any case, after any indent."""
         wanted = re.compile(rf"\n[ \t]*((?i:{pattern}).*)")
-        for number, piece in self._pieces():
+        for number, piece in self.pieces():
             text, counted = "\n" + piece, 0
             for match in wanted.finditer(text):
                 number += text.count("\n", counted, match.end())
                 counted = match.end()
                 yield number, match[1].strip()
 
-    def _pieces(self) -> Iterator[tuple[int, str]]:
-        """Runs of whole lines, each with the number of lines before it."""
-        before = size = 0
-        for piece in self._read():
-            size += len(piece)
-            if size > self.largest:
-                raise _too_large(self.name, self.largest)
-            if "\0" in piece:
-                line = before + 1 + piece.count("\n", 0, piece.index("\0"))
-                raise InputError(f"{self.name}, line {line}: not a text file, or damaged. {self.remedy}")
-            if not piece.endswith("\n"):
-                if len(piece) - piece.rfind("\n") > LONGEST_LINE:
-                    line = before + 1 + piece.count("\n")
-                    raise InputError(
-                        f"{self.name}, line {line}: over {LONGEST_LINE:,} characters long. {self.remedy}"
-                    )
-                piece += "\n"
-            yield before, piece
-            before += piece.count("\n")
+    def sections(self, pattern: str) -> list[tuple[str, int, int]]:
+        """Each heading that starts with `pattern`, its line, and the last line before the next."""
+        headings = pairwise([*self.starting_with(pattern), (self.line_count + 1, "")])
+        return [(heading, number, following - 1) for (number, heading), (following, _) in headings]
 
-    def _read(self) -> Iterator[str]:
+    def pieces(self) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, each with the number of lines before it."""
+        before, size, unfinished = 0, 0, ""
+        for chunk in self._decoded():
+            if (size := size + len(chunk)) > self.largest:
+                raise _too_large(self.name, self.largest)
+            if "\0" in chunk:
+                line = before + 1 + chunk.count("\n", 0, chunk.index("\0"))
+                raise self.error(f"not a text file, or damaged. {self.remedy}", line)
+            piece, end, unfinished = (unfinished + chunk).rpartition("\n")
+            yield before, piece + end
+            before += chunk.count("\n")
+            if len(unfinished) > LONGEST_LINE:
+                raise self.error(f"over {LONGEST_LINE:,} characters long. {self.remedy}", before + 1)
+        if unfinished:
+            yield before, unfinished + "\n"
+
+    def _decoded(self) -> Iterator[str]:
         start = first_bytes(self.name, 4, self.largest)
         if start in _SIGNATURES:
-            raise InputError(f"{self.name}: not a text file, but {_SIGNATURES[start]}. {self.remedy}")
+            raise self.error(f"not a text file, but {_SIGNATURES[start]}. {self.remedy}")
         opener = gzip.open if start.startswith(b"\x1f\x8b") else open
         try:
-            with opener(self.name, "rb") as raw:
-                wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            # Numbers are ASCII, so text in an older code page does no harm.
-            with opener(
-                self.name, "rt", encoding="utf-16" if wide else "utf-8-sig", errors="replace"
-            ) as file:
-                while piece := file.read(LONGEST_LINE) + file.readline(LONGEST_LINE):
-                    yield piece
+            with opener(self.name, "rb") as file:
+                # A byte order mark overrides UTF-8. Numbers are ASCII, so an older code page does no harm.
+                chunks, _ = webencodings.iter_decode(iter(partial(file.read, LONGEST_LINE), b""), "utf-8")
+                yield from map(io.IncrementalNewlineDecoder(None, translate=True).decode, chunks)
         except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{self.name}: cut short or damaged ({error}). Copy the file again.") from None
+            raise self.error(f"cut short or damaged ({error}). Copy the file again.") from None
 
 
-def first_bytes(name: str, count: int, largest: int | None = None) -> bytes:
+def first_bytes(name: str, count: int, largest: float = math.inf) -> bytes:
     """The start of a file, after checking that it is a readable file of at most `largest` bytes."""
     path = Path(name)
     try:
         size = path.stat().st_size
         if not path.is_file():  # Opening a pipe would wait for ever.
             raise InputError(f"{name}: not a regular file. Check the path.")
-        if largest is not None and size > largest:
+        if size > largest:
             raise _too_large(name, largest)
         with path.open("rb") as file:
             return file.read(count)
@@ -128,7 +133,7 @@ def first_bytes(name: str, count: int, largest: int | None = None) -> bytes:
         raise InputError(f"{name}: {error.strerror or error}. Give a readable file.") from None
 
 
-def _too_large(name: str, largest: int) -> InputError:
+def _too_large(name: str, largest: float) -> InputError:
     return InputError(
         f"{name}: larger than the limit of {largest / 2**30:g} GiB. Split it into several files."
     )

@@ -56,6 +56,8 @@ def test_concave_face_keeps_its_notch(write, start):
         (binary_stl([[[0, 0, np.nan]] * 3]), "triangle 1: is not finite"),
         (ascii_stl(SQUARE)[:-20], "cut short"),
         (ascii_stl(SQUARE).replace("vertex 2 0 0.5\n", ""), "line 6: .*2 vertices"),
+        (ascii_stl(SQUARE) + ascii_stl(SQUARE)[:-20], "cut short"),
+        (ascii_stl(SQUARE).replace("vertex 2 0 0.5", "vertex 2 0"), 'line 5: a vertex is .* not "2 0"'),
         (OBJ + "f 1 2 9", "line 9: the face uses vertex 9"),
         (OBJ + "f 1 2 -5", "line 9: a face is"),
         (OBJ + "f 0 1 2", "line 9: a face is"),

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from distsim.errors import InputError
-from distsim.scene.particle_files import read_particles, tables
+from distsim.scene import tables
+from distsim.scene.particle_files import read_particles
 
 PLAIN = "x,y,z,radius\n0.5,-1.25,3,0.03\n1e-3,2,1500.5,0.25\n"
 

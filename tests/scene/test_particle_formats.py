@@ -150,7 +150,7 @@ def test_fourth_column_is_a_radius_with_a_warning_if_nothing_touches(read):
 def test_dump_gives_its_last_whole_frame_or_the_one_asked_for(read, tmp_path):
     frames = "".join(dump("x y z radius", *[f"{k} 0 0 1"] * k) for k in (1, 0, 2, 3))
     assert [read(frames, frame=k).total for k in (None, 0, 1, -2)] == [3, 1, 0, 2]
-    assert len(ParticleSource(tmp_path / "bed").moments) == 4
+    assert len(ParticleSource(tmp_path / "bed").frames) == 4
     with pytest.raises(InputError, match="no frame 4"):
         read(frames, frame=4)
     with pytest.warns(UserWarning, match="last frame is cut short"):

@@ -6,7 +6,8 @@ from particle_samples import MERCURY, PLAIN, TIMED, YADE, dump
 
 from distsim import open_run
 from distsim.errors import InputError
-from distsim.scene.particle_files import read_particles, tables
+from distsim.scene import tables
+from distsim.scene.particle_files import read_particles
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -11,22 +11,19 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.errors import InputError
-from distsim.scene.particle_files.cells import to_number
 from distsim.scene.particle_files.layout import (
-    CLOCKS,
     COLUMNS,
+    FRAME_COLUMNS,
     SPINS,
     VELOCITIES,
-    WHITESPACE,
+    FrameEntry,
     Layout,
-    Moment,
-    decimal_mark,
-    listed,
+    axis_names,
     units_of,
     warn_cut_short,
 )
 from distsim.scene.particle_files.periodic import Cell
+from distsim.scene.tables import WHITESPACE, decimal_mark, to_number
 from distsim.scene.text_file import TextFile
 from distsim.scene.units import LARGEST, TIME, shown, unit_factor
 
@@ -41,152 +38,56 @@ _IMAGE_FLAGS = 3
 _UNIT_SYSTEMS = {"cgs": ("cm", "s"), "micro": ("um", "us"), "nano": ("nm", "ns")}
 _SECTION = r"[a-z][a-z /]*+[ \t]*+(?=[#\n])"
 _DUMP_NAMES = {"omegax": "wx", "omegay": "wy", "omegaz": "wz", "i_pass": "pass"}
-_BOX_LINE = re.compile(r"([^#]*?)\s([xyz]lo|xy|[abc]vec|abc)\b")
+_BOX_LINE = re.compile(r"(?=\s*[-+−.\d])([^#]*?)\s([xyz]lo|xy|[abc]vec|abc)\b")
 _LONGEST_FRAME_HEADER = 50  # Lines.
-
-_Items = list[list[list[str]]]  # The words of each line of each item in a frame's header.
-
-
-@dataclass(frozen=True)
-class _DumpFrame:
-    start: int  # The line of its first ITEM.
-    atoms: int  # The line of ITEM: ATOMS.
-    last: int
 
 
 def recognise_data(text: TextFile) -> Layout | None:
-    counts = [re.match(r"\s*([0-9]{1,18})\s+atoms\s*(#|$)", line, re.IGNORECASE) for line in text.head]
-    if not any(counts) or not any(re.search(r"xlo\s+xhi|\savec\b", line.lower()) for line in text.head):
+    head = "".join(text.head).lower()
+    stated = re.search(r"^[ \t]*([0-9]{1,18})[ \t]+atoms[ \t]*(#|$)", head, re.MULTILINE)
+    if not stated or not re.search(r"xlo\s+xhi|\savec\b", head):
         return None
-    count = next(int(found[1]) for found in counts if found)
-    sections = _sections(text)
+    count, sections = int(stated[1]), _data_sections(text)
     if "atoms" not in sections:
         if count == 0:
-            return Layout(0, WHITESPACE, ".", 7, _cells_of(_SPHERE.split()), last_line=0)
-        raise InputError(f"{text.name}: this LAMMPS data file has no Atoms section. Copy the file again.")
+            return Layout(text, 0, 7, _cells_of(_SPHERE.split()), last_line=0)
+        raise text.error("this LAMMPS data file has no Atoms section. Copy the file again.")
     heading, first, last = sections["atoms"]
     layout, rows = _table(text, first, last, count)
-    names = _style(heading, rows, f"{text.name}, line {first}")
+    names = _atom_columns(heading, rows, layout)
     layout = replace(layout, columns=_cells_of(names), width=layout.width or len(names))
     if "velocities" in sections:
         layout = replace(layout, velocities=_velocities(text, *sections["velocities"][1:], count))
-    header = [line.lower() for line in text.head[:first]]
-    stated = units_of(*_system(r"units\s*=\s*", text.head[:first]))
-    return replace(layout, units=stated, cell=_data_cell(header, text.name))
+    units = units_of(*_unit_system(r"units\s*=\s*", text.head[:first]))
+    return replace(layout, units=units, cell=_data_cell(text, first))
 
 
-def is_dump(text: TextFile) -> bool:
-    return any(re.match(r"\s*item:\s*(timestep|number of atoms)", line, re.IGNORECASE) for line in text.head)
-
-
-def dump_moments(text: TextFile, axes: str) -> list[Moment]:
-    """The whole frames. A run that is still going, or was killed, leaves a part of one more."""
-    frames, start, atoms = [], 0, 0
-    for number, line in text.starting_with("item:"):
-        if atoms:
-            frames.append(_DumpFrame(start, atoms, number - 1))
-            start = atoms = 0
-        start = start or number
-        if line[5:].lower().split()[:1] == ["atoms"]:
-            atoms = number
-    if atoms:
-        frames.append(_DumpFrame(start, atoms, text.count_lines()))
-    if not frames:
-        raise InputError(f'{text.name}: this dump has no "ITEM: ATOMS". Give one from `dump custom`.')
-    spans = [range(frame.start, frame.atoms + 1)[:_LONGEST_FRAME_HEADER] for frame in frames]
-    lines = text.lines_at(number for span in spans for number in span)
-    headers = [_items(list(islice(lines, len(span)))) for span in spans]
-    if not atoms:
-        warn_cut_short(text.name, start)
-    elif len(frames) > 1 and frames[-1].last - atoms < _count(headers[-1], f"{text.name}, line {start}"):
-        warn_cut_short(text.name, frames.pop().start)
-    # LAMMPS states the units in the first frame only.
-    system = _system(r"item:\s*units\s+", text.head)
-    seconds = unit_factor(system[1], TIME) if system else 1.0
-    moments = []
-    for frame, items in zip(frames, headers, strict=False):
-        time, step = _number(items, "time"), _number(items, "timestep")
-        layout = partial(_dump_layout, text, frame, items, axes, units_of(*system))
-        moments.append(Moment(layout, None if time is None else time * seconds, int(step or 0)))
-    return moments
-
-
-def _dump_layout(
-    text: TextFile, chosen: _DumpFrame, items: _Items, axes: str, units: dict[str, str]
-) -> Layout:
-    place = f"{text.name}, line {chosen.atoms}"
-    names = [_DUMP_NAMES.get(name, name) for name in _item(items, "atoms", place)[0]]
-    suffix = next(
-        (end for end in ("", "s", "u", "su") if {f"{axis}{end}" for axis in axes} <= {*names}), None
-    )
-    if suffix is None:
-        raise InputError(
-            f"{place}: the dump holds no {listed(axes)}. Add them, and radius, to `dump custom`."
-        )
-    places = {axis: names.index(axis + suffix) for axis in "xyz" if axis + suffix in names}
-    columns = _cells_of(names) | places
-    layout, _ = _table(text, chosen.atoms, chosen.last, _count(items, place))
-    scaled = "s" in suffix
-    boxed = scaled or any(heading[:1] == ["box"] for heading, *_ in items)
-    cell = _dump_cell(_item(items, "box bounds", place), place) if boxed else None
-    # `fix property/atom` puts d_ or i_ before the name of a user's own number.
-    others = {re.sub("^[di]_", "", name): k for k, name in enumerate(names) if k not in columns.values()}
-    layout = replace(layout, width=len(names), columns=columns, other_columns=others, named=True)
-    return replace(layout, units=units, cell=cell, scaled=scaled)
-
-
-def _cells_of(names: Sequence[str]) -> dict[str, int]:
-    return {name: cell for cell, name in enumerate(names) if name in COLUMNS and name not in CLOCKS}
-
-
-def _system(label: str, lines: Sequence[str]) -> tuple[str, ...]:
-    """The units of length and time that follow a label, or that we wrote where no system has the length."""
-    if own := re.search(r'lengths in "([^"]+)"', "".join(lines[:2])):
-        return own[1], "s"
-    named = re.search(rf"{label}(\w+)", "".join(lines).lower())
-    return _UNIT_SYSTEMS.get(named[1], ()) if named else ()
-
-
-def _table(text: TextFile, heading: int, last: int, count: int) -> tuple[Layout, list[list[str]]]:
-    """The layout of the rows below a line, with no columns yet, and the first of those rows."""
-    lines = islice(text.lines(heading), min(last - heading, 200))
-    rows = [cells for line in lines if (cells := line.partition("#")[0].split())]
-    mark = decimal_mark([cell for row in rows for cell in row], WHITESPACE, f"{text.name}, line {heading}")
-    width = len(rows[0]) if rows else 0
-    layout = Layout(heading, WHITESPACE, mark, width, {}, named=False, last_line=last, promised=count)
-    return replace(layout, remarks="#"), rows
-
-
-def _sections(text: TextFile) -> dict[str, tuple[str, int, int]]:
-    """The heading of each section of a data file, its line, and the section's last line."""
-    headings = [(number, line.lower()) for number, line in text.starting_with(_SECTION) if number > 1]
-    ends = [number - 1 for number, _ in headings[1:]] + [text.count_lines()]
+def _data_sections(text: TextFile) -> dict[str, tuple[str, int, int]]:
+    """The heading of each section, its line, and the section's last line."""
     sections: dict[str, tuple[str, int, int]] = {}
-    for (number, line), end in zip(headings, ends, strict=False):
-        name = line.partition("#")[0].strip()
+    for heading, number, last in text.sections(_SECTION):
+        name = heading.partition("#")[0].strip().lower()
         if name in sections and name in ("atoms", "velocities"):
-            raise InputError(f"{text.name}, line {number}: a second section of {name}. Keep only one.")
-        sections[name] = (line, number, end)
+            raise text.error(f"a second section of {name}. Keep only one.", number)
+        if number > 1:  # The first line is a title.
+            sections[name] = (heading.lower(), number, last)
     return sections
 
 
-def _style(heading: str, rows: list[list[str]], place: str) -> list[str]:
-    """The columns of the Atoms section."""
+def _atom_columns(heading: str, rows: list[list[str]], layout: Layout) -> list[str]:
     words = heading.partition("#")[2].split()
     style = words[0] if words else _guess_style(rows)
     if style not in _STYLES:
-        problem = (
-            f"the atom style {shown(style)} is not read" if style else "several atom styles fit the rows"
-        )
-        raise InputError(
-            f'{place}: {problem}. Head the section "Atoms # STYLE" with one of {", ".join(_STYLES)} '
+        fault = f"the atom style {shown(style)} is not read" if style else "several atom styles fit the rows"
+        raise layout.error(
+            f'{fault}. Head the section "Atoms # STYLE" with one of {", ".join(_STYLES)} '
             "if its rows are in that style, or give a dump with x, y, z and radius."
         )
     names = _STYLES[style].split()
-    if rows and len(rows[0]) not in (len(names), len(names) + _IMAGE_FLAGS):
-        raise InputError(
-            f'{place}: rows of the style {style} are "{_STYLES[style]}", but the first has '
-            f"{len(rows[0])} cells. Correct the row or the style."
+    if layout.width not in (0, len(names), len(names) + _IMAGE_FLAGS):
+        raise layout.error(
+            f'rows of the style {style} are "{_STYLES[style]}", but the first has {layout.width} cells. '
+            "Correct the row or the style."
         )
     return names
 
@@ -205,91 +106,156 @@ def _velocities(text: TextFile, heading: int, last: int, count: int) -> Layout:
     layout, _ = _table(text, heading, last, count)
     names = ("id", *VELOCITIES, *SPINS)
     if layout.width not in (0, 4, 7):
-        raise InputError(
-            f'{text.name}, line {heading}: rows of Velocities are "{" ".join(names)}", but the first has '
-            f"{layout.width} cells. Correct the row, or remove the section."
+        raise layout.error(
+            f'rows of Velocities are "{" ".join(names)}", but the first has {layout.width} cells. '
+            "Correct the row, or remove the section."
         )
     return replace(layout, width=layout.width or 7, columns=_cells_of(names[: layout.width or 7]))
 
 
-def _items(lines: list[str]) -> _Items:
-    items: _Items = []
-    for line in lines:
-        line = line.strip().lower()
-        if line.startswith("item:"):
-            items.append([line[5:].split()])
-        elif line and items:
-            items[-1].append(line.split())
-    return items
+def _data_cell(text: TextFile, atoms_line: int) -> Cell:
+    """A data file has no place for its boundaries, but a title or a comment may quote the command."""
+    header = [line.lower() for line in text.head[:atoms_line]]
+    found = {"xlo": [-0.5, 0.5], "ylo": [-0.5, 0.5], "zlo": [-0.5, 0.5], "xy": [0.0] * 3, "abc": [0.0] * 3}
+    for number, line in enumerate(header[1:], 2):
+        if match := _BOX_LINE.match(line):
+            numbers, width = _numbers(match[1].split()), 2 if match[2].endswith("lo") else 3
+            if len(numbers) != width:
+                raise text.error(f"{match[2]} needs {width} numbers. Correct them.", number)
+            found[match[2]] = numbers.tolist()
+    command = re.search(r"\bboundary[ =]+(\w+) +(\w+) +(\w+)", "".join(header))
+    periodic = _periodic_axes(command.groups() if command else ())
+    if found.keys() >= {"avec", "bvec", "cvec"}:
+        return Cell(np.array(found["abc"]), np.array([found[f"{edge}vec"] for edge in "abc"]), periodic)
+    low, high = np.array([found[f"{axis}lo"] for axis in "xyz"]).T
+    (x, y, z), (xy, xz, yz) = high - low, found["xy"]
+    return Cell(low, np.array([(x, 0, 0), (xy, y, 0), (xz, yz, z)]), periodic)
 
 
-def _item(items: _Items, title: str, place: str) -> list[list[str]]:
-    """The words that follow an item's title, then those of the lines below it."""
-    words = title.split()
-    for heading, *lines in items:
-        if heading[: len(words)] == words:
-            return [heading[len(words) :], *lines]
-    raise InputError(f'{place}: the frame has no "ITEM: {title.upper()}". Copy the file again.')
+def recognise_dump(text: TextFile, axes: str) -> list[FrameEntry] | None:
+    """The whole frames. A run that is still going, or was killed, leaves a part of one more."""
+    if not any(re.match(r"\s*item:\s*(timestep|number of atoms)", line.lower()) for line in text.head):
+        return None
+    spans, first = [], 0
+    for heading, number, last in text.sections("item:"):
+        first = first or number
+        if heading[5:].lower().split()[:1] == ["atoms"]:
+            spans.append((range(first, number + 1)[:_LONGEST_FRAME_HEADER], number, last))
+            first = 0
+    if not spans:
+        raise text.error('this dump has no "ITEM: ATOMS". Give one from `dump custom`.')
+    lines = text.lines_at(number for header, _, _ in spans for number in header)
+    frames = [_DumpFrame(text, "\n".join(islice(lines, len(span[0]))).lower(), *span[1:]) for span in spans]
+    if first:
+        warn_cut_short(text, first)
+    elif len(frames) > 1 and frames[-1].last_line - frames[-1].atoms_line < frames[-1].count():
+        frames.pop()
+        warn_cut_short(text, spans[-1][0].start)
+    system = _unit_system(r"item:\s*units\s+", text.head)  # LAMMPS states it in the first frame only.
+    seconds = unit_factor(system[1], TIME) if system else 1.0
+    entries = []
+    for frame in frames:
+        layout, time = partial(frame.layout, axes, units_of(*system)), frame.number("time")
+        entries.append(FrameEntry(layout, time and time * seconds, int(frame.number("timestep") or 0)))
+    return entries
 
 
-def _count(items: _Items, place: str) -> int:
-    words = " ".join(word for line in _item(items, "number of atoms", place) for word in line)
-    if not re.fullmatch("[0-9]{1,18}", words):
-        raise InputError(f"{place}: the frame's number of atoms is {shown(words)}. Give a whole number.")
-    return int(words)
+@dataclass(frozen=True)
+class _DumpFrame:
+    text: TextFile
+    header: str  # From the frame's first ITEM to ITEM: ATOMS, in lower case.
+    atoms_line: int
+    last_line: int
+
+    def layout(self, axes: str, units: dict[str, str]) -> Layout:
+        names = [_DUMP_NAMES.get(name, name) for name in self._item("atoms").split()]
+        suffixes = (end for end in ("", "s", "u", "su") if all(axis + end in names for axis in axes))
+        if (suffix := next(suffixes, None)) is None:
+            message = f"the dump holds no {axis_names(axes)}. Add them, and radius, to `dump custom`."
+            raise self.text.error(message, self.atoms_line)
+        coordinates = {axis: names.index(axis + suffix) for axis in "xyz" if axis + suffix in names}
+        return replace(
+            _table(self.text, self.atoms_line, self.last_line, self.count())[0],
+            width=len(names),
+            columns=_cells_of(names) | coordinates,
+            has_headings=True,
+            # `fix property/atom` puts d_ or i_ before the name of a user's own number.
+            headings={re.sub("^[di]_", "", name): cell for cell, name in enumerate(names)},
+            units=units,
+            cell=self._cell() if "s" in suffix or self._find("box") is not None else None,
+            scaled="s" in suffix,
+        )
+
+    def count(self) -> int:
+        words = " ".join(self._item("number of atoms").split())
+        if not re.fullmatch("[0-9]{1,18}", words):
+            message = f"the frame's number of atoms is {shown(words)}. Give a whole number."
+            raise self.text.error(message, self.atoms_line)
+        return int(words)
+
+    def number(self, title: str) -> float | None:
+        """The number under a title, if the frame has that item and it holds one."""
+        numbers = _numbers((self._find(title) or "").split())
+        return float(numbers[0]) if len(numbers) == 1 else None
+
+    def _cell(self) -> Cell:
+        kind, *lines = (line.split() for line in self._item("box bounds").split("\n"))
+        rows, periodic = [_numbers(line) for line in lines if line], _periodic_axes(kind[-3:])
+        width = 4 if "abc" in kind else 3 if "xy" in kind else 2
+        if list(map(len, rows)) != [width] * 3:
+            message = f"BOX BOUNDS must be three lines of {width} numbers. Correct them."
+            raise self.text.error(message, self.atoms_line)
+        bounds = np.array(rows)
+        if "abc" in kind:
+            return Cell(bounds[:, 3], bounds[:, :3], periodic)
+        xy, xz, yz = bounds[:, 2] if "xy" in kind else (0, 0, 0)
+        # The bounds of a tilted box are those of the upright box around it.
+        low = bounds[:, 0] - (min(0, xy, xz, xy + xz), min(0, yz), 0)
+        x, y, z = bounds[:, 1] - (max(0, xy, xz, xy + xz), max(0, yz), 0) - low
+        return Cell(low, np.array([(x, 0, 0), (xy, y, 0), (xz, yz, z)]), periodic)
+
+    def _item(self, title: str) -> str:
+        if (item := self._find(title)) is None:
+            message = f'the frame has no "ITEM: {title.upper()}". Copy the file again.'
+            raise self.text.error(message, self.atoms_line)
+        return item
+
+    def _find(self, title: str) -> str | None:
+        """The text from an item's title to the next item."""
+        words = r"[ \t]+".join(title.split())
+        found = re.search(rf"(?ms)^[ \t]*item:[ \t]*{words}(?!\S)(.*?)(?=^[ \t]*item:|\Z)", self.header)
+        return found[1] if found else None
 
 
-def _number(items: _Items, title: str) -> float | None:
-    """The number under a title, if the frame has that item and it holds one."""
-    cells = [cell for heading, *lines in items if heading == [title] for line in lines for cell in line]
-    numbers = _numbers([cells])
-    return float(numbers[0, 0]) if numbers.shape == (1, 1) else None
+def _table(text: TextFile, heading: int, last: int, count: int) -> tuple[Layout, list[list[str]]]:
+    """The layout of the rows below a line, with no columns yet, and the first of those rows."""
+    lines = text.lines(heading + 1, min(last, heading + 200))
+    rows = [cells for line in lines if (cells := line.partition("#")[0].split())]
+    mark = decimal_mark([cell for row in rows for cell in row], WHITESPACE, f"{text.name}, line {heading}")
+    layout = Layout(text, heading, len(rows[0]) if rows else 0, {}, decimal_mark=mark, comment_mark="#")
+    return replace(layout, last_line=last, stated_rows=count), rows
 
 
-def _numbers(lines: list[list[str]]) -> NDArray[np.float64]:
-    """Empty unless the lines are a table of finite numbers."""
-    try:
-        numbers = np.array([[to_number(cell) for cell in line] for line in lines])
-    except ValueError:
-        return np.empty(0)
+def _cells_of(names: Sequence[str]) -> dict[str, int]:
+    return {name: cell for cell, name in enumerate(names) if name in COLUMNS and name not in FRAME_COLUMNS}
+
+
+def _unit_system(label: str, lines: Sequence[str]) -> tuple[str, ...]:
+    """The units of length and time that follow a label, or that we wrote where no system has the length."""
+    if own := re.search(r'lengths in "([^"]+)"', "".join(lines[:2])):
+        return own[1], "s"
+    named = re.search(rf"{label}(\w+)", "".join(lines).lower())
+    return _UNIT_SYSTEMS.get(named[1], ()) if named else ()
+
+
+def _numbers(words: list[str]) -> NDArray[np.float64]:
+    """Empty unless all are finite numbers."""
+    numbers = np.array([to_number(word) for word in words], np.float64)
     return numbers if (np.abs(numbers) <= LARGEST).all() else np.empty(0)
 
 
-def _repeats(flags: Sequence[str]) -> str | None:
-    """The periodic axes, from the three words of a `boundary` command."""
+def _periodic_axes(flags: Sequence[str]) -> str | None:
+    """From the three words of a `boundary` command."""
     if len(flags) != 3 or not all(re.fullmatch("[pfsm]{1,2}", flag) for flag in flags):
         return None
     return "".join(axis for axis, flag in zip("xyz", flags, strict=True) if flag[0] == "p")
-
-
-def _dump_cell(item: list[list[str]], place: str) -> Cell:
-    kind, *lines = item
-    bounds, repeats = _numbers(lines), _repeats(kind[-3:])
-    width = 4 if "abc" in kind else 3 if "xy" in kind else 2
-    if bounds.shape != (3, width):
-        raise InputError(f"{place}: BOX BOUNDS must be three lines of {width} numbers. Correct them.")
-    if "abc" in kind:
-        return Cell(bounds[:, 3], bounds[:, :3], repeats)
-    xy, xz, yz = bounds[:, 2] if "xy" in kind else (0, 0, 0)
-    # The bounds of a tilted box are those of the upright box around it.
-    low = bounds[:, 0] - (min(0, xy, xz, xy + xz), min(0, yz), 0)
-    x, y, z = bounds[:, 1] - (max(0, xy, xz, xy + xz), max(0, yz), 0) - low
-    return Cell(low, np.array([(x, 0, 0), (xy, y, 0), (xz, yz, z)]), repeats)
-
-
-def _data_cell(header: list[str], name: str) -> Cell:
-    """A data file has no place for its boundaries, but a title or a comment may quote the command."""
-    found = {"xlo": [-0.5, 0.5], "ylo": [-0.5, 0.5], "zlo": [-0.5, 0.5], "xy": [0.0] * 3, "abc": [0.0] * 3}
-    for number, line in enumerate(header, 1):
-        if (match := _BOX_LINE.match(line)) and re.match(r"\s*[-+−.\d]", line) and number > 1:
-            numbers, width = _numbers([match[1].split()]), 2 if match[2].endswith("lo") else 3
-            if numbers.shape != (1, width):
-                raise InputError(f"{name}, line {number}: {match[2]} needs {width} numbers. Correct them.")
-            found[match[2]] = numbers[0].tolist()
-    command = re.search(r"\bboundary[ =]+(\w+) +(\w+) +(\w+)", "".join(header))
-    repeats = _repeats(command.groups()) if command else None
-    if found.keys() >= {"avec", "bvec", "cvec"}:
-        return Cell(np.array(found["abc"]), np.array([found[f"{edge}vec"] for edge in "abc"]), repeats)
-    low, high = np.array([found[f"{axis}lo"] for axis in "xyz"]).T
-    (x, y, z), (xy, xz, yz) = high - low, found["xy"]
-    return Cell(low, np.array([(x, 0, 0), (xy, y, 0), (xz, yz, z)]), repeats)

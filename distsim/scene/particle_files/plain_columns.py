@@ -4,39 +4,26 @@ from __future__ import annotations
 
 import re
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.cells import is_comment, to_number
-from distsim.scene.particle_files.layout import WHITESPACE, Layout, cells_or_none, decimal_mark
+from distsim.scene.particle_files.layout import Layout
 from distsim.scene.particle_files.periodic import Cell
+from distsim.scene.tables import WHITESPACE, decimal_mark, is_comment, split_cells, to_number
 from distsim.scene.text_file import TextFile
 from distsim.scene.units import LARGEST, shown
 
 _SEPARATORS = (";", "|", WHITESPACE, ",")
 _YADE = re.compile(r"\s*#\s*format\s+((?:id_)?x_y_z_r\w*)", re.IGNORECASE)
-_YADE_COLUMNS = {"r": "radius", "matid": "type"}
+_YADE_COLUMNS = {"id": "id", "x": "x", "y": "y", "z": "z", "r": "radius", "matid": "type"}
 _HEADER_OR_ROW = re.compile(r"\t|\d\.\d|_|\b([b-z]|id|type|rad\w*|diam\w*|\w?[xyz]\d?)\b", re.IGNORECASE)
 _PEBBLE_RADIUS = 0.5  # From this size a radius is a pebble's in cm, since no grain's is so large in m.
 _ADD_HEADER = "Put a line above the rows that names the columns, such as"
 
-
-@dataclass(frozen=True)
-class _Sample:
-    """The rows among the first lines of a file."""
-
-    layout: Layout  # With no columns yet.
-    numbers: NDArray[np.float64]  # NaN where a cell is not a number.
-    place: str
-
-    def named(self, *columns: str) -> Layout:
-        return replace(self.layout, columns={column: cell for cell, column in enumerate(columns) if column})
-
-    def is_whole(self, cell: int) -> bool:
-        return bool((self.numbers[:, cell] % 1 == 0).all())
+_Sample = NDArray[np.float64]  # The rows among a file's first lines, with NaN where a cell is no number.
 
 
 def recognise_yade(text: TextFile) -> Layout | None:
@@ -45,116 +32,103 @@ def recognise_yade(text: TextFile) -> Layout | None:
     if not found:
         return None
     words = found[1].lower().split("_")
-    columns = [word if word in ("id", "x", "y", "z") else _YADE_COLUMNS.get(word, "") for word in words]
     if "clumpid" in words:
-        _warn_of_clumps(text.name)
-    sample = _sample(text) or _Sample(Layout(0, WHITESPACE, ".", len(words), {}), np.empty(0), text.name)
-    if sample.layout.width < len(words) - ("attrs" in words):
-        raise InputError(
-            f'{sample.place}: has {sample.layout.width} cells, too few for the format "{found[1]}". '
-            "Correct the #format line."
-        )
-    return sample.named(*columns)
+        _warn_of_clumps(text)
+    layout, _ = _first_rows(text) or (Layout(text, 0, len(words), {}, has_headings=True), None)
+    if layout.width < len(words) - ("attrs" in words):
+        message = f'has {layout.width} cells, too few for the format "{found[1]}". Correct the #format line.'
+        raise text.error(message, layout.start)
+    return replace(layout, columns={_YADE_COLUMNS[w]: k for k, w in enumerate(words) if w in _YADE_COLUMNS})
 
 
 def yade_cell(text: TextFile) -> Cell | None:
     """A periodic packing starts with "##PERIODIC::" and the three lengths of its cell."""
     for number, line in enumerate(text.head, 1):
         if found := re.match(r"\s*##\s*periodic:+(.*)", line, re.IGNORECASE):
-            lengths = np.array([_number(cell) for cell in found[1].split()])
+            lengths = _numbers(found[1].split())
             if len(lengths) != 3 or not (lengths > 0).all():
-                raise InputError(
-                    f"{text.name}, line {number}: ##PERIODIC needs three lengths above zero. "
-                    "Correct or remove the line."
-                )
+                message = "##PERIODIC needs three lengths above zero. Correct or remove the line."
+                raise text.error(message, number)
             return Cell(np.zeros(3), np.diag(lengths), "xyz")
     return None
 
 
-def _warn_of_clumps(name: str) -> None:
-    warnings.warn(f"{name}: the members of Yade's clumps are read as free spheres.", stacklevel=3)
-
-
 def recognise(text: TextFile, unit: str | None) -> Layout | None:
-    sample = _sample(text)
-    if sample is None:
+    if not (found := _first_rows(text)):
         return None
-    width = sample.layout.width
-    if width == 3:
-        return sample.named("x", "y", "z")
-    if width in (4, 5) and _is_sphere_pack(text, sample):
-        if width == 5 and (sample.numbers[:, 4] >= 0).any():
-            _warn_of_clumps(text.name)
-        return sample.named("x", "y", "z", "radius")
-    if width == 4:
-        return _four_columns(sample)
-    if width == 5:
-        return _five_columns(sample, unit, text.name)
-    raise InputError(
-        f"{sample.place}: no header row says what the {width} columns hold. Put a line above the rows with "
-        "a name for each, among them x, y, z and radius. Use decimal points if commas separate the cells."
-    )
+    layout, sample = found
+    if layout.width > 5:
+        raise text.error(
+            f"no header row says what the {layout.width} columns hold. Put a line above the rows with a name "
+            "for each, among them x, y, z and radius. Use decimal points if commas separate the cells.",
+            layout.start,
+        )
+    if layout.width == 3:
+        columns = "x y z"
+    elif yade_cell(text) or (layout.width == 5 and _are_whole(sample[:, 4]) and sample[:, 4].min() == -1):
+        # Yade's SpherePack ends each row with the number of the sphere's clump, or -1 if it has none.
+        if (sample[:, 4:] >= 0).any():
+            _warn_of_clumps(text)
+        columns = "x y z radius"
+    elif layout.width == 4:
+        columns = _four_columns(layout, sample)
+    else:
+        _check_serpent(layout, sample, unit)
+        columns, layout = "x y z radius type", replace(layout, default_unit="cm")
+    return replace(layout, columns={column: cell for cell, column in enumerate(columns.split())})
 
 
-def _is_sphere_pack(text: TextFile, sample: _Sample) -> bool:
-    """Yade's SpherePack ends each row with the number of the sphere's clump, or -1 if it has none."""
-    if yade_cell(text):
-        return True
-    return sample.layout.width == 5 and sample.is_whole(4) and sample.numbers[:, 4].min() == -1
-
-
-def _four_columns(sample: _Sample) -> Layout:
-    last = sample.numbers[:, 3]
+def _four_columns(layout: Layout, sample: _Sample) -> str:
+    last = sample[:, 3]
     if np.isnan(last).all():
-        return sample.named("x", "y", "z", "type")
-    if _starts_with_ids(sample):
+        return "x y z type"
+    if _are_ids(sample[:, 0]):
         if (last < 0).any():
-            return sample.named("id", "x", "y", "z")
-        raise _ambiguous(sample, "id x y z", "x y z radius")
-    closest = _closest(sample.numbers[:, :3], last)
+            return "id x y z"
+        raise _ambiguous(layout, "id x y z", "x y z radius")
+    closest = _closest(sample[:, :3], last)
     if closest < 0.75:
         reason = " (as radii, the spheres overlap deeply; so do several frames in one file)"
-        raise _ambiguous(sample, "x y z diameter", "x y z radius", reason)
+        raise _ambiguous(layout, "x y z diameter", "x y z radius", reason)
     if closest > 1.05:  # Nothing touches, so the spacing does not confirm the reading.
-        warnings.warn(
-            f"{sample.place}: no header row, so the fourth column is read as the radius. "
-            f"{_ADD_HEADER} x y z radius.",
-            stacklevel=2,
-        )
-    return sample.named("x", "y", "z", "radius")
+        message = f"no header row, so the fourth column is read as the radius. {_ADD_HEADER} x y z radius."
+        warnings.warn(f"{layout.text.name}, line {layout.start}: {message}", stacklevel=2)
+    return "x y z radius"
 
 
-def _five_columns(sample: _Sample, unit: str | None, name: str) -> Layout:
-    serpent = replace(sample.named("x", "y", "z", "radius", "type"), usual_unit="cm")
-    has_names = np.isnan(sample.numbers[:, 4]).any()
-    if not (has_names or sample.is_whole(4)):
-        if _starts_with_ids(sample):
-            raise _ambiguous(sample, "id x y z radius", "id type x y z")
-        raise _ambiguous(sample, "x y z radius mass", "x y z diameter density")
+def _check_serpent(layout: Layout, sample: _Sample, unit: str | None) -> None:
+    """Refuses five columns that could be other than Serpent's x y z radius universe."""
+    name, has_names = layout.text.name, np.isnan(sample[:, 4]).any()
+    if not (has_names or _are_whole(sample[:, 4])):
+        if _are_ids(sample[:, 0]):
+            raise _ambiguous(layout, "id x y z radius", "id type x y z")
+        raise _ambiguous(layout, "x y z radius mass", "x y z diameter density")
     if name.lower().removesuffix(".gz").endswith(".pbed"):
-        return serpent
-    if _starts_with_ids(sample) and not has_names:
-        raise _ambiguous(sample, "id x y z radius", "x y z radius type")
+        return
+    if _are_ids(sample[:, 0]) and not has_names:
+        raise _ambiguous(layout, "id x y z radius", "x y z radius type")
     if unit is None:
+        serpent = "Serpent's x y z radius universe, in cm"
         advice = "Give the unit (the scene's `unit` key, or --unit)"
-        if np.median(sample.numbers[:, 3]) < _PEBBLE_RADIUS:
-            raise InputError(
-                f"{sample.place}: the rows could be Serpent's x y z radius universe, in cm, or end with "
-                f"a type{' or the number of a clump' * (not has_names)}, in m. {advice}."
-            )
-        message = (
-            f"{name}: read as Serpent's x y z radius universe, in cm. {advice} to confirm or change that."
-        )
-        warnings.warn(message, stacklevel=3)
-    return serpent
+        if np.median(sample[:, 3]) < _PEBBLE_RADIUS:
+            other = f"end with a type{' or the number of a clump' * (not has_names)}, in m"
+            raise layout.error(f"the rows could be {serpent}, or {other}. {advice}.", layout.start)
+        warnings.warn(f"{name}: read as {serpent}. {advice} to confirm or change that.", stacklevel=3)
 
 
-def _starts_with_ids(sample: _Sample) -> bool:
-    first = sample.numbers[:, 0]
-    return sample.is_whole(0) and first.min() >= 0 and len(np.unique(first)) == len(first) > 1
+def _warn_of_clumps(text: TextFile) -> None:
+    warnings.warn(f"{text.name}: the members of Yade's clumps are read as free spheres.", stacklevel=3)
 
 
-def _closest(centres: NDArray[np.float64], radii: NDArray[np.float64]) -> float:
+def _are_whole(column: _Sample) -> bool:
+    return bool((column % 1 == 0).all())
+
+
+def _are_ids(column: _Sample) -> bool:
+    return _are_whole(column) and column.min() >= 0 and len(np.unique(column)) == len(column) > 1
+
+
+def _closest(centres: _Sample, radii: _Sample) -> float:
     """The least distance between two centres, over the sum of their radii."""
     centres, radii = centres[radii > 1 / LARGEST], radii[radii > 1 / LARGEST]
     squares = sum((axis[:, None] - axis) ** 2 for axis in centres.T)
@@ -162,66 +136,53 @@ def _closest(centres: NDArray[np.float64], radii: NDArray[np.float64]) -> float:
     return float(ratios[ratios > 0].min(initial=np.inf))
 
 
-def _ambiguous(sample: _Sample, one: str, other: str, reason: str = "") -> InputError:
-    return InputError(
-        f'{sample.place}: no header row, and the columns could be "{one}" or "{other}"{reason}. '
-        f"{_ADD_HEADER} one of those."
-    )
+def _ambiguous(layout: Layout, one: str, other: str, reason: str = "") -> InputError:
+    message = f'no header row, and the columns could be "{one}" or "{other}"{reason}.'
+    return layout.error(f"{message} {_ADD_HEADER} one of those.", layout.start)
 
 
-def _sample(text: TextFile) -> _Sample | None:
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.head, 1)
-        if line.strip(' \t\n",;|') and not is_comment(line)
-    ]
+def _first_rows(text: TextFile) -> tuple[Layout, _Sample] | None:
+    """The table that starts at the first row of three or more numbers, with no columns yet."""
+    numbered = enumerate(text.head, 1)
+    lines = [(k, line) for k, line in numbered if line.strip(' \t\n",;|') and not is_comment(line)]
     for index, (number, line) in enumerate(lines):
         for separator in _SEPARATORS:
             cells = _cells(line, separator)
-            if len(cells) >= 3 and not np.isnan([_number(cell) for cell in cells[:3]]).any():
-                promised = _check_titles(lines[:index], separator, len(cells), text.name)
-                rows = [_cells(row, separator) for _, row in lines[index:]]
-                rows = [row for row in rows if len(row) == len(cells)]
-                place = f"{text.name}, line {number}"
-                mark = decimal_mark([cell for row in rows for cell in row], separator, place)
-                layout = Layout(number - 1, separator, mark, len(cells), {}, named=False, promised=promised)
-                numbers = np.array([[_number(cell) for cell in row] for row in rows])
-                return _Sample(replace(layout, remarks="%"), numbers, place)
+            if (width := len(cells)) >= 3 and not np.isnan(_numbers(cells[:3])).any():
+                count = _check_titles(text, lines[:index], separator, width)
+                rows = [row for _, below in lines[index:] if len(row := _cells(below, separator)) == width]
+                cells = [cell for row in rows for cell in row]
+                mark = decimal_mark(cells, separator, f"{text.name}, line {number}")
+                table = Layout(text, number - 1, width, {}, separator, mark, comment_mark="%")
+                return replace(table, stated_rows=count), _numbers(cells).reshape(-1, width)
     return None
 
 
-def _check_titles(titles: list[tuple[int, str]], separator: str, width: int, name: str) -> int | None:
+def _check_titles(text: TextFile, titles: list[tuple[int, str]], separator: str, width: int) -> int | None:
     """Refuses lines above the rows that may be more than titles. Returns a count that stands alone there."""
-    promised = None
+    count = None
     for number, line in titles:
         cells = _cells(line, separator)
-        numbers = sum(not np.isnan(_number(cell)) for cell in cells)
+        is_prose = separator == WHITESPACE and not _HEADER_OR_ROW.search(line.strip())
         if len(cells) == 1 and re.fullmatch("[0-9]{1,12}", cells[0]):
-            promised = int(cells[0])
-        elif 2 * numbers > len(cells) or (len(cells) == width and not _is_prose(line, separator)):
-            raise InputError(
-                f"{name}, line {number}: {shown(line.strip())} could be a title, a damaged row or a header "
-                'that does not name x, y and z. Start a title with "#"; name columns as in x y z radius.'
+            count = int(cells[0])
+        elif 2 * np.isfinite(_numbers(cells)).sum() > len(cells) or (len(cells) == width and not is_prose):
+            raise text.error(
+                f"{shown(line.strip())} could be a title, a damaged row or a header that does not name "
+                'x, y and z. Start a title with "#"; name columns as in x y z radius.',
+                number,
             )
-    return promised
-
-
-def _is_prose(line: str, separator: str) -> bool:
-    return separator == WHITESPACE and not _HEADER_OR_ROW.search(line.strip())
+    return count
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    cells = cells_or_none(line.partition("%")[0], separator)
+    cells = split_cells(line.partition("%")[0], separator)
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
-def _number(cell: str) -> float:
-    try:
-        number = to_number(cell)
-    except ValueError:
-        return np.nan
-    if cell.endswith(","):  # That comma separates cells.
-        return np.nan
-    return number if abs(number) <= LARGEST else 0.0  # The row is refused later, by its line.
+def _numbers(cells: list[str]) -> _Sample:
+    """A number out of range becomes 0: its row is refused later, by its line."""
+    numbers = (None if cell.endswith(",") else to_number(cell) for cell in cells)  # That comma separates.
+    return np.array([np.nan if n is None else n if abs(n) <= LARGEST else 0.0 for n in numbers])

@@ -20,15 +20,14 @@ from distsim.scene.particle_files.layout import (
     LENGTHS,
     SPINS,
     VELOCITIES,
+    FrameEntry,
     Layout,
-    Moment,
-    listed,
-    pick_frame,
+    axis_names,
 )
 from distsim.scene.particle_files.periodic import Cell
 from distsim.scene.particle_files.rows import ParticleRows
-from distsim.scene.particle_files.tables import Share, read_share
-from distsim.scene.text_file import TextFile, first_bytes
+from distsim.scene.particle_files.shares import Share, read_share
+from distsim.scene.text_file import TextFile
 
 LARGEST_FILE = 32 * 2**30
 
@@ -45,15 +44,15 @@ class ParticleSource:
     def __init__(
         self, path: str | os.PathLike[str], unit: str | None = None, plane: str | None = None
     ) -> None:
-        self._text, self._unit = _text(os.fspath(path)), unit
-        found = _recognise(self._text, unit, plane)
-        self.moments = frames.split(self._text, found) if isinstance(found, Layout) else found
+        self._name, self._unit = os.fspath(path), unit
+        found = _recognise(self._name, unit, plane)
+        self.frames = frames.split(found) if isinstance(found, Layout) else found
 
     @cached_property
     def times(self) -> list[float] | None:
         """Of the frames, s, if the file states them and they rise."""
-        times = [moment.time for moment in self.moments if moment.time is not None]
-        return times if len(times) == len(self.moments) and all(a < b for a, b in pairwise(times)) else None
+        times = [frame.time for frame in self.frames if frame.time is not None]
+        return times if len(times) == len(self.frames) and all(a < b for a, b in pairwise(times)) else None
 
     def read(
         self,
@@ -62,11 +61,13 @@ class ParticleSource:
         share: tuple[int, int] = (0, 1),
         fields: Iterable[str] = (),
     ) -> ParticleRows:
-        name = self._text.name
-        layout = self.moments[pick_frame(frame, len(self.moments), name)].layout().with_fields(fields)
-        factors = _factors(layout, self._unit, name)
-        _check_size(layout, diameter, name)
-        kept, cell = read_share(self._text, layout, share), layout.cell
+        if frame is not None and not -len(self.frames) <= frame < len(self.frames):
+            advice = f"Choose one from 0 to {len(self.frames) - 1}, or count back from -1, the last."
+            raise InputError(f"{self._name}: has no frame {frame}. {advice}")
+        layout = self.frames[-1 if frame is None else frame].layout().with_fields(fields)
+        factors = _factors(layout, self._unit)
+        _check_size(layout, diameter)
+        kept, cell = read_share(layout, *share), layout.cell
         if cell and layout.scaled:
             x, y, z = (kept.columns.get(axis, 0.0) for axis in "xyz")
             for axis, origin, (a, b, c) in zip("xyz", cell.origin, cell.edges.T, strict=True):
@@ -98,72 +99,60 @@ def read_particles(
 
 def has_labels(path: str | os.PathLike[str], unit: str | None = None, plane: str | None = None) -> bool:
     """Whether a particle file gives each sphere a type."""
-    found = _recognise(_text(os.fspath(path)), unit, plane)
+    found = _recognise(os.fspath(path), unit, plane)
     return "type" in (found if isinstance(found, Layout) else found[-1].layout()).columns
 
 
-def _text(name: str) -> TextFile:
-    return TextFile(name, LARGEST_FILE, "Save it as CSV, with one sphere a line.")
-
-
-def _recognise(text: TextFile, unit: str | None, plane: str | None) -> Layout | list[Moment]:
+def _recognise(name: str, unit: str | None, plane: str | None) -> Layout | list[FrameEntry]:
     """The frames, or the layout of a table whose own columns tell its frames apart."""
-    axes = plane or "xyz"
-    start = first_bytes(text.name, 4096, text.largest).decode(errors="replace")
-    if vtk_file.SIGNATURE.search(start):
-        return [vtk_file.read(text.name, start)]
-    if vtk_file.SIGNATURE.search("".join(text.head[:20])):
-        raise InputError(f"{text.name}: VTK reads no zipped or UTF-16 file. Unzip it, or save it as UTF-8.")
-    if lammps.is_dump(text):
-        return lammps.dump_moments(text, axes)
-    if data := lammps.recognise_data(text):
-        return data
-    if moments := mercury.recognise(text):
-        return moments
-    layout = plain_columns.recognise_yade(text) or named_columns.recognise(text.head, text.name, axes)
+    text, axes = TextFile(name, LARGEST_FILE, "Save it as CSV, with one sphere a line."), plane or "xyz"
+    found = vtk_file.recognise(text) or lammps.recognise_dump(text, axes)
+    if known := found or lammps.recognise_data(text) or mercury.recognise(text):
+        return known
+    layout = plain_columns.recognise_yade(text) or named_columns.recognise(text, axes)
     frames.refuse_joined_files(text, layout)
     if layout := layout or plain_columns.recognise(text, unit):
         return replace(layout, cell=plain_columns.yade_cell(text))
-    lines = (line.strip() for line in text.head)
-    start = next((f"starts with {units.shown(line)}" for line in lines if line), "is empty")
-    raise InputError(
-        f"{text.name}: no header row names the columns {listed(axes)}, and no row starts with three numbers; "
+    lines = filter(None, map(str.strip, text.head))
+    start = next((f"starts with {units.shown(line)}" for line in lines), "is empty")
+    raise text.error(
+        f"no header row names the columns {axis_names(axes)}, and no row starts with three numbers; "
         f"the file {start}. Head the columns with their names, such as x,y,z,radius."
     )
 
 
-def _factors(layout: Layout, unit: str | None, name: str) -> dict[str, float]:
+def _factors(layout: Layout, unit: str | None) -> dict[str, float]:
     """The SI value of one of each column's units."""
-    place = layout.place(name)
-    length = units.unit_factor(layout.usual_unit if unit is None else unit)
-    unusual = [column for column in LENGTHS if layout.units.get(column, "m") != "m"]
+    length = units.unit_factor(layout.default_unit if unit is None else unit)
+    not_metres = [column for column in LENGTHS if layout.units.get(column, "m") != "m"]
     present = {**layout.columns, **(layout.velocities.columns if layout.velocities else {})}
     factors = {}
     for column in (column for column in present if column in _DIMENSIONS):
         factors[column] = 1.0 if column in SPINS else length
         if column in layout.units:
-            factors[column] = layout.factor(column, _DIMENSIONS[column], name)
-        elif unit is None and unusual and column not in SPINS:
-            raise InputError(f"{place}: {unusual[0]} states its unit but {column} does not. State both.")
+            factors[column] = layout.factor(column, _DIMENSIONS[column])
+        elif unit is None and not_metres and column not in SPINS:
+            raise layout.error(f"{not_metres[0]} states its unit but {column} does not. State both.")
     axis = "x" if "x" in factors else "y"
     if unit is not None and axis in layout.units and factors[axis] != length:
-        stated = layout.units[axis]
-        raise InputError(f'{place}: {axis} is in "{stated}", but the unit given is "{unit}". Drop one.')
+        raise layout.error(f'{axis} is in "{layout.units[axis]}", but the unit given is "{unit}". Drop one.')
     return factors
 
 
-def _check_size(layout: Layout, diameter: float | None, name: str) -> None:
+def _check_size(layout: Layout, diameter: float | None) -> None:
     sized = "radius" in layout.columns or "diameter" in layout.columns
     if diameter is None:
         if not sized:
-            raise InputError(
-                f"{layout.place(name, layout.header_lines + (not layout.named))}: no column holds a radius "
-                "or diameter. Add one, or give the diameter (the scene's `diameter` key, or --diameter)."
+            raise layout.error(
+                "no column holds a radius or diameter. "
+                "Add one, or give the diameter (the scene's `diameter` key, or --diameter).",
+                layout.header_line + (not layout.has_headings),
             )
     elif not 0 < diameter <= units.LARGEST:
-        raise InputError(f"{name}: the diameter must be finite and above zero, not {diameter:g}.")
+        raise layout.text.error(f"the diameter must be finite and above zero, not {diameter:g}.")
     elif sized:
-        warnings.warn(f"{name} holds its own sizes, so the diameter given is not used.", stacklevel=3)
+        message = f"{layout.text.name} holds its own sizes, so the diameter given is not used."
+        warnings.warn(message, stacklevel=3)
 
 
 def _assemble(kept: Share, diameter: float | None, cell: Cell | None) -> ParticleRows:

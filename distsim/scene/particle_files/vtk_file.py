@@ -7,6 +7,8 @@ import io
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,97 +17,112 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.cells import to_label
 from distsim.scene.particle_files.headings import column_names
-from distsim.scene.particle_files.layout import CLOCKS, COLUMNS, WHITESPACE, Layout, Moment
+from distsim.scene.particle_files.layout import COLUMNS, FRAME_COLUMNS, FrameEntry, Layout
+from distsim.scene.tables import Block, to_label
+from distsim.scene.text_file import TextFile, first_bytes
 from distsim.scene.units import LARGEST, shown
 
-SIGNATURE = re.compile(r"\A\W*# *vtk datafile|<VTKFile\b", re.IGNORECASE)
-
-_XML_READERS = {
-    kind: f"vtkXML{kind}Reader" for kind in ("PolyData", "UnstructuredGrid", "PPolyData", "PUnstructuredGrid")
-}
+_SIGNATURE = re.compile(r"\A\W*# *vtk datafile|<VTKFile\b", re.IGNORECASE)
+_XML_KINDS = ("PolyData", "UnstructuredGrid", "PPolyData", "PUnstructuredGrid")
 _LEGACY_READERS = {"POLYDATA": "vtkPolyDataReader", "UNSTRUCTURED_GRID": "vtkUnstructuredGridReader"}
-_COMPLAINT = re.compile(r"(?:ERR|WARN)\| *(?:vtk\w+ \(\w+\): )?([^\n\x1b]*)")
+_VTK_ERROR = re.compile(r"(?:ERR|WARN)\| *(?:vtk\w+ \(\w+\): )?([^\n\x1b]*)")
 
 
-def read(name: str, start: str) -> Moment:
-    """`start` is the beginning of the file."""
-    data = _contents(name, _reader_for(name, start))
+@dataclass(frozen=True)
+class _Points(Layout):
+    """Arrays that stand for the cells of a table. Point K stands for line K + 1."""
+
+    arrays: tuple[NDArray[Any], ...] = ()
+
+    def blocks(self) -> Iterator[Block]:
+        columns = {column: self.arrays[cell] for column, cell in self.columns.items()}
+        yield {**columns, "line": np.arange(len(columns["x"])) + 1}
+
+    def error(self, message: str, line: int = 0) -> InputError:
+        return InputError(f"{self.text.name}{f', point {line - 1}' if line else ''}: {message}")
+
+    def row_name(self, line: int) -> str:
+        return f"at point {line - 1}"
+
+
+def recognise(text: TextFile) -> list[FrameEntry] | None:
+    start = first_bytes(text.name, 4096, text.largest).decode(errors="replace")
+    if not _SIGNATURE.search(start):
+        if _SIGNATURE.search("".join(text.head[:20])):
+            raise text.error("VTK reads no zipped or UTF-16 file. Unzip it, or save it as UTF-8.")
+        return None
+    data = _contents(text, _reader_for(text, start))
     if data["is_mesh"]:
-        raise InputError(
-            f"{name}: holds a mesh of lines, faces or volumes, not particles. "
+        raise text.error(
+            "holds a mesh of lines, faces or volumes, not particles. "
             "Give a file with one point for each sphere, saved before any glyph is applied."
         )
-    centres = _widened(data["centres"])
-    count, time = len(centres), float(data["time"])
-    if not count and re.search(r"NumberOfPoints\s*=\s*[\"']\s*[1-9]", start):
-        raise _damaged(name, "its points are missing")
-    found: list[tuple[str, NDArray[Any]]] = []
+    centres, time = _widened(data["centres"]), float(data["time"])
+    if not len(centres) and re.search(r"NumberOfPoints\s*=\s*[\"']\s*[1-9]", start):
+        raise _damaged(text, "its points are missing")
+    arrays = dict(zip("xyz", centres.T, strict=True)) | ({} if len(centres) else {"radius": np.empty(0)})
     for index, title in enumerate(data["titles"].tolist()):
         values = _widened(data[f"arr_{index}"])
-        if len(values) != count:
-            raise _damaged(name, f"the array {shown(title)} does not have a value for each point")
+        if len(values) != len(centres):
+            raise _damaged(text, f"the array {shown(title)} does not have a value for each point")
         if values.ndim == 1:
-            found.append((title, values))
+            arrays.setdefault(title, values)
         elif values.shape[1] == 3:
-            found += [(f"{title}:{axis}", values[:, axis]) for axis in range(3)]
-    arrays = dict(zip("xyz", centres.T, strict=True))
-    stated: dict[str, str] = {}
-    names = column_names(["x", "y", "z", *(title for title, _ in found)])[3:]
-    others: dict[str, NDArray[Any]] = {}
-    for (column, unit), (title, values) in zip(names, found, strict=True):
-        usable = column in COLUMNS and column not in CLOCKS and (column == "type" or values.dtype.kind == "f")
-        if usable and column not in arrays:
-            arrays[column] = _labels(values, name) if column == "type" else values
-            stated |= {column: unit} if unit else {}
-        elif values.dtype.kind == "f":
-            others[title] = values
-    if not count:
-        arrays["radius"] = np.empty(0)
-    columns = {column: index for index, column in enumerate(arrays)}
-    cells = [*arrays.values(), *others.values()]
-    other_columns = {title: index for index, title in enumerate(others, len(arrays))}
-    layout = partial(Layout, 0, WHITESPACE, ".", len(cells), columns, stated, last_line=count)
-    layout = partial(layout, arrays=cells, other_columns=other_columns)
-    return Moment(layout, time if abs(time) <= LARGEST else None)
+            arrays |= {f"{title}:{axis}": values[:, axis] for axis in range(3)}
+    return [FrameEntry(partial(replace, _layout(text, arrays)), time if abs(time) <= LARGEST else None)]
 
 
-def _reader_for(name: str, start: str) -> str:
+def _layout(text: TextFile, arrays: dict[str, NDArray[Any]]) -> Layout:
+    cells = list(arrays.values())
+    columns: dict[str, int] = {}
+    units: dict[str, str] = {}
+    numeric = {title: cell for cell, title in enumerate(arrays) if cells[cell].dtype.kind == "f"}
+    for cell, (column, unit) in enumerate(column_names(list(arrays))):
+        usable = column in COLUMNS and column not in FRAME_COLUMNS and column not in columns
+        if usable and (column == "type" or cell in numeric.values()):
+            columns[column] = cell
+            units |= {column: unit} if unit else {}
+    if "type" in columns:
+        cells[columns["type"]] = _labels(text, cells[columns["type"]])
+    count = len(cells[0])
+    points = _Points(text, 0, len(cells), columns, has_headings=True, last_line=count, stated_rows=count)
+    return replace(points, units=units, headings=numeric, arrays=tuple(cells))
+
+
+def _reader_for(text: TextFile, start: str) -> str:
     if found := re.search(r"<VTKFile\b[^>]*?\btype\s*=\s*[\"'](\w*)", start):
-        reader = _XML_READERS.get(found[1])
+        reader = f"vtkXML{found[1]}Reader" if found[1] in _XML_KINDS else None
     elif found := re.search(r"\n\s*dataset\s+(\w+)", start.partition("\n")[2], re.IGNORECASE):
         reader = _LEGACY_READERS.get(found[1].upper())
     else:
-        raise _damaged(name, "it does not say what kind of data it holds")
+        raise _damaged(text, "it does not say what kind of data it holds")
     if reader is None:
-        raise InputError(
-            f"{name}: holds VTK data of the kind {shown(found[1])}, not particles. "
+        raise text.error(
+            f"holds VTK data of the kind {shown(found[1])}, not particles. "
             "Give one .vtk, .vtu or .vtp file with a point for each sphere."
         )
     return reader
 
 
-def _contents(name: str, reader: str) -> Any:
+def _contents(text: TextFile, reader: str) -> Any:
     if not importlib.util.find_spec("vtkmodules"):
-        raise InputError(f"{name}: reading a VTK file needs VTK. Run: pip install vtk")
-    script = Path(__file__).with_name("vtk_arrays.py")
-    child = subprocess.run(
-        [sys.executable, "-P", script, reader, name], stdin=subprocess.DEVNULL, capture_output=True
-    )
-    said = child.stderr.decode(errors="replace").strip()
-    # After a complaint VTK still hands over arrays, with whatever was in their memory.
-    if complaint := _COMPLAINT.search(said):
-        raise _damaged(name, f"VTK says {shown(complaint[1].strip())}")
-    if "ImportError" in said:
-        raise InputError(f"{name}: VTK does not load. Install it again. It says: {said.splitlines()[-1]}")
+        raise text.error("reading a VTK file needs VTK. Run: pip install vtk")
+    command = [sys.executable, "-P", str(Path(__file__).with_name("vtk_arrays.py")), reader, text.name]
+    child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    printed = child.stderr.decode(errors="replace").strip()
+    # After an error VTK still hands over arrays, with whatever was in their memory.
+    if error := _VTK_ERROR.search(printed):
+        raise _damaged(text, f"VTK says {shown(error[1].strip())}")
+    if "ImportError" in printed:
+        raise text.error(f"VTK does not load. Install it again. It says: {printed.splitlines()[-1]}")
     if child.returncode:
-        raise _damaged(name, "VTK failed on it")
+        raise _damaged(text, "VTK failed on it")
     return np.load(io.BytesIO(child.stdout))
 
 
-def _damaged(name: str, reason: str) -> InputError:
-    return InputError(f"{name}: cut short or damaged: {reason}. Copy or write the file again.")
+def _damaged(text: TextFile, reason: str) -> InputError:
+    return text.error(f"cut short or damaged: {reason}. Copy or write the file again.")
 
 
 def _widened(values: NDArray[Any]) -> NDArray[Any]:
@@ -121,10 +138,10 @@ def _widened(values: NDArray[Any]) -> NDArray[Any]:
         return np.where(decimal.astype(np.float32) == values, decimal, wide)
 
 
-def _labels(values: NDArray[Any], name: str) -> NDArray[np.str_]:
+def _labels(text: TextFile, values: NDArray[Any]) -> NDArray[np.str_]:
     kinds, index = np.unique(values, return_inverse=True)
     try:
-        labels = [to_label(kind, "type") if isinstance(kind, str) else f"{kind:.15g}" for kind in kinds]
+        labels = [to_label(kind) if isinstance(kind, str) else f"{kind:.15g}" for kind in kinds]
     except ValueError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise text.error(str(error)) from None
     return np.array(labels, np.str_)[index]
