@@ -14,9 +14,10 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Floats, Indices, directions
 from distsim.analysis.periodic import with_images
 from distsim.analysis.solids import body_limits
-from distsim.analysis.surfaces import active_walls, area_normals
+from distsim.analysis.surfaces import active_walls
 from distsim.scene import Wall
 from distsim.scene.geometry.walls import posed, posed_direction, wall_distance
+from distsim.scene.tessellation import area_normals
 from distsim.shapes.parts import Part
 
 _PARTS_AT_ONCE = 64
@@ -115,8 +116,8 @@ class Obstacle:
     stops: NDArray[np.bool_]  # for each body
 
     def near(self, position: Floats, reach: Floats) -> tuple[Indices, Indices]:
-        """As the surface's, of the bodies that it stops."""
-        stopped = np.flatnonzero(self.stops)
+        """As the surface's, of the bodies that it stops and that have a reach."""
+        stopped = np.flatnonzero(self.stops & (reach > 0))
         rows, parts = self.surface.near(position[stopped], reach[stopped])
         return stopped[rows], parts
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Floats
 from distsim.analysis.periodic import periodic_ranges
 from distsim.analysis.solids import body_limits
-from distsim.scene import PlaneWall, Wall
+from distsim.scene import PlaneWall, Wall, tessellation
 from distsim.scene.geometry.walls import posed, posed_direction
 
 FEW_BODIES = 200  # Up to this many, none is an outlier.
@@ -19,8 +19,7 @@ FEW_BODIES = 200  # Up to this many, none is an outlier.
 _NEAR_PLANE = 20  # times the size of the bodies' box
 
 
-@dataclass(frozen=True, eq=False)
-class Bounds:
+class Bounds(NamedTuple):
     low: Floats
     high: Floats
 
@@ -31,7 +30,7 @@ class Bounds:
     @classmethod
     def around(cls, *boxes: Bounds | None) -> Bounds | None:
         """None if they all are."""
-        return cls.of(np.concatenate([box.corners for box in boxes if box])) if any(boxes) else None
+        return cls.of(np.concatenate([box for box in boxes if box])) if any(boxes) else None
 
     @property
     def size(self) -> Floats:
@@ -108,45 +107,9 @@ def wall_triangles(frame: Frame, bounds: Bounds) -> dict[int, Floats]:
         if index not in planes:
             surfaces[index] = posed(wall, frame.time, wall.triangles())
             continue
-        surfaces[index] = _plane(*planes[index], bounds)
+        # Clipped at its pose, since a plane that moves may start far outside the bounds.
+        surfaces[index] = tessellation.plane(*planes[index], bounds)
         for point, normal in solids:
             if abs(normal @ planes[index][1]) < 1 - 1e-9:
-                surfaces[index] = clip(surfaces[index], -normal, float(-normal @ point))
+                surfaces[index] = tessellation.clip(surfaces[index], -normal, float(-normal @ point))
     return surfaces
-
-
-def _plane(point: Floats, normal: Floats, bounds: Bounds) -> Floats:
-    """Clipped at its pose, since a plane that moves may start far outside the bounds."""
-    side = np.cross(normal, np.eye(3)[np.argmin(np.abs(normal))])
-    side *= 2 * bounds.diagonal / np.linalg.norm(side)
-    foot = bounds.centre - (bounds.centre - point) @ normal * normal
-    other = np.cross(normal, side)
-    return clip_to_box(foot + np.array([[2 * side, 2 * other - side, -2 * other - side]]), bounds)
-
-
-def clip_to_box(triangles: Floats, bounds: Bounds) -> Floats:
-    for axis, direction in enumerate(np.eye(3)):
-        triangles = clip(triangles, direction, bounds.high[axis])
-        triangles = clip(triangles, -direction, -bounds.low[axis])
-    return triangles
-
-
-def clip(triangles: Floats, direction: Floats, limit: float) -> Floats:
-    """The parts that lie no further than `limit` along a direction, with their winding kept."""
-    beyond = triangles @ direction - limit
-    count = (beyond > 0).sum(axis=1)
-    pieces = [triangles[count == 0]]
-    for outside, odd_one in ((1, np.argmax), (2, np.argmin)):
-        chosen = np.flatnonzero(count == outside)[:, None]
-        order = (odd_one(beyond[chosen[:, 0]], axis=1)[:, None] + np.arange(3)) % 3
-        a, b, c = triangles[chosen, order].transpose(1, 0, 2)
-        at_a, at_b, at_c = beyond[chosen, order].T[..., None]
-        ab, ac = a + (b - a) * at_a / (at_a - at_b), a + (c - a) * at_a / (at_a - at_c)
-        kept = [(ab, b, c), (ab, c, ac)] if outside == 1 else [(a, ab, ac)]
-        pieces += [np.stack(corners, axis=1) for corners in kept]
-    kept_triangles = np.concatenate(pieces)
-    return np.asarray(kept_triangles[area_normals(kept_triangles).any(axis=1)])
-
-
-def area_normals(triangles: Floats) -> Floats:
-    return np.asarray(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))

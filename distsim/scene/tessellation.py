@@ -1,7 +1,6 @@
 """Triangles that stand for the analytic walls in pictures and exports. Contacts use the exact shapes."""
 
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,41 +31,49 @@ def box(low: Vector, high: Vector, left_out: Sequence[str]) -> Triangles:
         axis, side = divmod(index, 2)
         if face not in left_out:
             at_high = np.roll([(side, 0, 0), (side, 1, 0), (side, 1, 1), (side, 0, 1)], axis, axis=1)
-            faces.append(_fan(np.where(at_high, high, low)[:: 1 if side else -1]))
+            corners = np.where(at_high, high, low)[:: 1 if side else -1]
+            faces.append(corners[[[0, 1, 2], [0, 2, 3]]])
     return np.concatenate(faces)
 
 
-def plane(point: Vector, normal: Vector, bounds: Bounds | None) -> Triangles:
+def plane(point: ArrayLike, normal: ArrayLike, bounds: Bounds | None) -> Triangles:
     """The part of a plane within `bounds`, or within a metre of `point` along each axis."""
     origin = np.array(point)
     low, high = (origin - 1, origin + 1) if bounds is None else np.array(bounds, np.float64)
-    middle, reach = (low + high) / 2, float(np.linalg.norm(high - low))
-    centre = middle - np.dot(middle - origin, normal) * np.array(normal)
-    polygon = centre + reach * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) @ _across(normal)
-    for axis, (sign, limit) in product(range(3), ((-1, low), (1, high))):
-        outside = sign * (polygon[:, axis] - limit[axis])
-        # A plane that lies in a face of the bounds stays, whatever the round-off.
-        polygon = _clip(polygon, np.where(np.abs(outside) < 1e-12 * reach, 0, outside))
-    return _fan(polygon)
+    middle, size = (low + high) / 2, 2 * np.linalg.norm(high - low)
+    foot = middle - np.dot(middle - origin, normal) * np.array(normal)
+    triangle = foot + size * np.array([(0, 2), (-2, -1), (2, -1)]) @ _across(np.asarray(normal))
+    return clip_to_box(triangle[None], (low, high))
 
 
-def _clip(polygon: NDArray[np.float64], outside: NDArray[np.float64]) -> NDArray[np.float64]:
-    kept = []
-    for here in range(len(polygon)):
-        before = here - 1
-        if outside[before] * outside[here] < 0:
-            part = outside[before] / (outside[before] - outside[here])
-            kept.append(polygon[before] + part * (polygon[here] - polygon[before]))
-        if outside[here] <= 0:
-            kept.append(polygon[here])
-    return np.array(kept).reshape(-1, 3)
+def clip_to_box(triangles: Triangles, bounds: Bounds) -> Triangles:
+    for direction, low, high in zip(np.eye(3), *np.asarray(bounds), strict=True):
+        triangles = clip(clip(triangles, direction, high), -direction, -low)
+    return triangles
 
 
-def _fan(polygon: NDArray[np.float64]) -> Triangles:
-    return np.array([polygon[[0, k, k + 1]] for k in range(1, len(polygon) - 1)]).reshape(-1, 3, 3)
+def clip(triangles: Triangles, direction: NDArray[np.float64], limit: float) -> Triangles:
+    """The parts that lie no further than `limit` along a direction, with their winding kept."""
+    beyond = triangles @ direction - limit
+    count = (beyond > 0).sum(axis=1)
+    pieces = [triangles[count == 0]]
+    for outside, odd_one in ((1, np.argmax), (2, np.argmin)):
+        chosen = np.flatnonzero(count == outside)[:, None]
+        order = (odd_one(beyond[chosen[:, 0]], axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = triangles[chosen, order].transpose(1, 0, 2)
+        at_a, at_b, at_c = beyond[chosen, order].T[..., None]
+        ab, ac = a + (b - a) * at_a / (at_a - at_b), a + (c - a) * at_a / (at_a - at_c)
+        kept = [(ab, b, c), (ab, c, ac)] if outside == 1 else [(a, ab, ac)]
+        pieces += [np.stack(corners, axis=1) for corners in kept]
+    kept_triangles = np.concatenate(pieces)
+    return np.asarray(kept_triangles[area_normals(kept_triangles).any(axis=1)])
 
 
-def _across(axis: Vector) -> NDArray[np.float64]:
+def area_normals(triangles: Triangles) -> NDArray[np.float64]:
+    return np.asarray(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))
+
+
+def _across(axis: Vector | NDArray[np.float64]) -> NDArray[np.float64]:
     """Two unit vectors that make a right-handed frame with `axis`."""
     second = np.cross(axis, np.eye(3)[np.argmin(np.abs(axis))])
     second /= np.linalg.norm(second)

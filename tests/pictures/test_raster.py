@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from distsim.analysis.pictures.raster import FAR, DepthBuffer
-from distsim.analysis.surfaces import Bounds, area_normals, clip_to_box
+from distsim.analysis.surfaces import Bounds
+from distsim.scene.tessellation import area_normals, clip_to_box
 
 
 @pytest.mark.parametrize(("count", "radii"), [(30, (1, 90)), (6000, (1, 6))], ids=["large", "mostly hidden"])

@@ -38,12 +38,8 @@ def _labels(bed: Bed) -> dict[str, Any]:
 
 def write_pbed(bed: Bed, path: Path) -> list[str]:
     universes, names = number_types(bed.frame)
-    id_map: dict[str, Any] = {
-        "line": np.arange(1, len(universes) + 1),
-        "id": bed.frame.id,
-        "universe": universes,
-    }
-    id_map |= _labels(bed) | {"type": text_cells(bed.frame.type)}
+    id_map: dict[str, Any] = {"line": np.arange(1, len(universes) + 1), "id": bed.frame.id}
+    id_map |= {"universe": universes, **_labels(bed), "type": text_cells(bed.frame.type)}
     if bed.queued is not None:
         id_map["queued"] = bed.queued.astype(int)
     map_path = path.with_name(f"{path.name}.ids.csv")

@@ -8,21 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.exporting.bed import Bed, Triple, periodic_cell
-from distsim.analysis.exporting.separation import (
-    Confinement,
-    count_escapes,
-    deepest_overlap,
-    separate,
-    shrinkage,
-)
+from distsim.analysis.exporting.separation import Confinement, count_escapes, separate
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Floats, lengths
-from distsim.analysis.obstacles import (
-    Obstacle,
-    obstacle_of,
-    shape_obstacles,
-    wall_obstacles,
-)
+from distsim.analysis.obstacles import Obstacle, obstacle_of, shape_obstacles, wall_obstacles
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.scene import CylinderWall, PlaneWall, Wall
@@ -55,7 +44,7 @@ def without_overlap(bed: Bed, vessel: Triple | None, may_shrink: bool) -> tuple[
         # An STL file has no centres: each corner is rounded on its own.
         radii = written.radius[rows] * bed.metres + (0.0 if bed.precision.has_centres else slack)
         centres = written.position[rows] * bed.metres + bed.origin
-        return moved.take(kept), deepest_overlap(space, centres, radii)
+        return moved.take(kept), space.deepest_overlap(centres, radii)
 
     bodies, before = with_spheres(frame.position, radius)
     if not before:
@@ -91,7 +80,7 @@ def _fit(space: Confinement, position: Floats, radius: Floats) -> tuple[Floats, 
     """Positions and radii. Pebble models have one radius, so all shrink alike unless few are pinched."""
     for left in reversed(range(_ROUNDS)):
         position, _ = separate(space, position, radius, _SMALLEST)
-        lost = shrinkage(space, space.wrap(position), radius)
+        lost = space.shrinkage(space.wrap(position), radius)
         if not 0 < (most := lost.max()) < 1 - _SMALLEST:
             break
         pinched = lost > _FEW * most
@@ -122,7 +111,7 @@ def _trim_fixed(
     rows = np.flatnonzero(frame.fixed)
     alone = replace(space.take(rows), free=np.ones(len(rows), np.bool_))
     lost = np.zeros(len(frame))
-    lost[rows] = shrinkage(alone, frame.position[rows], frame.radius[rows] + slack)
+    lost[rows] = alone.shrinkage(frame.position[rows], frame.radius[rows] + slack)
     kept = lost < _EMBEDDED
     trimmed, notes = kept & (lost > 0), []
     if trimmed.any():
@@ -188,11 +177,9 @@ def _smallest_circle(points: Floats, radius: Floats) -> tuple[Floats, float]:
 
     reach = lengths(points) + radius
     outer, size = reach > 0.8 * reach.max(), reach.max()
-    rim, thickness = points[outer] / size, radius[outer] / size
+    rim, radii = points[outer] / size, radius[outer] / size
     search = {"initial_simplex": 0.02 * np.eye(3, 2), "xatol": 1e-8, "fatol": 1e-8}
-    best = minimize(
-        lambda at: (lengths(rim - at) + thickness).max(), [0, 0], (), "Nelder-Mead", options=search
-    )
+    best = minimize(lambda at: (lengths(rim - at) + radii).max(), [0, 0], (), "Nelder-Mead", options=search)
     centres = [np.zeros(2), size * best.x]
     widths = [float((lengths(points - centre) + radius).max()) for centre in centres]
     return centres[np.argmin(widths)], min(widths)

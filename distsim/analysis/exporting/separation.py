@@ -30,13 +30,13 @@ _MAX_MOVE = 0.4  # the longest move in a pass, and between searches: together to
 _ITERATIONS = 25  # in a pass, between two updates of the contacts' directions
 _MOST_PASSES = 2000
 _STALLED = 2e-3  # of the squared overlaps, removed in a pass
-_SPARE = 0.02  # of the shrinking, by which it may exceed the least
+_EXTRA_SHRINKAGE = 0.02  # of the shrinking, by which it may exceed the least
 # A force crosses one sphere in an iteration, so later passes add a coarse correction that lifts whole levels.
 _WORK_BEFORE_COARSE = 300_000  # passes times spheres: a shallow bed is done by then
 _PASSES_BEFORE_COARSE = (2, 12)  # at least, and at most
 _LEVELS = 24
 _COARSE_WEIGHT = 0.01  # More takes fewer passes, and leaves the bed looser than it need be.
-# After this much work, _STALLED, _SPARE and _COARSE_WEIGHT double every other pass, to end a large bed soon.
+# After this much work, the two tolerances and that weight double every other pass, to end a large bed soon.
 _WORK_LIMIT = 2_000_000  # passes times spheres
 _MIN_PASS_LIMIT = 8
 _SAMPLES_IN_A_RADIUS = 10  # along a sphere's move
@@ -64,18 +64,26 @@ class Confinement:
         periods = np.floor((position - self.corner) / np.where(self.period > 0, self.period, np.inf))
         return np.asarray(position - periods * self.period)
 
+    def deepest_overlap(self, position: Floats, radius: Floats) -> float:
+        return float(_Contacts(self, position, radius).measure(position)[0].max(initial=0))
+
+    def shrinkage(self, position: Floats, radius: Floats) -> Floats:
+        """The fraction of its radius that each free sphere must lose, if all stay where they are."""
+        contacts, fractions = _Contacts(self, position, radius), np.zeros(len(radius) + 1)
+        needed = contacts.measure(position)[0] / contacts.span
+        for side in (contacts.first, contacts.second):
+            np.maximum.at(fractions, side, needed)
+        return np.asarray(fractions[:-1] * self.free)
+
 
 class _Contacts:
-    """What the free spheres are within `skin` radii of. A wall stands second, as the sphere past the last."""
+    """Those of the free spheres, within `skin` radii. For a wall, `second` is the number of spheres."""
 
     def __init__(self, space: Confinement, position: Floats, radius: Floats, skin: float = 0.0) -> None:
         self._free, reach = np.append(space.free, False), radius * (1 + skin)
         pairs = near_pairs(position, reach, space.period)
         self._pairs = pairs.take(np.flatnonzero(space.free[pairs.first] | space.free[pairs.second]))
-        self._walls = []
-        for obstacle in space.obstacles:
-            bodies, parts = obstacle.near(position, reach * space.free)
-            self._walls.append((obstacle.surface, bodies, parts))
+        self._walls = [(each.surface, *each.near(position, reach * space.free)) for each in space.obstacles]
         self.first = np.concatenate([self._pairs.first, *(bodies for _, bodies, _ in self._walls)])
         self.second = np.full(len(self.first), len(radius))
         self.second[: len(self._pairs.second)] = self._pairs.second
@@ -109,19 +117,6 @@ class _Contacts:
         return csr_matrix((values.ravel(), columns.ravel(), starts), shape=(len(ends), 3 * count))
 
 
-def deepest_overlap(space: Confinement, position: Floats, radius: Floats) -> float:
-    return float(_Contacts(space, position, radius).measure(position)[0].max(initial=0))
-
-
-def shrinkage(space: Confinement, position: Floats, radius: Floats) -> Floats:
-    """The fraction of its radius that each free sphere must lose, if all stay where they are."""
-    contacts, fractions = _Contacts(space, position, radius), np.zeros(len(radius) + 1)
-    needed = contacts.measure(position)[0] / contacts.span
-    for side in (contacts.first, contacts.second):
-        np.maximum.at(fractions, side, needed)
-    return np.asarray(fractions[:-1] * space.free)
-
-
 def separate(
     space: Confinement, start: Floats, radius: Floats, smallest: float = 1.0, limit_work: bool = True
 ) -> tuple[Floats, bool]:
@@ -131,7 +126,7 @@ def separate(
     """
     from scipy.spatial import cKDTree
 
-    order = cKDTree(start, balanced_tree=False).indices  # Neighbours are then near in beta too.
+    order = cKDTree(start, balanced_tree=False).indices  # Neighbours are then near in memory too.
     pass_limit = max(_WORK_LIMIT / len(start), _MIN_PASS_LIMIT) if limit_work else np.inf
     position, is_apart = _relax(space.take(order), start[order], radius[order], smallest, pass_limit)
     return position[np.argsort(order)], is_apart
@@ -152,7 +147,7 @@ def _relax(
         overlap = np.maximum(depth, 0)
         energy = _dot(overlap, overlap)
         easing = 2 ** float(np.clip((descent.passes - pass_limit) / 2, 0, 7))
-        enough = 1.0 if size > 1 else size - min(easing * _SPARE, 0.25) * (1 - size) - 1e-12
+        enough = 1.0 if size > 1 else size - min(easing * _EXTRA_SHRINKAGE, 0.25) * (1 - size) - 1e-12
         is_apart, stalled = fit >= enough, energy > (1 - easing * _STALLED) * previous
         drifted = float((lengths(drift) / radius).max())
         if drifted > (_SKIN - _MARGIN if is_apart or stalled else _MAX_MOVE):
@@ -225,10 +220,9 @@ class _Descent:
             return lambda force: force
         levels = self._level_moves
         opened = (opening[depth > 0] @ levels).astype(np.float64)
-        # The added weight holds a level that touches nothing.
-        stiffness = (opened.T @ opened).toarray() + 1e-5 * (len(self._max_move) / 3 / _LEVELS) * np.eye(
-            _LEVELS
-        )
+        # The added stiffness holds a level that touches nothing.
+        added = 1e-5 * (len(self._max_move) / 3 / _LEVELS)
+        stiffness = (opened.T @ opened).toarray() + added * np.eye(_LEVELS)
         compliance = easing * _COARSE_WEIGHT * np.linalg.inv(stiffness)
         return lambda force: force + levels @ (compliance @ (levels.T @ force)).astype(np.float32)
 
@@ -258,8 +252,7 @@ def count_escapes(space: Confinement, start: Floats, end: Floats, radius: Floats
     """How many spheres were squeezed through a thin wall. To end clear of it, one must move by its radius."""
     moves, escaped = lengths(end - start), np.zeros(len(radius), np.bool_)
     for obstacle in space.obstacles:
-        far = np.flatnonzero((moves > radius) & obstacle.stops)
-        bodies = far[np.unique(obstacle.surface.near(start[far], moves[far])[0])]
+        bodies = np.unique(obstacle.near(start, moves * (moves > radius))[0])
         if not len(bodies):
             continue
         path, reach = (end - start)[bodies], radius[bodies] / _SAMPLES_IN_A_RADIUS

@@ -19,8 +19,8 @@ from distsim.analysis.exporting.overlap_removal import vessel_obstacles
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Floats, Pairs, lengths, near_pairs
 from distsim.analysis.obstacles import Obstacle, shape_obstacles, wall_obstacles
-from distsim.analysis.surfaces import area_normals
 from distsim.errors import InputError
+from distsim.scene.tessellation import area_normals
 from distsim.shapes.parts import Part, cylinder
 
 PRECISION = Precision(error=2.0**-24, has_centres=False)

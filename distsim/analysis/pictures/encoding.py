@@ -20,9 +20,9 @@ from distsim.errors import DistsimError, InputError
 Picture = NDArray[np.uint8]
 
 
-def write_png(picture: Picture, path: Path) -> None:
+def write_png(pictures: Iterator[Picture], path: Path, rate: float) -> None:
     with replacing(path) as unfinished:
-        Image.fromarray(picture).save(unfinished, format="png")
+        Image.fromarray(next(pictures)).save(unfinished, format="png")
 
 
 def write_gif(pictures: Iterator[Picture], path: Path, rate: float) -> None:

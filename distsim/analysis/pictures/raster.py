@@ -11,7 +11,7 @@ from scipy.ndimage import minimum_filter
 
 from distsim.analysis.convex import PartCopies, crossing
 from distsim.analysis.neighbours import Floats, Indices
-from distsim.analysis.surfaces import area_normals
+from distsim.scene.tessellation import area_normals
 
 Singles = NDArray[np.float32]
 

@@ -19,7 +19,7 @@ from distsim.analysis.pictures.view import Style, View
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
-_FILMS = {".gif": encoding.write_gif, ".mp4": encoding.write_mp4}
+_WRITERS = {".png": encoding.write_png, ".gif": encoding.write_gif, ".mp4": encoding.write_mp4}
 _RATE = 10.0
 _PICTURE_SIZE, _FILM_SIZE = 1000, 640
 
@@ -66,20 +66,18 @@ def render(
     pictures = work.map(lambda index: page.draw(frames[index]), range(len(frames)), "frames")
     if work.comm is not None and work.comm.rank:
         deque(pictures, maxlen=0)  # Draws this rank's share.
-    elif film:
-        _FILMS[path.suffix.lower()](pictures, path, fps or _RATE)
     else:
-        encoding.write_png(next(pictures), path)
+        _WRITERS[path.suffix.lower()](pictures, path, fps or _RATE)
 
 
 def is_film(path: Path) -> bool:
     """Also refuses a format that cannot be written."""
     suffix = path.suffix.lower()
-    if suffix != ".png" and suffix not in _FILMS:
-        raise InputError(f"{path}: the extension names no known format. Use .png, {', '.join(_FILMS)}.")
+    if suffix not in _WRITERS:
+        raise InputError(f"{path}: the extension names no known format. Use {', '.join(_WRITERS)}.")
     if suffix == ".mp4":
         encoding.find_ffmpeg(path)
-    return suffix in _FILMS
+    return suffix != ".png"
 
 
 def _colour_scale(

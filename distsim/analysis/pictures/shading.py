@@ -6,7 +6,6 @@ different directions, so their mean smooths the light as well as the edges.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +16,8 @@ from distsim.analysis.convex import PartCopies
 from distsim.analysis.neighbours import Floats, Indices, directions
 from distsim.analysis.pictures.camera import Camera
 from distsim.analysis.pictures.raster import FAR, SMALLEST_RADIUS, DepthBuffer, Singles
-from distsim.analysis.surfaces import Bounds, area_normals
+from distsim.analysis.surfaces import Bounds
+from distsim.scene.tessellation import area_normals
 
 _GAMMA = 2.2
 _LAMP = np.array([-0.28, -0.576, 0.768])  # a unit vector in camera axes: above, and a little to the left
@@ -38,7 +38,7 @@ class Contents:
 
     position: Floats  # of the spheres
     radius: Floats
-    parts: Sequence[PartCopies]  # of the other bodies
+    parts: list[PartCopies]  # of the other bodies
     colour: Floats  # (n, 3), from 0 to 1: of the spheres, then of the other bodies
     solid: Floats  # triangles
     glass: Floats
@@ -73,10 +73,8 @@ def shade(contents: Contents, camera: Camera, bounds: Bounds) -> NDArray[np.uint
     typical = float(np.median(sizes)) if count else 1.0
     shadows, facing = _Shadows(contents, fine, bounds, typical), _facing(solid)
     # For spheres and triangles, normal = offset + point * curvature.
-    curvature, offset = (
-        np.zeros(count + len(solid), np.float32),
-        np.zeros((3, count + len(solid)), np.float32),
-    )
+    curvature = np.zeros(count + len(solid), np.float32)
+    offset = np.zeros((3, len(curvature)), np.float32)
     curvature[: len(radius)], offset[:, : len(radius)] = 1 / radius, -centre.T / radius
     offset[:, count:] = facing.T
     colour = np.concatenate([contents.colour[body], np.broadcast_to(_WALL, (len(solid), 3))])
@@ -109,9 +107,7 @@ def shade(contents: Contents, camera: Camera, bounds: Bounds) -> NDArray[np.uint
     return np.ascontiguousarray(np.transpose(encoded, (1, 2, 0)), np.uint8)
 
 
-def _set_part_normals(
-    samples: _Samples, owner: Indices, parts: Sequence[PartCopies], firsts: Indices
-) -> None:
+def _set_part_normals(samples: _Samples, owner: Indices, parts: list[PartCopies], firsts: Indices) -> None:
     order = np.argsort(owner)
     groups = np.split(order, np.searchsorted(owner[order], firsts))[1:-1]
     for copies, first, own in zip(parts, firsts, groups, strict=False):
@@ -160,9 +156,8 @@ def _ambient_openness(samples: _Samples, nearness: Singles, radius: float) -> Si
         square = rise * rise + np.float32(4 * (right**2 + down**2))
         height = _dot(np.array([2 * right, 2 * down, 0]), samples.normal) + rise * samples.normal[2]
         # A surface far in front hides the point from the camera, but not from the sky.
-        blocked += np.maximum(height / np.sqrt(square) - 0.05, 0) / (
-            1 + square / np.float32((6 * reach) ** 2)
-        )
+        falloff = 1 + square / np.float32((6 * reach) ** 2)
+        blocked += np.maximum(height / np.sqrt(square) - 0.05, 0) / falloff
     return np.asarray(np.clip(1 - 1.7 / _OCCLUSION_TAPS * blocked, 0.06, 1), np.float32)
 
 

@@ -15,9 +15,10 @@ from distsim.analysis.neighbours import Floats
 from distsim.analysis.pictures.camera import Camera
 from distsim.analysis.pictures.fields import ColourScale
 from distsim.analysis.pictures.shading import Contents, shade
-from distsim.analysis.surfaces import FEW_BODIES, Bounds, area_normals, clip, clip_to_box
+from distsim.analysis.surfaces import FEW_BODIES, Bounds
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
+from distsim.scene.tessellation import area_normals, clip, clip_to_box
 
 CUTS = ("quarter", "half", "none")
 WALL_STYLES = ("glass", "solid", "none")

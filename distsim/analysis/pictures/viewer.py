@@ -18,8 +18,9 @@ from distsim.analysis.pictures.view import (
     up_direction,
     upright_axes,
 )
-from distsim.analysis.surfaces import body_bounds, clip_to_box, wall_bounds, wall_triangles
+from distsim.analysis.surfaces import body_bounds, wall_bounds, wall_triangles
 from distsim.analysis.vertical import vertical_of
+from distsim.scene.tessellation import clip_to_box
 
 MOST_BODIES = 1_500_000
 
