@@ -8,26 +8,28 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.scene.geometry.triangles import connected, welded
+
+_WELD = 2.0**-20  # Of the mesh's size: corners this close are one.
 _CREASE = math.cos(math.radians(20))
 _FAR = 1e15  # m: where the boxes of unused leaves are. Its square is still a float32.
 
 
 @dataclass(frozen=True)
-class Mesh:
+class WallMesh:
     triangles: NDArray[np.float64]  # (n, 12): corners, then the unit normal, in the order of the leaves
     patches: NDArray[np.int32]  # (n,)
     nodes: NDArray[np.float32]  # (nodes, 6 bounds, 8 boxes); see wall_search.h
     first_leaf: int  # The number that triangle 0 has in the heap of nodes.
 
     @staticmethod
-    def of(corners: NDArray[np.float64]) -> Mesh:
+    def of(corners: NDArray[np.float64]) -> WallMesh:
         corners = corners[_tree_order(corners.mean(axis=1))]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         normals /= np.sqrt((normals**2).sum(axis=1, keepdims=True))
         triangles = np.hstack([corners.reshape(-1, 9), normals])
-        return Mesh(
-            triangles, _patches(corners, normals), _nodes(corners), (8 ** _levels(len(corners)) - 1) // 7
-        )
+        first_leaf = (8 ** _levels(len(corners)) - 1) // 7
+        return WallMesh(triangles, _patches(corners, normals), _nodes(corners), first_leaf)
 
 
 def _levels(triangles: int) -> int:
@@ -67,24 +69,11 @@ def _nodes(corners: NDArray[np.float64]) -> NDArray[np.float32]:
 
 def _patches(corners: NDArray[np.float64], normals: NDArray[np.float64]) -> NDArray[np.int32]:
     """Triangles that share an edge without a crease are in one patch, whichever way they are wound."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    start = _vertex_numbers(corners.reshape(-1, 3)).reshape(-1, 3)
+    _, start = welded(corners, _WELD)
     end = np.roll(start, 1, axis=1)
     edges = (np.minimum(start, end) << 32 | np.maximum(start, end)).ravel()
     order = edges.argsort(kind="stable")
     shared = np.flatnonzero(np.diff(edges[order]) == 0)
     one, other = order[shared] // 3, order[shared + 1] // 3
     smooth = np.abs((normals[one] * normals[other]).sum(axis=1)) > _CREASE
-    links = coo_array((np.ones(smooth.sum()), (one[smooth], other[smooth])), shape=(len(corners),) * 2)
-    return np.asarray(connected_components(links, directed=False)[1], np.int32)
-
-
-def _vertex_numbers(points: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Equal for points that agree to a millionth of the mesh's size."""
-    low = points.min(axis=0)
-    cells = np.rint((points - low) * (2**20 / (points - low).max())).astype(np.int64)
-    return np.unique(cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2], return_inverse=True)[1].astype(
-        np.int64
-    )
+    return connected(one[smooth], other[smooth], len(corners)).astype(np.int32)

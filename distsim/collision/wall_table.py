@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.collision.envelopes import Envelopes
-from distsim.collision.meshes import Mesh
+from distsim.collision.meshes import WallMesh
 from distsim.scene import Scene
 from distsim.scene.values import ALWAYS
 from distsim.scene.walls import Wall
@@ -28,23 +28,18 @@ _ROUND_OFF = 1e-9
 class WallTable:
     def __init__(self, scene: Scene, diameter: float) -> None:
         self.rows = np.zeros((len(scene.walls), _WORDS))
-        self.meshes: list[Mesh] = []
+        self.meshes: list[WallMesh] = []
         self._timed: list[_TimedWall] = []
         surfaces = 0
         for row, wall in zip(self.rows, scene.walls, strict=True):
             row[_MATERIAL], row[_FIRST_SURFACE] = scene.material_names.index(wall.material), surfaces
             extent = self._write_shape(row, wall) or _PLANE_EXTENT * diameter
-            surfaces += (
-                _SHARED_PROXIES + _PATCH_PROXIES * (int(self.meshes[-1].patches.max()) + 1)
-                if row[_KIND] == _MESH
-                else 2
-            )
-            row[_ACTIVE], row[_PIVOT], row[_SPIN], row[_BELT] = (
-                1,
-                wall.pivot,
-                wall.angular_velocity,
-                wall.belt,
-            )
+            if row[_KIND] == _MESH:
+                surfaces += _SHARED_PROXIES + _PATCH_PROXIES * (int(self.meshes[-1].patches.max()) + 1)
+            else:
+                surfaces += 2  # The near side and the far side.
+            row[_ACTIVE], row[_PIVOT] = 1, wall.pivot
+            row[_SPIN], row[_BELT] = wall.angular_velocity, wall.belt
             timed = _TimedWall(wall, row, extent)
             if timed.changes:
                 self._timed.append(timed)
@@ -72,7 +67,7 @@ class WallTable:
             return 0.0
         if wall.shape == "box" or wall.shape == "mesh":
             corners = wall.triangles() - pivot
-            mesh = Mesh.of(corners)
+            mesh = WallMesh.of(corners)
             before = sum(len(m.nodes) for m in self.meshes), sum(len(m.triangles) for m in self.meshes)
             row[_KIND], row[_TREE] = _MESH, (*before, mesh.first_leaf)
             self.meshes.append(mesh)
@@ -93,12 +88,12 @@ class _TimedWall:
     def __init__(self, wall: Wall, row: NDArray[np.float64], extent: float) -> None:
         self._wall, self._row = wall, row
         self._turns = any(wall.angular_velocity) and not _spins_in_place(row)
-        shake = wall.oscillation
-        self._shifts = any(wall.velocity) or shake is not None
-        self._speed = self._effective(wall.velocity)  # The most, of the pivot.
-        if shake:
-            self._speed += 2 * math.pi * shake.frequency * self._effective(shake.amplitude)
-        self._fastest = self._speed + self._turns * math.hypot(*wall.angular_velocity) * extent
+        oscillation = wall.oscillation
+        self._shifts = any(wall.velocity) or oscillation is not None
+        self._speed = self._approach_speed(wall.velocity)  # The pivot's top speed.
+        if oscillation:
+            self._speed += 2 * math.pi * oscillation.frequency * self._approach_speed(oscillation.amplitude)
+        self._surface_speed = self._speed + self._turns * math.hypot(*wall.angular_velocity) * extent
         self.changes = self._turns or self._shifts or wall.active != ALWAYS or wall.moving != ALWAYS
         self._was_active, self._until = True, math.inf
 
@@ -118,12 +113,12 @@ class _TimedWall:
         """A moving wall is looked for as far ahead as it takes to cross the skin, or for one step."""
         (start, end), time = self._wall.moving, envelopes.time
         self._was_active = bool(self._row[_ACTIVE])
-        if not (self._fastest and self._was_active and time < end):
+        if not (self._surface_speed and self._was_active and time < end):
             span, self._until = 0.0, math.inf
         elif time + envelopes.step <= start:
             span, self._until = 0.0, start
         else:
-            span = min(max(envelopes.step, envelopes.skin / self._fastest), 1e6 * envelopes.step)
+            span = min(max(envelopes.step, envelopes.skin / self._surface_speed), 1e6 * envelopes.step)
             self._until = time + span
         self._row[_DRIFT] = self._speed * span
         self._row[_SWING] = [self._turns * span * w for w in self._wall.angular_velocity]
@@ -132,7 +127,7 @@ class _TimedWall:
         switched = self._wall.is_active(time + step / 2) != self._was_active
         return switched or time + step * (1 - _ROUND_OFF) > self._until
 
-    def _effective(self, motion: tuple[float, float, float]) -> float:
+    def _approach_speed(self, motion: tuple[float, float, float]) -> float:
         """A plane that slides within itself comes no nearer to anything."""
         if self._row[_KIND] == _HALF_SPACE and not self._turns:
             return abs(float((self._row[_AXIS] * motion).sum()))

@@ -47,12 +47,11 @@ class Plan:
         self._ends = [[self._indices.get(name, GROUND) for name in joint.bodies] for joint in scene.joints]
         groups = list(self._groups())
         packs = self._packs(groups)
-        if not vectors or _PACK_COST * sum(len(pack[0].bodies) for pack in packs) > sum(
-            len(group.bodies) for group in groups
-        ):
-            self.pack, packs = 1, [[group] for group in groups]
-        else:
+        links_packed = sum(len(pack[0].bodies) for pack in packs)
+        if vectors and _PACK_COST * links_packed <= sum(len(group.bodies) for group in groups):
             self.pack = _PACK
+        else:
+            self.pack, packs = 1, [[group] for group in groups]
         # The row and the lane of each of the scene's joints and forces.
         self.joint_places = np.zeros((len(scene.joints), 2), np.int64)
         self.force_places = np.zeros((len(scene.forces), 2), np.int64)
@@ -72,11 +71,11 @@ class Plan:
         for group in groups:
             link = {body: k for k, body in enumerate([GROUND, *group.bodies])}
             joints = (
-                (*self._joint_words(index, link), *map(tuple, _roles(self._scene.joints[index])))
+                (*self._joint_words(index, link), *map(tuple, _row_roles(self._scene.joints[index])))
                 for index in group.joints
             )
-            pushed = tuple(link[self._indices[self._scene.forces[index].body]] for index in group.forces)
-            alike[tuple(joints), pushed].append(group)
+            loaded = tuple(link[self._indices[self._scene.forces[index].body]] for index in group.forces)
+            alike[tuple(joints), loaded].append(group)
         return [same[k : k + _PACK] for same in alike.values() for k in range(0, len(same), _PACK)]
 
     def _groups(self) -> Iterator[_Group]:
@@ -91,13 +90,13 @@ class Plan:
         for start in sorted(joints_of.keys() | forces_of.keys()):
             if start in seen:
                 continue
-            # Walking in from the far end keeps coupled rows together, and so the matrix narrow.
-            bodies = self._walk(self._walk(start, joints_of)[-1], joints_of)
+            # Searching from the far end keeps coupled rows together, and so the matrix narrow.
+            bodies = self._breadth_first(self._breadth_first(start, joints_of)[-1], joints_of)
             seen.update(bodies)
             joints = list(dict.fromkeys(index for body in bodies for index in joints_of[body]))
             yield _Group(bodies, joints, [index for body in bodies for index in forces_of[body]])
 
-    def _walk(self, start: int, joints_of: dict[int, list[int]]) -> list[int]:
+    def _breadth_first(self, start: int, joints_of: dict[int, list[int]]) -> list[int]:
         bodies, seen = [start], {start, GROUND}
         for body in bodies:
             for other in (end for index in joints_of[body] for end in self._ends[index]):
@@ -124,7 +123,7 @@ class Plan:
         for index in group.joints:
             *head, mode = self._joint_words(index, link)
             rigid, *driven = (row_of.get((index, role), -1) for role in range(4))
-            tables["joints"].append([*head, rigid, len(_roles(scene.joints[index])[0]), *driven, mode])
+            tables["joints"].append([*head, rigid, len(_row_roles(scene.joints[index])[0]), *driven, mode])
         ends = [len(tables[name]) for name in ("links", "joints", "forces")]
         tables["spans"].append([*np.column_stack([firsts, ends]).ravel(), *runs, len(pack)])
 
@@ -146,7 +145,7 @@ class Plan:
         runs = [len(rows)]
         for run in range(3):
             for index in group.joints:
-                for role in _roles(self._scene.joints[index])[run]:
+                for role in _row_roles(self._scene.joints[index])[run]:
                     row, ends = len(rows), self._ends[index]
                     row_of.setdefault((index, role), row)
                     column = min(first_use.setdefault(body, row) for body in ends if body != GROUND)
@@ -172,7 +171,7 @@ class Plan:
         return words
 
 
-def _roles(joint: Joint) -> tuple[list[int], list[int], list[int]]:
+def _row_roles(joint: Joint) -> tuple[list[int], list[int], list[int]]:
     """A joint's rigid, other linear, and bounded rows. A distance joint is a rod unless it is driven."""
     rigid = [_RIGID] * _RIGID_ROWS.get(joint.type, 0 if joint.driven else 1)
     linear, bounded = [_SPRING] if joint.spring else [], [_LIMIT] if joint.limits else []

@@ -112,7 +112,7 @@ class Mesh:
     @cached_property
     def capped(self) -> TriangleTree:
         """With a cap over each opening."""
-        return TriangleTree.of(np.concatenate([self._triangles, _caps(*_welded(self._triangles))[0]]))
+        return TriangleTree.of(np.concatenate([self._triangles, _caps(*welded(self._triangles))[0]]))
 
     @cached_property
     def is_thick(self) -> bool:
@@ -125,8 +125,8 @@ class Mesh:
     def closed_surfaces(self) -> list[TriangleTree]:
         """The connected pieces that have no opening wider than a crack."""
         triangles = self._triangles
-        vertices, faces = _welded(triangles)
-        piece_of_vertex = _connected(faces[:, :2].ravel(), faces[:, 1:].ravel(), len(vertices))
+        vertices, faces = welded(triangles)
+        piece_of_vertex = connected(faces[:, :2].ravel(), faces[:, 1:].ravel(), len(vertices))
         caps, rim_vertex = _caps(vertices, faces)
         piece, piece_of_cap = piece_of_vertex[faces[:, 0]], piece_of_vertex[rim_vertex]
         area, gaps = np.bincount(piece, _areas(triangles)), _areas(caps)
@@ -163,22 +163,22 @@ def _caps(vertices: Floats, faces: Ints) -> tuple[Floats, Ints]:
     start, end, count = faces.ravel(), np.roll(faces, 1, axis=1).ravel(), len(vertices)
     edges, uses = np.unique(np.minimum(start, end) * count + np.maximum(start, end), return_counts=True)
     start, end = np.divmod(edges[uses % 2 == 1], count)
-    loop = _connected(start, end, count)[start]
+    loop = connected(start, end, count)[start]
     tail, head = vertices[start], vertices[end]
     middle = np.stack([np.bincount(loop, along)[loop] for along in (tail + head).T], axis=1)
     return np.stack([tail, head, middle / (2 * np.bincount(loop)[loop])[:, None]], axis=1), start
 
 
-def _welded(triangles: Floats) -> tuple[Floats, Ints]:
+def welded(triangles: Floats, tolerance: float = _WELD) -> tuple[Floats, Ints]:
     """The distinct vertices, and the three of each triangle."""
     corners = triangles.reshape(-1, 3)
-    cell = _WELD * np.ptp(corners, axis=0).max()
+    cell = tolerance * np.ptp(corners, axis=0).max()
     x, y, z = np.rint((corners - corners.min(axis=0)) / cell).astype(np.int64).T
     _, first, vertex = np.unique(x << 42 | y << 21 | z, return_index=True, return_inverse=True)
     return corners[first], vertex.reshape(-1, 3)
 
 
-def _connected(start: Ints, end: Ints, count: int) -> Ints:
+def connected(start: Ints, end: Ints, count: int) -> Ints:
     """A label for each of `count` vertices, the same for those that the edges join."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
