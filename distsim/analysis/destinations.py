@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from distsim.errors import InputError
-from distsim.files.disk import aside, discard
+from distsim.files.disk import discard, unfinished_path
+from distsim.files.folder import RunFolder
 from distsim.scene.particle_files.snapshots import find_snapshots, run_folders_in
 
 
 def check_destination(path: Path, source: Path | None = None) -> None:
     """Refuse a file that cannot or must not be written, before any long work."""
-    from distsim.files.folder import RunFolder  # It needs h5py, which is slow to import.
-
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Name a file.")
     if not path.parent.is_dir():
@@ -83,12 +82,12 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a name to write to, which becomes `path` once it is complete."""
     check_destination(path)
     try:
-        yield aside(path)
-        aside(path).replace(path)
+        yield unfinished_path(path)
+        unfinished_path(path).replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}. Choose another place.") from None
     finally:
-        discard(aside(path))
+        discard(unfinished_path(path))
 
 
 @contextmanager

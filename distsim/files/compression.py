@@ -29,7 +29,7 @@ def compress(rows: NDArray[Any], counts: Sequence[int], world: World) -> Chunks:
     return [(first + head + k, _deflate(rows[k : k + length], length)) for k in range(0, len(rows), length)]
 
 
-def arriving(chunks: Mapping[str, Chunks], world: World) -> Iterator[tuple[str, Chunks]]:
+def collect(chunks: Mapping[str, Chunks], world: World) -> Iterator[tuple[str, Chunks]]:
     """On rank 0, every rank's chunks, a column at a time. All ranks must run it to its end."""
     if world.rank == 0:
         yield from chunks.items()

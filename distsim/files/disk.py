@@ -10,12 +10,12 @@ from pathlib import Path
 
 from distsim.errors import DistsimError
 
-ASIDE_SUFFIX = ".part"
+UNFINISHED_SUFFIX = ".part"
 
 
-def aside(path: Path) -> Path:
+def unfinished_path(path: Path) -> Path:
     """The name that `path` has while it is being written."""
-    return path.with_name(path.name + ASIDE_SUFFIX)
+    return path.with_name(path.name + UNFINISHED_SUFFIX)
 
 
 @contextmanager
@@ -55,8 +55,8 @@ def synchronise(*paths: Path) -> None:
 def replace_text(path: Path, text: str) -> None:
     try:
         with writing(path):
-            aside(path).write_text(text, encoding="utf-8")
-            aside(path).replace(path)
+            unfinished_path(path).write_text(text, encoding="utf-8")
+            unfinished_path(path).replace(path)
     except DistsimError:
-        discard(aside(path))
+        discard(unfinished_path(path))
         raise

@@ -9,24 +9,27 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from distsim.errors import InputError
-from distsim.files.disk import ASIDE_SUFFIX, aside, writing
+from distsim.files.disk import UNFINISHED_SUFFIX, unfinished_path, writing
 from distsim.files.lock import LOCK_NAME, FolderLock
 from distsim.files.logs import STEP_COLUMNS
-from distsim.files.snapshot import snapshot_name
+from distsim.scene import Scene
+from distsim.scene.inputs import input_files
 
-if TYPE_CHECKING:
-    from distsim.scene import Scene
-
-_SNAPSHOT_NAME = re.compile(rf"(\d{{6,}})\.vtkhdf({re.escape(ASIDE_SUFFIX)})?")
+_SNAPSHOT_NAME = re.compile(rf"(\d{{6,}})\.vtkhdf({re.escape(UNFINISHED_SUFFIX)})?")
 _MESH_NAME = re.compile(r"\d+\.(npy|partial)")
 _LOG_HEADER = ",".join(STEP_COLUMNS).encode() + b"\n"
 
 
+def snapshot_name(number: int) -> str:
+    """Within a run folder."""
+    return f"snapshots/{number:06d}.vtkhdf"
+
+
 class RunFolder:
-    """Nothing here is collective: one rank looks after the folder."""
+    """Nothing here is collective: only rank 0 calls it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name = os.fspath(path)
@@ -52,7 +55,7 @@ class RunFolder:
 
     def owns(self, path: Path) -> bool:
         """Whether a run is here, and has written that file or would take it for its own."""
-        name = path.name.lower().removesuffix(ASIDE_SUFFIX)  # Some file systems ignore case.
+        name = path.name.lower().removesuffix(UNFINISHED_SUFFIX)  # Some file systems ignore case.
         if re.fullmatch(r"[0-9]+\.vtkhdf", name):  # Any folder of these can be opened as a run.
             return path.parent in (self.snapshots, self.path)
         is_mesh = path.parent == self.meshes and _MESH_NAME.fullmatch(name)
@@ -65,8 +68,6 @@ class RunFolder:
 
     def check_inputs(self, scene: Scene) -> None:
         """Refuse a scene that reads a file which a run here would replace."""
-        from distsim.scene.inputs import input_files
-
         inputs = {_identity(path): key for key, path in input_files(scene)}
         names = {name for *_, name in inputs}  # So as not to look up each of a long run's snapshots.
         with self._usable():
@@ -113,7 +114,7 @@ class RunFolder:
     def rewind(self, snapshots: int) -> None:
         """Remove the summary, unfinished files, and all but the first `snapshots` snapshots."""
         with writing(self.path):
-            for path in (self.summary, *map(aside, (self.summary, self.series, self.checkpoint))):
+            for path in (self.summary, *map(unfinished_path, (self.summary, self.series, self.checkpoint))):
                 path.unlink(missing_ok=True)
             self.snapshots.mkdir(exist_ok=True)
             for path in sorted(self.snapshots.iterdir(), reverse=True):
@@ -131,7 +132,7 @@ class RunFolder:
             self._lock = None
 
     def stamp(self) -> tuple[int, ...]:
-        """Something that changes when a run writes here."""
+        """A size and a time that change when a run writes here."""
         with suppress(OSError):
             return self.log.stat().st_size, self.checkpoint.stat().st_mtime_ns
         return ()
@@ -184,10 +185,10 @@ class RunFolder:
         return not started and self.log.stat().st_size <= len(_LOG_HEADER)
 
     def _run_files(self) -> list[Path]:
-        """In the order of removal: the checkpoint goes before anything that it vouches for."""
+        """In the order of removal: the checkpoint goes before the files that a resume would need."""
         whole = (self.checkpoint, self.summary, self.series)
         return [
-            *filter(os.path.lexists, (*whole, *map(aside, whole))),
+            *filter(os.path.lexists, (*whole, *map(unfinished_path, whole))),
             *(path for path in self.snapshots.glob("*") if _SNAPSHOT_NAME.fullmatch(path.name)),
             *(path for path in self.meshes.glob("*") if _MESH_NAME.fullmatch(path.name)),
             *filter(os.path.lexists, (self.events, self.joints, self.walls, self.log)),
@@ -195,7 +196,7 @@ class RunFolder:
 
 
 def _identity(path: Path) -> tuple[int, int, str]:
-    """The same through any symbolic link or mount, but not for a hard link, which outlives its twin."""
+    """The same through any symbolic link or mount, but not for a hard link, which a replacement spares."""
     real = path.resolve()
     folder = real.parent.stat()
     return folder.st_dev, folder.st_ino, real.name

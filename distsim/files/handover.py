@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from distsim.errors import InputError
 from distsim.fields import BodyTable, Columns
-from distsim.files.checkpoint import Tables, read_tables, read_values
+from distsim.files.checkpoint import read_tables, read_values
 from distsim.ranks.world import World
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.file_keys import FileKeys
@@ -31,14 +32,15 @@ class Loads:
 
 
 def read_queues(snapshot: Snapshot) -> dict[str, BodyTable] | None:
-    """The bodies that wait to return, by the name of their inlet. None if there may be some that are lost."""
+    """The bodies that wait to return, by the name of their inlet. None if the files cannot tell."""
     scene = snapshot.scene
     if (queues := snapshot.queues()) or snapshot.states_next_id or not scene.inlets:
         return queues
     # A snapshot of version 0.1.0 lists none, but the last one's are in the checkpoint.
-    if not (values := _checkpoint_values(snapshot.path)) or not _same_moment(snapshot, values):
+    if not _saved_state(snapshot):
         return None if any(outlet.return_to for outlet in scene.outlets) else {}
-    tables = _checkpoint_tables(snapshot.path, World(), [f"queue{k}" for k in range(len(scene.inlets))])
+    names = [f"queue{index}" for index in range(len(scene.inlets))]
+    tables = _from_checkpoint(snapshot.path, read_tables, World(), names)
     named = zip(scene.inlets, map(BodyTable.of, tables.values()), strict=False)
     return {inlet.name: queue for inlet, queue in named if len(queue)}
 
@@ -54,7 +56,7 @@ def _next_id(file: Path) -> int:
         if path := last_snapshot(file):
             with opened_snapshot(path) as last:
                 next_id = last.next_id()
-            if last.states_next_id or not (values := _checkpoint_values(path)):
+            if last.states_next_id or not (values := _from_checkpoint(path, read_values)):
                 return next_id
             # Version 0.1.0 did not state it. Its ids were there at the start, or came by an inlet.
             with opened_snapshot(find_snapshots(str(path.parent))[0]) as first:
@@ -64,42 +66,33 @@ def _next_id(file: Path) -> int:
 
 def read_loads(snapshot: Snapshot, world: World) -> Loads | None:
     """Collective: from the checkpoint that was written with the snapshot, or else from its own contacts."""
-    values = world.on_first(lambda: _checkpoint_values(snapshot.path))
-    state = values["state"] if values and _same_moment(snapshot, values) else {}
-    if "impulse_layout" in state and (tables := _checkpoint_tables(snapshot.path, world, ["impulses"])):
+    path, state = snapshot.path, world.on_first(lambda: _saved_state(snapshot))
+    if "impulse_layout" in state and (tables := _from_checkpoint(path, read_tables, world, ["impulses"])):
         rows, per_second = tables["impulses"], state["scales"]["mass"] / state["memory"]["last_step"]
         fields = {name: rows["impulse"][:, slice(*at)] for name, at in state["impulse_layout"].items()}
         ids = {"first": rows["ids"][:, 0], "second": rows["ids"][:, 1], "key": rows["key"]}
         return Loads(ids, fields, per_second, True)
     if not snapshot.has_contacts:
         return None
-    columns = read_shared(snapshot.path, world, lambda opened: opened.contacts(("first", "second", "force")))
+    columns = read_shared(path, world, lambda opened: opened.contacts(("first", "second", "force")))
     first, second = columns["first"], np.maximum(columns["second"], -1)
     ids = {"first": first, "second": second, "key": np.zeros(len(first), np.uint64)}
     return Loads(ids, {"push": columns["force"]}, 1.0, False)
 
 
-def _same_moment(snapshot: Snapshot, values: dict[str, Any]) -> bool:
-    return (snapshot.step, snapshot.time) == (values["output"]["steps"], values["output"]["time"])
+def _saved_state(snapshot: Snapshot) -> dict[str, Any]:
+    """The engine's values in the checkpoint, if that was written at the snapshot's step."""
+    values = _from_checkpoint(snapshot.path, read_values)
+    same = values and (snapshot.step, snapshot.time) == (values["output"]["steps"], values["output"]["time"])
+    return dict(values["state"]) if same else {}
 
 
-def _checkpoint_values(snapshot: Path) -> dict[str, Any]:
-    """Of the snapshot's run. Empty if it has no checkpoint that can be read."""
+def _from_checkpoint(snapshot: Path, read: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    """What `read` finds in the checkpoint of the snapshot's run. Empty if it has none that can be read."""
     checkpoint = snapshot.parent.parent / "checkpoint.h5"
-    try:
-        return read_values(checkpoint) if snapshot.parent.name == "snapshots" and checkpoint.is_file() else {}
-    except InputError:
-        return _unreadable(checkpoint)
-
-
-def _checkpoint_tables(snapshot: Path, world: World, names: list[str]) -> Tables:
-    checkpoint = snapshot.parent.parent / "checkpoint.h5"
-    try:
-        return read_tables(checkpoint, world, names)
-    except InputError:
-        return _unreadable(checkpoint)
-
-
-def _unreadable(checkpoint: Path) -> dict[str, Any]:
-    warnings.warn(f"{checkpoint}: cannot be read, so only the snapshot is used.", stacklevel=2)
+    if snapshot.parent.name == "snapshots" and checkpoint.is_file():
+        try:
+            return read(checkpoint, *arguments)
+        except InputError:
+            warnings.warn(f"{checkpoint}: cannot be read, so only the snapshot is used.", stacklevel=2)
     return {}

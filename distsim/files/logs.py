@@ -7,11 +7,8 @@ import io
 import os
 import warnings
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
 
 from distsim.files.disk import writing
 
@@ -25,8 +22,6 @@ STEP_COLUMNS = (
     "max_overlap",
     "kinetic_energy",
 )
-WALL_COLUMNS = ("time", "wall", "fx", "fy", "fz", "tx", "ty", "tz")
-JOINT_COLUMNS = ("time", "joint", "position", "speed", "fx", "fy", "fz", "tx", "ty", "tz", "motor")
 EVENT_COLUMNS = ("time", "event", "name", "id", "pass", "x", "y", "z", "mass")
 
 _LONGEST_ROW = 1 << 16
@@ -37,19 +32,11 @@ def as_text(label: str) -> str:
     return f"'{label}" if label.lstrip().startswith(("=", "+", "-", "@")) else label
 
 
-def event_rows(events: Mapping[str, NDArray[Any]]) -> Iterator[tuple[object, ...]]:
-    if not len(events.get("id", ())):
-        return iter(())
-    time, event, name, *numbers = (events[column].tolist() for column in EVENT_COLUMNS[:5])
-    place = events["position"].T.tolist()
-    return zip(time, event, map(as_text, name), *numbers, *place, events["mass"].tolist(), strict=True)
-
-
 class CsvLog:
     """A CSV file to append to. Rows reach the file at once, so a run that dies keeps its log."""
 
     def __init__(self, path: Path, header: Sequence[str]) -> None:
-        self._path, self._header = path, header
+        self.path, self._header = path, header
         self.failure: OSError | None = None
         with writing(path):
             self._file = io.FileIO(path, "a+")
@@ -70,9 +57,9 @@ class CsvLog:
 
     def rewind(self, size: int) -> None:
         """Drop all after the first `size` bytes. An empty file gets its header."""
-        with writing(self._path):
+        with writing(self.path):
             if size > self.size:
-                warnings.warn(f"{self._path}: has lost rows since the checkpoint was written.", stacklevel=1)
+                warnings.warn(f"{self.path}: has lost rows since the checkpoint was written.", stacklevel=1)
                 start = max(self.size - _LONGEST_ROW, 0)
                 size = start + os.pread(self._file.fileno(), _LONGEST_ROW, start).rfind(b"\n") + 1
             if size < self.size:
@@ -82,5 +69,5 @@ class CsvLog:
 
     def check(self) -> None:
         if self.failure is not None:
-            with writing(self._path):
+            with writing(self.path):
                 raise self.failure

@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from distsim.errors import InputError
 from distsim.files.disk import replace_text, writing
-from distsim.files.folder import RunFolder
-from distsim.files.snapshot import snapshot_name
+from distsim.files.folder import RunFolder, snapshot_name
 from distsim.scene.particle_files.snapshot_file import read_time
 
 _HEAD, _TAIL = '{"file-series-version": "1.0", "files": [', "]}\n"
@@ -19,7 +18,7 @@ class Series:
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
-        self._end = 0  # Of the entries that last, in bytes; 0 until the file has been written whole.
+        self._end = 0  # In bytes, before any closing entry; 0 until the file has been written whole.
 
     def rewind(self, snapshots: int) -> None:
         """List only the first `snapshots`."""

@@ -42,11 +42,14 @@ def write_snapshot(
     def stored(values: NDArray[Any], field: Field) -> NDArray[Any]:
         return np.asarray(values, real if field.is_real else field.dtype)
 
-    columns = {dataset_of(field): stored(bodies[field], field) for field in scene.snapshot_fields}
-    # A vertex cell for each point: without cells, most of ParaView's views draw nothing.
-    columns["VTKHDF/Connectivity"] = numbers[:-1]
-    columns["VTKHDF/Offsets"] = numbers if world.rank == world.size - 1 else numbers[:-1]
-    columns["VTKHDF/Types"] = np.full(len(bodies), _VTK_VERTEX, np.uint8)
+    columns = {
+        "VTKHDF/Points": bodies.position,  # Only to come first in the file.
+        # A vertex cell for each point: without cells, most of ParaView's views draw nothing.
+        "VTKHDF/Connectivity": numbers[:-1],
+        "VTKHDF/Offsets": numbers if world.rank == world.size - 1 else numbers[:-1],
+        "VTKHDF/Types": np.full(len(bodies), _VTK_VERTEX, np.uint8),
+        **{dataset_of(field): stored(bodies[field], field) for field in scene.snapshot_fields},
+    }
     if contacts is not None:
         columns |= {f"contacts/{field.name}": stored(contacts[field.name], field) for field in CONTACT_FIELDS}
     if queues:
@@ -58,9 +61,11 @@ def write_snapshot(
         if next_id:  # A run that version 0.1.0 began counted its ids only if it had inlets.
             file.attrs["next_id"] = next_id
         file["VTKHDF"].attrs.update(Version=(1, 0), Type=np.bytes_("UnstructuredGrid"))
+        for name, checksum in sums.items():
+            _add_checksum(file, name, checksum)
         constants = _constants(scene, sum(counts))
-        file.update(constants)
-        for name, checksum in (sums | checksums(constants, World())).items():
+        for name, checksum in checksums(constants, World()).items():
+            file[name] = constants[name]
             _add_checksum(file, name, checksum)
 
     write_table(path, world, columns, describe, compressed=scene.output.compression)
@@ -117,8 +122,3 @@ def _shape_arrays(table: ShapeTable) -> Columns:
         "vertex_range": table.part_index[:, 1:3],
         "vertices": table.vertices,
     }
-
-
-def snapshot_name(number: int) -> str:
-    """Within a run folder."""
-    return f"snapshots/{number:06d}.vtkhdf"

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from distsim.errors import DistsimError
 from distsim.fields import Columns
 from distsim.files import compression
-from distsim.files.disk import aside, discard, synchronise, writing
+from distsim.files.disk import discard, synchronise, unfinished_path, writing
 from distsim.ranks.world import World
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _Counts = Mapping[str, list[int]]  # Each column's rows on each rank.
 
 _LARGEST_WRITE = 1 << 30  # MPI counts have 32 bits.
-_HDF5_FORMAT = ("v108", "v108")  # The oldest that has checksums on its own structures.
+_VERSION = ("v108", "v108")  # HDF5's oldest that has checksums on its own structures.
 
 
 def write_table(
@@ -41,7 +41,7 @@ def write_table(
     compressed: bool = False,
     durable: bool = False,
 ) -> None:
-    """Write the file aside, then rename it. Collective; a failure on any rank raises on all.
+    """Write the file under another name, then rename it. Collective; a failure on any rank raises on all.
 
     `columns` maps each dataset's path to this rank's rows, which are stored in rank order. Every rank
     gives the same paths and types. Columns may differ in length, and may be empty.
@@ -53,18 +53,18 @@ def write_table(
 
     @writing(path)
     def rename() -> None:
-        aside(path).replace(path)
+        unfinished_path(path).replace(path)
         if durable:
             synchronise(path.parent)
 
     try:
         (_write_compressed if compressed else _write_contiguous)(path, world, columns, counts, describe)
         if durable:
-            world.together(lambda: synchronise(aside(path)))
+            world.together(lambda: synchronise(unfinished_path(path)))
         world.on_first(rename)
     except DistsimError:
         if world.rank == 0:
-            discard(aside(path))
+            discard(unfinished_path(path))
         raise
 
 
@@ -72,7 +72,7 @@ def _write_contiguous(
     path: Path, world: World, columns: Columns, counts: _Counts, describe: Callable[[h5py.File], None]
 ) -> None:
     first_rows = {name: sum(counts[name][: world.rank]) for name in columns}
-    unfinished = aside(path)
+    unfinished = unfinished_path(path)
 
     def lay_out() -> dict[str, int]:
         with _created(path) as file:
@@ -98,7 +98,7 @@ def _write_compressed(
     path: Path, world: World, columns: Columns, counts: _Counts, describe: Callable[[h5py.File], None]
 ) -> None:
     own = {name: compression.compress(rows, counts[name], world) for name, rows in columns.items()}
-    arrivals = compression.arriving(own, world)
+    arrivals = compression.collect(own, world)
 
     def store() -> None:
         try:
@@ -118,14 +118,14 @@ def _write_compressed(
 @contextmanager
 def _created(path: Path) -> Iterator[h5py.File]:
     with writing(path):
-        with _PatientFile(aside(path), "w+") as raw, h5py.File(raw, "w", libver=_HDF5_FORMAT) as file:
+        with _DeferringFile(unfinished_path(path), "w+") as raw, h5py.File(raw, "w", libver=_VERSION) as file:
             yield file
         if raw.failure:
             raise raw.failure
 
 
-class _PatientFile(io.FileIO):
-    """Keeps a failed write from HDF5, which prints tracebacks and cannot close the file after one."""
+class _DeferringFile(io.FileIO):
+    """Records a failed write in place of raising: HDF5 would print tracebacks, and fail to close the file."""
 
     failure: OSError | None = None
 
@@ -166,7 +166,7 @@ def _reserve(file: h5py.File, name: str, like: NDArray[Any], rows: int) -> int:
 def _pieces(
     columns: Columns, first_rows: Mapping[str, int], offsets: Mapping[str, int]
 ) -> Iterator[tuple[int, memoryview]]:
-    """This rank's bytes, each run with its position in the file."""
+    """This rank's bytes, in pieces, each with its position in the file."""
     for name, rows in columns.items():
         data = np.ascontiguousarray(rows).reshape(-1).view(np.uint8).data
         for done in range(0, len(data), _LARGEST_WRITE):
@@ -187,7 +187,7 @@ def _write_by_mpi(path: Path, comm: MPI.Intracomm, pieces: Iterator[tuple[int, m
     file = MPI.File.Open(comm, str(path), MPI.MODE_WRONLY)
     status = MPI.Status()
     try:
-        # Independent writes: the runs are long and disjoint, and a rank that fails holds up no other.
+        # Independent writes: the pieces are long and disjoint, and a rank that fails holds up no other.
         for position, data in pieces:
             file.Write_at(position, data, status)
             if status.Get_count() != len(data):
