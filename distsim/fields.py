@@ -93,7 +93,7 @@ class BodyTable:
         """From columns by key, among them `id`. Of the extra fields, only those in `fields` are taken."""
         named = {key: column for key, column in columns.items() if key in _ATTRIBUTES}
         count = len(named["id"])
-        absent = {field.key: field.defaults(count) for field in _REQUIRED if field.key not in named}
+        absent = {key: FIELDS[key].defaults(count) for key in _REQUIRED if key not in named}
         extra = {field: columns[field.key] for field in extra_fields(fields) if field.key in columns}
         return BodyTable(**named, **absent, extra=extra)
 
@@ -104,9 +104,9 @@ class BodyTable:
     @staticmethod
     def join(tables: Sequence[BodyTable]) -> BodyTable:
         """With every field that any of them has."""
-        tables = _EMPTY, *tables
-        fields = dict.fromkeys(field for table in tables for field in table.fields)
-        return BodyTable.of(joined([table.columns(fields) for table in tables]), fields)
+        fields = dict.fromkeys(field for table in tables for field in table.fields[len(_REQUIRED) :])
+        parts = [table.columns() | table.columns(fields) for table in (_EMPTY, *tables)]
+        return BodyTable.of(joined(parts), fields)
 
     def __len__(self) -> int:
         return len(self.id)
@@ -117,15 +117,21 @@ class BodyTable:
 
     @property
     def fields(self) -> list[Field]:
-        """Those that it holds."""
-        return [*(field for key, field in _ATTRIBUTES.items() if getattr(self, key) is not None), *self.extra]
+        """Those that it holds, starting with those that every table does."""
+        return [*(FIELDS[key] for key in self._attributes()), *self.extra]
 
     def columns(self, fields: Iterable[Field] | None = None) -> Columns:
         """By key. Without `fields`, those that it holds."""
-        return {field.key: self[field] for field in (self.fields if fields is None else fields)}
+        if fields is None:
+            return self._attributes() | self.columns(self.extra)
+        return {field.key: self[field] for field in fields}
 
     def take(self, rows: NDArray[Any] | slice) -> BodyTable:
-        return BodyTable.of({key: column[rows] for key, column in self.columns().items()}, self.extra)
+        extra = {field: column[rows] for field, column in self.extra.items()}
+        return BodyTable(**{key: column[rows] for key, column in self._attributes().items()}, extra=extra)
+
+    def _attributes(self) -> Columns:
+        return {key: column for key, column in vars(self).items() if isinstance(column, np.ndarray)}
 
 
 def extra_fields(fields: Iterable[Field]) -> list[Field]:
@@ -138,6 +144,6 @@ def joined(parts: Sequence[Mapping[str, NDArray[Any]]]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-_ATTRIBUTES = {key: field for key, field in FIELDS.items() if key in BodyTable.__annotations__}
-_REQUIRED = [field for field in _ATTRIBUTES.values() if field.when is True]
+_ATTRIBUTES = FIELDS.keys() & BodyTable.__annotations__
+_REQUIRED = [key for key in _ATTRIBUTES if FIELDS[key].when is True]
 _EMPTY = BodyTable.of({"id": np.zeros(0, np.int64)})
