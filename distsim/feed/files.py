@@ -20,7 +20,7 @@ from distsim.files.handover import read_queues
 from distsim.ranks.world import World
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.file_keys import mark_fixed
-from distsim.scene.mesh_shapes import bare
+from distsim.scene.mesh_shapes import shape_only
 from distsim.scene.particle_files import ParticleRows, read_particles
 from distsim.scene.particle_files.snapshot_file import Snapshot, read_shared
 from distsim.scene.particle_files.snapshots import last_snapshot
@@ -176,7 +176,7 @@ def _continued(
     labels = None if FIELDS["type"] in snapshot.missing else np.array(earlier.type_names)[given["type"]]
     table = _spheres(given, labels, scene, entry, place, world)
     if scene.is_rigid and "shape" in given:
-        numbers = [0, *(scene.catalogue.number(bare(shape)) for shape in earlier.catalogue.shapes)]
+        numbers = [0, *(scene.catalogue.number(shape_only(shape)) for shape in earlier.catalogue.shapes)]
         table = shaped(table, scene, np.array(numbers, np.int32)[given["shape"]], _unit(given["orientation"]))
     old = given.get("material", np.zeros(len(table), np.int32))
     if entry.keep_materials and names:

@@ -15,31 +15,33 @@ from pydantic import (
 )
 
 from distsim.scene import shapes, units
-from distsim.scene.copies import Repeat
 from distsim.scene.grains import Grains
 from distsim.scene.materials import MaterialName
-from distsim.scene.mesh_shapes import ALL_SHAPES, AnyShape, MeshShape
-from distsim.scene.problems import KeyProblem
-from distsim.scene.regions import Region, is_stored
-from distsim.scene.section import BY_SHAPE, Section, shaped
+from distsim.scene.mesh_shapes import AnyShape, MeshShape
+from distsim.scene.problems import KeyProblem, is_stored
+from distsim.scene.regions import Region
+from distsim.scene.repeat import Repeat
+from distsim.scene.section import ByShape, Section
 from distsim.scene.sizes import Diameter, size_range
 from distsim.scene.values import (
+    ZERO,
     AngularVelocity,
+    Choice,
     Coefficient,
     File,
     Label,
     LengthUnit,
+    Orientation,
     Point,
     Size,
+    SizeOrZero,
     Vector,
     Velocity,
-    one_of,
     positive,
     whole,
 )
 from distsim.shapes.rotations import IDENTITY, apply, matrices
 
-_STILL = (0.0, 0.0, 0.0)
 _FILL_KEYS = ("count", "mass", "height", "lattice", "region", "body")
 _NEEDS = {"packing": "height", "share": "height", "spacing": "lattice", "jitter": "lattice"}
 _USUAL_PACKING = 0.6
@@ -100,16 +102,16 @@ class ParticleFill(_Solid, Grains):
         description="The diameter of each sphere, m, or a table of sizes. That of `body` if left out.",
     )
     region: Region = Field(description="The volume that holds the spheres at the start.")
-    lattice: Annotated[Literal["sc", "bcc", "fcc", "hcp"], one_of("sc", "bcc", "fcc", "hcp")] | None = Field(
+    lattice: Choice[Literal["sc", "bcc", "fcc", "hcp"]] | None = Field(
         default=None, description="The lattice that the spheres start on. Random places if left out."
     )
     spacing: Size | None = Field(
         default=None, description="The distance between nearest sites, m. The least possible if left out."
     )
-    jitter: Annotated[float, positive(units.LENGTH, or_zero=True)] | None = Field(
+    jitter: SizeOrZero | None = Field(
         default=None, description="The farthest that a sphere is moved from its site, at random, m."
     )
-    velocity: Velocity = Field(default=_STILL, description="The velocity of each sphere at the start, m/s.")
+    velocity: Velocity = Field(default=ZERO, description="The velocity of each sphere at the start, m/s.")
 
     @property
     def solid_share(self) -> float:
@@ -197,9 +199,9 @@ class _Body(_Solid, shapes.Shape):
     position: Point = Field(
         description="Its centre, or its own frame's origin, at the start: [x, y, z] in m."
     )
-    orientation: shapes.Orientation = Field(default=IDENTITY, description="Its turn, [w, x, y, z].")
-    velocity: Velocity = Field(default=_STILL, description="The velocity at the start, m/s.")
-    angular_velocity: AngularVelocity = Field(default=_STILL, description="The spin at the start, rad/s.")
+    orientation: Orientation = Field(default=IDENTITY, description="Its turn, [w, x, y, z].")
+    velocity: Velocity = Field(default=ZERO, description="The velocity at the start, m/s.")
+    angular_velocity: AngularVelocity = Field(default=ZERO, description="The spin at the start, rad/s.")
     mass: Annotated[float, positive(units.MASS)] | None = Field(
         default=None, description="The mass, kg. From the material's density if left out."
     )
@@ -259,15 +261,6 @@ class Mesh(MeshShape, _Body):
 
 
 Body = Annotated[
-    Annotated[Sphere, Tag("<sphere>")]
-    | Annotated[Box, Tag("<box>")]
-    | Annotated[Capsule, Tag("<capsule>")]
-    | Annotated[Cylinder, Tag("<cylinder>")]
-    | Annotated[Ellipsoid, Tag("<ellipsoid>")]
-    | Annotated[Hull, Tag("<hull>")]
-    | Annotated[Compound, Tag("<compound>")]
-    | Annotated[Mesh, Tag("<mesh>")],
-    BY_SHAPE,
-    shaped(*ALL_SHAPES),
+    ByShape[Sphere | Box | Capsule | Cylinder | Ellipsoid | Hull | Compound | Mesh],
     BeforeValidator(shapes.sphere_by_default),
 ]

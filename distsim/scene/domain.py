@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from distsim.scene import units
-from distsim.scene.problems import KeyProblem
+from distsim.scene.problems import KeyProblem, at_key
 from distsim.scene.section import Section
-from distsim.scene.values import Reader, Vector, list_schema, one_of, quantity_schema
+from distsim.scene.values import Choice, Converter, Vector, list_schema, listed, quantity_schema
 
 _AXES = ("x", "y", "z")
 _PLANES = ("yz", "xz", "xy")  # Across each axis.
@@ -24,20 +24,17 @@ _INTERVALS = {
 def _intervals(value: object) -> dict[str, tuple[float, float]]:
     if not isinstance(value, Mapping):
         raise ValueError(f"must be a table such as {{ x = [0, 1] }}, not {units.shown(value)}.")
-    intervals = {}
-    for axis, ends in value.items():
-        if axis not in _AXES:
-            raise KeyProblem((axis,), "is not an axis. Use x, y or z.")
-        if not isinstance(ends, list | tuple) or len(ends) != 2:
-            raise KeyProblem((axis,), f"must be the two faces, [low, high], not {units.shown(ends)}.")
-        try:
-            low, high = (units.to_si(end, units.LENGTH) for end in ends)
-        except ValueError as error:
-            raise KeyProblem((axis,), str(error)) from None
-        if low >= high:
-            raise KeyProblem((axis,), f"has no length. Give the lower face first, not {units.shown(ends)}.")
-        intervals[axis] = (low, high)
+    intervals = {axis: at_key(axis, periodic_faces, axis, ends) for axis, ends in value.items()}
     return dict(sorted(intervals.items()))
+
+
+def periodic_faces(axis: str, ends: object) -> tuple[float, float]:
+    if axis not in _AXES:
+        raise ValueError("is not an axis. Use x, y or z.")
+    low, high = (units.to_si(end, units.LENGTH) for end in listed(ends, "the two faces, [low, high]", 2))
+    if low >= high:
+        raise ValueError(f"has no length. Give the lower face first, not {units.shown(ends)}.")
+    return low, high
 
 
 def wrap(points: NDArray[Any], faces: Mapping[str, tuple[float, float]]) -> NDArray[Any]:
@@ -51,13 +48,13 @@ def wrap(points: NDArray[Any], faces: Mapping[str, tuple[float, float]]) -> NDAr
 class Domain(Section):
     """The space that bodies move in, and how it is shared among ranks."""
 
-    periodic: Annotated[dict[str, tuple[float, float]], Reader(_intervals, takes=_INTERVALS)] = Field(
+    periodic: Annotated[dict[str, tuple[float, float]], Converter(_intervals, takes=_INTERVALS)] = Field(
         default_factory=dict, description="The two faces of each axis that repeats, as in { x = [0, 1] }, m."
     )
-    axis: Annotated[Literal["x", "y", "z"], one_of(*_AXES)] | None = Field(
+    axis: Choice[Literal["x", "y", "z"]] | None = Field(
         default=None, description="The axis that is cut into slabs. Automatic if left out."
     )
-    plane: Annotated[Literal["xy", "xz", "yz"], one_of(*sorted(_PLANES))] | None = Field(
+    plane: Choice[Literal["xy", "xz", "yz"]] | None = Field(
         default=None, description="Makes the scene 2D: bodies stay in this plane through the origin."
     )
 

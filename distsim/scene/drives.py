@@ -10,7 +10,7 @@ from distsim.scene import units
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
 from distsim.scene.units import Dimension, shown, to_si
-from distsim.scene.values import Reader, list_schema, positive, quantity_schema, signed
+from distsim.scene.values import Converter, list_schema, listed, positive, quantity_schema, signed
 
 FORCE = Dimension("a force", "N", '"2 kN"')
 TORQUE = Dimension("a torque", "N*m", '"50 N*m"')
@@ -24,19 +24,11 @@ Points = tuple[tuple[float, float], ...]
 Target = float | Points | None
 
 
-def _listed(value: object) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray) else value
-
-
-def _is_pair(value: object) -> bool:
-    return isinstance(value, list | tuple) and len(value) == 2
-
-
 def _target(dimension: Dimension) -> BeforeValidator:
     def convert(value: Any) -> Target:
-        if not isinstance(rows := _listed(value), list | tuple):
+        if not isinstance(rows := value.tolist() if isinstance(value, np.ndarray) else value, list | tuple):
             return None if value is None else to_si(value, dimension)
-        if len(rows) < 2 or not all(map(_is_pair, rows)):
+        if len(rows) < 2 or not all(isinstance(row, list | tuple) and len(row) == 2 for row in rows):
             raise ValueError(f"must be one value, or two or more [time, value] pairs, not {shown(value)}.")
         points = tuple((to_si(time, units.TIME), to_si(level, dimension)) for time, level in rows)
         if points[0][0] < 0 or any(a[0] >= b[0] for a, b in itertools.pairwise(points)):
@@ -45,16 +37,15 @@ def _target(dimension: Dimension) -> BeforeValidator:
 
     level = quantity_schema(dimension)
     table = {"type": "array", "items": list_schema(level, 2), "minItems": 2}
-    return Reader(convert, takes={"anyOf": [level, table]})
+    return Converter(convert, takes={"anyOf": [level, table]})
 
 
 def _range(dimension: Dimension) -> BeforeValidator:
     def convert(value: object) -> tuple[float, float]:
-        if not _is_pair(ends := _listed(value)):
-            raise ValueError(f"must be two values, [low, high], not {shown(value)}.")
-        return to_si(ends[0], dimension), to_si(ends[1], dimension)
+        low, high = listed(value, "two values, [low, high]", 2)
+        return to_si(low, dimension), to_si(high, dimension)
 
-    return Reader(convert, takes=list_schema(quantity_schema(dimension), 2))
+    return Converter(convert, takes=list_schema(quantity_schema(dimension), 2))
 
 
 class Motor(Section):

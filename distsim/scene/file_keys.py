@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from distsim.errors import InputError
 from distsim.fields import FIELDS, BodyTable
 from distsim.scene.domain import wrap
-from distsim.scene.mesh_shapes import bare
+from distsim.scene.mesh_shapes import shape_only
 from distsim.scene.particle_files import has_labels, read_particles
 from distsim.scene.particle_files.snapshots import last_snapshot
 from distsim.scene.values import is_label
@@ -49,7 +49,7 @@ def _snapshot_keys(path: Path, entry: ParticleFile, materials: Sequence[str]) ->
         scene, stated = snapshot.scene, entry.model_fields_set
         keys: dict[str, Any] = {
             "types": [] if entry.type or FIELDS["type"] in snapshot.missing else scene.type_names,
-            "shapes": tuple(map(bare, scene.catalogue.shapes)),
+            "shapes": tuple(map(shape_only, scene.catalogue.shapes)),
             "next_id": snapshot.next_id(),
         }
         known = [name for name in snapshot.material_names if name in materials]

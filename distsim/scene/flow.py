@@ -11,7 +11,7 @@ from distsim.scene.problems import KeyProblem
 from distsim.scene.regions import AnnulusRegion, BoxRegion, ConeRegion, CylinderRegion, Region
 from distsim.scene.section import Section
 from distsim.scene.sizes import Diameter, size_range
-from distsim.scene.values import ALWAYS, Label, Velocity, Window, positive, signed, whole
+from distsim.scene.values import ALWAYS, ZERO, Label, Velocity, Window, positive, signed, whole
 
 _COUNT_RATE = units.Dimension("a rate", "1/s", '"100 /s" or "30 /min"')
 _MASS_RATE = units.Dimension("a mass rate", "kg/s", '"80 g/s" or "2 t/h"')
@@ -68,7 +68,7 @@ class Inlet(_Opening, Grains):
     count: Annotated[int, whole(0, 2**31 - 1)] | None = Field(
         default=None, description="The number of new spheres in all. No limit if left out."
     )
-    velocity: Velocity = Field(default=(0.0, 0.0, 0.0), description="The velocity of each at first, m/s.")
+    velocity: Velocity = Field(default=ZERO, description="The velocity of each at first, m/s.")
     material: MaterialName = ""
     type: Label = Field(default="", description="A label that the new spheres carry into the output.")
 
@@ -83,7 +83,7 @@ class Inlet(_Opening, Grains):
         return _width(self.region)
 
     def bodies_due(self, time: float, mean_mass: float) -> float:
-        """How many new bodies it makes by `time`, if it has the room."""
+        """How many new bodies it makes by `time`, if there is space for them."""
         start, end = self.active
         due = (self.pace or 0.0) * max(min(time, end) - start, 0.0)
         due /= 1.0 if self.mass_rate is None else mean_mass

@@ -10,7 +10,8 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from distsim.scene.mesh_shapes import AnyShape
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
-from distsim.scene.shapes import Orientation, Shape, SphereShape
+from distsim.scene.shapes import Shape, SphereShape
+from distsim.scene.values import Orientation
 
 
 class Grains(Section):

@@ -8,12 +8,22 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
-from distsim.scene import units
 from distsim.scene.drives import FORCE, TORQUE, Drive, SlidingDrive, TurningDrive
 from distsim.scene.problems import KeyProblem, suggest
-from distsim.scene.section import Section
+from distsim.scene.section import Section, kind_first
 from distsim.scene.toml_lines import KeyPath
-from distsim.scene.values import ALWAYS, Direction, Label, Point, Vector, Window, choose, one_of, vector
+from distsim.scene.values import (
+    ALWAYS,
+    ZERO,
+    Direction,
+    Label,
+    Point,
+    Vector,
+    Window,
+    list_of,
+    one_of,
+    vector,
+)
 
 if TYPE_CHECKING:
     from distsim.scene.model import Scene
@@ -35,16 +45,10 @@ TYPES = tuple(_KEYS)
 _OPTIONAL = ("anchor", "axis", "second_anchor", "second_axis", "coordinate", *_DRIVE)
 
 
-def _two_names(value: object) -> object:
-    if not isinstance(value, list | tuple) or len(value) != 2:
-        raise ValueError(f'must be two names, such as ["arm", "ground"], not {units.shown(value)}.')
-    return value
-
-
 class _Joint(Drive):
     name: Label = Field(default="", description="The name in joints.csv. joint0, joint1... if left out.")
     type: Annotated[str, one_of(*TYPES)] = Field(description=f"One of: {', '.join(TYPES)}.")
-    bodies: Annotated[tuple[Label, Label], BeforeValidator(_two_names)] = Field(
+    bodies: Annotated[tuple[Label, Label], list_of('two names, such as ["arm", "ground"]', 2)] = Field(
         description='The names of two [[bodies]], or of one and "ground".'
     )
     anchor: Point | None = Field(
@@ -101,7 +105,9 @@ class SlidingJoint(SlidingDrive, _Joint):
     """A joint whose coordinate is a length."""
 
 
-def _check_keys_of_type(keys: Mapping[str, Any]) -> None:
+def _check_keys_of_type(keys: Any) -> Any:
+    if not isinstance(keys, Mapping):
+        return keys
     kind, given = keys["type"], [key for key in _OPTIONAL if keys.get(key) is not None]
     needed, allowed = _KEYS[kind]
     for key in given:
@@ -112,21 +118,6 @@ def _check_keys_of_type(keys: Mapping[str, Any]) -> None:
     for key in needed:
         if key not in given and keys.keys() <= _Joint.model_fields.keys():  # A misspelling comes first.
             raise KeyProblem((key,), f"missing. Add it: {_Joint.model_fields[key].description}")
-
-
-def _joint(keys: Any) -> Any:
-    """Checks `type` before the other keys, whose units depend on it."""
-    if isinstance(keys, _Joint):
-        return keys
-    if not isinstance(keys, Mapping):
-        raise ValueError('must be a table of keys, such as { type = "revolute", ... }.')
-    if "type" not in keys:
-        raise KeyProblem(("type",), f"missing. Add one of: {', '.join(TYPES)}.")
-    try:
-        choose(keys["type"], TYPES)
-    except ValueError as error:
-        raise KeyProblem(("type",), str(error)) from None
-    _check_keys_of_type(keys)
     return keys
 
 
@@ -139,7 +130,8 @@ def _joint_tag(entry: Any) -> str:
 Joint = Annotated[
     Annotated[TurningJoint, Tag("<turning>")] | Annotated[SlidingJoint, Tag("<sliding>")],
     Discriminator(_joint_tag),
-    BeforeValidator(_joint),
+    BeforeValidator(_check_keys_of_type),
+    kind_first("type", TYPES, "revolute"),
 ]
 
 
@@ -148,8 +140,8 @@ class Force(Section):
 
     name: Label = Field(default="", description="The name for set_force. force0, force1... if left out.")
     body: Label = Field(description="The name of one of the [[bodies]].")
-    force: Annotated[Vector, vector(FORCE)] = Field(default=(0.0, 0.0, 0.0), description="The force, N.")
-    torque: Annotated[Vector, vector(TORQUE)] = Field(default=(0.0, 0.0, 0.0), description="The torque, N m.")
+    force: Annotated[Vector, vector(FORCE)] = Field(default=ZERO, description="The force, N.")
+    torque: Annotated[Vector, vector(TORQUE)] = Field(default=ZERO, description="The torque, N m.")
     point: Point | None = Field(
         default=None,
         description="Where on the body it acts, at the start, m. The centre of mass if left out.",

@@ -6,12 +6,12 @@ from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from distsim.scene import units
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
-from distsim.scene.values import Coefficient, Label, positive
+from distsim.scene.values import Coefficient, Label, list_of, positive
 
 # How two materials' values give their pair's.
 MIXING_RULES: Mapping[str, Callable[[float, float], float]] = {
@@ -84,16 +84,10 @@ def check_static_friction(static: float | None, sliding: float, path: tuple[str 
         raise KeyProblem(path, message)
 
 
-def _two_names(value: object) -> object:
-    if not isinstance(value, list | tuple) or len(value) != 2:
-        raise ValueError(f'must name two materials, as in ["steel", "glass"], not {units.shown(value)}.')
-    return value
-
-
 class Pair(Section):
     """Values for the contacts between two materials, in place of the mixing rule. It gives the rest."""
 
-    materials: Annotated[tuple[Label, Label], BeforeValidator(_two_names)] = Field(
+    materials: Annotated[tuple[Label, Label], list_of('two materials, as in ["steel", "glass"]', 2)] = Field(
         description="The names of two materials, in either order; they may be the same."
     )
     friction: Coefficient | None = Field(default=None, description=_FRICTION)

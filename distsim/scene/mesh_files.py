@@ -17,8 +17,8 @@ from distsim.errors import InputError
 from distsim.scene.obj_file import read_obj
 from distsim.scene.tessellation import Triangles
 from distsim.scene.text_file import TextFile, first_bytes
-from distsim.scene.units import LARGEST, shown
-from distsim.scene.values import Vector
+from distsim.scene.units import LARGEST, shown, unit_factor
+from distsim.scene.values import ZERO, Vector
 
 LARGEST_FILE = 2**30
 MOST_TRIANGLES = 2_000_000
@@ -36,8 +36,8 @@ _BAD_FACET = re.compile(r"(\A|facet|loop|solid)\s*+(?!(vertex.*\s+){3}[ef])((ver
 _SPELLINGS = {",": ".", "−": "-", "–": "-", "\xa0": " "}
 
 
-def read_mesh(path: str | os.PathLike[str], scale: float = 1.0, offset: Vector = (0, 0, 0)) -> Triangles:
-    """The file's distinct triangles that have an area, scaled and then shifted."""
+def read_mesh(path: str | os.PathLike[str], unit: str | None = None, offset: Vector = ZERO) -> Triangles:
+    """The file's distinct triangles that have an area, in metres and then shifted."""
     start = first_bytes(os.fspath(path), 1024, LARGEST_FILE)
     unzip = " If it is a binary STL, unzip it." if start.startswith(_ARCHIVES) else ""
     file = TextFile(os.fspath(path), LARGEST_FILE, f"Export the surface as STL or OBJ.{unzip}")
@@ -54,7 +54,7 @@ def read_mesh(path: str | os.PathLike[str], scale: float = 1.0, offset: Vector =
         raise InputError(
             f"{file.name}, triangle {finite.argmin() + 1}: is not finite. Export the mesh again."
         )
-    triangles = _cleaned(triangles) * scale + offset
+    triangles = _cleaned(triangles) * unit_factor(unit or "m") + offset
     if not len(triangles):
         raise file.error("holds no triangle with an area. Export the surface's faces as STL or OBJ.")
     return triangles

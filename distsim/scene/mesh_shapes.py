@@ -4,29 +4,24 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, Tag, ValidationInfo, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from distsim.errors import InputError
-from distsim.scene import shapes, units
+from distsim.scene import shapes
 from distsim.scene.mesh_files import read_mesh
-from distsim.scene.problems import KeyProblem
-from distsim.scene.regions import is_stored
-from distsim.scene.section import BY_SHAPE, shaped
-from distsim.scene.values import Coefficient, File, Label, LengthUnit
+from distsim.scene.problems import KeyProblem, at_key, is_stored
+from distsim.scene.section import ByShape
+from distsim.scene.values import Coefficient, File, Label, MeshUnit
 from distsim.shapes.decomposition import Decomposition
 from distsim.shapes.polytopes import NoSolid
-
-ALL_SHAPES = (*shapes.CONVEX, "compound", "mesh")
 
 
 class MeshShape(shapes.Shape):
     shape: Literal["mesh"] = Field(default="mesh", description="The kind of shape.")
     file: File = Field(description="A closed surface as STL or OBJ, relative to the scene file.")
-    unit: LengthUnit | None = Field(
-        default=None, description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'
-    )
+    unit: MeshUnit = None
     concavity: Coefficient = Field(
         default=0.05,
         description="The deepest hollow that a convex piece may span, over half the mesh's length.",
@@ -45,57 +40,53 @@ class MeshShape(shapes.Shape):
         return Decomposition.solid, self.pieces
 
     @model_validator(mode="after")
-    def _split(self, info: ValidationInfo) -> Self:
+    def _check_solid(self, info: ValidationInfo) -> Self:
         if not 0.01 <= self.concavity <= 1:
             raise KeyProblem(("concavity",), f"must be from 0.01 to 1, such as 0.05, not {self.concavity:g}.")
         if self._pieces is None:
-            self._pieces = self._recall(info) if is_stored(info) else self._read()
+            self._pieces = self._stored_pieces(info) if is_stored(info) else at_key("file", self._read)
         if self.digest not in ("", self.pieces.digest):
             raise KeyProblem(("digest",), "is not that of the file's convex pieces. Remove this key.")
         self.__dict__["digest"] = self.pieces.digest
         if (count := len(self.solid.parts)) > shapes.MOST_PARTS:
             message = f"gives {count} convex pieces, and the limit is {shapes.MOST_PARTS}. Raise it."
             raise KeyProblem(("concavity",), message)
-        return self.check_solid("file")
+        return self.checked_solid("file")
 
-    def _recall(self, info: ValidationInfo) -> Decomposition:
+    def _stored_pieces(self, info: ValidationInfo) -> Decomposition:
         pieces = Decomposition(str(info.context.meshes.get(self.digest)) if info.context else "")
         if pieces.digest != self.digest:
             raise KeyProblem(("digest",), "its convex pieces are missing or damaged. Use another snapshot.")
         return pieces
 
     def _read(self) -> Decomposition:
-        scale, status = units.unit_factor(self.unit) if self.unit else 1.0, self.file.stat()
+        status = self.file.stat()
         try:
-            return _decomposed(self.file, scale, self.concavity, (status.st_mtime_ns, status.st_size))
+            return _decomposed(self.file, self.unit, self.concavity, (status.st_mtime_ns, status.st_size))
         except NoSolid as error:
-            message = f"{self.file.name}: {error}. Export it as a watertight solid, or use a compound."
-            raise KeyProblem(("file",), message) from None
-        except InputError as error:
-            raise KeyProblem(("file",), str(error)) from None
+            remedy = "Export it as a watertight solid, or use a compound."
+            raise InputError(f"{self.file.name}: {error}. {remedy}") from None
 
 
 @lru_cache(maxsize=64)
-def _decomposed(file: Path, scale: float, concavity: float, version: tuple[int, int]) -> Decomposition:
+def _decomposed(file: Path, unit: str | None, concavity: float, version: tuple[int, int]) -> Decomposition:
     """Once for all the bodies that name this version of the file."""
-    return Decomposition.of(read_mesh(file, scale), concavity)
+    return Decomposition.of(read_mesh(file, unit), concavity)
 
 
-AnyShape = Annotated[
-    Annotated[shapes.SphereShape, Tag("<sphere>")]
-    | Annotated[shapes.BoxShape, Tag("<box>")]
-    | Annotated[shapes.CapsuleShape, Tag("<capsule>")]
-    | Annotated[shapes.CylinderShape, Tag("<cylinder>")]
-    | Annotated[shapes.EllipsoidShape, Tag("<ellipsoid>")]
-    | Annotated[shapes.HullShape, Tag("<hull>")]
-    | Annotated[shapes.CompoundShape, Tag("<compound>")]
-    | Annotated[MeshShape, Tag("<mesh>")],
-    BY_SHAPE,
-    shaped(*ALL_SHAPES),
+AnyShape = ByShape[
+    shapes.SphereShape
+    | shapes.BoxShape
+    | shapes.CapsuleShape
+    | shapes.CylinderShape
+    | shapes.EllipsoidShape
+    | shapes.HullShape
+    | shapes.CompoundShape
+    | MeshShape
 ]
 
 
-def bare(shape: shapes.Shape) -> shapes.Shape:
+def shape_only(shape: shapes.Shape) -> shapes.Shape:
     """A body's shape, without the body's other keys."""
     kind = next(kind for kind in type(shape).__mro__ if shapes.Shape in kind.__bases__)
     assert issubclass(kind, shapes.Shape)

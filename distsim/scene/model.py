@@ -19,16 +19,15 @@ from distsim.fields import Field as BodyField
 from distsim.scene import units
 from distsim.scene.bodies import Body, ParticleFile, Particles
 from distsim.scene.catalogue import Catalogue
-from distsim.scene.copies import written_out
 from distsim.scene.domain import Domain
-from distsim.scene.doubts import scene_doubts
 from distsim.scene.flow import Inlet, Outlet
 from distsim.scene.joints import Force, Joint, check_mechanisms, mechanism_ids
+from distsim.scene.likely_mistakes import likely_mistakes
 from distsim.scene.materials import Material, Pair, check_static_friction, mixed_table
-from distsim.scene.mesh_sizes import size_warnings
 from distsim.scene.methods import check_methods
 from distsim.scene.planar import check_planar, with_deep_box
 from distsim.scene.problems import KeyProblem, Source, explain, suggest
+from distsim.scene.repeat import expand_repeats
 from distsim.scene.section import Section
 from distsim.scene.settings import Output, Solver, Time
 from distsim.scene.toml_lines import KeyPath
@@ -38,7 +37,8 @@ from distsim.scene.walls import Wall
 from distsim.shapes.rotations import IDENTITY
 from distsim.shapes.table import ShapeTable
 
-_NAME_PREFIXES = {
+# Each list of entries, with the start of their default names.
+NAME_PREFIXES = {
     "walls": "wall",
     "particles": None,
     "bodies": "body",
@@ -189,8 +189,8 @@ class Scene(Section):
             raise explain(error, keys, source) from None
         self._source = source
         if source.folder is not None:  # A stored scene has had its warnings, and its files may be gone.
-            for doubt in (*size_warnings(self), *scene_doubts(self)):
-                warnings.warn(doubt, stacklevel=3)
+            for mistake in likely_mistakes(self):
+                warnings.warn(f"{source.name}: {mistake}", stacklevel=3)
 
     @field_validator("particles", "inlets", "outlets", mode="before")
     @classmethod
@@ -206,7 +206,7 @@ class Scene(Section):
         for index, wall in enumerate(self.walls):
             for name in wall.acts_on or ():
                 self._material(name, ("walls", index, "acts_on"))
-        for section, prefix in _NAME_PREFIXES.items():
+        for section, prefix in NAME_PREFIXES.items():
             entries = []
             for index, entry in enumerate(getattr(self, section)):
                 filled = {}
@@ -218,7 +218,7 @@ class Scene(Section):
             self.__dict__[section] = tuple(entries)  # The model is frozen to all but its validation.
             if prefix:
                 _check_names(section, [entry.name for entry in entries])
-        self.__dict__["bodies"] = tuple(written_out(self.bodies))
+        self.__dict__["bodies"] = tuple(expand_repeats(self.bodies))
         groups = self.particles + self.inlets
         self._catalogue = Catalogue([*self.bodies, *(shape for group in groups for shape in group.shapes)])
         self._check_returns()

@@ -6,12 +6,11 @@ import tomllib
 from typing import Any
 
 from distsim.errors import InputError
+from distsim.scene.model import NAME_PREFIXES
 from distsim.scene.problems import suggest
 from distsim.scene.toml_lines import KeyPath
 
-_LISTS = ("pairs", "walls", "particles", "bodies", "joints", "forces", "inlets", "outlets")
-_DEFAULT_NAMES = {"walls": "wall", "bodies": "body", "inlets": "inlet", "outlets": "outlet"}
-_DEFAULT_NAMES |= {"joints": "joint", "forces": "force"}
+_LISTS = ("pairs", *NAME_PREFIXES)
 _TEXT_KEYS = ("name", "material", "type", "file", "return_to")
 _NOT_TOML = (ValueError, RecursionError)  # tomllib lets out Python's limits on digits and on depth.
 _ZERO_VECTORS = ("velocity", "angular_velocity", "belt", "offset")
@@ -69,8 +68,8 @@ def _find(parent: Any, part: str, above: list[str]) -> str | int:
         raise InputError(f'{where} is a single value, so it has no "{part}". Set {where} itself.')
     names = {}
     for index, entry in enumerate(parent):
-        if isinstance(entry, dict) and where in _DEFAULT_NAMES:
-            names[str(entry.get("name", f"{_DEFAULT_NAMES[where]}{index}"))] = index
+        if isinstance(entry, dict) and NAME_PREFIXES.get(where):
+            names[str(entry.get("name", f"{NAME_PREFIXES[where]}{index}"))] = index
     choices = {str(index): index for index in range(len(parent))} | names
     if part not in choices:
         raise InputError(f'{where} has no entry "{part}". {suggest(part, choices, "entries")}')

@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from distsim.scene import units
 from distsim.scene.problems import KeyProblem
 from distsim.scene.regions import MeshRegion
 from distsim.scene.toml_lines import KeyPath
-from distsim.scene.values import Vector
 
 if TYPE_CHECKING:
     from distsim.scene.model import Scene
 
 IN_PLANE = 1e-6  # Of a body's radius: a centre this near to the plane is put on it.
+
+_IN_PLANE_KEYS = {
+    "bodies": "velocity",
+    "particles": "velocity",
+    "inlets": "velocity",
+    "walls": "velocity belt oscillation.amplitude",
+    "joints": "anchor second_anchor",
+    "forces": "force point",
+}
+_ACROSS_KEYS = {"bodies": "angular_velocity", "walls": "angular_velocity", "forces": "torque"}
 
 
 def with_deep_box(entry: Any, across: int) -> Any:
@@ -37,10 +47,10 @@ def check_planar(scene: Scene, across: int) -> None:
         example = "[0, -9.81, 0]" if across == 2 else "[0, 0, -9.81]"
         message = f"has a part along {axis}, across {plane}. Set gravity = {example} or [0, 0, 0]"
         raise KeyProblem(("gravity",), f"{message}, or choose another plane.")
-    for path, vector in _vectors_in_plane(scene):
+    for path, vector in _vectors(scene, _IN_PLANE_KEYS, ("prismatic", "spherical")):
         if vector and vector[across]:
             raise KeyProblem(path, f"has {axis} = {vector[across]:g}, which is out of {plane}. Make it 0.")
-    for path, vector in _vectors_across(scene):
+    for path, vector in _vectors(scene, _ACROSS_KEYS, ("revolute",)):
         if vector and any(part for k, part in enumerate(vector) if k != across):
             raise KeyProblem(path, f"would turn bodies out of {plane}. Give it only a part along {axis}.")
     for index, body in enumerate(scene.bodies):
@@ -76,33 +86,12 @@ def _check_regions(scene: Scene, across: int, plane: str) -> None:
                 raise KeyProblem((section, index, "region"), f"{message}. Make it reach {axis} = 0.")
 
 
-def _vectors_in_plane(scene: Scene) -> Iterator[tuple[KeyPath, Vector | None]]:
-    keys = {
-        "bodies": ("velocity",),
-        "particles": ("velocity",),
-        "inlets": ("velocity",),
-        "walls": ("velocity", "belt"),
-        "joints": ("anchor", "second_anchor"),
-        "forces": ("force", "point"),
-    }
-    yield from _vectors(scene, keys)
-    for index, wall in enumerate(scene.walls):
-        if wall.oscillation:
-            yield ("walls", index, "oscillation", "amplitude"), wall.oscillation.amplitude
-    for index, joint in enumerate(scene.joints):
-        if joint.type in ("prismatic", "spherical"):
-            yield ("joints", index, "axis"), joint.axis
-
-
-def _vectors_across(scene: Scene) -> Iterator[tuple[KeyPath, Vector | None]]:
-    spin = ("angular_velocity",)
-    yield from _vectors(scene, {"bodies": spin, "walls": spin, "forces": ("torque",)})
-    for index, joint in enumerate(scene.joints):
-        if joint.type == "revolute":
-            yield ("joints", index, "axis"), joint.axis
-
-
-def _vectors(scene: Scene, keys: Mapping[str, tuple[str, ...]]) -> Iterator[tuple[KeyPath, Vector | None]]:
+def _vectors(scene: Scene, keys: Mapping[str, str], joints: tuple[str, ...]) -> Iterator[tuple[KeyPath, Any]]:
+    """The vectors under `keys`, or None where left out, and the axes of the joints of those types."""
     for section, names in keys.items():
         for index, entry in enumerate(getattr(scene, section)):
-            yield from (((section, index, name), getattr(entry, name, None)) for name in names)
+            for path in (name.split(".") for name in names.split()):
+                yield (section, index, *path), reduce(lambda part, key: getattr(part, key, None), path, entry)
+    for index, joint in enumerate(scene.joints):
+        if joint.type in joints:
+            yield ("joints", index, "axis"), joint.axis

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from distsim.errors import InputError
@@ -18,6 +18,8 @@ from distsim.scene.units import shown
 
 MOST_SHOWN = 8
 
+_Result = TypeVar("_Result")
+
 
 class KeyProblem(ValueError):
     """Raised by a validator about a key below the value that it validates."""
@@ -25,6 +27,14 @@ class KeyProblem(ValueError):
     def __init__(self, path: KeyPath, message: str) -> None:
         super().__init__(message)
         self.path = path
+
+
+def at_key(key: str | int, function: Callable[..., _Result], *arguments: object) -> _Result:
+    """Calls the function, and reports a ValueError or InputError from it as a problem with that key."""
+    try:
+        return function(*arguments)
+    except ValueError as error:
+        raise KeyProblem((key,), str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,11 @@ class Source:
             if path[:length] in lines:
                 return f"{self.name}, line {lines[path[:length]]}"
         return self.name
+
+
+def is_stored(info: ValidationInfo) -> bool:
+    """Whether the keys come from a run's own record. They are then complete, and its files may be gone."""
+    return info.context is not None and info.context.folder is None
 
 
 def explain(error: ValidationError, keys: Mapping[str, Any], source: Source) -> InputError:

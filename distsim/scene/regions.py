@@ -2,17 +2,16 @@
 
 import math
 from functools import lru_cache
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, StrictBool, Tag, ValidationInfo, model_validator
+from pydantic import Field, StrictBool, ValidationInfo, model_validator
 
-from distsim.errors import InputError
-from distsim.scene import mesh_files, units
-from distsim.scene.problems import KeyProblem
-from distsim.scene.section import BY_SHAPE, Section, shaped
+from distsim.scene import mesh_files
+from distsim.scene.problems import at_key, is_stored
+from distsim.scene.section import ByShape, Section
 from distsim.scene.shape_checks import ConeRadii, check_corners, check_hole
 from distsim.scene.tessellation import Triangles
-from distsim.scene.values import Direction, File, LengthUnit, Point, Size
+from distsim.scene.values import UP, ZERO, Direction, File, MeshUnit, Point, Size
 
 
 class BoxRegion(Section):
@@ -22,10 +21,7 @@ class BoxRegion(Section):
     min: Point = Field(description="The corner with the least x, y and z, m.")
     max: Point = Field(description="The corner with the greatest x, y and z, m.")
 
-    @model_validator(mode="after")
-    def _check_corners(self) -> Self:
-        check_corners(self.min, self.max)
-        return self
+    _check = model_validator(mode="after")(check_corners)
 
     @property
     def volume(self) -> float:
@@ -34,9 +30,7 @@ class BoxRegion(Section):
 
 class _Round(Section):
     base: Point = Field(description="The centre of the end where the region starts, [x, y, z] in m.")
-    axis: Direction = Field(
-        default=(0.0, 0.0, 1.0), description="The direction from the base, of any length."
-    )
+    axis: Direction = Field(default=UP, description="The direction from the base, of any length.")
     height: Size = Field(description="The length along the axis, m.")
 
 
@@ -62,10 +56,7 @@ class AnnulusRegion(_Round):
     def volume(self) -> float:
         return math.pi * (self.radius**2 - self.inner_radius**2) * self.height
 
-    @model_validator(mode="after")
-    def _check_hole(self) -> Self:
-        check_hole(self.inner_radius, self.radius)
-        return self
+    _check = model_validator(mode="after")(check_hole)
 
 
 class ConeRegion(_Round):
@@ -85,10 +76,8 @@ class MeshRegion(Section):
 
     shape: Literal["mesh"] = Field(default="mesh", description="The kind of region.")
     file: File = Field(description="The STL or OBJ file, relative to the scene file.")
-    unit: LengthUnit | None = Field(
-        default=None, description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'
-    )
-    offset: Point = Field(default=(0.0, 0.0, 0.0), description="Where the file's origin goes, m.")
+    unit: MeshUnit = None
+    offset: Point = Field(default=ZERO, description="Where the file's origin goes, m.")
     thick: StrictBool | None = Field(
         default=None,
         description="Whether the file draws a vessel's metal, whose cavity is meant. Automatic if left out.",
@@ -111,30 +100,13 @@ class MeshRegion(Section):
     @model_validator(mode="after")
     def _check_file(self, info: ValidationInfo) -> Self:
         if not is_stored(info):
-            try:
-                self.triangles()
-            except InputError as error:
-                raise KeyProblem(("file",), str(error)) from None
+            at_key("file", self.triangles)
         return self
 
 
 @lru_cache(maxsize=8)
 def _read(region: MeshRegion, changed: int) -> Triangles:
-    scale = units.unit_factor(region.unit) if region.unit else 1.0
-    return mesh_files.read_mesh(region.file, scale, region.offset)
+    return mesh_files.read_mesh(region.file, region.unit, region.offset)
 
 
-def is_stored(info: ValidationInfo) -> bool:
-    """Whether the keys come from a run's own record. They are then complete, and its files may be gone."""
-    return info.context is not None and info.context.folder is None
-
-
-Region = Annotated[
-    Annotated[BoxRegion, Tag("<box>")]
-    | Annotated[CylinderRegion, Tag("<cylinder>")]
-    | Annotated[AnnulusRegion, Tag("<annulus>")]
-    | Annotated[ConeRegion, Tag("<cone>")]
-    | Annotated[MeshRegion, Tag("<mesh>")],
-    BY_SHAPE,
-    shaped("box", "cylinder", "annulus", "cone", "mesh"),
-]
+Region = ByShape[BoxRegion | CylinderRegion | AnnulusRegion | ConeRegion | MeshRegion]

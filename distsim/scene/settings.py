@@ -1,6 +1,6 @@
 """The [time], [solver] and [output] tables."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
@@ -8,7 +8,7 @@ from distsim.scene import units
 from distsim.scene.methods import WITH_OMEGA, MethodName
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
-from distsim.scene.values import Duration, one_of, positive, whole
+from distsim.scene.values import Choice, Duration, positive, whole
 
 
 class Time(Section):
@@ -20,10 +20,10 @@ class Time(Section):
     step: Duration | None = Field(
         default=None, description="The time step, s. Chosen from sizes and speeds if left out."
     )
-    stop: Annotated[Literal["settled"], one_of("settled")] | None = Field(
+    stop: Choice[Literal["settled"]] | None = Field(
         default=None, description='"settled" ends the run once the bed is at rest; `end` is then a limit.'
     )
-    integrator: Annotated[Literal["euler", "bdf2"], one_of("euler", "bdf2")] = Field(
+    integrator: Choice[Literal["euler", "bdf2"]] = Field(
         default="euler",
         description="Semi-implicit Euler, or BDF2, which is of second order in smooth motion.",
     )
@@ -32,15 +32,15 @@ class Time(Section):
 class Solver(Section):
     """How contact impulses are found."""
 
-    method: Annotated[MethodName, one_of(*get_args(MethodName))] = Field(
+    method: Choice[MethodName] = Field(
         default="apgs",
         description="A projected method (apgs to apgd), or for cohesive scenes a linear one (gd onwards).",
     )
-    friction: Annotated[Literal["coulomb", "relaxed"], one_of("coulomb", "relaxed")] = Field(
+    friction: Choice[Literal["coulomb", "relaxed"]] = Field(
         default="coulomb",
         description="Coulomb's law, or its convex relaxation, which lifts sliding contacts.",
     )
-    precision: Annotated[Literal["mixed", "double"], one_of("mixed", "double")] = Field(
+    precision: Choice[Literal["mixed", "double"]] = Field(
         default="mixed", description="Solve in float32 (mixed) or float64 (double). Positions are float64."
     )
     max_iterations: Annotated[int, whole(1, 10**9)] | None = Field(
@@ -57,14 +57,14 @@ class Solver(Section):
     smoothing: Annotated[float, positive(units.NUMBER)] | None = Field(
         default=None, description="The papers' lambda: the share of each change that is taken. 1 if left out."
     )
-    diagonal: Annotated[Literal["exact", "mean"], one_of("exact", "mean")] = Field(
+    diagonal: Choice[Literal["exact", "mean"]] = Field(
         default="exact",
         description="A contact steps by its mobility in each direction (exact), or by the mean of the three.",
     )
     warm_start: StrictBool = Field(
         default=True, description="Whether a step's iterations begin from the last step's impulses."
     )
-    overlap: Annotated[Literal["position", "velocity"], one_of("position", "velocity")] = Field(
+    overlap: Choice[Literal["position", "velocity"]] = Field(
         default="position",
         description="Overlaps are undone by moving bodies (position), or by contact impulses (velocity).",
     )
@@ -108,7 +108,7 @@ class Output(Section):
     fields: Annotated[tuple[str, ...], BeforeValidator(_field_names)] | None = Field(
         default=None, description="What snapshots hold besides id, position and radius. All if left out."
     )
-    precision: Annotated[Literal["double", "single"], one_of("double", "single")] = Field(
+    precision: Choice[Literal["double", "single"]] = Field(
         default="double", description="Snapshots hold float64 (double) or float32 (single)."
     )
     compression: StrictBool = Field(

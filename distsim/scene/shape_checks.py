@@ -1,20 +1,11 @@
 """What walls and regions of the same shape both ask of their keys."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator
 
-from distsim.scene import units
 from distsim.scene.problems import KeyProblem
-from distsim.scene.values import Vector, positive
-
-SizeOrZero = Annotated[float, positive(units.LENGTH, or_zero=True)]
-
-
-def _two_radii(value: object) -> object:
-    if not isinstance(value, list | tuple) or len(value) != 2:
-        raise ValueError(f"must be two radii, [at the base, at the top], not {units.shown(value)}.")
-    return value
+from distsim.scene.values import SizeOrZero, list_of
 
 
 def _not_a_line(radii: tuple[float, float]) -> tuple[float, float]:
@@ -23,16 +14,22 @@ def _not_a_line(radii: tuple[float, float]) -> tuple[float, float]:
     return radii
 
 
-ConeRadii = Annotated[tuple[SizeOrZero, SizeOrZero], BeforeValidator(_two_radii), AfterValidator(_not_a_line)]
+ConeRadii = Annotated[
+    tuple[SizeOrZero, SizeOrZero],
+    list_of("two radii, [at the base, at the top]", 2),
+    AfterValidator(_not_a_line),
+]
 
 
-def check_corners(lows: Vector, highs: Vector) -> None:
-    for axis, low, high in zip("xyz", lows, highs, strict=True):
+def check_corners(box: Any) -> Any:
+    for axis, low, high in zip("xyz", box.min, box.max, strict=True):
         if high <= low:
             raise KeyProblem(("max",), f"must be above min in {axis}, but {high:g} is not above {low:g}.")
+    return box
 
 
-def check_hole(inner_radius: float, radius: float) -> None:
-    if inner_radius >= radius:
-        message = f"must be below the radius, {radius:g} m, not {inner_radius:g} m."
+def check_hole(ring: Any) -> Any:
+    if ring.inner_radius >= ring.radius:
+        message = f"must be below the radius, {ring.radius:g} m, not {ring.inner_radius:g} m."
         raise KeyProblem(("inner_radius",), message)
+    return ring

@@ -2,58 +2,30 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
-from pydantic import BeforeValidator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from distsim.scene import units
 from distsim.scene.problems import KeyProblem
-from distsim.scene.section import BY_SHAPE, Section, shaped
-from distsim.scene.units import shown, to_si
-from distsim.scene.values import Point, Reader, Size, Vector, list_schema, quantity_schema
+from distsim.scene.section import ByShape, Section
+from distsim.scene.values import ZERO, Orientation, Point, Size, Vector, list_of, listed
 from distsim.shapes import parts
 from distsim.shapes.parts import Part
 from distsim.shapes.polytopes import NoSolid
 from distsim.shapes.rotations import IDENTITY
 from distsim.shapes.solids import Solid
 
-CONVEX = ("sphere", "box", "capsule", "cylinder", "ellipsoid", "hull")
 MOST_CORNERS = 256  # Of a hull.
 MOST_PARTS = 64
 _THINNEST = 1e-4  # Of the bounding radius.
+# The key to blame if a shape has no volume.
+_SIZE_KEYS = {"box": "size", "capsule": "radius", "cylinder": "radius", "ellipsoid": "radii"}
+_SIZE_KEYS |= {"hull": "vertices", "compound": "parts"}
 
-
-def listed(value: Any, count: int | None, form: str) -> list[Any]:
-    items = value.tolist() if isinstance(value, np.ndarray) else value
-    if not isinstance(items, list | tuple) or count not in (None, len(items)):
-        raise ValueError(f"must be {form}, not {shown(value)}.")
-    return list(items)
-
-
-def _quaternion(value: Any) -> tuple[float, ...]:
-    form = "a quaternion, [w, x, y, z], such as [1, 0, 0, 0]"
-    numbers = [to_si(part, units.NUMBER) for part in listed(value, 4, form)]
-    length = math.hypot(*numbers)
-    if length == 0:
-        raise ValueError(f"has zero length. Give {form}.")
-    # A stored scene must load to the same bits.
-    return tuple(numbers if abs(length - 1) < 1e-15 else (number / length for number in numbers))
-
-
-Orientation = Annotated[
-    tuple[float, float, float, float],
-    Reader(_quaternion, takes=list_schema(quantity_schema(units.NUMBER), 4)),
-]
-Sizes = Annotated[
-    tuple[Size, Size, Size], BeforeValidator(lambda value: listed(value, 3, "three lengths, [x, y, z]"))
-]
-Points = Annotated[
-    tuple[Point, ...], BeforeValidator(lambda value: listed(value, None, "a list of points, each [x, y, z]"))
-]
+Sizes = Annotated[tuple[Size, Size, Size], list_of("three lengths, [x, y, z]", 3)]
+Points = Annotated[tuple[Point, ...], list_of("a list of points, each [x, y, z]")]
 
 
 class Shape(Section):
@@ -68,7 +40,15 @@ class Shape(Section):
     def solid(self) -> Solid:
         return _solid(self.geometry)
 
-    def check_solid(self, key: str) -> Self:
+    @model_validator(mode="after")
+    def _check_solid(self) -> Self:
+        keys = vars(self)
+        if keys["shape"] == "sphere":
+            return self
+        is_flat = keys["shape"] == "cylinder" and keys["height"] <= keys["radius"]
+        return self.checked_solid("height" if is_flat else _SIZE_KEYS[keys["shape"]])
+
+    def checked_solid(self, key: str) -> Self:
         try:
             solid = self.solid
         except NoSolid as error:
@@ -107,10 +87,6 @@ class BoxShape(Shape):
     def geometry(self) -> tuple[Any, ...]:
         return parts.box, self.size
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        return self.check_solid("size")
-
 
 class CapsuleShape(Shape):
     shape: Literal["capsule"] = Field(default="capsule", description="The kind of shape.")
@@ -120,10 +96,6 @@ class CapsuleShape(Shape):
     @property
     def geometry(self) -> tuple[Any, ...]:
         return parts.capsule, self.radius, self.height
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        return self.check_solid("radius")
 
 
 class CylinderShape(Shape):
@@ -135,10 +107,6 @@ class CylinderShape(Shape):
     def geometry(self) -> tuple[Any, ...]:
         return parts.cylinder, self.radius, self.height
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        return self.check_solid("radius" if self.radius < self.height else "height")
-
 
 class EllipsoidShape(Shape):
     shape: Literal["ellipsoid"] = Field(default="ellipsoid", description="The kind of shape.")
@@ -147,10 +115,6 @@ class EllipsoidShape(Shape):
     @property
     def geometry(self) -> tuple[Any, ...]:
         return parts.ellipsoid, self.radii
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        return self.check_solid("radii")
 
 
 class HullShape(Shape):
@@ -161,13 +125,9 @@ class HullShape(Shape):
     def geometry(self) -> tuple[Any, ...]:
         return parts.hull, self.vertices
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        return self.check_solid("vertices")
-
 
 class _Placed(Section):
-    position: Point = Field(default=(0.0, 0.0, 0.0), description="Its origin in the compound, m.")
+    position: Point = Field(default=ZERO, description="Its origin in the compound, m.")
     orientation: Orientation = Field(default=IDENTITY, description="Its turn in the compound, [w, x, y, z].")
 
 
@@ -194,20 +154,13 @@ def sphere_by_default(keys: Any) -> Any:
 
 
 CompoundPart = Annotated[
-    Annotated[SpherePart, Tag("<sphere>")]
-    | Annotated[BoxPart, Tag("<box>")]
-    | Annotated[CapsulePart, Tag("<capsule>")]
-    | Annotated[CylinderPart, Tag("<cylinder>")]
-    | Annotated[EllipsoidPart, Tag("<ellipsoid>")]
-    | Annotated[HullPart, Tag("<hull>")],
-    BY_SHAPE,
-    shaped(*CONVEX),
+    ByShape[SpherePart | BoxPart | CapsulePart | CylinderPart | EllipsoidPart | HullPart],
     BeforeValidator(sphere_by_default),
 ]
 
 
 def _some_parts(value: Any) -> list[Any]:
-    given = listed(value, None, 'a list of tables, such as [{ shape = "sphere", radius = 0.1 }]')
+    given = listed(value, 'a list of tables, such as [{ shape = "sphere", radius = 0.1 }]')
     if not given:
         raise ValueError("is empty, so the shape has no volume. Add a part.")
     if len(given) > MOST_PARTS:
@@ -229,7 +182,3 @@ class CompoundShape(Shape):
     @property
     def geometry(self) -> tuple[Any, ...]:
         return _compound, *((part.geometry, part.position, part.orientation) for part in self.parts)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        return self.check_solid("parts")

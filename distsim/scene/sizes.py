@@ -18,14 +18,14 @@ from pydantic import (
     PrivateAttr,
     Tag,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
-from distsim.errors import InputError
 from distsim.scene import units
-from distsim.scene.problems import KeyProblem, suggest
+from distsim.scene.problems import KeyProblem, at_key, suggest
 from distsim.scene.section import Section
-from distsim.scene.values import Coefficient, File, LengthUnit, Size, one_of
+from distsim.scene.values import Choice, Coefficient, File, LengthUnit, Size, list_of
 
 _KINDS = ("sizes", "uniform", "normal", "lognormal", "sieve")
 _CLASSES = 1024  # Across a distribution's range, in equal ratios.
@@ -33,22 +33,10 @@ _DEVIATIONS = 3.0  # Where a bell curve is cut off unless it has limits.
 _WIDEST_RATIO = 1e4
 
 _Classes = list[tuple[float, float, float]]  # The least and greatest diameter, and the share between.
-
-
-def _listed(example: str, length: int | None = None) -> BeforeValidator:
-    def check(value: object) -> object:
-        parts = value.tolist() if isinstance(value, np.ndarray) else value
-        if not isinstance(parts, list | tuple) or not parts or len(parts) != (length or len(parts)):
-            raise ValueError(f"must be a list such as {example}, not {units.shown(value)}.")
-        return parts
-
-    return BeforeValidator(check)
-
-
-_Sizes = Annotated[tuple[Size, ...], _listed('["2 mm", "4 mm"]')]
-_Range = Annotated[tuple[Size, Size], _listed('["2 mm", "4 mm"]', 2)]
-_Shares = Annotated[tuple[Coefficient, ...], _listed("[0, 0.4, 1]")]
-_Basis = Annotated[Literal["number", "mass"], one_of("number", "mass")]
+_Sizes = Annotated[tuple[Size, ...], list_of('a list such as ["2 mm", "4 mm"]', or_empty=False)]
+_Range = Annotated[tuple[Size, Size], list_of('a list such as ["2 mm", "4 mm"]', 2)]
+_Shares = Annotated[tuple[Coefficient, ...], list_of("a list such as [0, 0.4, 1]", or_empty=False)]
+_Basis = Choice[Literal["number", "mass"]]
 
 
 class _Distribution(Section):
@@ -108,7 +96,8 @@ class _Bell(_Distribution):
     def _size(self, score: float) -> float:
         raise NotImplementedError
 
-    def _check_limits(self) -> None:
+    @model_validator(mode="after")
+    def _check_limits(self) -> Self:
         low, high = self._ends()
         if low <= 0:
             message = "missing, and three deviations below the mean is no size. Add [least, greatest]."
@@ -116,6 +105,7 @@ class _Bell(_Distribution):
         _check_range("limits", (low, high))
         if self._score(low) > 5 or self._score(high) < -5:
             raise KeyProblem(("limits",), "lie over five deviations from the middle. Check their unit.")
+        return self
 
 
 class NormalSizes(_Bell):
@@ -130,11 +120,6 @@ class NormalSizes(_Bell):
     def _size(self, score: float) -> float:
         return self.normal + score * self.deviation
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        self._check_limits()
-        return self
-
 
 class LognormalSizes(_Bell):
     """A bell curve in the logarithm of the diameter."""
@@ -148,13 +133,12 @@ class LognormalSizes(_Bell):
     def _size(self, score: float) -> float:
         return self.lognormal * math.pow(self.geometric_deviation, score)
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.geometric_deviation <= 1:
-            message = "must be above 1. It is the ratio d84 / d50, or exp(σ) of the logarithm."
-            raise KeyProblem(("geometric_deviation",), message)
-        self._check_limits()
-        return self
+    @field_validator("geometric_deviation")
+    @classmethod
+    def _check_ratio(cls, ratio: float) -> float:
+        if ratio <= 1:
+            raise ValueError("must be above 1. It is the ratio d84 / d50, or exp(σ) of the logarithm.")
+        return ratio
 
 
 class SieveCurve(_Distribution):
@@ -203,17 +187,13 @@ class SieveFile(_Distribution):
         """The scene keeps this in the file's place, so that it stands without the file."""
         from distsim.scene.sieve_file import read_sieving
 
-        try:
-            sieving = read_sieving(self.sieve, self.unit)
-        except InputError as error:
-            raise KeyProblem(("sieve",), str(error)) from None
+        sieving = at_key("sieve", read_sieving, self.sieve, self.unit)
         by: _Basis = "number" if sieving.by_number and "by" not in self.model_fields_set else self.by
         try:
             curve = SieveCurve(sieve=tuple(sieving.openings), passing=tuple(sieving.passing), by=by)
         except ValidationError:
-            raise KeyProblem(
-                ("sieve",), f"{self.sieve}: an opening is out of range. Check its unit."
-            ) from None
+            message = f"{self.sieve}: an opening is out of range. Check its unit."
+            raise KeyProblem(("sieve",), message) from None
         curve._file = self.sieve
         return curve
 
@@ -243,8 +223,8 @@ def _one_kind(value: Any) -> Any:
     if isinstance(value, str) and value.lower().endswith(".csv"):
         raise ValueError(f"is a file. For a sieve curve, write {{ sieve = {units.shown(value)} }}.")
     if isinstance(value, Mapping) and sum(kind in value for kind in _KINDS) != 1:
-        stray = next((key for key in value if key not in _KINDS and key != "by"), "")
-        advice = suggest(stray, _KINDS, "kinds") if not value.keys() & _KINDS else "Keep one."
+        unknown = next((key for key in value if key not in _KINDS and key != "by"), "")
+        advice = suggest(unknown, _KINDS, "kinds") if not value.keys() & _KINDS else "Keep one."
         advice = 'For a CSV file, write { sieve = "name.csv" }.' if "file" in value else advice
         raise ValueError(f"must be a length, or a table with exactly one kind of distribution. {advice}")
     return value

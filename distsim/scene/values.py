@@ -5,29 +5,37 @@ from __future__ import annotations
 import copy
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, get_args
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, PlainSerializer, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    ValidationInfo,
+)
 
 from distsim.scene import units
-from distsim.scene.problems import KeyProblem, suggest
+from distsim.scene.problems import at_key, suggest
 from distsim.scene.units import Dimension, shown, to_si
 
 Vector = tuple[float, float, float]
 ALWAYS = (0.0, math.inf)
-UNSUPPORTED = "not supported by this version of distsim"
+ZERO = (0.0, 0.0, 0.0)
+UP = (0.0, 0.0, 1.0)
 
 # Control characters, line breaks, marks that reverse the text after them, and what UTF-8 or XML cannot hold.
 _NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
-class Reader(BeforeValidator):
+class Converter(BeforeValidator):
     """A validator that also says, as a JSON schema, what a user may write. The manual is made from that."""
 
     takes: dict[str, Any] = field(default_factory=dict, compare=False)
@@ -53,6 +61,18 @@ def one_or_more_schema(item: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": [item, {"type": "array", "items": item}]}
 
 
+def listed(value: object, form: str, count: int | None = None, *, or_empty: bool = True) -> list[Any]:
+    """The items of a list, tuple or array. `form` completes the message "must be ..."."""
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(items, list | tuple) or count not in (None, len(items)) or not (items or or_empty):
+        raise ValueError(f"must be {form}, not {shown(value)}.")
+    return list(items)
+
+
+def list_of(form: str, count: int | None = None, *, or_empty: bool = True) -> BeforeValidator:
+    return BeforeValidator(lambda value: listed(value, form, count, or_empty=or_empty))
+
+
 def positive(dimension: Dimension, *, or_zero: bool = False) -> BeforeValidator:
     def convert(value: object) -> float:
         number = to_si(value, dimension)
@@ -63,21 +83,19 @@ def positive(dimension: Dimension, *, or_zero: bool = False) -> BeforeValidator:
         return number
 
     bound = {"minimum" if or_zero else "exclusiveMinimum": 0}
-    return Reader(convert, takes=quantity_schema(dimension, **bound))
+    return Converter(convert, takes=quantity_schema(dimension, **bound))
 
 
 def vector(dimension: Dimension) -> BeforeValidator:
     def convert(value: object) -> tuple[float, ...]:
-        parts = value.tolist() if isinstance(value, np.ndarray) else value
-        if not isinstance(parts, list | tuple) or len(parts) != 3:
-            raise ValueError(f"must be a list of three values, [x, y, z], not {shown(value)}.")
-        return tuple(_at(index, to_si, part, dimension) for index, part in enumerate(parts))
+        parts = listed(value, "a list of three values, [x, y, z]", 3)
+        return tuple(at_key(index, to_si, part, dimension) for index, part in enumerate(parts))
 
-    return Reader(convert, takes=list_schema(quantity_schema(dimension), 3))
+    return Converter(convert, takes=list_schema(quantity_schema(dimension), 3))
 
 
 def signed(dimension: Dimension) -> BeforeValidator:
-    return Reader(lambda value: to_si(value, dimension), takes=quantity_schema(dimension))
+    return Converter(lambda value: to_si(value, dimension), takes=quantity_schema(dimension))
 
 
 def whole(least: int, most: int) -> BeforeValidator:
@@ -89,26 +107,17 @@ def whole(least: int, most: int) -> BeforeValidator:
             raise ValueError(f"must be from {least} to {most:,}, not {shown(value)}.")
         return int(number)
 
-    return Reader(convert, takes={"type": "integer", "minimum": least, "maximum": most})
+    return Converter(convert, takes={"type": "integer", "minimum": least, "maximum": most})
 
 
-def choose(value: object, built: Sequence[str], planned: Sequence[str] = ()) -> str:
-    if isinstance(value, str) and value in built:
+def choose(value: object, choices: Sequence[str]) -> str:
+    if isinstance(value, str) and value in choices:
         return value
-    if isinstance(value, str) and value in planned:
-        raise ValueError(f"{shown(value)} is {UNSUPPORTED}. Use one of: {', '.join(built)}.")
-    raise ValueError(f"{shown(value)} is not a choice here. {suggest(value, built)}")
+    raise ValueError(f"{shown(value)} is not a choice here. {suggest(value, choices)}")
 
 
-def one_of(*built: str, planned: Sequence[str] = ()) -> BeforeValidator:
-    return Reader(lambda value: choose(value, built, planned), takes={"enum": list(built)})
-
-
-def _at(index: int, convert: Callable[..., float], *arguments: object) -> float:
-    try:
-        return convert(*arguments)
-    except ValueError as error:
-        raise KeyProblem((index,), str(error)) from None
+def one_of(*choices: str) -> BeforeValidator:
+    return Converter(lambda value: choose(value, choices), takes={"enum": list(choices)})
 
 
 def _time_or_never(value: object) -> float:
@@ -117,10 +126,8 @@ def _time_or_never(value: object) -> float:
 
 
 def _window(value: object) -> tuple[float, float]:
-    parts = value.tolist() if isinstance(value, np.ndarray) else value
-    if not isinstance(parts, list | tuple) or len(parts) != 2:
-        raise ValueError(f"must be two times, [start, end], such as [2, inf], not {shown(value)}.")
-    start, end = (_at(index, _time_or_never, part) for index, part in enumerate(parts))
+    parts = listed(value, "two times, [start, end], such as [2, inf]", 2)
+    start, end = (at_key(index, _time_or_never, part) for index, part in enumerate(parts))
     if not 0 <= start <= end or start == math.inf:
         raise ValueError(f"must start at zero or later, and end no earlier, not [{start:g}, {end:g}] s.")
     return start, end
@@ -131,13 +138,21 @@ def _window_json(window: tuple[float, float]) -> tuple[float, float | str]:
     return window[0], "inf" if window[1] == math.inf else window[1]
 
 
-def _normalise(direction: Vector) -> Vector:
-    length = math.hypot(*direction)
+def _normalised(parts: Sequence[float], form: str) -> tuple[float, ...]:
+    length = math.hypot(*parts)
     if length == 0:
-        raise ValueError("has zero length. Give a direction, such as [0, 0, 1].")
-    if abs(length - 1) < 1e-15:  # A stored scene must load to the same bits.
-        return direction
-    return (direction[0] / length, direction[1] / length, direction[2] / length)
+        raise ValueError(f"has zero length. Give {form}.")
+    # A stored scene must load to the same bits.
+    return tuple(parts if abs(length - 1) < 1e-15 else (part / length for part in parts))
+
+
+def _direction(parts: Vector) -> tuple[float, ...]:
+    return _normalised(parts, "a direction, such as [0, 0, 1]")
+
+
+def _quaternion(value: object) -> tuple[float, ...]:
+    form = "a quaternion, [w, x, y, z], such as [1, 0, 0, 0]"
+    return _normalised([to_si(part, units.NUMBER) for part in listed(value, form, 4)], form)
 
 
 def is_label(text: str) -> bool:
@@ -190,18 +205,33 @@ def _path_text(path: str | Path) -> str:
 # JSON has no infinity, so an editor may hand TOML's inf to its validator as null.
 _TIME_OR_NEVER = {"type": ["number", "string", "null"], "minimum": 0, "x-unit": "s"}
 
+_Literal = TypeVar("_Literal")
+
+# As in Choice[Literal["a", "b"]]. Its messages suggest the nearest choice.
+Choice = Annotated[
+    _Literal, GetPydanticSchema(lambda literal, build: build(Annotated[literal, one_of(*get_args(literal))]))
+]
 Size = Annotated[float, positive(units.LENGTH)]
+SizeOrZero = Annotated[float, positive(units.LENGTH, or_zero=True)]
 Duration = Annotated[float, positive(units.TIME)]
 Coefficient = Annotated[float, positive(units.NUMBER, or_zero=True)]
 Point = Annotated[Vector, vector(units.LENGTH)]
 Velocity = Annotated[Vector, vector(units.SPEED)]
 AngularVelocity = Annotated[Vector, vector(units.ANGULAR_SPEED)]
-Direction = Annotated[Vector, vector(units.NUMBER), AfterValidator(_normalise)]
+Direction = Annotated[Vector, vector(units.NUMBER), AfterValidator(_direction)]
+Orientation = Annotated[
+    tuple[float, float, float, float],
+    Converter(_quaternion, takes=list_schema(quantity_schema(units.NUMBER), 4)),
+]
 Window = Annotated[
     tuple[float, float],
-    Reader(_window, takes=list_schema(_TIME_OR_NEVER, 2)),
+    Converter(_window, takes=list_schema(_TIME_OR_NEVER, 2)),
     PlainSerializer(_window_json, when_used="json"),
 ]
 Label = Annotated[str, BeforeValidator(_label)]
 LengthUnit = Annotated[str, BeforeValidator(_length_unit)]
+MeshUnit = Annotated[
+    LengthUnit | None,
+    Field(description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'),
+]
 File = Annotated[Path, BeforeValidator(_existing_file), PlainSerializer(_path_text, when_used="json")]

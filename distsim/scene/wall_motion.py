@@ -12,10 +12,11 @@ from distsim.scene.materials import MaterialName
 from distsim.scene.section import Section
 from distsim.scene.values import (
     ALWAYS,
+    ZERO,
     AngularVelocity,
+    Converter,
     Label,
     Point,
-    Reader,
     Vector,
     Velocity,
     Window,
@@ -23,8 +24,6 @@ from distsim.scene.values import (
     positive,
     signed,
 )
-
-ZERO = (0.0, 0.0, 0.0)
 
 
 class Oscillation(Section):
@@ -49,7 +48,7 @@ def _material_names(value: object) -> object:
 
 
 _MaterialNames = Annotated[
-    tuple[Label, ...], Reader(_material_names, takes=one_or_more_schema({"type": "string"}))
+    tuple[Label, ...], Converter(_material_names, takes=one_or_more_schema({"type": "string"}))
 ]
 
 

@@ -4,28 +4,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PrivateAttr, Tag, ValidationInfo, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from distsim.errors import InputError
 from distsim.scene import mesh_files, tessellation, units
-from distsim.scene.problems import KeyProblem
-from distsim.scene.section import BY_SHAPE, shaped
-from distsim.scene.shape_checks import ConeRadii, SizeOrZero, check_corners, check_hole
+from distsim.scene.problems import at_key, is_stored
+from distsim.scene.section import ByShape
+from distsim.scene.shape_checks import ConeRadii, check_corners, check_hole
 from distsim.scene.tessellation import FACES, Bounds, Triangles
 from distsim.scene.values import (
+    UP,
+    ZERO,
+    Converter,
     Direction,
     File,
     Label,
-    LengthUnit,
+    MeshUnit,
     Point,
-    Reader,
     Size,
+    SizeOrZero,
     Vector,
+    listed,
     one_or_more_schema,
 )
-from distsim.scene.wall_motion import ZERO, MovingWall
-
-_UP = (0.0, 0.0, 1.0)
+from distsim.scene.wall_motion import MovingWall
 
 
 class PlaneWall(MovingWall):
@@ -45,7 +47,7 @@ class PlaneWall(MovingWall):
 
 class _Tube(MovingWall):
     base: Point = Field(description="The centre of the end where the wall starts, [x, y, z] in m.")
-    axis: Direction = Field(default=_UP, description="The direction from the base, of any length.")
+    axis: Direction = Field(default=UP, description="The direction from the base, of any length.")
     height: Size = Field(description="The length along the axis, m.")
 
     def _own_point(self) -> Vector:
@@ -77,7 +79,7 @@ class DiskWall(MovingWall):
 
     shape: Literal["disk"] = Field(default="disk", description="The kind of wall.")
     centre: Point = Field(description="The centre, [x, y, z] in m.")
-    axis: Direction = Field(default=_UP, description="The direction at right angles to the disk.")
+    axis: Direction = Field(default=UP, description="The direction at right angles to the disk.")
     radius: Size = Field(description="The outer radius, m.")
     inner_radius: SizeOrZero = Field(default=0.0, description="The radius of a hole in the middle, m.")
 
@@ -87,16 +89,11 @@ class DiskWall(MovingWall):
     def _own_point(self) -> Vector:
         return self.centre
 
-    @model_validator(mode="after")
-    def _check_hole(self) -> Self:
-        check_hole(self.inner_radius, self.radius)
-        return self
+    _check = model_validator(mode="after")(check_hole)
 
 
 def _faces(value: object) -> tuple[str, ...]:
-    names = [value] if isinstance(value, str) else value
-    if not isinstance(names, list | tuple):
-        raise ValueError(f'must be a list of faces, such as ["+z"], not {units.shown(value)}.')
+    names = [value] if isinstance(value, str) else listed(value, 'a list of faces, such as ["+z"]')
     for name in names:
         if name not in FACES:
             raise ValueError(f"{units.shown(name)} is not a face. The faces are: {', '.join(FACES)}.")
@@ -111,8 +108,8 @@ class BoxWall(MovingWall):
     shape: Literal["box"] = Field(default="box", description="The kind of wall.")
     min: Point = Field(description="The lowest corner, [x, y, z] in m.")
     max: Point = Field(description="The highest corner, [x, y, z] in m.")
-    open: Annotated[tuple[str, ...], Reader(_faces, takes=one_or_more_schema({"enum": list(FACES)}))] = Field(
-        default=(), description='The faces left out, such as ["+z"] for no lid.'
+    open: Annotated[tuple[str, ...], Converter(_faces, takes=one_or_more_schema({"enum": list(FACES)}))] = (
+        Field(default=(), description='The faces left out, such as ["+z"] for no lid.')
     )
 
     def triangles(self, bounds: Bounds | None = None) -> Triangles:
@@ -122,10 +119,7 @@ class BoxWall(MovingWall):
         x, y, z = ((low + high) / 2 for low, high in zip(self.min, self.max, strict=True))
         return x, y, z
 
-    @model_validator(mode="after")
-    def _check_corners(self) -> Self:
-        check_corners(self.min, self.max)
-        return self
+    _check = model_validator(mode="after")(check_corners)
 
 
 @dataclass
@@ -141,9 +135,7 @@ class MeshWall(MovingWall):
 
     shape: Literal["mesh"] = Field(default="mesh", description="The kind of wall.")
     file: File = Field(description="The STL or OBJ file, relative to the scene file.")
-    unit: LengthUnit | None = Field(
-        default=None, description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'
-    )
+    unit: MeshUnit = None
     offset: Point = Field(default=ZERO, description="Where the file's origin goes, [x, y, z] in m.")
     digest: Label = Field(
         default="", description="The SHA-256 of the placed triangles. Filled in; if given, it is checked."
@@ -165,8 +157,7 @@ class MeshWall(MovingWall):
         self._surface.copy = path
 
     def _read(self) -> Triangles:
-        scale = units.unit_factor(self.unit) if self.unit else 1.0
-        triangles = mesh_files.read_mesh(self.file, scale, self.offset)
+        triangles = mesh_files.read_mesh(self.file, self.unit, self.offset)
         if self.digest and mesh_files.digest(triangles) != self.digest:
             raise InputError(
                 f"{self.file}: the mesh is not the one that the scene's digest stands for. "
@@ -179,22 +170,9 @@ class MeshWall(MovingWall):
 
     @model_validator(mode="after")
     def _fill_digest(self, info: ValidationInfo) -> Self:
-        stored = info.context is not None and info.context.folder is None
-        if not stored:
-            try:
-                self.__dict__["digest"] = mesh_files.digest(self.triangles())
-            except InputError as error:
-                raise KeyProblem(("file",), str(error)) from None
+        if not is_stored(info):
+            self.__dict__["digest"] = mesh_files.digest(at_key("file", self.triangles))
         return self
 
 
-Wall = Annotated[
-    Annotated[PlaneWall, Tag("<plane>")]
-    | Annotated[CylinderWall, Tag("<cylinder>")]
-    | Annotated[ConeWall, Tag("<cone>")]
-    | Annotated[DiskWall, Tag("<disk>")]
-    | Annotated[BoxWall, Tag("<box>")]
-    | Annotated[MeshWall, Tag("<mesh>")],
-    BY_SHAPE,
-    shaped("plane", "cylinder", "cone", "disk", "box", "mesh"),
-]
+Wall = ByShape[PlaneWall | CylinderWall | ConeWall | DiskWall | BoxWall | MeshWall]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from distsim.errors import InputError
 from distsim.scene import units
+from distsim.scene.domain import periodic_faces
 
 Faces = dict[str, tuple[float, float]]  # The low and high face along each axis, by its letter.
 Periodic = str | Mapping[str, Sequence[float | str]]
@@ -26,7 +27,7 @@ class Cell:
     edges: NDArray[np.float64]  # (3, 3), one a row
     repeats: str | None  # The periodic axes, such as "xy". None if the file does not say.
 
-    def times(self, factor: float) -> Cell:
+    def scaled(self, factor: float) -> Cell:
         return Cell(self.origin * factor, self.edges * factor, self.repeats)
 
     def faces(self, axes: str) -> Faces:
@@ -65,20 +66,10 @@ def parse_periodic(periodic: Periodic) -> Faces | str:
         pairs = [(axis.strip().lower(), ends.split(":")) for axis, _, ends in parts]
     faces: Faces = {}
     for axis, ends in pairs:
-        if axis not in ("x", "y", "z") or axis in faces:
-            problem = "is given twice" if axis in faces else "is not an axis"
-            raise InputError(f"--periodic: {units.shown(axis)} {problem}. {_FORM}")
-        faces[axis] = _two_faces(ends, f"--periodic {axis}")
+        if axis in faces:
+            raise InputError(f"--periodic: {units.shown(axis)} is given twice. {_FORM}")
+        try:
+            faces[axis] = periodic_faces(axis, ends)
+        except ValueError as error:
+            raise InputError(f"--periodic {axis}: {error} {_FORM}") from None
     return dict(sorted(faces.items()))
-
-
-def _two_faces(ends: object, place: str) -> tuple[float, float]:
-    if not isinstance(ends, list | tuple | np.ndarray) or len(ends) != 2:
-        raise InputError(f"{place}: needs two faces. {_FORM}")
-    try:
-        low, high = (units.to_si(end, units.LENGTH) for end in ends)
-    except ValueError as error:
-        raise InputError(f"{place}: {error}") from None
-    if low >= high:
-        raise InputError(f"{place}: from {low:g} to {high:g} m has no length. Give the lower face first.")
-    return low, high

@@ -75,7 +75,7 @@ class ParticleSource:
                     kept.columns[axis] = origin + a * x + b * y + c * z
         for column, factor in factors.items():
             kept.columns[column] *= factor
-        return _assemble(kept, diameter, cell and cell.times(factors["x" if "x" in factors else "y"]))
+        return _assemble(kept, diameter, cell and cell.scaled(factors["x" if "x" in factors else "y"]))
 
 
 def read_particles(

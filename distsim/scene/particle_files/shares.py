@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.scene.particle_files.duplicates import blocks_without_duplicates
-from distsim.scene.particle_files.layout import LABELS, Layout
+from distsim.scene.particle_files.layout import FRAME_COLUMNS, LABELS, Layout
 from distsim.scene.tables import Block
 
 
@@ -24,7 +24,8 @@ def read_share(layout: Layout, rank: int, size: int) -> Share:
     count = _last_line(layout) + 1 - layout.start if size > 1 else 0
     start = layout.start + count * rank // size
     stop = layout.start + count * (rank + 1) // size if rank + 1 < size else np.inf
-    parts = {column: [np.empty(0, np.str_ if column in LABELS else np.float64)] for column in layout.columns}
+    wanted = [column for column in layout.columns if column not in FRAME_COLUMNS]
+    parts = {column: [np.empty(0, np.str_ if column in LABELS else np.float64)] for column in wanted}
     share = Share({})
     skipped = first_skipped = id_checksum = 0
     for block in blocks_without_duplicates(layout):
@@ -42,7 +43,7 @@ def read_share(layout: Layout, rank: int, size: int) -> Share:
     if skipped:
         rows, first = f"{skipped:,} row{'s' * (skipped > 1)}", layout.row_name(first_skipped)
         warnings.warn(f"{layout.text.name}: skipped {rows} of radius 0, the first {first}.", stacklevel=4)
-    share.columns = {column: np.concatenate(parts.pop(column)) for column in layout.columns}
+    share.columns = {column: np.concatenate(parts.pop(column)) for column in wanted}
     if layout.velocities:
         share.columns |= _columns_by_id(layout.velocities, share.columns["id"], id_checksum)
     return share

@@ -7,21 +7,58 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from distsim.scene.walls import PlaneWall, Wall
+from distsim.scene.mesh_shapes import MeshShape
+from distsim.scene.sizes import size_range
+from distsim.scene.walls import MeshWall, PlaneWall, Wall
 
 if TYPE_CHECKING:
     from distsim.scene.model import Scene
 
+_MOST_DIAMETERS = 2000  # Across a likely vessel.
+_LARGEST_VESSEL = 20.0  # m
+_LARGEST_BODY = 4.0  # m
+_ADD_UNIT = 'If the file is in mm, add unit = "mm"; unit = "m" confirms metres.'
 _FEWEST_STEPS = 10  # In a wall's cycle.
 _AT_FACE = 0.005  # Of a period: more than the triangles of a round wall fall short of it.
 
 
-def scene_doubts(scene: Scene) -> Iterator[str]:
-    for doubt in (*_idle_diameters(scene), *_hurried_walls(scene), *_cut_walls(scene)):
-        yield f"{scene.origin}: {doubt}"
+def likely_mistakes(scene: Scene) -> Iterator[str]:
+    for check in (_mesh_units, _unused_diameters, _fast_walls, _walls_across_faces):
+        yield from check(scene)
 
 
-def _idle_diameters(scene: Scene) -> Iterator[str]:
+def _mesh_units(scene: Scene) -> Iterator[str]:
+    """Neither STL nor OBJ records a unit, so a mesh may be out of scale with the largest bodies."""
+    for shape in scene.catalogue.shapes:
+        if isinstance(shape, MeshShape) and shape.unit is None and 2 * shape.solid.radius > _LARGEST_BODY:
+            across = 2 * shape.solid.radius
+            yield f"{shape.file.name} makes a body about {across:.3g} m across. {_ADD_UNIT}"
+    for wall in scene.walls:
+        if not isinstance(wall, MeshWall):
+            continue
+        size = _largest_diameter(scene)
+        extent = np.ptp(wall.triangles(), axis=(0, 1))
+        likely = (
+            _LARGEST_VESSEL if size is None else min(_MOST_DIAMETERS * size, max(_LARGEST_VESSEL, 100 * size))
+        )
+        if wall.unit is None and extent.max() > likely:
+            remedy = _ADD_UNIT
+        elif wall.unit not in (None, "m") and size and extent.max() < size:
+            remedy = f'Check that the file is in "{wall.unit}".'
+        else:
+            continue
+        sides = " x ".join(f"{side:.4g}" for side in extent)
+        bodies = f", and the bodies are {size:.3g} m across" if size else ""
+        yield f"walls.{wall.name}: {wall.file.name} measures {sides} m{bodies}. {remedy}"
+
+
+def _largest_diameter(scene: Scene) -> float | None:
+    stated = [entry.diameter for entry in scene.particles + scene.inlets]
+    sizes = [size_range(diameter)[2] for diameter in stated if diameter is not None]
+    return max(sizes + [2 * body.bounding_radius for body in scene.bodies], default=None)
+
+
+def _unused_diameters(scene: Scene) -> Iterator[str]:
     for inlet in scene.inlets:
         if inlet.pace is None and inlet.diameter is not None:
             yield (
@@ -30,7 +67,7 @@ def _idle_diameters(scene: Scene) -> Iterator[str]:
             )
 
 
-def _hurried_walls(scene: Scene) -> Iterator[str]:
+def _fast_walls(scene: Scene) -> Iterator[str]:
     for wall in scene.walls:
         if scene.time.step and wall.cycle * (1 + 1e-9) < _FEWEST_STEPS * scene.time.step:
             yield (
@@ -39,7 +76,7 @@ def _hurried_walls(scene: Scene) -> Iterator[str]:
             )
 
 
-def _cut_walls(scene: Scene) -> Iterator[str]:
+def _walls_across_faces(scene: Scene) -> Iterator[str]:
     """Walls have no periodic images. One that has a copy a period along needs none."""
     walls = [wall for wall in scene.walls if not isinstance(wall, PlaneWall)]
     for name, (low, high) in scene.domain.periodic.items():

@@ -7,21 +7,18 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
-from distsim.scene.shapes import listed
-from distsim.scene.values import Point, whole
+from distsim.scene.values import Point, list_of, whole
 
 if TYPE_CHECKING:
     from distsim.scene.bodies import Body
 
 _MOST_COPIES = 20_000  # Each is written out in the scene that every snapshot carries.
 _Count = Annotated[int, whole(1, _MOST_COPIES)]
-_Counts = Annotated[
-    tuple[_Count, _Count, _Count], BeforeValidator(lambda value: listed(value, 3, "three counts, [x, y, z]"))
-]
+_Counts = Annotated[tuple[_Count, _Count, _Count], list_of("three counts, [x, y, z]", 3)]
 
 
 class Repeat(Section):
@@ -41,7 +38,7 @@ class Repeat(Section):
         return self
 
 
-def written_out(bodies: Sequence[Body]) -> Iterator[Body]:
+def expand_repeats(bodies: Sequence[Body]) -> Iterator[Body]:
     """Copies are called NAME-0, NAME-1..., and run along x first, then y, then z."""
     taken = {body.name for body in bodies}
     for index, body in enumerate(bodies):
