@@ -116,7 +116,7 @@ def test_nothing_waits_during_capture(gpu):
 
 def test_a_graph_does_not_keep_its_arrays(gpu):
     gpu.program("write", [gpu.load(FAULTS).write_at.bind(1, 0, gpu.allocate(4, np.dtype(np.int32)))])
-    (graph,) = gpu._graphs._kept.values()
+    (graph,) = gpu._graphs._cache.values()
     with pytest.raises(CudaError, match="was freed"):
         graph.recording.launch()
 
