@@ -10,12 +10,11 @@ from distsim.analysis.forces.loads import wall_loads
 from distsim.analysis.forces.network import contact_statistics
 from distsim.analysis.forces.pressure import wall_pressure
 from distsim.analysis.frame import Frame
-from distsim.analysis.grids import porosity_grid
-from distsim.analysis.history import porosity_history
 from distsim.analysis.regions import Box, Cylinder
 from distsim.analysis.sources import Run, open_run
-from distsim.analysis.voids import Porosity, Profile, porosity
-from distsim.analysis.voronoi import voronoi_cells
+from distsim.analysis.voids.cartesian import porosity_grid
+from distsim.analysis.voids.porosity import Porosity, Profile, porosity, porosity_history
+from distsim.analysis.voids.voronoi import voronoi_cells
 from distsim.analysis.work import Work
 
 __all__ = [

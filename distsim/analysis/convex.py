@@ -37,7 +37,7 @@ class Convex:
             return False
         return bool(np.minimum(rise, 1 - rise).max() < 1e-4)
 
-    def stretch(self, origin: Floats, direction: Floats) -> tuple[Floats, Floats]:
+    def interval(self, origin: Floats, direction: Floats) -> tuple[Floats, Floats]:
         """Where each line enters and leaves; both 0 for a miss."""
         enters, leaves = crossing(self.part, self.part.to_local(origin).T, apply(self._axes.T, direction).T)
         return np.where(enters < leaves, enters, 0), np.where(enters < leaves, leaves, 0)

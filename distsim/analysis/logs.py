@@ -9,11 +9,30 @@ from pathlib import Path
 
 import numpy as np
 
+from distsim.analysis.sources import Run
 from distsim.errors import InputError
 from distsim.fields import Columns
+from distsim.files.logs import as_text
+
+_Row = list[str]
 
 _ROWS_AT_ONCE = 50_000
 _REMEDY = "Copy the file again, or remove that row."
+
+
+def has_events(run: Run) -> bool:
+    return run.folder is not None and (run.folder / "events.csv").exists()
+
+
+def read_events(run: Run, event: str, types: Mapping[str, type], by: str | None = None) -> Iterator[Columns]:
+    """Blocks of the `insert` or the `remove` rows, by any inlet or outlet, or by the one named."""
+    if run.folder is None:
+        raise InputError("One frame has no history of inlets and outlets. Give a run folder.")
+    for block in read_log(run.folder / "events.csv", {**types, "event": str, "name": str}):
+        kept = block["event"] == event
+        if by is not None:
+            kept &= np.isin(block["name"], [by, as_text(by)])
+        yield {column: block[column][kept] for column in types}
 
 
 def read_log(path: Path, types: Mapping[str, type]) -> Iterator[Columns]:
@@ -27,7 +46,7 @@ def read_log(path: Path, types: Mapping[str, type]) -> Iterator[Columns]:
                 raise InputError(f"{path}: has no column {absent[0]}. Copy the file again from the run.")
             while True:
                 first, rows = reader.line_num + 1, list(islice(reader, _ROWS_AT_ONCE))
-                yield _block(path, header, rows, types, first)
+                yield _columns(path, first, header, rows, types)
                 if len(rows) < _ROWS_AT_ONCE:
                     return
     except OSError as error:
@@ -36,26 +55,18 @@ def read_log(path: Path, types: Mapping[str, type]) -> Iterator[Columns]:
         raise InputError(f"{path}: is not a CSV file ({error}). Copy the file again from the run.") from None
 
 
-def _block(
-    path: Path, header: list[str], rows: list[list[str]], types: Mapping[str, type], first: int
-) -> Columns:
+def _columns(path: Path, line: int, header: _Row, rows: list[_Row], types: Mapping[str, type]) -> Columns:
+    """`line` is the number of the first row in the file."""
     try:
-        return _converted(header, [row for row in rows if row], types)
-    except ValueError:
-        for line, row in enumerate(rows, first):
-            try:
-                _converted(header, [row] if row else [], types)
-            except ValueError as error:
-                raise InputError(f"{path}, line {line}: the row is damaged ({error}). {_REMEDY}") from None
-        raise
-
-
-def _converted(header: list[str], rows: list[list[str]], types: Mapping[str, type]) -> Columns:
-    cells = dict.fromkeys(header, ()) if not rows else {}
-    if any(len(row) != len(header) for row in rows):
-        raise ValueError(f"it does not have {len(header)} cells")
-    cells.update(zip(header, zip(*rows, strict=True), strict=False))
-    columns: Columns = {name: np.array(cells[name], kind) for name, kind in types.items()}
-    if not all(np.isfinite(columns[name]).all() for name, kind in types.items() if kind is float):
-        raise ValueError("a number is not finite")
-    return columns
+        if any(len(row) not in (0, len(header)) for row in rows):
+            raise ValueError(f"it does not have {len(header)} cells")
+        cells = {name: column for name, *column in zip(header, *filter(None, rows), strict=True)}
+        columns: Columns = {name: np.array(cells[name], kind) for name, kind in types.items()}
+        if not all(np.isfinite(columns[name]).all() for name, kind in types.items() if kind is float):
+            raise ValueError("a number is not finite")
+        return columns
+    except ValueError as error:
+        for offset, row in enumerate(rows[:-1]):  # Raises for the first damaged row, unless it is the last.
+            _columns(path, line + offset, header, [row], types)
+        line += len(rows) - 1
+        raise InputError(f"{path}, line {line}: the row is damaged ({error}). {_REMEDY}") from None

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.frame import Frame
-from distsim.analysis.volumes import Indices
 from distsim.errors import InputError
 
 _MOST_PERIODS = 20
@@ -19,17 +16,8 @@ def periodic_ranges(frame: Frame) -> dict[int, tuple[float, float]]:
     return {"xyz".index(name): limits for name, limits in frame.periodic.items()}
 
 
-def in_cell(frame: Frame) -> Frame:
-    """With every centre between the periodic faces. A file may hold unwrapped ones."""
-    position = frame.position
-    for axis, (low, high) in periodic_ranges(frame).items():
-        if (laps := (position[:, axis] - low) // (high - low)).any():
-            position = position - np.outer(laps * (high - low), np.eye(3)[axis])
-    return frame if position is frame.position else replace(frame, position=position)
-
-
-def shortest(frame: Frame, offset: Floats) -> Floats:
-    """Each offset, to the nearest image."""
+def to_nearest_image(frame: Frame, offset: Floats) -> Floats:
+    """Each offset, less whole periods."""
     offset = offset.copy()
     for axis, (low, high) in periodic_ranges(frame).items():
         offset[:, axis] -= (high - low) * np.round(offset[:, axis] / (high - low))
@@ -55,3 +43,8 @@ def with_images(frame: Frame, low: Floats, high: Floats) -> tuple[Floats, Indice
             sources.append(rows[near])
         position, rows = np.concatenate(positions), np.concatenate(sources)
     return position, rows
+
+
+def with_images_near(frame: Frame, margin: float) -> tuple[Floats, Indices]:
+    """The same, within a margin of the box round the centres."""
+    return with_images(frame, frame.position.min(axis=0) - margin, frame.position.max(axis=0) + margin)

@@ -6,16 +6,17 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from distsim.analysis.cuts import Floats
-from distsim.analysis.volumes import axis_distance
+from distsim.analysis.arrays import Floats, Mask
 from distsim.errors import InputError
 
 
 @dataclass(frozen=True)
 class Box:
     """A box aligned with the axes; each field is a (low, high) range."""
+
+    _SHAPE = "box"
 
     x: tuple[float, float]
     y: tuple[float, float]
@@ -25,24 +26,50 @@ class Box:
         for name, limits in zip("XYZ", (self.x, self.y, self.z), strict=True):
             _check_range("box", name, limits)
 
+    @staticmethod
+    def between(corner: ArrayLike, opposite: ArrayLike) -> Box:
+        return Box(*map(tuple, np.sort(np.transpose([corner, opposite])).tolist()))
+
     @property
     def area(self) -> float:
         return (self.x[1] - self.x[0]) * (self.y[1] - self.y[0])
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return sum(self.x) / 2, sum(self.y) / 2
+
     def side_distance(self, position: Floats) -> Floats:
         """Horizontal distance from each point to the region, 0 inside."""
-        x, y = (
-            np.abs(np.clip(axis, *limits) - axis)
-            for axis, limits in ((position[:, 0], self.x), (position[:, 1], self.y))
-        )
-        distance: Floats = np.hypot(x, y)
-        return distance
+        x, y = position[:, 0], position[:, 1]
+        return np.hypot(np.clip(x, *self.x) - x, np.clip(y, *self.y) - y)
 
     def to_dict(self) -> dict[str, object]:
-        return {"shape": "box", "x": list(self.x), "y": list(self.y), "z": list(self.z)}
+        return {"shape": self._SHAPE, **{name: list(getattr(self, name)) for name in self._axes}}
 
     def __str__(self) -> str:
-        return f"box x {_span(self.x)}, y {_span(self.y)}, z {_span(self.z)} m"
+        spans = (f"{name} {_span(getattr(self, name))}" for name in self._axes)
+        return f"{self._SHAPE} {', '.join(spans)} m"
+
+    @property
+    def _axes(self) -> str:
+        return "xyz"
+
+
+@dataclass(frozen=True)
+class Rectangle(Box):
+    """The region of a planar run: a box that is thin along one axis."""
+
+    _SHAPE = "rectangle"
+
+    across: int = 1
+
+    @property
+    def thickness(self) -> float:
+        return float(np.ptp((self.x, self.y, self.z)[self.across]))
+
+    @property
+    def _axes(self) -> str:
+        return "xyz".replace("xyz"[self.across], "")
 
 
 @dataclass(frozen=True)
@@ -102,10 +129,14 @@ class Cylinder:
 Region = Box | Cylinder
 
 
-def reaching(region: Region, position: Floats, radius: Floats) -> NDArray[np.bool_]:
+def axis_distance(position: Floats, centre: tuple[float, float]) -> Floats:
+    return np.hypot(position[:, 0] - centre[0], position[:, 1] - centre[1])
+
+
+def reaching(region: Region, position: Floats, radius: Floats) -> Mask:
     """Which spheres have some volume in the region."""
     above = np.clip(position[:, 2], *region.z) - position[:, 2]
-    inside: NDArray[np.bool_] = region.side_distance(position) ** 2 + above**2 < radius**2
+    inside: Mask = region.side_distance(position) ** 2 + above**2 < radius**2
     return inside
 
 

@@ -22,6 +22,7 @@ from distsim.scene.particle_files.periodic import Faces, Periodic, parse_periodi
 from distsim.scene.particle_files.snapshots import SOURCES, find_snapshots
 
 _LARGEST_LIKELY_DIAMETER = 0.5  # m
+_ROUND_OFF = 1e-9  # of a time
 
 
 class _FileFrame(NamedTuple):
@@ -49,6 +50,24 @@ class Run(Sequence[Frame]):
         from distsim.scene.particle_files.snapshot_file import read_time
 
         return np.array([read_time(file) if isinstance(file, Path) else float(file) for file in self._files])
+
+    def between(self, start: float | None, stop: float | None) -> Run:
+        """The frames from one time to another, s. None is no limit."""
+        if start is None and stop is None:
+            return self
+        times, low, high = self.times, -np.inf if start is None else start, np.inf if stop is None else stop
+        slack = _ROUND_OFF * np.abs(times).max()
+        chosen = np.flatnonzero((times >= low - slack) & (times <= high + slack))
+        if not len(chosen):
+            raise InputError(
+                f"No snapshot lies between {low:g} and {high:g} s. "
+                f"Give --start and --stop, in that order, within {times[0]:g} to {times[-1]:g} s."
+            )
+        return self[int(chosen[0]) : int(chosen[-1]) + 1]
+
+    def last_before(self, time: float) -> Frame:
+        """Or the first frame, if none is earlier."""
+        return self[max(0, int(np.searchsorted(self.times, time)) - 1)]
 
     def warn_if_untimed(self) -> None:
         """For an answer that quotes times."""

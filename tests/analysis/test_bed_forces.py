@@ -5,7 +5,7 @@ from synthetic_beds import DIAMETER, FLOOR, LATTICES, frame_of, lattice, scene_w
 from synthetic_runs import MASS, WEIGHT, bodies, funnel_run, janssen_column, periodic_scene, squeezed_crystal
 
 from distsim.analysis import Box, contact_statistics, open_run, wall_loads, wall_pressure
-from distsim.analysis.weights import masses
+from distsim.analysis.grains import masses
 from distsim.errors import InputError
 from distsim.scene import tessellation
 

@@ -21,8 +21,8 @@ from distsim.analysis import (
     wall_loads,
     wall_pressure,
 )
-from distsim.analysis.beds import is_grain
 from distsim.analysis.convex import pieces_of
+from distsim.analysis.grains import is_grain
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import Scene

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import quad
 
-from distsim.analysis.volumes import cell_volumes, ring_volumes
+from distsim.analysis.voids.grid import Grid
 
 CENTRE, UNIT = np.zeros((1, 3)), np.ones(1)
 SPHERE = 4 * pi / 3
@@ -25,11 +25,13 @@ seeded = settings(max_examples=250)
 
 
 def in_box(x, y, z):
-    return cell_volumes(CENTRE, UNIT, *(np.array(axis, float) for axis in (x, y, z))).item()
+    return Grid(tuple(np.array(axis, float) for axis in (x, y, z))).sphere_volumes(CENTRE, UNIT).item()
 
 
 def in_cylinder(distance, radius, z):
-    return ring_volumes(CENTRE, UNIT, (distance, 0), np.array([0.0, radius]), np.array(z, float)).item()
+    return (
+        Grid((np.array([0.0, radius]), np.array(z, float)), (distance, 0)).sphere_volumes(CENTRE, UNIT).item()
+    )
 
 
 def sum_slices(area, z, kinks):
@@ -121,8 +123,8 @@ def test_every_cell_of_a_grid_holds_what_it_would_alone(shape):
 
     def volumes(*edges):
         if shape == "cells":
-            return cell_volumes(position, radius, *edges)
-        return ring_volumes(position, radius, (0.1, -0.2), *edges)
+            return Grid(edges).sphere_volumes(position, radius)
+        return Grid(edges, (0.1, -0.2)).sphere_volumes(position, radius)
 
     edges = (
         [across[[0, 2, 4]], across[[0, 1, 3, 4]], across] if shape == "cells" else [across[1:] + 0.4, across]

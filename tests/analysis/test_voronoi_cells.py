@@ -4,7 +4,8 @@ from scipy.spatial import ConvexHull, HalfspaceIntersection
 from synthetic_beds import DIAMETER, FLOOR, LATTICES, frame_of, lattice, scene_with, tube
 from synthetic_runs import periodic_scene
 
-from distsim.analysis import voronoi, voronoi_cells
+from distsim.analysis import voronoi_cells
+from distsim.analysis.voids import voronoi
 from distsim.errors import InputError
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from distsim.analysis.beds import grains_of
 from distsim.analysis.destinations import check_destination
 from distsim.analysis.exporting import lammps, neutronics, stl, table, walls
 from distsim.analysis.exporting.bed import Bed, Precision, Triple, quoted
 from distsim.analysis.exporting.overlap_removal import without_overlap
 from distsim.analysis.exporting.queues import with_queue
 from distsim.analysis.frame import Frame
+from distsim.analysis.grains import grains_of
 from distsim.analysis.sources import length_unit
 from distsim.errors import InputError
 

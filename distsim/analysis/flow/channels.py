@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats, Indices, middles
 from distsim.analysis.flow.field import FlowField
 from distsim.analysis.vertical import Vertical
-from distsim.analysis.volumes import Indices
 from distsim.errors import InputError
 
-_MOST_CHANNELS = 100
-_IN_THE_BED = 0.5  # of the fullest layer's solid; higher layers hold a heap's tip or falling bodies
-_CARRYING = 0.75  # of the typical flow; lower layers are under the outlet
-_DRAINING = 0.5  # net over gross vertical flow
+MOST_CHANNELS = 100
+
+_MIN_SOLID = 0.5  # of the fullest layer's solid; higher layers hold a heap's tip or falling bodies
+_MIN_FLOW = 0.75  # of the typical flow; lower layers are under the outlet
+_MIN_NET_FLOW = 0.5  # net over gross vertical flow
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +32,12 @@ class Channels:
         return self.solid * len(self.solid) / self.flow
 
 
-def check_count(count: int) -> None:
-    if not 1 <= count <= _MOST_CHANNELS:
-        raise InputError(f"--count is {count}. Give a whole number from 1 to {_MOST_CHANNELS}.")
-
-
 def flow_channels(field: FlowField, count: int) -> Channels:
     """The boundaries are level lines of the stream function, scaled by each layer's own flow."""
     vertical, upwards = field.vertical, np.s_[..., :: field.vertical.sign]
     r, z, volume = field.edges[0], vertical.height(field.edges[1][upwards]), field.solid[upwards]
     sinking = -vertical.height(np.nan_to_num(field.velocity[..., 2][upwards])) * volume / np.diff(z)
-    if not sinking.sum() > _DRAINING * np.abs(sinking).sum():
+    if not sinking.sum() > _MIN_NET_FLOW * np.abs(sinking).sum():
         raise InputError(
             "The bed does not drain, so it has no channels. Choose times with --start and --stop."
         )
@@ -58,14 +53,14 @@ def flow_channels(field: FlowField, count: int) -> Channels:
         squares = np.r_[r[occupied[0]] ** 2, between, r[occupied[-1] + 1] ** 2]
         radii.append(np.sqrt(squares))
         solid += np.diff(np.interp(squares, r**2, held))
-    middles, span = vertical.height((z[layers] + z[layers + 1]) / 2), (z[layers[0]], z[layers[-1] + 1])
-    return Channels(middles, np.array(radii), vertical.heights(span), solid, flow, vertical)
+    span = vertical.heights((z[layers[0]], z[layers[-1] + 1]))
+    return Channels(vertical.height(middles(z)[layers]), np.array(radii), span, solid, flow, vertical)
 
 
 def _layers(solid: Floats, flow: Floats) -> tuple[Indices, float]:
     """The layers from the outlet to the top of the bed, and the mean flow through them."""
-    full = np.flatnonzero(solid >= _IN_THE_BED * solid.max())
-    carrying = np.flatnonzero((flow >= _CARRYING * np.median(flow[full])) & (flow > 0))
+    full = np.flatnonzero(solid >= _MIN_SOLID * solid.max())
+    carrying = np.flatnonzero((flow >= _MIN_FLOW * np.median(flow[full])) & (flow > 0))
     layers = np.arange(carrying[0], max(carrying[0], full[-1]) + 1)
     layers = layers[flow[layers] > 0]
     return layers, float(np.average(flow[layers], weights=solid[layers]))

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
-from distsim.analysis.flow.events import outlets_of
-from distsim.analysis.flow.exits import through_outlets
+from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.checks import warn
+from distsim.analysis.flow.exits import outlets_of, through_outlets
 from distsim.analysis.flow.planes import orifice_level, through_plane
 from distsim.analysis.flow.steady import steady_slope
-from distsim.analysis.flow.stoppages import Patience, State, state_of
+from distsim.analysis.flow.stoppages import GapLimits, State, state_of
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import vertical_of
-from distsim.analysis.volumes import Indices
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
-_TRICKLE = 0.95  # of the mass; after it, a pause is the end of the discharge rather than a jam
-_FEW = 50  # bodies
-_DRIFT = 0.1
+_NEARLY_ALL = 0.95  # of the mass; after it, a pause is the end of the discharge rather than a jam
+_MIN_BODIES = 50  # for a rate with no warning
+_MAX_DRIFT = 0.1  # relative change in the rate that gets a warning
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +69,14 @@ def discharge_rate(
         plane = orifice_level(last)
     exits = through_outlets(run, outlet) if plane is None else through_plane(run, plane, work)
     time, mass = _rising(exits.time, np.cumsum(exits.mass))
-    patience = Patience.of(time, last, exits.resolution)
-    gaps = np.flatnonzero((np.diff(time) > patience.longest) & (mass[:-1] < _TRICKLE * mass.max(initial=0)))
+    limits = GapLimits.of(time, last, exits.resolution)
+    gaps = np.flatnonzero((np.diff(time) > limits.moving) & (mass[:-1] < _NEARLY_ALL * mass.max(initial=0)))
     rate, error, steady = _rate(time, mass, gaps, start, stop)
     result = Discharge(
         mass_rate=rate,
         mass_rate_error=error,
         steady=steady,
-        state=state_of(last, time, exits.places, patience, outlet, plane),
+        state=state_of(last, time, exits.places, limits, outlet, plane),
         pauses=[(float(time[k]), float(time[k + 1])) for k in gaps],
         bodies=exits.bodies,
         plane=plane,
@@ -87,15 +85,14 @@ def discharge_rate(
         mass=np.cumsum(exits.mass),
         end=float(exits.time.max(initial=last.time)),
     )
-    for doubt in _doubts(result, time, exits.resolution):
-        warnings.warn(doubt, stacklevel=2)
+    _warn_about(result, time, exits.resolution)
     return result
 
 
 def _rising(time: Floats, mass: Floats) -> tuple[Floats, Floats]:
-    """Only new records: a body that rattles across the plane is not a flow."""
-    record = np.maximum.accumulate(np.append(0, mass))
-    rising = np.diff(record) > 1e-12 * record[-1]
+    """Only where the mass exceeds all before it: a body that goes to and fro is not a flow."""
+    highest = np.maximum.accumulate(np.append(0, mass))
+    rising = np.diff(highest) > 1e-12 * highest[-1]
     return time[rising], mass[rising]
 
 
@@ -115,31 +112,25 @@ def _rate(
             )
         return 0.0, np.nan, None
     slope = steady_slope(flowing[chosen], mass[chosen])
-    if abs(slope.drift) > _DRIFT:
-        warnings.warn(
+    if abs(slope.drift) > _MAX_DRIFT:
+        warn(
             f"The discharge is not steady: its rate changes by {slope.drift:+.0%} within the part measured. "
-            "Choose a part with --start and --stop.",
-            stacklevel=3,
+            "Choose a part with --start and --stop."
         )
     first, last = np.interp(slope.masses, mass, time).tolist()
     return slope.rate, slope.error, (first, last)
 
 
-def _doubts(result: Discharge, time: Floats, resolution: float) -> list[str]:
+def _warn_about(result: Discharge, time: Floats, resolution: float) -> None:
     if result.steady is None:
         why = "the bed has jammed" if result.jammed else "the way is shut, or lies elsewhere"
-        return [f"Nothing flows through {result.where} by {result.end:g} s: {why}."]
-    doubts = []
+        warn(f"Nothing flows through {result.where} by {result.end:g} s: {why}.")
+        return
     if result.jammed:
-        doubts.append(f"The flow jammed at {time[-1]:.4g} s. The rate is that from before the jam.")
+        warn(f"The flow jammed at {time[-1]:.4g} s. The rate is that from before the jam.")
     if result.pauses:
-        doubts.append(
-            f"The rate leaves out {len(result.pauses)} pause(s), the first at {result.pauses[0][0]:.4g} s."
-        )
-    if result.bodies < _FEW:
-        doubts.append(f"Only {result.bodies} bodies have left, so the rate is rough. Run for longer.")
+        warn(f"The rate leaves out {len(result.pauses)} pause(s), the first at {result.pauses[0][0]:.4g} s.")
+    if result.bodies < _MIN_BODIES:
+        warn(f"Only {result.bodies} bodies have left, so the rate is rough. Run for longer.")
     if resolution > np.ptp(result.steady) / 3:
-        doubts.append(
-            "Too few snapshots span the discharge to time it well. Shorten output.every, or add an outlet."
-        )
-    return doubts
+        warn("Too few snapshots span the discharge to time it well. Shorten output.every, or add an outlet.")

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
-from distsim.analysis.flow.events import read_events
+from distsim.analysis.arrays import Floats
+from distsim.analysis.frame import Frame
+from distsim.analysis.logs import read_events
 from distsim.analysis.sources import Run
+from distsim.errors import InputError
+
+EXIT_COLUMNS: dict[str, type] = dict.fromkeys(("time", "mass", "x", "y", "z"), float)
 
 _PLACES = 200  # exits whose positions are kept, to find the orifice
 
@@ -38,10 +43,20 @@ class Exits:
         return replace(Exits.of(time, mass, places), bodies=bodies, resolution=resolution)
 
 
+def outlets_of(frame: Frame, name: str | None = None) -> list[Any]:
+    """The scene's outlets, or the one of that name."""
+    outlets = frame.scene.outlets if frame.scene else ()
+    chosen = [outlet for outlet in outlets if name in (None, outlet.name)]
+    if name is not None and not chosen:
+        names = ", ".join(outlet.name for outlet in outlets)
+        remedy = f"Choose from: {names}." if outlets else "The scene has none, so leave out --outlet."
+        raise InputError(f'There is no outlet "{name}". {remedy}')
+    return chosen
+
+
 def through_outlets(run: Run, name: str | None) -> Exits:
-    types: dict[str, type] = dict.fromkeys(("time", "mass", "x", "y", "z"), float)
     parts = [
         Exits.of(block["time"], block["mass"], np.column_stack([block[axis] for axis in "xyz"]))
-        for block in read_events(run, "remove", types, name)
+        for block in read_events(run, "remove", EXIT_COLUMNS, name)
     ]
     return Exits.joined(parts)

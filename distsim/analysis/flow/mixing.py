@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -10,17 +9,17 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.beds import grains_of
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats, Mask
+from distsim.analysis.checks import check_length, warn
 from distsim.analysis.frame import Frame
+from distsim.analysis.grains import grains_of
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
 Basis = Literal["type", "material", "size", "x", "y", "z"]
-# Which bodies of a frame are tracers, and which are sampled at all.
-Marker = Callable[[Frame], tuple[NDArray[np.bool_], NDArray[np.bool_]]]
+_Selector = Callable[[Frame], Mask]
 
 _BODIES_IN_A_SAMPLE = 30  # by default
 _SOLID_FRACTION = 0.6
@@ -52,8 +51,7 @@ def mixing_index(
     `by` tells the kinds apart: by label, by size, or by which half of the bed along x, y or z each began
     in. By default it is the first of type, material, size and height that varies.
     """
-    if cell is not None and not 0 < cell < np.inf:
-        raise InputError(f"--cell is {cell:g}. Give a positive length in metres.")
+    check_length("--cell", cell)
     run.warn_if_untimed()
     first = next(filter(len, run), None)
     if first is None:
@@ -63,15 +61,15 @@ def mixing_index(
     by = by or _default_basis(fullest)
     if by in ("x", "y", "z") and len(run) == 1:
         raise InputError("One frame cannot show where the bodies began. Give a run, or another --by.")
-    marker, words = _marker(first, fullest, by, tracer)
+    is_tracer, words = _tracers(first, fullest, by, tracer)
     size = cell or float(np.cbrt(_BODIES_IN_A_SAMPLE * fullest.volume.mean() / _SOLID_FRACTION))
     corner = (vertical.vectors(first.position) - first.radius[:, None]).min(axis=0)
 
     def row(frame: Frame) -> tuple[float, float, int]:
         frame = grains_of(frame)
-        marked, sampled = marker(frame)
+        sampled = np.isin(frame.id, first.id) if by in ("x", "y", "z") else slice(None)
         position = vertical.vectors(frame.position[sampled])
-        return frame.time, *_lacey((position - corner) / size, marked[sampled])
+        return frame.time, *_lacey((position - corner) / size, is_tracer(frame)[sampled])
 
     time, index, samples = np.array(list(work.map(row, run, "frames"))).T
     if np.isnan(index).all():
@@ -80,7 +78,7 @@ def mixing_index(
             "among them. Choose another size with --cell."
         )
     if samples.max() < 20:
-        warnings.warn(f"With {samples.max():.0f} samples at most, the index is noisy.", stacklevel=2)
+        warn(f"With {samples.max():.0f} samples at most, the index is noisy.")
     return Mixing(time, index, samples.astype(np.int64), by, words, size)
 
 
@@ -98,24 +96,23 @@ def _sizes_vary(frame: Frame) -> bool:
     return bool(high > 1.01 * low)
 
 
-def _marker(first: Frame, fullest: Frame, by: Basis, tracer: str | None) -> tuple[Marker, str]:
+def _tracers(first: Frame, fullest: Frame, by: Basis, label: str | None) -> tuple[_Selector, str]:
+    """Which bodies of a frame are followed, as a function and in words."""
     if by in ("type", "material"):
-        label = _label(fullest, by, tracer)
-        return lambda frame: (getattr(frame, by) == label, np.ones(len(frame), np.bool_)), f'{by} "{label}"'
-    if tracer is not None:
+        label = _label(fullest, by, label)
+        return lambda frame: getattr(frame, by) == label, f'{by} "{label}"'
+    if label is not None:
         raise InputError("--tracer names a label. Add --by type or --by material.")
     if by == "size":
         if not _sizes_vary(fullest):
             raise InputError("The bodies are all of one size. Choose another --by.")
         limit = float(np.exp(np.log(fullest.radius).mean()))
-        words = f"diameter above {2 * limit:.3g} m"
-        return lambda frame: (frame.radius > limit, np.ones(len(frame), np.bool_)), words
+        return lambda frame: frame.radius > limit, f"diameter above {2 * limit:.3g} m"
     if by not in ("x", "y", "z"):
         raise InputError(f"There is no mixing by {by!r}. Choose type, material, size, x, y or z.")
     place = first.position[:, "xyz".index(by)]
     upper = first.id[place > np.median(place)]
-    words = f"{by} above {np.median(place):.4g} m at {first.time:g} s"
-    return lambda frame: (np.isin(frame.id, upper), np.isin(frame.id, first.id)), words
+    return lambda frame: np.isin(frame.id, upper), f"{by} above {np.median(place):.4g} m at {first.time:g} s"
 
 
 def _label(frame: Frame, by: str, tracer: str | None) -> str:
@@ -125,11 +122,11 @@ def _label(frame: Frame, by: str, tracer: str | None) -> str:
         raise InputError(f"The bodies are all of one {by}. Choose another --by.")
     if tracer is not None and tracer not in labels:
         raise InputError(f'No body has the {by} "{tracer}". Choose from: {", ".join(filter(None, labels))}.')
-    # The second commonest: the rarest may be a lone intruder.
+    # The second commonest: the rarest may be a single body.
     return str(labels[np.argsort(-counts, kind="stable")[1]]) if tracer is None else tracer
 
 
-def _lacey(position: Floats, marked: NDArray[np.bool_]) -> tuple[float, int]:
+def _lacey(position: Floats, is_tracer: Mask) -> tuple[float, int]:
     """Samples are unit cubes, weighted by their counts."""
     keys = np.zeros(len(position), np.int64)
     for axis in np.floor(position).T:
@@ -137,11 +134,11 @@ def _lacey(position: Floats, marked: NDArray[np.bool_]) -> tuple[float, int]:
         keys = keys * len(levels) + index
     _, cell, count = np.unique(keys, return_inverse=True, return_counts=True)
     full = count >= _FEWEST_BODIES
-    tracers, count = np.bincount(cell, marked)[full], count[full]
+    tracers, count = np.bincount(cell, is_tracer)[full], count[full]
     if len(count) < 2 or tracers.sum() in (0, count.sum()):
         return np.nan, len(count)
     share = tracers.sum() / count.sum()
-    variance, apart = np.average((tracers / count - share) ** 2, weights=count), share * (1 - share)
-    # The exact mean of the variance when the labels are dealt out at random, whatever the counts.
-    random = apart * (len(count) - 1) / (count.sum() - 1)
-    return float((apart - variance) / (apart - random)), len(count)
+    variance, segregated = np.average((tracers / count - share) ** 2, weights=count), share * (1 - share)
+    # The exact mean of the variance when the labels are shuffled, whatever the counts.
+    random = segregated * (len(count) - 1) / (count.sum() - 1)
+    return float((segregated - variance) / (segregated - random)), len(count)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.beds import find_axis, grains_of
-from distsim.analysis.cuts import Floats
-from distsim.analysis.flow.events import has_events, read_events
+from distsim.analysis.arrays import Floats, Mask
+from distsim.analysis.bed import UprightBed
+from distsim.analysis.checks import check_count, warn
+from distsim.analysis.grains import grains_of
+from distsim.analysis.logs import has_events, read_events
 from distsim.analysis.sources import Run
-from distsim.analysis.vertical import upright, vertical_of
+from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.fields import Columns, joined
 
@@ -46,8 +46,7 @@ class Residence:
 
 def residence_times(run: Run, *, bins: int = 5, centre: tuple[float, float] | None = None) -> Residence:
     """From each insertion to its removal; with no insertions, from the start of the discharge."""
-    if not 1 <= bins <= _MOST_BINS:
-        raise InputError(f"--bins is {bins}. Give a whole number from 1 to {_MOST_BINS}.")
+    check_count("--bins", bins, 1, _MOST_BINS)
     if centre is not None and not np.isfinite(centre).all():
         raise InputError(f"--centre is {centre}. Give two finite numbers in metres.")
     if not has_events(run):
@@ -56,23 +55,21 @@ def residence_times(run: Run, *, bins: int = 5, centre: tuple[float, float] | No
     if not len(exits["time"]):
         raise InputError("No body has left yet, so no residence time is known. Run for longer.")
     last = run[-1]
-    vertical = vertical_of(last)
-    level = "xyz".replace(vertical.name, "")
+    level = "xyz".replace(vertical_of(last).name, "")
     entries = joined(list(read_events(run, "insert", _KEYS | dict.fromkeys(level, float))))
     since = None if len(entries["time"]) else float(exits["time"].min())
     if since is not None:
         entries = _starting_bed(run, since)
     duration, ended = _durations(entries, exits, max(last.time, exits["time"].max(), entries["time"].max()))
-    centre = centre or vertical.centre(find_axis(upright(grains_of(last if since is None else run[0]))))
+    centre = centre or UprightBed(last if since is None else run[0]).scene_centre
     radius = np.hypot(entries[level[0]] - centre[0], entries[level[1]] - centre[1])
     edges = np.linspace(0, radius.max(), bins + 1)
     ring = np.searchsorted(edges[1:-1], radius, "right")
     overall = _stay(duration, ended)
     if overall.mean_is_lower_bound:
-        warnings.warn(
+        warn(
             f"{overall.remaining[-1]:.0%} of the bodies stay longer than the {overall.time[-1]:.4g} s that "
-            "the run can show, so the mean is a lower bound.",
-            stacklevel=2,
+            "the run can show, so the mean is a lower bound."
         )
     rings = [_stay(duration[ring == k], ended[ring == k]) for k in range(bins)]
     turnover = _turnover(len(grains_of(run[0])), entries["time"], exits["time"]) if since is None else np.nan
@@ -93,14 +90,14 @@ def _turnover(at_start: int, entries: Floats, exits: Floats) -> float:
 
 def _starting_bed(run: Run, time: float) -> Columns:
     """The grains of the last snapshot before the first one left."""
-    frame = grains_of(run[max(0, int(np.searchsorted(run.times, time)) - 1)])
+    frame = grains_of(run.last_before(time))
     if not len(frame):
         raise InputError("The snapshot before the first removal holds no bodies. Give the whole run folder.")
     places = dict(zip("xyz", frame.position.T, strict=True))
     return {"time": np.full(len(frame), time), "id": frame.id, "pass": frame.passes, **places}
 
 
-def _durations(entries: Columns, exits: Columns, end: float) -> tuple[Floats, NDArray[np.bool_]]:
+def _durations(entries: Columns, exits: Columns, end: float) -> tuple[Floats, Mask]:
     """Each entry's time inside so far, and whether it has left."""
     passes = 1 + int(max(entries["pass"].max(), exits["pass"].max()))
     keys = [events["id"] * passes + events["pass"] for events in (entries, exits)]
@@ -110,7 +107,7 @@ def _durations(entries: Columns, exits: Columns, end: float) -> tuple[Floats, ND
     return until - entries["time"], ended
 
 
-def _stay(duration: Floats, ended: NDArray[np.bool_]) -> Stay:
+def _stay(duration: Floats, ended: Mask) -> Stay:
     from scipy.stats import CensoredData, ecdf
 
     if not len(duration):

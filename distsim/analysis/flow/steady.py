@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
 
 _MOST_BATCHES = 40
 _EXITS_IN_A_BATCH = 10  # at least
@@ -24,7 +24,7 @@ class Slope:
 def steady_slope(time: Floats, mass: Floats) -> Slope:
     """Both arrays increase strictly.
 
-    The curve is cut into batches of equal mass, so that a long trickle at the end weighs little. Batches
+    The curve is cut into batches of equal mass, so that a long, slow tail at the end weighs little. Batches
     are dropped from both ends, up to half in all, for as long as that lowers the standard error of the
     rest (the marginal standard error rule).
     """

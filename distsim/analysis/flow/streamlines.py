@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
 
 _STEPS_IN_A_CELL = 4
 
@@ -20,7 +20,7 @@ class Streamline:
 def trace(
     across: Floats, z: Floats, velocity: Floats, seeds: Floats, slowest: float, is_radial: bool
 ) -> list[Streamline]:
-    """Follow each seed until it leaves the bed, stalls or comes round. `velocity` is NaN in empty cells."""
+    """Follow each seed until it leaves the bed, stalls or closes a loop. `velocity` is NaN in empty cells."""
     from scipy.ndimage import distance_transform_edt, map_coordinates
 
     low, size = np.array([across[0], z[0]]), np.array([across[1] - across[0], z[1] - z[0]])
@@ -37,23 +37,23 @@ def trace(
 
     step = size.min() / _STEPS_IN_A_CELL
     path, lengths, time = [seeds], np.ones(len(seeds), int), np.zeros(len(seeds))
-    going, turned = np.ones(len(seeds), np.bool_), np.zeros(len(seeds))
-    bearing = velocity_at(seeds)[0] @ [1, 1j]
+    active, turned = np.ones(len(seeds), np.bool_), np.zeros(len(seeds))
+    direction = velocity_at(seeds)[0] @ [1, 1j]
     for _ in range(int(4 * (np.ptp(across) + np.ptp(z)) / step)):
         heading, speed = velocity_at(path[-1])
         heading, speed = velocity_at(path[-1] + step / 2 * heading / speed[:, None])
         points = path[-1] + step * heading / speed[:, None]
         cell = np.floor((points - low) / size).astype(int)
         within = np.clip(cell, 0, np.subtract(filled.shape, 1))
-        # A measured eddy spirals slightly, so a lap ends with a full turn rather than back at its seed.
-        before, bearing = bearing, heading @ [1, 1j]
-        turned += np.angle(bearing * before.conj())
-        going &= (cell == within).all(axis=1) & filled[tuple(within.T)] & (speed > slowest)
-        going &= np.abs(turned) < 2 * np.pi
-        if not going.any():
+        # A measured eddy spirals slightly, so a loop ends with a full turn rather than back at its seed.
+        before, direction = direction, heading @ [1, 1j]
+        turned += np.angle(direction * before.conj())
+        active &= (cell == within).all(axis=1) & filled[tuple(within.T)] & (speed > slowest)
+        active &= np.abs(turned) < 2 * np.pi
+        if not active.any():
             break
-        path.append(np.where(going[:, None], points, path[-1]))
-        lengths += going
-        time[going] += step / speed[going]
+        path.append(np.where(active[:, None], points, path[-1]))
+        lengths += active
+        time[active] += step / speed[active]
     paths = np.stack(path, axis=1)
     return [Streamline(paths[k, :n], float(time[k])) for k, n in enumerate(lengths) if n > 1]

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.beds import grains_of, longest_run, typical_diameter
-from distsim.analysis.cuts import Floats
-from distsim.analysis.doubts import size_doubts
+from distsim.analysis.arrays import Floats, Mask, longest_run
+from distsim.analysis.bed import UprightBed
+from distsim.analysis.checks import warn
 from distsim.analysis.frame import Frame
 from distsim.analysis.sources import Run
-from distsim.analysis.vertical import Upright, Vertical, down, upright
+from distsim.analysis.vertical import Vertical
+from distsim.analysis.voids.plausibility import warn_about_sizes
 from distsim.analysis.work import Work
 from distsim.errors import InputError
 
@@ -22,12 +21,12 @@ Shape = Literal["plane", "cone", "ridge"]
 
 # Lengths, in body diameters.
 _COLUMN = 1.5
-_FLYING = 1.5  # a wider gap between the heights in a column parts the bed from bodies in flight
-_LEVEL = 2.0  # a surface with less relief is fitted whole
+_MAX_GAP = 1.5  # a wider gap between the heights in a column separates the bed from bodies in flight
+_MIN_RELIEF = 2.0  # a surface with less relief is fitted whole
 
 _ENDS = 0.15  # of the relief: the rounded top and the foot, which are left out
 _FEWEST_COLUMNS = 8
-_SIMPLER = 0.8  # a cone or ridge must leave less than this share of the plane's scatter
+_BETTER_FIT = 0.8  # a cone or ridge must leave less than this share of the plane's scatter
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ class SurfaceAngle:
     distance: Floats  # m, level: up a plane's slope, or from the cone's axis or the ridge
     height: Floats  # m, of its top: the scene's coordinate along the vertical, if gravity lies along that
     fitted: Floats  # m, the fit's height there
-    used: NDArray[np.bool_]
+    used: Mask
     vertical: Vertical
 
 
@@ -50,9 +49,9 @@ def surface_angle(frame: Frame, *, shape: Shape | None = None, up: str | None = 
     if shape not in (None, "plane", "cone", "ridge"):
         raise InputError(f"There is no {shape!r} surface. Choose plane, cone or ridge.")
     frame.require_bodies()
-    frame = upright(grains_of(frame), up)
-    diameter = typical_diameter(frame.radius)
-    points = _tops(_levelled(frame) / diameter, frame.radius / diameter)
+    bed = UprightBed(frame, up)
+    diameter = bed.diameter
+    points = _tops(bed.grains.position @ _level_axes(bed) / diameter, bed.grains.radius / diameter)
     if len(points) < _FEWEST_COLUMNS:
         raise InputError(
             f"A bed of bodies {diameter:.3g} m across is too narrow here to have a surface angle."
@@ -63,19 +62,18 @@ def surface_angle(frame: Frame, *, shape: Shape | None = None, up: str | None = 
     if frame.across is not None:  # A cone's section is a ridge.
         shapes = tuple(dict.fromkeys("plane" if each == "plane" else "ridge" for each in shapes))
     fits = {each: _fit(each, points[middle]) for each in shapes}
-    shape = min(shapes, key=lambda each: fits[each][1] / (1 if each == "plane" else _SIMPLER))
+    shape = min(shapes, key=lambda each: fits[each][1] / (1 if each == "plane" else _BETTER_FIT))
     # Choosing columns by their own rough heights would flatten the slope; the fit's heights do not.
     used = _middle(_height(shape, fits[shape][0], points), smooth)
     values, scatter, error = _fit(shape, points[used], fits[shape][0])
     if frame.across is not None:
-        # Points on one line leave the bearing open, so it is turned on to that line.
+        # Points on one line do not fix the azimuth, so it is turned on to that line.
         turn = np.cos(values[2])
         values[1], error = values[1] * (turn if shape == "plane" else abs(turn)), error * abs(turn)
         values[2], values[3:] = 0.0, values[3:] / turn
-    for doubt in size_doubts(frame):
-        warnings.warn(doubt, stacklevel=2)
+    warn_about_sizes(bed.grains)
     if scatter > 1:
-        warnings.warn(f"A {shape} fits the surface poorly: see --plot.", stacklevel=2)
+        warn(f"A {shape} fits the surface poorly: see --plot.")
     slope = values[1]
     distance = _distance(shape, values, points) * (np.sign(slope) or 1 if shape == "plane" else 1)
     return SurfaceAngle(
@@ -85,10 +83,10 @@ def surface_angle(frame: Frame, *, shape: Shape | None = None, up: str | None = 
         is_hollow=bool(shape != "plane" and slope > 0),
         scatter=scatter * diameter,
         distance=distance * diameter,
-        height=frame.vertical.height(points[:, 2] * diameter),
-        fitted=frame.vertical.height(_height(shape, values, points) * diameter),
+        height=bed.vertical.height(points[:, 2] * diameter),
+        fitted=bed.vertical.height(_height(shape, values, points) * diameter),
         used=used,
-        vertical=frame.vertical,
+        vertical=bed.vertical,
     )
 
 
@@ -108,17 +106,14 @@ def surface_history(run: Run, shape: Shape | None, up: str | None, work: Work) -
     return SurfaceHistory(run.times, np.array(list(angles)))
 
 
-def _levelled(frame: Upright) -> Floats:
-    """The centres, in axes whose third points against gravity."""
-    up = -down(frame)
-    if not up.any():
+def _level_axes(bed: UprightBed) -> Floats:
+    """As columns, of which the third points against gravity."""
+    if not bed.gravity.any():
         raise InputError("The scene has no gravity, so nothing is level and a surface has no angle.")
-    second = np.cross(up, np.eye(3)[np.argmin(np.abs(up))])
-    if frame.across is not None:
-        second = np.eye(3)[frame.across]
+    up = -bed.gravity / np.linalg.norm(bed.gravity)
+    second = np.cross(up, np.eye(3)[np.argmin(np.abs(up))]) if bed.across is None else np.eye(3)[bed.across]
     second /= np.linalg.norm(second)
-    turned: Floats = frame.position @ np.column_stack([np.cross(second, up), second, up])
-    return turned
+    return np.column_stack([np.cross(second, up), second, up])
 
 
 def _tops(position: Floats, radius: Floats) -> Floats:
@@ -128,28 +123,28 @@ def _tops(position: Floats, radius: Floats) -> Floats:
     tops = []
     for rows in np.split(order, np.flatnonzero(np.diff(column[order], axis=0).any(axis=1)) + 1):
         heights = position[rows, 2]
-        top = rows[np.searchsorted(heights, longest_run(heights, _FLYING)[-1])]
+        top = rows[np.searchsorted(heights, longest_run(heights, _MAX_GAP)[-1])]
         tops.append([*position[top, :2], position[top, 2] + radius[top]])
     return np.array(tops)
 
 
 def _smoothed(points: Floats) -> Floats:
-    """Each column's height, unmoved by one that a wall cuts short or a falling body lengthens."""
+    """The median height near each column, since a wall may cut one short, or a falling body lengthen it."""
     from scipy.spatial import KDTree
 
     _, nearest = KDTree(points[:, :2]).query(points[:, :2], _FEWEST_COLUMNS)
     return np.asarray(np.median(points[nearest, 2], axis=1))
 
 
-def _middle(height: Floats, surface: Floats) -> NDArray[np.bool_]:
+def _middle(height: Floats, surface: Floats) -> Mask:
     """The heights in the middle of the surface's relief, or all if it has little."""
     low, high = np.quantile(surface, [0.02, 0.99])
     middle = (height > low + _ENDS * (high - low)) & (height < high - _ENDS * (high - low))
-    return np.asarray(middle | (high - low < _LEVEL or np.count_nonzero(middle) < _FEWEST_COLUMNS))
+    return np.asarray(middle | (high - low < _MIN_RELIEF or np.count_nonzero(middle) < _FEWEST_COLUMNS))
 
 
 def _distance(shape: Shape, values: Floats, points: Floats) -> Floats:
-    """`values` holds a height and a slope, then the cone's axis, or a bearing and the ridge's place."""
+    """`values` holds a height and a slope, then the cone's axis, or an azimuth and the ridge's place."""
     x, y = points[:, 0], points[:, 1]
     if shape == "cone":
         return np.asarray(np.hypot(x - values[2], y - values[3]))
@@ -178,11 +173,11 @@ def _fit(shape: Shape, points: Floats, start: Floats | None = None) -> tuple[Flo
 
 def _starts(shape: Shape, points: Floats) -> list[Floats]:
     middle = points[:, :2].mean(axis=0)
-    bearings = np.arange(4) * np.pi / 4
+    azimuths = np.arange(4) * np.pi / 4
     places = {
-        "plane": [[bearing] for bearing in bearings[::2]],
+        "plane": [[azimuth] for azimuth in azimuths[::2]],
         "cone": [middle.tolist()],
-        "ridge": [[bearing, middle @ [np.cos(bearing), np.sin(bearing)]] for bearing in bearings],
+        "ridge": [[azimuth, middle @ [np.cos(azimuth), np.sin(azimuth)]] for azimuth in azimuths],
     }
     starts = [np.array([0, 0, *place], float) for place in places[shape]]
     for values in starts:

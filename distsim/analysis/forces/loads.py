@@ -7,13 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.beds import is_grain
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
+from distsim.analysis.grains import gravity, is_grain, masses
 from distsim.analysis.logs import read_log
 from distsim.analysis.sources import Run
-from distsim.analysis.vertical import down, vertical_of
-from distsim.analysis.weights import gravity, masses
-from distsim.analysis.windows import between
+from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.fields import joined
 from distsim.files.triggers import reached
@@ -49,7 +47,7 @@ def wall_loads(run: Run, *, start: float | None = None, stop: float | None = Non
     """Averaged between two snapshots: by default the last two."""
     if run.folder is None:
         raise InputError("One frame has no record of wall loads. Give a run folder.")
-    frames = run[-2:] if start is None and stop is None else between(run, start, stop)
+    frames = run[-2:] if start is None and stop is None else run.between(start, stop)
     last, first_time = frames[-1], float(frames[:1].times[0])
     walls = last.scene.walls if last.scene else ()
     names = [wall.name for wall in walls]
@@ -70,12 +68,13 @@ def wall_loads(run: Run, *, start: float | None = None, stop: float | None = Non
         )
     mean = np.average(table[1:, :, 1:], axis=0, weights=weights)
     known = not {"mass", "material"} <= last.missing
-    each = masses(last) * np.linalg.norm(gravity(last)) if known else np.full(len(last), np.nan)
+    pull = np.linalg.norm(gravity(last))
+    each = masses(last) * pull if known else np.full(len(last), np.nan)
     weight, parts = (float(each[~last.fixed & rows].sum()) for rows in (np.True_, ~is_grain(last)))
-    below = down(last) if down(last).any() else vertical_of(last).scene_vectors([0, 0, -1])
+    down = gravity(last) / pull if pull else 0.0 - vertical_of(last).up
     times, force, torque = (first_time, last.time), mean[:, :3], mean[:, 3:]
     drives = _drives(walls, torque, times)
-    return WallLoads(names, force, torque, times, weight, time[1:], table[1:, :, 1:], drives, parts, below)
+    return WallLoads(names, force, torque, times, weight, time[1:], table[1:, :, 1:], drives, parts, down)
 
 
 def _drives(walls: Sequence[Wall], torques: Floats, times: tuple[float, float]) -> list[Drive]:

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.beds import grains_of, is_grain
-from distsim.analysis.bulk import find_bulk
-from distsim.analysis.contents import parts_reaching
-from distsim.analysis.cuts import Floats
-from distsim.analysis.doubts import size_doubts
-from distsim.analysis.forces.stress import NO_FORCES, centred_in, mean_stress, present_contacts, rows_of
+from distsim.analysis.arrays import Floats, Indices, Mask
+from distsim.analysis.bed import UprightBed
+from distsim.analysis.bulk import region_or_bulk
+from distsim.analysis.checks import warn
 from distsim.analysis.frame import Contacts, Frame
 from distsim.analysis.neighbours import near_pairs
-from distsim.analysis.obstacles import Surface, wall_obstacles
-from distsim.analysis.periodic import in_cell, with_images
-from distsim.analysis.planar import section
-from distsim.analysis.regions import Region, bounding_box
-from distsim.analysis.vertical import upright_for
-from distsim.analysis.voids import outside_the_bed
+from distsim.analysis.obstacles import Obstacle, wall_obstacles
+from distsim.analysis.periodic import to_nearest_image, with_images, with_images_near
+from distsim.analysis.regions import Region, bounding_box, corners
+from distsim.analysis.voids.plausibility import warn_about_sizes
+from distsim.analysis.voids.porosity import measure
 from distsim.errors import InputError
+
+NO_FORCES = "Forces need snapshots from a run with output.contacts = true."
 
 _GAP = 1e-3  # of the two radii together, by default
 _SAME_TOUCH = 0.7  # cosine between the directions of two facets that a body touches as one
@@ -49,7 +46,7 @@ class ContactStatistics:
     coordination: float  # mean contacts a body
     rattlers: float  # share of the bodies with fewer than two contacts
     coordination_without_rattlers: float
-    histogram: NDArray[np.intp]  # bodies with 0, 1, 2... contacts
+    histogram: Indices  # bodies with 0, 1, 2... contacts
     gap: float | None  # that counts as touching, over the two radii; None where loaded contacts are counted
     forces: Forces | None
     stress: Floats | None  # (3, 3), Pa, compression positive. A planar bed has no area for it to act on.
@@ -62,69 +59,70 @@ def contact_statistics(
     if gap is not None and not 0 <= gap <= 1:
         raise InputError(f"--gap is {gap:g}. Give a fraction of a diameter, from 0 to 1.")
     frame.require_bodies()
-    frame = upright_for(in_cell(frame), region, up)
-    region = section(frame, frame.vertical.region(region) if region else find_bulk(frame))
-    inside, contacts = centred_in(frame, region), present_contacts(frame)
+    bed = UprightBed(frame, up, region)
+    region, contacts = region_or_bulk(bed, region), bed.contacts
+    inside = _centred_in(bed.frame, region) & bed.is_grain
     if not inside.any():
-        raise outside_the_bed(frame, region)
+        raise bed.empty_region_error(region)
     if contacts is not None and gap is None:
         if (inside & ~frame.fixed).any():  # Fixed grains load no contact with each other.
             inside &= ~frame.fixed
-        ids = np.concatenate([contacts.first, contacts.second[contacts.second >= 0]])
-        count = np.bincount(rows_of(frame, ids), minlength=len(frame))[inside]
+        rows = np.concatenate([contacts.first, contacts.second[contacts.second >= 0]])
+        count = np.bincount(rows, minlength=len(frame))[inside]
     else:
-        grains_of(frame).require_spheres(
-            "Finding contacts by distance", "Run with output.contacts = true, and leave out --gap."
-        )
+        remedy = "Run with output.contacts = true, and leave out --gap."
+        bed.grains.require_spheres("Finding contacts by distance", remedy)
         gap = _GAP if gap is None else gap
-        count = _touching(frame, gap)[inside[is_grain(frame)]]
-    for doubt in size_doubts(frame) + ([NO_FORCES] if contacts is None and frame.scene else []):
-        warnings.warn(doubt, stacklevel=2)
+        count = _count_touching(bed, gap)[inside[bed.is_grain]]
+    warn_about_sizes(bed.grains)
+    if contacts is None and frame.scene:
+        warn(NO_FORCES)
     held = count[count >= 2]
     return ContactStatistics(
-        region=frame.vertical.scene_region(region),
+        region=bed.vertical.scene_region(region),
         bodies=len(count),
         coordination=float(count.mean()),
         rattlers=1 - len(held) / len(count),
         coordination_without_rattlers=float(held.mean()) if len(held) else np.nan,
         histogram=np.bincount(count),
         gap=gap,
-        forces=None if contacts is None else _forces(frame, contacts, inside),
-        stress=None
-        if contacts is None or frame.across is not None
-        else mean_stress(frame, contacts, region, inside),
+        forces=None if contacts is None else _forces(bed, contacts, inside),
+        stress=None if contacts is None or bed.across is not None else _stress(bed, contacts, region, inside),
     )
 
 
-def _touching(whole: Frame, gap: float) -> NDArray[np.intp]:
+def _centred_in(frame: Frame, region: Region) -> Mask:
+    """The bodies that have their centre, or an image of it, in the region."""
+    position, rows = with_images(frame, *corners(region))
+    z, inside = position[:, 2], np.zeros(len(frame), np.bool_)
+    inside[rows[(region.side_distance(position) == 0) & (z >= region.z[0]) & (z < region.z[1])]] = True
+    return inside
+
+
+def _count_touching(bed: UprightBed, gap: float) -> Indices:
     """For each grain."""
     from scipy.spatial import KDTree
 
-    frame = grains_of(whole)
-    swollen = frame.radius * (1 + gap + 1e-12)
-    margin = 2 * swollen.max()
-    position, rows = with_images(
-        frame, frame.position.min(axis=0) - margin, frame.position.max(axis=0) + margin
-    )
-    pairs = near_pairs(position, swollen[rows], np.zeros(3))
-    count = np.bincount(np.append(pairs.first, pairs.second), minlength=len(rows))[: len(frame)]
-    reach = 2 * swollen - frame.radius
-    for wall in wall_obstacles(frame):
-        count += _wall_touches(wall.surface, frame.position, reach) * wall.stops
-    pieces = parts_reaching(whole, bounding_box(frame.position, reach)).pieces()
-    tree = KDTree(frame.position if pieces else np.zeros((0, 3)))
+    grains = bed.grains
+    enlarged = grains.radius * (1 + gap + 1e-12)
+    position, rows = with_images_near(grains, 2 * enlarged.max())
+    pairs = near_pairs(position, enlarged[rows], np.zeros(3))
+    count = np.bincount(np.append(pairs.first, pairs.second), minlength=len(rows))[: len(grains)]
+    reach, scene_position = 2 * enlarged - grains.radius, bed.vertical.scene_vectors(grains.position)
+    for wall in wall_obstacles(grains):
+        count += _count_wall_touches(wall, scene_position, reach)
+    pieces = bed.parts_reaching(bounding_box(grains.position, reach)).pieces()
+    tree = KDTree(grains.position if pieces else np.zeros((0, 3)))
     for piece in pieces:
-        near = np.array(
-            tree.query_ball_point(piece.part.centre, piece.part.outer_radius + reach.max()), np.intp
-        )
-        count[near] += piece.distance(frame.position[near]) <= reach[near]
+        near = tree.query_ball_point(piece.part.centre, piece.part.outer_radius + reach.max())
+        count[near] += piece.distance(grains.position[near]) <= reach[near]
     return count
 
 
-def _wall_touches(surface: Surface, position: Floats, reach: Floats) -> NDArray[np.intp]:
+def _count_wall_touches(wall: Obstacle, position: Floats, reach: Floats) -> Indices:
     """For each body. It may touch a wall more than once, as in a corner."""
-    rows, facets = surface.near(position, reach)
-    distance, direction = surface.distances(position[rows], facets)
+    rows, facets = wall.near(position, reach)
+    distance, direction = wall.surface.distances(position[rows], facets)
     order, count = np.lexsort((distance, rows)), np.zeros(len(position), np.intp)
     rows, direction = rows[order], direction[order]
     while len(rows):
@@ -135,10 +133,25 @@ def _wall_touches(surface: Surface, position: Floats, reach: Floats) -> NDArray[
     return count
 
 
-def _forces(frame: Frame, contacts: Contacts, inside: NDArray[np.bool_]) -> Forces | None:
+def _stress(bed: UprightBed, contacts: Contacts, region: Region, inside: Mask) -> Floats:
+    """The mean stress within the bodies `inside`, times the solid fraction: Pa, in the scene's axes.
+
+    Dividing by the region's own volume instead would be off by up to a layer of bodies at each face.
+    """
+    frame, paired = bed.frame, contacts.second >= 0
+    rows = np.concatenate([contacts.first, contacts.second[paired]])
+    kept = inside[rows]
+    point = np.concatenate([contacts.point, contacts.point[paired]])[kept]
+    force = np.concatenate([-contacts.force, contacts.force[paired]])[kept]
+    moment = np.einsum("ni,nj->ij", to_nearest_image(frame, frame.position[rows[kept]] - point), force)
+    stress = (moment + moment.T) / 2 * measure(bed, region).packing / frame.volume[inside].sum()
+    return bed.vertical.scene_vectors(bed.vertical.scene_vectors(stress).T)
+
+
+def _forces(bed: UprightBed, contacts: Contacts, inside: Mask) -> Forces | None:
     paired = contacts.second >= 0
-    ends = [rows_of(frame, ids[paired]) for ids in (contacts.first, contacts.second)]
-    kept = inside[ends].any(axis=0) & is_grain(frame)[ends].all(axis=0)
+    ends = np.array([contacts.first[paired], contacts.second[paired]])
+    kept = inside[ends].any(axis=0) & bed.is_grain[ends].all(axis=0)
     normal = np.einsum("ij,ij->i", contacts.force[paired], contacts.normal[paired])[kept]
     if not normal.sum() > 0:
         return None
@@ -146,6 +159,5 @@ def _forces(frame: Frame, contacts: Contacts, inside: NDArray[np.bool_]) -> Forc
     width = _BIN * max(1, np.ceil(np.ptp(scaled) / _BIN / _MOST_BINS))
     # Cohesive contacts pull, so the bins may start below zero.
     edges = width * np.arange(min(0, np.floor(scaled.min() / width)), np.floor(scaled.max() / width) + 2)
-    return Forces(
-        float(normal.mean()), float(normal.max()), edges, np.histogram(scaled, edges, density=True)[0]
-    )
+    density = np.histogram(scaled, edges, density=True)[0]
+    return Forces(float(normal.mean()), float(normal.max()), edges, density)

@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.beds import grains_of, is_grain, typical_diameter
-from distsim.analysis.bulk import find_bulk
-from distsim.analysis.cuts import Floats
-from distsim.analysis.forces.stress import NO_FORCES, present_contacts, rows_of
-from distsim.analysis.frame import Frame
-from distsim.analysis.periodic import periodic_ranges
+from distsim.analysis.arrays import Floats
+from distsim.analysis.bed import UprightBed
+from distsim.analysis.bulk import region_or_bulk
+from distsim.analysis.checks import check_count, warn
+from distsim.analysis.forces.network import NO_FORCES
+from distsim.analysis.grains import masses
 from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.sources import Run
-from distsim.analysis.vertical import Upright, upright
-from distsim.analysis.voids import Porosity, level_height, measure
-from distsim.analysis.weights import gravity, masses
-from distsim.analysis.windows import between
+from distsim.analysis.voids.porosity import Porosity, level_height, measure
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
 _BAND = 2.0  # diameters, by default
 _BANDS = (4, 40)
 _MOST_BANDS = 1000
-_VERTICAL = 0.05  # sine of the largest tilt of a side wall
+_MAX_TILT = 3.0  # degrees, of gravity from the vertical
+_MAX_WALL_TILT = 0.05  # sine of the largest tilt of a side wall
 _ON_SIDE = 0.5  # diameters from the bed's outline
 
 
@@ -61,21 +58,23 @@ def wall_pressure(
     work: Work = ALONE,
 ) -> WallPressure:
     """On the upright walls round the bulk: in the last frame, or averaged between two times."""
-    if bins is not None and not 3 <= bins <= _MOST_BANDS:
-        raise InputError(f"--bins is {bins}. Give a whole number from 3 to {_MOST_BANDS}.")
-    frames = run[-1:] if start is None and stop is None else between(run, start, stop)
-    last = upright(frames[-1])
-    last.require_depth("Pressure", "For the force on each wall, leave out --pressure.")
-    if last.contacts is None:
+    check_count("--bins", bins, 3, _MOST_BANDS)
+    frames = run[-1:] if start is None and stop is None else run.between(start, stop)
+    last = UprightBed(frames[-1])
+    last.frame.require_depth("Pressure", "For the force on each wall, leave out --pressure.")
+    if last.frame.contacts is None:
         raise InputError(NO_FORCES)
-    last.vertical.require_plumb("Janssen's law")
-    (bed, surface), grains = _column(last), grains_of(last)
-    bulk, density = bed.region, float(bed.packing * masses(grains).sum() / grains.volume.sum())
-    area = bed.volume / (bulk.z[1] - bulk.z[0])
-    diameter, depth = typical_diameter(grains.radius), surface - bulk.z[0]
+    if (tilt := last.vertical.tilt) > _MAX_TILT:
+        raise InputError(
+            f"Janssen's law needs gravity along x, y or z, but it is {tilt:.3g} degrees from "
+            f"{last.vertical.name}. Turn the scene so that it lies along an axis."
+        )
+    (measured, surface), grains, diameter = _bulk_and_surface(last), last.grains, last.diameter
+    bulk, density = measured.region, float(measured.packing * masses(grains).sum() / grains.volume.sum())
+    area, depth = measured.volume / (bulk.z[1] - bulk.z[0]), surface - bulk.z[0]
     edges = np.linspace(0, depth, (bins or round(float(np.clip(depth / (_BAND * diameter), *_BANDS)))) + 1)
-    perimeter, unit_weight = _perimeter(last, bulk), -density * gravity(last)[2]
-    bands = work.map(lambda frame: _band_forces(upright(frame), bulk, edges, diameter), frames, "frames")
+    perimeter, unit_weight = _perimeter(last, bulk), -density * last.gravity[2]
+    bands = work.map(lambda frame: _band_forces(UprightBed(frame), bulk, edges, diameter), frames, "frames")
     forces = sum(bands, np.zeros(1)) / len(frames)
     pressure, shear = forces[:2] / np.diff(edges) / (perimeter or np.inf)
     if not (pressure.sum() > 0 and unit_weight > 0):
@@ -86,10 +85,9 @@ def wall_pressure(
     added = forces[2] / area / unit_weight
     ratio, rate = _fit(edges, added, pressure / unit_weight)
     if rate * depth < 1:
-        warnings.warn(
+        warn(
             "The pressure has not levelled off: the bed is shallow, or its wall friction is not mobilised. "
-            "The decay depth and the fitted friction are uncertain.",
-            stacklevel=2,
+            "The decay depth and the fitted friction are uncertain."
         )
     decay = 1 / rate if rate * depth > 1e-3 else np.inf
     return WallPressure(
@@ -110,56 +108,57 @@ def wall_pressure(
     )
 
 
-def _column(frame: Upright) -> tuple[Porosity, float]:
+def _bulk_and_surface(bed: UprightBed) -> tuple[Porosity, float]:
     """The bulk, and the height that the bed would have at its porosity."""
     try:
-        bulk = find_bulk(frame)
+        bulk = region_or_bulk(bed)
     except InputError:
         raise InputError(
-            f"At {frame.time:g} s there is no upright bed several layers deep, so depth has no meaning. "
+            f"At {bed.frame.time:g} s there is no upright bed several layers deep, so depth has no meaning. "
             "Choose other frames with --start and --stop."
         ) from None
-    packing = measure(frame, bulk)
-    return packing, level_height(frame, packing)
+    measured = measure(bed, bulk)
+    return measured, level_height(bed, measured)
 
 
-def _perimeter(frame: Frame, bulk: Region) -> float:
+def _perimeter(bed: UprightBed, bulk: Region) -> float:
     if isinstance(bulk, Cylinder):
         return 2 * np.pi * (bulk.radius + bulk.inner_radius)
     # The faces across x are as long as the bed is in y.
     lengths = (np.ptp(bulk.y), np.ptp(bulk.x))
-    return float(sum(2 * lengths[axis] for axis in (0, 1) if axis not in periodic_ranges(frame)))
+    return float(sum(2 * lengths[axis] for axis in (0, 1) if axis not in bed.periodic))
 
 
-def _band_forces(frame: Upright, bulk: Region, edges: Floats, diameter: float) -> Floats:
+def _band_forces(bed: UprightBed, bulk: Region, edges: Floats, diameter: float) -> Floats:
     """Below this frame's own surface: the normal and the downward force on the sides of each band, and the
     force with which all else presses the grains down at about its upper edge."""
-    point, normal, force = _loads_from_grains(frame)
-    depth, outside = _column(frame)[1] - point[:, 2], bulk.side_distance(point)
+    point, normal, force = _loads_from_grains(bed)
+    depth, outside = _bulk_and_surface(bed)[1] - point[:, 2], bulk.side_distance(point)
     # Not baffles within the bed, nor walls away from it.
     beyond = bulk.side_distance(point + _ON_SIDE * diameter * normal) > 0
     near = outside < _ON_SIDE * diameter
-    on_side = near & beyond & (np.abs(normal[:, 2]) < _VERTICAL)
+    on_side = near & beyond & (np.abs(normal[:, 2]) < _MAX_WALL_TILT)
     loads = (np.einsum("ij,ij->i", force, normal), -force[:, 2])
     sides = [np.histogram(depth, edges, weights=load * on_side)[0] for load in loads]
     added = np.histogram(np.maximum(depth, 0), edges - edges[1] / 2, weights=force[:, 2] * (near & ~on_side))
     return np.array([*sides, added[0]])
 
 
-def _loads_from_grains(frame: Frame) -> tuple[Floats, Floats, Floats]:
+def _loads_from_grains(bed: UprightBed) -> tuple[Floats, Floats, Floats]:
     """Where grains touch walls and machine parts, the normal out of each, and the force that it exerts."""
-    contacts, grain = present_contacts(frame), is_grain(frame)
-    if contacts is None:
+    if (contacts := bed.contacts) is None:
         raise InputError(NO_FORCES)
     paired = contacts.second >= 0
-    sign = grain[rows_of(frame, contacts.first)].astype(float)
-    sign[paired] -= grain[rows_of(frame, contacts.second[paired])]
+    sign = bed.is_grain[contacts.first].astype(float)
+    sign[paired] -= bed.is_grain[contacts.second[paired]]
     kept, turn = sign != 0, sign[sign != 0, None]
     return contacts.point[kept], turn * contacts.normal[kept], turn * contacts.force[kept]
 
 
 def _janssen(edges: Floats, added: Floats, rate: float) -> Floats:
-    """Each band's mean of λ (1 − exp(−depth / λ)), for rate = 1 / λ, and of the heads added above it."""
+    """Each band's mean of λ (1 − exp(−depth / λ)), for rate = 1 / λ, and of the surcharges above it.
+
+    `added` has those, as depths of the bed that weigh as much."""
     from scipy.special import exprel
 
     nodes, weights = np.polynomial.legendre.leggauss(6)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
 from distsim.analysis.destinations import replacing
 from distsim.analysis.frame import Frame
 from distsim.errors import InputError

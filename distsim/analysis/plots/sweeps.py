@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
 from distsim.analysis.plots.canvas import as_plain, canvas, label
 from distsim.analysis.sweeps.beverloo import USUAL_COEFFICIENT, USUAL_OFFSET, Beverloo
 from distsim.analysis.sweeps.runs import Sweep

@@ -6,19 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from distsim.analysis.beds import find_vessel, grains_of
-from distsim.analysis.bulk import find_bulk
-from distsim.analysis.correlations import de_klerk, dixon
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats, middles
+from distsim.analysis.bed import UprightBed
+from distsim.analysis.bulk import region_or_bulk
 from distsim.analysis.frame import Frame
-from distsim.analysis.grids import PorosityGrid
-from distsim.analysis.history import PorosityHistory
 from distsim.analysis.plots.canvas import POROSITY, bodies_at, canvas, draw_map, label
 from distsim.analysis.regions import Cylinder, Region
-from distsim.analysis.vertical import upright, vertical_of
-from distsim.analysis.vessel import vessel_of
-from distsim.analysis.voids import Porosity, Profile
-from distsim.analysis.voronoi import VoronoiCells
+from distsim.analysis.vertical import vertical_of
+from distsim.analysis.voids.cartesian import PorosityGrid
+from distsim.analysis.voids.correlations import de_klerk, dixon
+from distsim.analysis.voids.porosity import Porosity, PorosityHistory, Profile
+from distsim.analysis.voids.voronoi import VoronoiCells
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,11 +49,11 @@ def profile_figure(
             high, profile.edges, baseline=low, fill=True, alpha=0.3, color="C0", label="± one deviation"
         )
     axes.axhline(result.porosity, color="0.4", linestyle=":", label=f"Mean, {result.porosity:.4f}")
-    grains = grains_of(upright(frame, None if vertical_of(frame).name == profile.axis else profile.axis))
-    if vessel := _vessel_of_equal_spheres(grains, grains.vertical.region(result.region)):
+    bed = UprightBed(frame, None if vertical_of(frame).name == profile.axis else profile.axis)
+    if vessel := _vessel_of_equal_spheres(bed, bed.vertical.region(result.region)):
         if profile.kind == "radial":
-            _overlay_de_klerk(axes, grains, vessel, profile)
-        _overlay_dixon(axes, grains, vessel, result.region)
+            _overlay_de_klerk(axes, bed.grains, vessel, profile)
+        _overlay_dixon(axes, bed.grains, vessel, result.region)
     axes.set(xlim=profile.edges[[0, -1]], ylim=(min(0.0, np.nanmin(profile.porosity)), 1.02))
     label(axes, _RADIUS if profile.kind == "radial" else height, POROSITY, "upper center")
     return figure
@@ -72,17 +70,11 @@ def history_figure(history: PorosityHistory) -> Figure:
 def grid_figure(frame: Frame, grid: PorosityGrid) -> Figure:
     cells = " × ".join(map(str, grid.porosity.shape))
     figure, panels = canvas("Porosity on a grid", f"{bodies_at(frame)}; {cells} cells", 2, 5.5)
+    lowest = np.nanmin(grid.porosity)
     for axes, cut in zip(panels, (1, 2), strict=True):
         middle, other = grid.porosity.shape[cut] // 2, 3 - cut
-        mesh = draw_map(
-            axes,
-            grid.edges[0],
-            grid.edges[other],
-            grid.porosity.take(middle, cut),
-            ("x (m)", f"{'xyz'[other]} (m)"),
-            vmin=np.nanmin(grid.porosity),
-            vmax=1,
-        )
+        values, names = grid.porosity.take(middle, cut), ("x (m)", f"{'xyz'[other]} (m)")
+        mesh = draw_map(axes, grid.edges[0], grid.edges[other], values, names, vmin=lowest, vmax=1)
         axes.set_title(f"{'xyz'[cut]} = {grid.edges[cut][middle : middle + 2].mean():.3g} m", fontsize=10)
     figure.colorbar(mesh, ax=panels, label=POROSITY)
     return figure
@@ -99,14 +91,15 @@ def voronoi_figure(frame: Frame, cells: VoronoiCells) -> Figure:
     return figure
 
 
-def _vessel_of_equal_spheres(frame: Frame, region: Region) -> Cylinder | None:
+def _vessel_of_equal_spheres(bed: UprightBed, region: Region) -> Cylinder | None:
     """The correlations are for equal spheres, about the axis of a cylindrical vessel."""
+    frame = bed.grains
     if not (isinstance(region, Cylinder) and len(frame)) or frame.has_shapes:
         return None
     try:
-        vessel: Region | None = find_vessel(frame)
-        if not frame.scene or (vessel is None and vessel_of(frame).shells):
-            vessel = find_bulk(frame)
+        vessel: Region | None = bed.vessel.cylinder_round(frame.position)
+        if not frame.scene or (vessel is None and bed.vessel.shells):
+            vessel = region_or_bulk(bed)
     except InputError:
         return None
     if not isinstance(vessel, Cylinder) or frame.radius.std() > _EQUAL_SIZES * frame.radius.mean():
@@ -116,9 +109,9 @@ def _vessel_of_equal_spheres(frame: Frame, region: Region) -> Cylinder | None:
 
 def _overlay_de_klerk(axes: Axes, frame: Frame, vessel: Cylinder, profile: Profile) -> None:
     r = np.linspace(max(profile.edges[0], vessel.inner_radius), min(profile.edges[-1], vessel.radius), 2000)
-    middles = (profile.edges[1:] + profile.edges[:-1]) / 2
     diameter, inner = 2 * frame.radius.mean(), vessel.inner_radius or -np.inf
-    depth, bin_depth = (np.minimum(vessel.radius - at, at - inner) / diameter for at in (r, middles))
+    places = r, middles(profile.edges)
+    depth, bin_depth = (np.minimum(vessel.radius - at, at - inner) / diameter for at in places)
     core = (bin_depth >= min(_WALL_ZONE, bin_depth.max() / 2)) & (profile.volume > 0)
     if core.any():
         bulk = float(np.average(profile.porosity[core], weights=profile.volume[core]))

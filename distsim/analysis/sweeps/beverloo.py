@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.beds import grains_of
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
+from distsim.analysis.checks import warn
 from distsim.analysis.flow.discharge import Discharge
-from distsim.analysis.sources import Run
+from distsim.analysis.frame import Frame
+from distsim.analysis.grains import grains_of, gravity, masses
 from distsim.analysis.sweeps.runs import Sweep
-from distsim.analysis.voids import porosity
-from distsim.analysis.weights import gravity, masses
+from distsim.analysis.voids.porosity import porosity
 from distsim.errors import InputError
 
 USUAL_COEFFICIENT, USUAL_OFFSET = 0.58, 1.4
@@ -46,19 +45,19 @@ def fit_beverloo(sweep: Sweep, discharges: list[Discharge]) -> Beverloo | None:
     rates = np.array([result.mass_rate for result in discharges])
     flows = (rates > 0) & ~np.array([result.jammed for result in discharges])
     if len(set(openings[flows])) < 2:
-        warnings.warn("Fewer than two openings flow freely, so no law is fitted. Widen them.", stacklevel=2)
+        warn("Fewer than two openings flow freely, so no law is fitted. Widen them.")
         return None
     first = int(np.argmax(flows))
     try:
-        density, diameter, pull = _bed(sweep.runs[first], float(discharges[first].time[0]))
+        density, diameter, pull = _bed(sweep.runs[first].last_before(discharges[first].time[0]))
     except InputError:
-        warnings.warn("The bed is too shallow to give a bulk density, so no law is fitted.", stacklevel=2)
+        warn("The bed is too shallow to give a bulk density, so no law is fitted.")
         return None
     # W^0.4 is linear in D.
     x, y = openings[flows] / diameter, (rates[flows] / (density * np.sqrt(pull))) ** 0.4 / diameter
     line = linregress(x, y)
     if line.slope <= 0 or x.min() <= USUAL_OFFSET:
-        warnings.warn("The openings do not set these rates, so no law is fitted.", stacklevel=2)
+        warn("The openings do not set these rates, so no law is fitted.")
         return None
     offset = -line.intercept / line.slope
     relative_error = line.stderr / line.slope if len(x) > 2 else np.nan
@@ -76,18 +75,14 @@ def fit_beverloo(sweep: Sweep, discharges: list[Discharge]) -> Beverloo | None:
 
 
 def _openings(sweep: Sweep) -> Floats | None:
-    for wall in sweep.scenes[0].walls:
-        place = f"walls.{wall.name}"
-        if wall.shape == "disk" and sweep.swept_number == f"{place}.inner_radius":
-            return np.array([2.0 * radius for radius in sweep.keys[f"{place}.inner_radius"]])
-        if wall.shape == "cone" and sweep.swept_number == (key := f"{place}.radius.{np.argmin(wall.radius)}"):
-            return np.array([2.0 * radius for radius in sweep.keys[key]])
-    return None
+    walls = sweep.scenes[0].walls
+    keys = [f"walls.{wall.name}.inner_radius" for wall in walls if wall.shape == "disk"]
+    keys += [f"walls.{wall.name}.radius.{np.argmin(wall.radius)}" for wall in walls if wall.shape == "cone"]
+    return 2.0 * np.array(sweep.keys[key]) if (key := sweep.swept_number) and key in keys else None
 
 
-def _bed(run: Run, first_exit: float) -> tuple[float, float, float]:
-    """Bulk density, mean diameter and gravity, in the last snapshot before anything left."""
-    frame = run[max(0, int(np.searchsorted(run.times, first_exit)) - 1)]
+def _bed(frame: Frame) -> tuple[float, float, float]:
+    """Bulk density, mean diameter and gravity."""
     grains = grains_of(frame)
     mass, volume = masses(grains), grains.volume
     density = porosity(frame).packing * mass.sum() / volume.sum()

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
+from distsim.analysis.checks import warn
 from distsim.analysis.sweeps.runs import Sweep
 from distsim.errors import InputError
 
@@ -31,8 +30,5 @@ def matching_value(sweep: Sweep, angles: Floats, target: float) -> float:
     share = miss[crossings] / (miss[crossings] - miss[crossings + 1])
     found = values[crossings] * (1 - share) + values[crossings + 1] * share
     if found[-1] != found[0]:
-        warnings.warn(
-            f"The angle is also matched at {found[-1]:.4g}, so it does not settle {key}. Add seeds.",
-            stacklevel=2,
-        )
+        warn(f"The angle is also matched at {found[-1]:.4g}, so it does not settle {key}. Add seeds.")
     return float(found[0])

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from distsim.analysis.checks import warn
 from distsim.analysis.sources import Run, open_run
 from distsim.errors import InputError
 from distsim.scene import Scene
@@ -36,13 +37,12 @@ class Sweep:
         """Measure every run, with its name on any error or warning."""
         results = []
         for name, run in zip(self.names, self.runs, strict=True):
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always", UserWarning)
+            with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
                 try:
                     results.append(measure(run))
                 except InputError as error:
                     raise InputError(f"in the run {name}: {error}") from None
-            for warning in caught:
+            for warning in raised:
                 warnings.warn(f"{name}: {warning.message}", warning.category, stacklevel=2)
         return results
 
@@ -62,7 +62,7 @@ def open_sweep(folder: Path) -> Sweep:
     paths = run_folders_in(folder)
     runs = [open_run(path) for path in paths]
     scenes = [scene for run in runs if (scene := run[-1].scene)]
-    flat = [dict(_leaves("", json.loads(scene.to_json()))) for scene in scenes]
+    flat = [dict(_flattened("", json.loads(scene.to_json()))) for scene in scenes]
     every = {key: [keys.get(key) for keys in flat] for keys in flat for key in keys}
     varied = {
         key: values
@@ -74,13 +74,12 @@ def open_sweep(folder: Path) -> Sweep:
     order = sorted(range(len(runs)), key=lambda k: (*(values[k] for values in numbers), scenes[k].seed))
     for path in paths:
         if not _has_ended(path):
-            warnings.warn(f"{path.name}: has not ended, so its latest frame stands in.", stacklevel=2)
+            warn(f"{path.name}: has not ended, so its latest frame stands in.")
     for path, keys in zip(paths, flat, strict=False):
         if (original := paths[flat.index(keys)]) != path:
-            warnings.warn(
+            warn(
                 f"{path.name}: has the same scene as {original.name}, so any spread or error comes out too "
-                "small. Remove one, or give it another seed.",
-                stacklevel=2,
+                "small. Remove one, or give it another seed."
             )
     return Sweep(
         names=[paths[k].name for k in order],
@@ -90,7 +89,7 @@ def open_sweep(folder: Path) -> Sweep:
     )
 
 
-def _leaves(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _flattened(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, list):
         value = {
             entry.get("name", index) if isinstance(entry, dict) else index: entry
@@ -98,7 +97,7 @@ def _leaves(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
         }
     if isinstance(value, dict):
         for name, entry in value.items():
-            yield from _leaves(f"{prefix}{name}.", entry)
+            yield from _flattened(f"{prefix}{name}.", entry)
     else:
         yield prefix[:-1], value
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from distsim.analysis.bulk import find_bulk
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
+from distsim.analysis.bed import UprightBed
+from distsim.analysis.bulk import region_or_bulk
+from distsim.analysis.checks import warn
 from distsim.analysis.regions import Region, corners
 from distsim.analysis.sources import Run
 from distsim.analysis.sweeps.runs import Sweep
 from distsim.analysis.vertical import vertical_of
-from distsim.analysis.voids import Porosity, ProfileKind, porosity
+from distsim.analysis.voids.porosity import Porosity, ProfileKind, porosity
 from distsim.errors import InputError
 
 _SAME_WIDTH = 0.01  # of the width
@@ -33,7 +34,7 @@ def porosity_spread(
     """By default in the part that every bed's bulk shares."""
     shared = region
     if shared is None:
-        bulk = _shared(sweep.each(lambda run: find_bulk(run[frame])))
+        bulk = _shared(sweep.each(lambda run: region_or_bulk(UprightBed(run[frame]))))
         shared = vertical_of(sweep.runs[0][frame]).scene_region(bulk)
 
     def measure(run: Run) -> Porosity:
@@ -45,10 +46,7 @@ def porosity_spread(
 
     results = sweep.each(measure)
     if sweep.settings:
-        warnings.warn(
-            f"The runs differ in {', '.join(sweep.settings)}, so their spread is not that of chance alone.",
-            stacklevel=2,
-        )
+        warn(f"The runs differ in {', '.join(sweep.settings)}, so their spread is not that of chance alone.")
     each = np.array([result.porosity for result in results])
     mean, bin_deviation = replace(results[0], porosity=float(each.mean())), None
     if mean.profile:
@@ -64,12 +62,9 @@ def _shared(bulks: list[Region]) -> Region:
     """In upright axes."""
     first, z = bulks[0], (max(bulk.z[0] for bulk in bulks), min(bulk.z[1] for bulk in bulks))
     sides = np.array([corners(bulk) for bulk in bulks])[..., :2]
-    alike = all(type(bulk) is type(first) for bulk in bulks)
-    if (
-        not alike
-        or np.ptp(sides, axis=0).max() > _SAME_WIDTH * np.ptp(sides[0], axis=0).max()
-        or z[0] >= z[1]
-    ):
+    same_shape = all(type(bulk) is type(first) for bulk in bulks)
+    same_width = np.ptp(sides, axis=0).max() <= _SAME_WIDTH * np.ptp(sides[0], axis=0).max()
+    if not (same_shape and same_width and z[0] < z[1]):
         raise InputError(
             "The runs' beds share no bulk. Give a region with --box or --cylinder, or measure each run alone."
         )

@@ -36,7 +36,6 @@ def surface(
 ) -> Answer:
     """The angle of a heap's, a crater's or a drum's surface: in one frame, or averaged from --start."""
     from distsim.analysis.flow.surface import surface_angle, surface_history
-    from distsim.analysis.windows import between
     from distsim.cli.analyze.sweeps import surface_across
 
     averaged = start is not None or stop is not None
@@ -45,7 +44,7 @@ def surface(
 
     def angle_and_error(run: Run) -> tuple[float, float]:
         if averaged:
-            history = surface_history(between(run, start, stop), shape, up, work)
+            history = surface_history(run.between(start, stop), shape, up, work)
             return float(history.angle.mean()), history.deviation
         result = surface_angle(run[frame], shape=shape, up=up)
         return result.angle, result.angle_error
@@ -56,7 +55,7 @@ def surface(
     if match is not None:
         raise InputError("--match compares runs. Give the folder that holds them.")
     if averaged:
-        return _averaged(surface_history(between(run, start, stop), shape, up, work))
+        return _averaged(surface_history(run.between(start, stop), shape, up, work))
     state = run[frame]
     return _single(state, surface_angle(state, shape=shape, up=up))
 

@@ -17,7 +17,7 @@ from distsim.analysis.sweeps.beverloo import USUAL_OFFSET, fit_beverloo
 from distsim.analysis.sweeps.matching import matching_value
 from distsim.analysis.sweeps.runs import Sweep, open_sweep
 from distsim.analysis.sweeps.spread import porosity_spread
-from distsim.analysis.voids import ProfileKind
+from distsim.analysis.voids.porosity import ProfileKind
 from distsim.cli.analyze.answers import Answer, Table, attributes, profile_table, records, shown
 from distsim.files.logs import as_text
 

@@ -100,7 +100,7 @@ def voronoi(reader: Reader, work: Work, frame: o.FrameNumber = -1) -> Answer:
     import numpy as np
 
     from distsim.analysis import voronoi_cells
-    from distsim.analysis.beds import grains_of
+    from distsim.analysis.grains import grains_of
     from distsim.analysis.plots.voids import voronoi_figure
 
     state = reader.open()[frame]
@@ -121,7 +121,7 @@ def _frame_values(frame: Frame) -> dict[str, object]:
 
 
 def _porosity(frame: Frame, result: Porosity, is_bulk: bool, up: str | None) -> Answer:
-    from distsim.analysis.beds import grains_of
+    from distsim.analysis.grains import grains_of
     from distsim.analysis.plots import profile_figure
     from distsim.analysis.vertical import vertical_of
 

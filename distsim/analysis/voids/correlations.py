@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
 
 
 def de_klerk(wall_distance: Floats, bulk_porosity: float) -> Floats:

@@ -1,4 +1,4 @@
-"""The surfaces that a vessel is made of. Each says where it leaves room along a horizontal line."""
+"""The surfaces that a vessel is made of. Each finds the interval of a level line that it encloses."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats, Mask
 
 ALIGNED = 1 - 1e-9  # cosine of a direction that counts as along an axis
-FAR = 1e30  # m; finite, so that an empty stretch has zero length rather than NaN
+FAR = 1e30  # m; finite, so that an empty interval has zero length rather than NaN
+
+
+def along_x(origin: Floats) -> Floats:
+    """The direction of a line from each origin."""
+    return np.broadcast_to([1.0, 0.0, 0.0], origin.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +32,12 @@ class HalfSpace:
     def inward(self, position: Floats) -> Floats:
         return np.broadcast_to(self.normal, position.shape)
 
-    def stretch(self, origin: Floats, direction: Floats) -> tuple[Floats, Floats]:
+    def interval(self, origin: Floats, direction: Floats) -> tuple[Floats, Floats]:
         """Where each line enters and leaves."""
-        room, slope = self.clearance(origin), direction @ self.normal
+        clearance, slope = self.clearance(origin), direction @ self.normal
         parallel = np.abs(slope) < 1e-12
-        crossing = -room / np.where(parallel, 1, slope)
-        low = np.where(parallel, np.where(room < 0, FAR, -FAR), np.where(slope > 0, crossing, -FAR))
+        crossing = -clearance / np.where(parallel, 1, slope)
+        low = np.where(parallel, np.where(clearance < 0, FAR, -FAR), np.where(slope > 0, crossing, -FAR))
         return low, np.where(parallel | (slope > 0), FAR, crossing)
 
 
@@ -45,7 +49,7 @@ class Tube:
     axis: Floats
     radii: tuple[float, float]  # at the base and at the top
     height: float
-    is_hole: bool = False  # the bodies lie outside it
+    is_insert: bool = False  # the bodies lie outside it
 
     @cached_property
     def upright(self) -> bool:
@@ -63,7 +67,15 @@ class Tube:
     def slope(self) -> float:
         return (self.radii[1] - self.radii[0]) / self.height
 
-    def beside(self, position: Floats) -> NDArray[np.bool_]:
+    @property
+    def ends(self) -> Floats:
+        """(2, 3): of its axis."""
+        return np.array([self.base, self.base + self.height * self.axis])
+
+    def radius_at(self, along: Floats) -> Floats:
+        return self.radii[0] + self.slope * along
+
+    def between_ends(self, position: Floats) -> Mask:
         along = (position - self.base) @ self.axis
         return (along >= 0) & (along <= self.height)
 
@@ -71,33 +83,31 @@ class Tube:
         """Distance from the surface, negative outside the vessel, and FAR beyond the ends."""
         along, outward = self._split(position - self.base)
         distance = np.sqrt(np.einsum("ij,ij->i", outward, outward))
-        depth = (self.radii[0] + self.slope * along - distance) / np.hypot(1, self.slope)
-        return np.where(self._bounds(along), -depth if self.is_hole else depth, FAR)
+        depth = (self.radius_at(along) - distance) / np.hypot(1, self.slope)
+        return np.where(self._applies_at(along), -depth if self.is_insert else depth, FAR)
 
     def inward(self, position: Floats) -> Floats:
         _, outward = self._split(position - self.base)
         outward[~outward.any(axis=1)] = np.cross(self.axis, np.eye(3)[np.argmin(np.abs(self.axis))])
         outward /= np.linalg.norm(outward, axis=1)[:, None]
         normal: Floats = (self.slope * self.axis - outward) / np.hypot(1, self.slope)
-        return -normal if self.is_hole else normal
+        return -normal if self.is_insert else normal
 
-    def stretch(self, origin: Floats, direction: Floats) -> tuple[Floats, Floats]:
-        """Where each horizontal line enters and leaves the tube."""
+    def interval(self, origin: Floats, direction: Floats) -> tuple[Floats, Floats]:
+        """Where each level line enters and leaves the tube."""
         along, start = self._split(origin - self.base)
         _, heading = self._split(direction)
         square, mixed = (np.einsum("ij,ij->i", heading, other) for other in (heading, start))
         parallel = square < 1e-18
         square[parallel] = 1
         middle = -mixed / square
-        room = (
-            (self.radii[0] + self.slope * along) ** 2 - np.einsum("ij,ij->i", start, start) - mixed * middle
-        )
-        half = np.where(parallel & (room > 0), FAR, np.sqrt(np.maximum(room, 0) / square))
-        half = np.where(self._bounds(along), half, 0 if self.is_hole else FAR)
+        chord = self.radius_at(along) ** 2 - np.einsum("ij,ij->i", start, start) - mixed * middle
+        half = np.where(parallel & (chord > 0), FAR, np.sqrt(np.maximum(chord, 0) / square))
+        half = np.where(self._applies_at(along), half, 0 if self.is_insert else FAR)
         return middle - half, middle + half
 
-    def _bounds(self, along: Floats) -> NDArray[np.bool_]:
-        within: NDArray[np.bool_] = (along >= 0) & (along <= self.height) | (not self.upright)
+    def _applies_at(self, along: Floats) -> Mask:
+        within: Mask = (along >= 0) & (along <= self.height) | (not self.upright)
         return within
 
     def _split(self, offset: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
-"""Mesh walls as bounds of the vessel.
+"""Mesh walls as surfaces of the vessel.
 
-A level cut through one connected piece of a mesh is a set of loops. The bodies vote on how many of them
-lie round the bed: none round an insert, one in a thin vessel, two in a vessel drawn with its thickness.
+A level cut through one connected piece of a mesh is a set of loops. The number that lie round most of the
+bodies is its nesting: none for an insert, one for a thin vessel, two for a vessel drawn with its thickness.
 """
 
 from __future__ import annotations
@@ -11,15 +11,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.bounds import FAR
-from distsim.analysis.cuts import Floats
-from distsim.analysis.volumes import Indices
+from distsim.analysis.arrays import Floats, Indices, Mask, groups
+from distsim.analysis.vessel.surfaces import FAR, along_x
 
 _WELD = 1e-6  # of the mesh's size; STL files round their corners to about a tenth of this
 _PAIRS_AT_ONCE = 1_000_000  # of a line and a segment
-_EAST = np.array([1.0, 0.0, 0.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +49,7 @@ class Section:
 
     def nesting(self, position: Floats) -> Indices:
         """How many loops lie round each point."""
-        line, along, after = self.crossings(position, np.broadcast_to(_EAST, position.shape))
+        line, along, after = self.crossings(position, along_x(position))
         steps = np.diff(after, prepend=0) * (along < 0)
         return np.bincount(line, steps, len(position)).astype(np.intp)
 
@@ -65,7 +62,7 @@ class Shell:
     triangles: Floats  # (m, 3, 3)
     edges: Floats  # (n, 2, 3), the ends of each
     sides: Indices  # (m, 3), each triangle's edges
-    grain: float  # m; the least radius, by which a centre can rise or fall without meeting a wall
+    min_radius: float  # m: a centre can rise or fall by this much without meeting a wall
     nesting: int = 0
 
     @cached_property
@@ -77,14 +74,14 @@ class Shell:
         """The ranges of height over which the section changes, and the heights at which it may jump."""
         normal = np.cross(*np.diff(self.triangles, axis=1).transpose(1, 0, 2))
         sloping = self._spans[np.abs(normal[:, 2]) > _WELD * np.linalg.norm(normal, axis=1)]
-        ranges = _merged(np.concatenate([sloping, self._rims]))
-        level = sloping[sloping[:, 1] - sloping[:, 0] <= self._slack, 0]
+        ranges = _union(np.concatenate([sloping, self._rims]))
+        level = sloping[sloping[:, 1] - sloping[:, 0] <= self._tolerance, 0]
         return ranges, np.unique([*ranges.ravel(), *level, *self.heights])
 
     @property
     def unclosed(self) -> Floats:
         """The triangles at heights where a rim leaves the loops open."""
-        gaps = _merged(self._rims[self._rims[:, 1] - self._rims[:, 0] > self._slack])
+        gaps = _union(self._rims[self._rims[:, 1] - self._rims[:, 0] > self._tolerance])
         low, high = self._spans.T
         meets = np.searchsorted(gaps[:, 0], high) > np.searchsorted(gaps[:, 1], low, "right")
         return np.asarray(self.triangles[meets])
@@ -101,35 +98,35 @@ class Shell:
         start, end = self.edges[cut].transpose(1, 0, 2)
         points = start + (height - start[:, 2:]) / (end - start)[:, 2:] * (end - start)
         segments = segments.reshape(-1, 2)
-        return Section(points[:, :2], segments, _connected(segments, len(cut))[segments[:, 0]])
+        return Section(points[:, :2], segments, _components(segments, len(cut))[segments[:, 0]])
 
-    def sided(self, voters: Floats, majority: float) -> Shell | None:
-        """With the nesting that the bodies beside it agree on, if they do. A closed, empty one is solid."""
-        nesting = self._nestings(voters)
-        votes = np.bincount(nesting[nesting >= 0], minlength=1)
-        if not votes.any():
+    def with_bed_side(self, sample: Floats, majority: float) -> Shell | None:
+        """With the nesting of most bodies at its heights, or else None. A closed, empty one is solid."""
+        nesting = self._nestings(sample)
+        counts = np.bincount(nesting[nesting >= 0], minlength=1)
+        if not counts.any():
             return None if len(self._rims) else self
-        return replace(self, nesting=int(votes.argmax())) if votes.max() > majority * votes.sum() else None
+        return replace(self, nesting=int(counts.argmax())) if counts.max() > majority * counts.sum() else None
 
-    def holds(self, position: Floats) -> NDArray[np.bool_]:
+    def holds(self, position: Floats) -> Mask:
         nesting = self._nestings(position)
         return np.where(nesting < 0, self._is_open_at(position[:, 2]), nesting == self.nesting)
 
-    def stretches(self, origin: Floats, direction: Floats) -> Floats:
-        """(k, 2, lines): where each level line enters and leaves, first the whole and then each hole."""
+    def intervals(self, origin: Floats, direction: Floats) -> Floats:
+        """(k, 2, lines): where each level line enters and leaves, first the outer wall and then each hole."""
         found = np.zeros((1, 2, len(origin)))
-        for height, rows in _groups(origin[:, 2]):
+        for height, rows in groups(origin[:, 2]):
             section = self.section(height)
             if self._is_open_at(np.array(height)) and (section is None or not self.nesting):
                 found[0, 0, rows], found[0, 1, rows] = -FAR, FAR
             if section is None:
                 continue
             line, along, after = section.crossings(origin[rows], direction[rows])
-            turning = (after == self.nesting) | (np.roll(after, 1) == self.nesting)
-            line, along = line[turning], along[turning]
+            on_boundary = (after == self.nesting) | (np.roll(after, 1) == self.nesting)
+            line, along = line[on_boundary], along[on_boundary]
             first, last = (np.searchsorted(line, line, side) for side in ("left", "right"))
             place = np.arange(len(line)) - first + 2
-            if self.nesting:  # The first and last crossings are the whole's.
+            if self.nesting:  # The first and last crossings are the outer wall's.
                 place = np.where(place == 2, 0, np.where(place == last - first + 1, 1, place - 1))
             found = np.pad(found, [(0, max(0, place.max(initial=0) // 2 + 1 - len(found))), (0, 0), (0, 0)])
             found[place // 2, place % 2, rows[line]] = along
@@ -139,13 +136,13 @@ class Shell:
         """-1 where the shell has no section."""
         nesting, (low, high) = np.full(len(position), -1), self.heights
         beside = np.flatnonzero((low < position[:, 2]) & (position[:, 2] < high))
-        step = (high - low) / np.ceil((high - low) / self.grain)
-        for layer, rows in _groups((position[beside, 2] - low) // step):
+        step = (high - low) / np.ceil((high - low) / self.min_radius)
+        for layer, rows in groups((position[beside, 2] - low) // step):
             if section := self.section(low + (layer + 0.5) * step):
                 nesting[beside[rows]] = section.nesting(position[beside[rows]])
         return nesting
 
-    def _is_open_at(self, height: Floats) -> NDArray[np.bool_]:
+    def _is_open_at(self, height: Floats) -> Mask:
         floor, lid = self._closed_ends
         return ~((height <= self.heights[0]) & floor | (height >= self.heights[1]) & lid)
 
@@ -153,9 +150,9 @@ class Shell:
     def _closed_ends(self) -> list[bool]:
         """A thin vessel is closed where it has no rim, and a thick one where its cavity stops short."""
         closed = []
-        for end, inward in zip(self.heights, (self._slack, -self._slack), strict=True):
+        for end, inward in zip(self.heights, (self._tolerance, -self._tolerance), strict=True):
             section = self.section(end + inward)
-            has_rim = (np.abs(self._rims - end) <= self._slack).any()
+            has_rim = (np.abs(self._rims - end) <= self._tolerance).any()
             has_cavity = self.nesting > 1 and section and section.loop.max() + 1 >= self.nesting
             closed.append(bool(self.nesting and not has_rim and not has_cavity))
         return closed
@@ -170,12 +167,12 @@ class Shell:
         return np.sort(self.edges[np.bincount(self.sides.ravel()) == 1, :, 2], axis=1)
 
     @property
-    def _slack(self) -> float:
+    def _tolerance(self) -> float:
         return _WELD * (self.heights[1] - self.heights[0])
 
 
-def shells_of(name: str, triangles: Floats, grain: float) -> Iterator[Shell]:
-    """The pieces of a mesh that are not level. A seam of three triangles or more parts them."""
+def shells_of(name: str, triangles: Floats, min_radius: float) -> Iterator[Shell]:
+    """The pieces of a mesh that are not level. An edge with three triangles or more separates them."""
     points = triangles.reshape(-1, 3)
     rounded = np.round((points - points.min(axis=0)) / (_WELD * np.ptp(points, axis=0).max())).astype(np.intp)
     keys = np.ravel_multi_index(tuple(rounded.T), rounded.max(axis=0) + 1)
@@ -187,13 +184,13 @@ def shells_of(name: str, triangles: Floats, grain: float) -> Iterator[Shell]:
     edges = points[first[np.column_stack(np.divmod(keys, len(first)))]]
     order = np.argsort(sides, kind="stable")
     neighbours = (order[uses[sides[order]] == 2] // 3).reshape(-1, 2)
-    for _, rows in _groups(_connected(neighbours, len(ends))):
+    for _, rows in groups(_components(neighbours, len(ends))):
         used, own = np.unique(sides.reshape(-1, 3)[rows].ravel(), return_inverse=True)
         if np.ptp(edges[used, :, 2]):
-            yield Shell(name, points[first[corners[rows]]], edges[used], own.reshape(-1, 3), grain)
+            yield Shell(name, points[first[corners[rows]]], edges[used], own.reshape(-1, 3), min_radius)
 
 
-def _connected(links: Indices, count: int) -> Indices:
+def _components(links: Indices, count: int) -> Indices:
     from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components
 
@@ -201,14 +198,8 @@ def _connected(links: Indices, count: int) -> Indices:
     return np.asarray(connected_components(graph, directed=False)[1])
 
 
-def _groups(values: Floats | Indices) -> Iterator[tuple[float, Indices]]:
-    order = np.argsort(values, kind="stable")
-    distinct, starts = np.unique(values[order], return_index=True)
-    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
-
-
-def _merged(ranges: Floats) -> Floats:
-    """The union, as ranges that are apart."""
+def _union(ranges: Floats) -> Floats:
+    """As ranges that are apart."""
     low, high = np.sort(ranges, axis=0).T
     apart = np.flatnonzero(low[1:] > high[:-1])
     return np.column_stack([np.append(low[:1], low[apart + 1]), np.append(high[apart], high[-1:])])

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.cuts import Floats
+from distsim.analysis.arrays import Floats
 from distsim.analysis.neighbours import lengths, near_pairs
 
-MERGED = 0.9  # Under this spacing many spheres share each place, and lenses no longer add up to it.
+MIN_SPACING = 0.9  # Closer than this, three spheres or more share much volume, which lenses count wrongly.
 
 _SAMPLE = 4000  # bodies among which neighbours are looked for
 _PROBES = 200  # bodies whose nearest neighbour is looked for
@@ -26,9 +26,9 @@ class Lenses:
 
 
 def lenses_of(position: Floats, radius: Floats) -> Lenses:
-    """None are found where they are negligible, or where the spheres are merged."""
-    if len(radius) > 1 and median_spacing(position, radius) >= MERGED:
-        block = _middle(position, radius)
+    """None are found where they are negligible, or where the spheres overlap too deeply."""
+    if len(radius) > 1 and median_spacing(position, radius) >= MIN_SPACING:
+        block = _central_block(position, radius)
         found = _all_lenses(*block)
         if (found.radius**3).sum() > _NEGLIGIBLE * (block[1] ** 3).sum():
             return found if len(radius) <= _SAMPLE else _all_lenses(position, radius)
@@ -37,14 +37,14 @@ def lenses_of(position: Floats, radius: Floats) -> Lenses:
 
 def median_spacing(position: Floats, radius: Floats) -> float:
     """Distance to the nearest centre over the sum of the two radii, in a block from the bed's middle."""
-    position, radius = _middle(position, radius)
+    position, radius = _central_block(position, radius)
     probes = np.arange(0, len(radius), len(radius) // _PROBES + 1)
     squares = np.sum([np.subtract.outer(axis[probes], axis) ** 2 for axis in position.T], axis=0)
     squares[np.arange(len(probes)), probes] = np.inf
     return float(np.median(np.sqrt(squares.min(axis=1)) / (radius[probes] + radius[squares.argmin(axis=1)])))
 
 
-def _middle(position: Floats, radius: Floats) -> tuple[Floats, Floats]:
+def _central_block(position: Floats, radius: Floats) -> tuple[Floats, Floats]:
     if len(radius) <= _SAMPLE:
         return position, radius
     offset = position - np.median(position[:: len(radius) // _SAMPLE], axis=0)

@@ -10,9 +10,8 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from distsim.analysis.arrays import Floats, Mask
 
 # The short quadrature rule serves arcs of the cylinder up to this angle to either side of the sphere.
 _SHORT_ARC = 0.6
@@ -50,7 +49,7 @@ def cylinder_cut(distance: Floats, radius: Floats, z: Floats) -> Floats:
     return signed
 
 
-def _select(mask: NDArray[np.bool_], *arrays: Floats) -> list[Floats]:
+def _select(mask: Mask, *arrays: Floats) -> list[Floats]:
     return [np.broadcast_to(array, mask.shape)[mask] for array in arrays]
 
 

@@ -6,30 +6,26 @@ the cells' corners. Qhull finds the hull. A body's mirror image ends its cell at
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
 
-from distsim.analysis.beds import grains_of, is_grain, typical_diameter
-from distsim.analysis.contents import parts_reaching
+from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.bed import UprightBed
 from distsim.analysis.convex import points_within
-from distsim.analysis.cuts import Floats
-from distsim.analysis.doubts import size_doubts
 from distsim.analysis.frame import Frame
-from distsim.analysis.overlaps import lenses_of
-from distsim.analysis.periodic import in_cell, with_images
+from distsim.analysis.periodic import with_images_near
 from distsim.analysis.regions import bounding_box, corners
-from distsim.analysis.vertical import upright
-from distsim.analysis.vessel import Vessel, vessel_of
-from distsim.analysis.volumes import Indices
+from distsim.analysis.vessel.walls import Vessel
+from distsim.analysis.voids.overlaps import lenses_of
+from distsim.analysis.voids.plausibility import warn_about_sizes
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
 _BLOCK = 30_000  # bodies in one hull
-_OPEN = 1.0  # diameters beyond a body's surface; a cell that reaches farther opens onto empty space
+_MAX_REACH = 1.0  # diameters beyond a body's surface; a cell that reaches farther opens onto empty space
 _EDGES = np.array(list(combinations(range(4), 2)))
 
 
@@ -46,37 +42,32 @@ def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
     """The void fraction round each sphere, from the volume of its cell outside machine parts."""
     frame.require_bodies()
     frame.require_depth("The Voronoi analysis", "For the area fraction, use distsim analyze porosity.")
-    frame = upright(in_cell(frame))
-    grains = grains_of(frame)
+    bed = UprightBed(frame)
+    grains, diameter = bed.grains, bed.diameter
     grains.require_spheres("The Voronoi analysis", "For local porosity, use distsim analyze grid.")
-    diameter, volume = typical_diameter(grains.radius), np.full(len(frame), np.nan)
-    volume[is_grain(frame)] = _cell_volumes(frame, grains, diameter, work)
-    closed, solid = np.isfinite(volume), frame.volume
-    solid[is_grain(frame)] -= _beyond_cells(grains)
+    volume, solid = np.full(len(frame), np.nan), frame.volume
+    volume[bed.is_grain] = _cell_volumes(bed, work)
+    # The cap of a sphere beyond the plane where it meets another lies in that one's cell.
+    position, rows = with_images_near(grains, 2 * grains.radius.max())
+    solid[bed.is_grain] -= lenses_of(position, grains.radius[rows]).caps[: len(grains)]
+    closed = np.isfinite(volume)
     if not closed.any():
         raise InputError(
             f"No body is enclosed by its neighbours and walls: the bodies, {diameter:.3g} m across, are not "
             "packed. Choose another --frame" + ("." if frame.scene else ", or check --diameter and --unit.")
         )
-    for doubt in size_doubts(grains):
-        warnings.warn(doubt, stacklevel=2)
+    warn_about_sizes(grains)
     return VoronoiCells(volume, 1 - solid / volume, float(1 - solid[closed].sum() / volume[closed].sum()))
 
 
-def _beyond_cells(grains: Frame) -> Floats:
-    """The volume of each sphere that lies in the cells of those it overlaps."""
-    low, high = corners(bounding_box(grains.position, grains.radius + grains.radius.max()))
-    position, rows = with_images(grains, low, high)
-    return lenses_of(position, grains.radius[rows]).caps[: len(grains)]
-
-
-def _cell_volumes(whole: Frame, frame: Frame, diameter: float, work: Work) -> Floats:
-    """Of `frame`, the grains of `whole`."""
-    reach = frame.radius + _OPEN * diameter
+def _cell_volumes(bed: UprightBed, work: Work) -> Floats:
+    """For each grain."""
+    frame, diameter = bed.grains, bed.diameter
+    reach = frame.radius + _MAX_REACH * diameter
     # No body beyond this can cut a closed cell.
     halo = reach.max() + np.hypot(reach.max(), frame.radius.max())
-    position, rows = with_images(frame, frame.position.min(axis=0) - halo, frame.position.max(axis=0) + halo)
-    position, rows = _with_mirrors(vessel_of(frame), position, rows, reach)
+    position, rows = with_images_near(frame, halo)
+    position, rows = _with_mirrors(bed.vessel, position, rows, reach)
 
     def block(own: Indices) -> Floats:
         low, high = position[own].min(axis=0) - halo, position[own].max(axis=0) + halo
@@ -84,18 +75,20 @@ def _cell_volumes(whole: Frame, frame: Frame, diameter: float, work: Work) -> Fl
         near[own] = False
         used = np.concatenate([own, np.flatnonzero(near)])
         centres = (position[used] - (low + high) / 2) / diameter
-        return _volumes(centres, frame.radius[rows[used]] / diameter, len(own)) * diameter**3
+        return _hull_volumes(centres, frame.radius[rows[used]] / diameter, len(own)) * diameter**3
 
     blocks, volume = _blocks(frame.position, np.arange(len(frame))), np.empty(len(frame))
     volume[np.concatenate(blocks)] = np.concatenate(list(work.map(block, blocks, "blocks")))
     box = bounding_box(frame.position, reach)
-    if pieces := parts_reaching(whole, box).pieces():
+    if pieces := bed.parts_reaching(box).pieces():
         samples = points_within(pieces, *corners(box))
-        volume -= _taken(samples, position, frame.radius[rows], reach.max())[: len(frame)]
+        volume -= _parts_volumes(samples, position, frame.radius[rows], reach.max())[: len(frame)]
     return volume
 
 
-def _taken(samples: Iterable[tuple[Floats, float]], position: Floats, radius: Floats, reach: float) -> Floats:
+def _parts_volumes(
+    samples: Iterable[tuple[Floats, float]], position: Floats, radius: Floats, reach: float
+) -> Floats:
     """The volume of the samples in each cell, of those that reach no farther than this."""
     from scipy.spatial import KDTree
 
@@ -110,10 +103,10 @@ def _taken(samples: Iterable[tuple[Floats, float]], position: Floats, radius: Fl
 
 def _with_mirrors(vessel: Vessel, position: Floats, rows: Indices, reach: Floats) -> tuple[Floats, Indices]:
     positions, sources, inside = [position], [rows], vessel.holds(position)
-    for bound in vessel.bounds:
-        clearance = bound.clearance(position)
+    for surface in vessel.surfaces:
+        clearance = surface.clearance(position)
         near = np.flatnonzero(inside & (clearance > 0) & (clearance < reach[rows]))
-        mirrored = position[near] - 2 * clearance[near, None] * bound.inward(position[near])
+        mirrored = position[near] - 2 * clearance[near, None] * surface.inward(position[near])
         behind = ~vessel.holds(mirrored)  # Behind a thin rod there is more of the bed.
         positions.append(mirrored[behind])
         sources.append(rows[near[behind]])
@@ -128,12 +121,12 @@ def _blocks(position: Floats, rows: Indices) -> list[Indices]:
     return [block for half in halves for block in _blocks(position, half)]
 
 
-def _volumes(centres: Floats, radius: Floats, wanted: int) -> Floats:
+def _hull_volumes(centres: Floats, radius: Floats, wanted: int) -> Floats:
     """Of the first `wanted` cells, with lengths in diameters."""
     from scipy.spatial import ConvexHull
 
     # Far points close every cell, and one above them keeps the hull solid however flat the bed.
-    span = np.abs(centres).max() + 4 * (radius.max() + _OPEN)
+    span = np.abs(centres).max() + 4 * (radius.max() + _MAX_REACH)
     centres = np.vstack([centres, span * np.array(list(product((-1, 1), repeat=3)))])
     radius = np.append(radius, np.zeros(8))
     lifted = np.column_stack([centres, (np.sum(centres**2, axis=1) - radius**2) / span])
@@ -142,7 +135,7 @@ def _volumes(centres: Floats, radius: Floats, wanted: int) -> Floats:
     bodies, planes = hull.simplices[lower].astype(np.intp), hull.equations[lower]
     vertices = planes[:, :3] / planes[:, 3:4] * (-span / 2)
     volume = _sum_of_pyramids(centres, radius, bodies, vertices)
-    too_far = np.linalg.norm(vertices[:, None] - centres[bodies], axis=2) > radius[bodies] + _OPEN
+    too_far = np.linalg.norm(vertices[:, None] - centres[bodies], axis=2) > radius[bodies] + _MAX_REACH
     volume[bodies[too_far]] = np.nan
     return np.where(volume > 0, volume, np.nan)[:wanted]
 

@@ -1,0 +1,28 @@
+"""Types of array, and small operations on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def middles(edges: Floats) -> Floats:
+    return (edges[1:] + edges[:-1]) / 2
+
+
+def groups(values: Floats | Indices) -> Iterator[tuple[float, Indices]]:
+    """Each distinct value, in increasing order, and the rows that have it."""
+    order = np.argsort(values, kind="stable")
+    distinct, starts = np.unique(values[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def longest_run(ordered: Floats, gap: float) -> Floats:
+    """Of sorted values, the most that follow each other with no wider gap."""
+    return max(np.split(ordered, np.flatnonzero(np.diff(ordered) > gap) + 1), key=len)

@@ -1,0 +1,142 @@
+"""A frame made ready for measuring: turned so that +z is up, with its grains and its vessel found.
+
+A measurement works in these upright axes, and uses `bed.vertical` to convert what the user gives or sees.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from distsim.analysis.arrays import Floats, Indices, Mask
+from distsim.analysis.convex import Convex, pieces_of
+from distsim.analysis.frame import Contacts, Frame
+from distsim.analysis.grains import body_limits, gravity, in_main_bed, is_grain, typical_diameter
+from distsim.analysis.periodic import periodic_ranges, with_images
+from distsim.analysis.regions import Box, Region, bounding_box, corners, reaching
+from distsim.analysis.vertical import Vertical, vertical_of
+from distsim.analysis.vessel.walls import Vessel, find_vessel
+from distsim.errors import InputError
+from distsim.scene.domain import wrap
+from distsim.shapes.rotations import multiply
+
+
+@dataclass(frozen=True, eq=False)
+class Bodies:
+    """Rows of a frame, each at its own place or at that of a periodic image."""
+
+    frame: Frame
+    rows: Indices
+    position: Floats
+
+    @property
+    def radius(self) -> Floats:
+        return self.frame.radius[self.rows]
+
+    def take(self, kept: Indices | Mask) -> Bodies:
+        return Bodies(self.frame, self.rows[kept], self.position[kept])
+
+    def pieces(self) -> tuple[Convex, ...]:
+        return pieces_of(self.frame, self.rows, self.position)
+
+    def by_shape(self) -> tuple[Bodies, Bodies]:
+        """The spheres, and the others."""
+        if not self.frame.has_shapes:
+            return self, self.take(np.zeros(0, np.intp))
+        is_sphere = self.frame.shape[self.rows] == 0
+        return self.take(is_sphere), self.take(~is_sphere)
+
+
+class UprightBed:
+    """Everything here is in upright axes, except what `frame` and `grains` take from their scene."""
+
+    def __init__(self, frame: Frame, up: str | None = None, region: Region | None = None) -> None:
+        self.vertical = vertical_of(frame, up, region)
+        self.frame = _turned(frame, self.vertical)
+        self.is_grain = is_grain(frame)
+        self.grains = self.frame if self.is_grain.all() else self.frame.take(self.is_grain)
+        self.diameter = typical_diameter(self.grains)
+        self.periodic = periodic_ranges(self.frame)
+        self.across = None if frame.across is None else self.vertical.order.index(frame.across)
+        self.gravity = self.vertical.vectors(gravity(frame)) if frame.scene else gravity(frame)
+
+    @cached_property
+    def vessel(self) -> Vessel:
+        return find_vessel(self.grains, self.vertical)
+
+    @cached_property
+    def in_main_bed(self) -> Mask:
+        """For each grain."""
+        return in_main_bed(self.grains.position, self.diameter)
+
+    @cached_property
+    def extent(self) -> Box:
+        """The tightest box round the main bed."""
+        low, high = body_limits(self.grains, self.in_main_bed)
+        return Box.between(low.min(axis=0), high.max(axis=0))
+
+    @property
+    def scene_centre(self) -> tuple[float, float]:
+        """The scene's two level coordinates of the vessel's axis, or else of the middle of the bed."""
+        if tubes := [tube for tube in self.vessel.upright_tubes if not tube.is_insert]:
+            fullest = max(tubes, key=lambda tube: tube.between_ends(self.grains.position).sum())
+            return self.vertical.centre(fullest.centre)
+        return self.vertical.centre(self.extent.centre if len(self.grains) else (0, 0))
+
+    @cached_property
+    def contacts(self) -> Contacts | None:
+        """With rows of `frame` in place of ids, and without those of bodies that an outlet has just taken."""
+        if (read := self.frame.contacts) is None:
+            return None
+        ids, with_wall = self.frame.id, read.second < 0
+        first = np.searchsorted(ids, read.first)
+        second = np.where(with_wall, read.second, np.searchsorted(ids, read.second))
+        vectors = [read.point, read.normal, read.force]
+        columns = [first, second, *(map(self.vertical.vectors, vectors) if self.vertical.turns else vectors)]
+        present = np.isin(read.first, ids) & (with_wall | np.isin(read.second, ids))
+        return Contacts(*(column if present.all() else column[present] for column in columns))
+
+    def grains_reaching(self, region: Region) -> Bodies:
+        """Those with their centres inside the vessel."""
+        return _reaching(self.grains, region, self.vessel.holds(self.grains.position))
+
+    def parts_reaching(self, region: Region) -> Bodies:
+        parts = self.frame.take(~self.is_grain)
+        return _reaching(parts, region, np.ones(len(parts), np.bool_))
+
+    def empty_region_error(self, region: Region) -> InputError:
+        filled = bounding_box(self.grains.position, self.grains.radius)
+        asked, bed = self.vertical.scene_region(region), self.vertical.scene_region(filled)
+        unit = "" if self.frame.scene else ", and name the file's unit with --unit"
+        return InputError(
+            f"No body reaches into the {asked}: the bed fills a {bed}. Give the region in metres{unit}."
+        )
+
+
+def _reaching(frame: Frame, region: Region, among: Mask) -> Bodies:
+    """The bodies and periodic images whose bounding spheres reach into the region."""
+    (low, high), reach = corners(region), frame.radius.max(initial=0)
+    position, rows = with_images(frame, low - reach, high + reach)
+    kept = reaching(region, position, frame.radius[rows]) & among[rows]
+    return Bodies(frame, rows[kept], position[kept])
+
+
+def _turned(frame: Frame, vertical: Vertical) -> Frame:
+    """With every centre between the periodic faces, too."""
+    if frame.periodic:
+        frame = replace(frame, position=wrap(frame.position.copy(), frame.periodic))
+    if not vertical.turns:
+        return frame
+    from scipy.spatial.transform import Rotation
+
+    turn = np.roll(Rotation.from_matrix(vertical.vectors(np.eye(3)).T).as_quat(), 1)  # w first
+    return replace(
+        frame,
+        position=vertical.vectors(frame.position),
+        velocity=vertical.vectors(frame.velocity),
+        angular_velocity=vertical.vectors(frame.angular_velocity),
+        _orientation=None if frame._orientation is None else multiply(turn, frame._orientation),
+        _periodic=vertical.faces(frame.periodic),
+    )

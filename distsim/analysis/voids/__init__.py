@@ -1,0 +1,1 @@
+"""Void fraction: of a region, in profiles, on a grid, and round each body."""
