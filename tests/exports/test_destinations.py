@@ -98,8 +98,8 @@ def test_the_sieve_file_of_a_run_is_kept(distsim, heading, keys):
     before = contents()
     assert "is an input of" in distsim("export sieved -o sieve.csv", status=2).err
     assert contents() == before
-    for _ in range(2):  # An earlier export is still replaced.
-        distsim("export sieved -o bed.csv")
+    for name in ("bed.csv", "bed.npz") * 2:  # An earlier export is still replaced.
+        distsim(f"export sieved -o {name}")
 
 
 @pytest.mark.parametrize("link", [os.link, os.symlink])

@@ -12,7 +12,7 @@ from synthetic_beds import FLOOR, frame_of, lattice, scene_with, table_of, tube,
 
 from distsim.analysis import Frame
 from distsim.analysis.pictures import render
-from distsim.analysis.pictures.fields import FIELDS, ColourScale, from_frame
+from distsim.analysis.pictures.fields import FIELDS, ColourScale, frozen_at
 from distsim.analysis.pictures.view import Style, View
 
 pytestmark = pytest.mark.filterwarnings("always::UserWarning")
@@ -99,7 +99,7 @@ def test_a_stray_does_not_shrink_the_bed():
 def test_a_body_keeps_the_colour_that_it_started_with():
     start = replace(frame_of([[0, 0, 1], [0, 0, 2]]), id=np.array([2, 5]))
     later = replace(frame_of(np.zeros((3, 3))), id=np.array([3, 5, 9]))
-    np.testing.assert_array_equal(from_frame(FIELDS["z"], start).values(later), [np.nan, 2, np.nan])
+    np.testing.assert_array_equal(frozen_at(FIELDS["z"], start).values(later), [np.nan, 2, np.nan])
 
 
 @pytest.mark.parametrize("name", FIELDS)

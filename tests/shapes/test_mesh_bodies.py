@@ -16,8 +16,7 @@ from distsim.files.changes import identify, unsafe_changes
 from distsim.files.snapshot import write_snapshot
 from distsim.ranks.world import World
 from distsim.shapes import parts
-from distsim.shapes.decomposition import Decomposition
-from distsim.shapes.surfaces import hull_corners
+from distsim.shapes.decomposition import Decomposition, hull_corners
 
 needs_coacd = pytest.mark.skipif(not importlib.util.find_spec("coacd"), reason="CoACD is not installed")
 

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import Colormap, ListedColormap, to_rgba_array
+from matplotlib.colors import ListedColormap, to_rgba_array
 from numpy.typing import NDArray
 
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Floats
+from distsim.analysis.neighbours import Floats, Indices
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
+
+SHADES = 256
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart, and then some more.
 _PALETTE = (
@@ -81,7 +83,7 @@ def default_field(frame: Frame, is_film: bool) -> str:
     return "speed" if is_film and "velocity" not in frame.missing else vertical_of(frame).name
 
 
-def from_frame(source: Field, start: Frame) -> Field:
+def frozen_at(source: Field, start: Frame) -> Field:
     """Each body keeps the value that it had in `start`. One that was not there has none."""
     start.require(source.needs)
     known = source.values(start)
@@ -131,22 +133,30 @@ class ColourScale:
         return low - pad, high + pad
 
     @property
-    def colour_map(self) -> Colormap:
-        if self.field.kind == "signed":
-            return colormaps["coolwarm"].with_extremes(bad=_NO_VALUE)
+    def labels(self) -> list[str]:
+        """A legend's entries, or the ends of a colour bar."""
+        if not self.has_legend:
+            return [f"{end:.4g}" for end in self.range]
+        return [f"{v:g}" if self.field.kind == "count" else v or "(none)" for v in sorted(self.seen)]
+
+    @property
+    def palette(self) -> Floats:
+        """(n, 3): a colour for each of a legend's entries, or for each shade of a colour bar."""
+        count = len(self.seen) if self.has_legend else SHADES
+        if self.field.kind == "label" and count <= len(_PALETTE):
+            return to_rgba_array(_PALETTE)[:count, :3]
         # The darkest end of viridis would hide the shading.
-        return ListedColormap(colormaps["viridis"](np.linspace(0.26, 1, 256))).with_extremes(bad=_NO_VALUE)
+        name, start = ("coolwarm", 0) if self.field.kind == "signed" else ("viridis", 0.26)
+        return ListedColormap(colormaps[name](np.linspace(start, 1, SHADES)))(np.linspace(0, 1, count))[:, :3]
 
-    def legend(self) -> tuple[list[str], Floats]:
-        labels = [f"{v:g}" if self.field.kind == "count" else v or "(none)" for v in sorted(self.seen)]
-        if self.field.kind == "count" or len(labels) > len(_PALETTE):
-            return labels, self.colour_map(np.linspace(0, 1, len(labels)))[:, :3]
-        return labels, to_rgba_array(_PALETTE)[: len(labels), :3]
-
-    def colours(self, frame: Frame) -> Floats:
+    def shades(self, frame: Frame) -> Indices:
+        """Each body's row in the palette. It is one past the end for a body with no value."""
         values = self.field.values(frame)
         if self.has_legend:
-            row = np.searchsorted(np.array(sorted(self.seen), values.dtype.kind), values)
-            return np.concatenate([self.legend()[1], [_NO_VALUE]])[row]
+            return np.searchsorted(np.array(sorted(self.seen), values.dtype.kind), values)
         low, high = self.range
-        return np.asarray(self.colour_map((values - low) / (high - low))[:, :3])
+        shades = np.clip((values - low) / (high - low) * SHADES, 0, SHADES - 1)
+        return np.asarray(np.nan_to_num(shades, nan=SHADES), np.intp)
+
+    def colours(self, frame: Frame) -> Floats:
+        return np.concatenate([self.palette, [_NO_VALUE]])[self.shades(frame)]

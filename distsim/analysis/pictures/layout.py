@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -60,12 +60,12 @@ class Page:
 def _draw_key(figure: Figure, view: View, left: float, width: float) -> None:
     scale = view.scale
     if not scale.has_legend:
-        shades = ScalarMappable(Normalize(*scale.range), scale.colour_map)
+        shades = ScalarMappable(Normalize(*scale.range), ListedColormap(scale.palette))
         bar = figure.colorbar(shades, cax=figure.add_axes((left, 0.38, width, 0.52)))
         bar.set_label(scale.field.title, color=_INK)
         bar.ax.tick_params(colors=_INK, labelsize="small")
         return
-    labels, colours = scale.legend()
+    labels, colours = scale.labels, scale.palette
     entries = [Patch(color=tuple(colour)) for colour in colours[:_MOST_ENTRIES]]
     more = f" (first {_MOST_ENTRIES})" if len(labels) > _MOST_ENTRIES else ""
     legend = figure.legend(

@@ -13,7 +13,7 @@ import numpy as np
 from distsim.analysis.destinations import check_destination
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures import encoding
-from distsim.analysis.pictures.fields import ColourScale, default_field, find_field, from_frame
+from distsim.analysis.pictures.fields import ColourScale, default_field, find_field, frozen_at
 from distsim.analysis.pictures.layout import Page
 from distsim.analysis.pictures.view import Style, View
 from distsim.analysis.work import ALONE, Work
@@ -91,4 +91,4 @@ def _colour_scale(
         raise InputError(f"--colour-range is for numbers, but the colour shows {name}. Choose with --colour.")
     if limits and not -np.inf < limits[0] < limits[1] < np.inf:
         raise InputError(f"--colour-range is {limits[0]:g} {limits[1]:g}. Give two numbers, the lower first.")
-    return ColourScale(field if start is None else from_frame(field, start), limits)
+    return ColourScale(field if start is None else frozen_at(field, start), limits)

@@ -24,9 +24,9 @@ CUTS = ("quarter", "half", "none")
 WALL_STYLES = ("glass", "solid", "none")
 
 FEWEST_TO_CUT = 1000
-_SLICE = 0.1  # A bed this thin for its width is seen well enough uncut.
-_WHOLE_WALLS = 1.6  # They are shown whole unless that makes the view this much larger than the bodies.
-_LINE = 3  # pixels: the width of a wall in a planar scene
+_THIN_BED = 0.1  # A bed this thin for its width is seen well enough uncut.
+_MAX_VIEW_GROWTH = 1.6  # Walls are shown whole unless the view would be this much larger than the bodies.
+_LINE_WIDTH = 3  # pixels: the width of a wall in a planar scene
 _LOOK_FROM = (0.62, -1.0, 0.55)  # the two level axes, then up
 
 
@@ -61,25 +61,25 @@ class View:
 
     @classmethod
     def of(cls, frames: Iterable[Frame], style: Style, scale: ColourScale) -> View:
-        bodies, walls, most, inside = [], [], 0, 0
+        bodies, walls, count, inside = [], [], 0, 0
         box = Bounds(np.array(style.box[::2]), np.array(style.box[1::2])) if style.box else None
         for frame in frames:
             scale.include(frame)
             bodies.append(surfaces.body_bounds(frame))
             walls.append(surfaces.wall_bounds(frame, bodies[-1]) if style.walls != "none" else None)
-            most, up, across = max(most, len(frame)), up_direction(frame), frame.across
+            count, up, across = max(count, len(frame)), up_direction(frame), frame.across
             inside += int(box.holds(frame.position).sum()) if box else 0
-        if box and most and not inside:
+        if box and count and not inside:
             raise InputError(
                 "No body's centre lies in --box. Give it in metres, and a file's unit with --unit."
             )
         bed, vessel = Bounds.around(*bodies), Bounds.around(*walls)
-        bounds = box or shown_bounds(bed, vessel, most)
+        bounds = box or shown_bounds(bed, vessel, count)
         towards = np.array(style.look_from, float) if style.look_from else default_direction(up, across)
         camera = Camera.fitting(bounds.padded(0.01).corners, towards, up, style.size, 0.01)
         widths = (bed or bounds).size[up == 0]
-        hides_much = across is None and most > FEWEST_TO_CUT and widths.min() > _SLICE * widths.max()
-        cut = style.cut or ("quarter" if hides_much and not box else "none")
+        is_thick = across is None and count > FEWEST_TO_CUT and widths.min() > _THIN_BED * widths.max()
+        cut = style.cut or ("quarter" if is_thick and not box else "none")
         middle = (box or bed or bounds).centre
         return cls(style, scale, bounds, camera, _cut_planes(cut, middle, towards, up))
 
@@ -100,7 +100,7 @@ class View:
         for index, whole in surfaces.wall_triangles(frame, self.bounds).items():
             triangles, is_plane = clip_to_box(whole, self.bounds), frame.scene.walls[index].shape == "plane"
             if frame.across is not None and self.style.look_from is None:
-                solid.append(_section_ribbons(triangles, frame.across, _LINE / self.camera.scale))
+                solid.append(_section_ribbons(triangles, frame.across, _LINE_WIDTH / self.camera.scale))
                 continue
             if self.style.walls == "solid" and not is_plane:
                 solid += self._outside_cut(triangles)
@@ -143,7 +143,7 @@ def shown_bounds(bodies: Bounds | None, walls: Bounds | None, count: int) -> Bou
     """The bodies, and as much of the walls as leaves them large enough to see."""
     if not (whole := Bounds.around(bodies, walls)):
         raise InputError("There are no bodies to draw. Choose another frame with --frame.")
-    if bodies and count > FEW_BODIES and whole.diagonal > _WHOLE_WALLS * bodies.diagonal:
+    if bodies and count > FEW_BODIES and whole.diagonal > _MAX_VIEW_GROWTH * bodies.diagonal:
         near = bodies.padded(0.1)
         whole = Bounds(np.maximum(whole.low, near.low), np.minimum(whole.high, near.high))
     return whole.padded(0.015)

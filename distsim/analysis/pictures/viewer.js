@@ -81,15 +81,15 @@
       const z = (screen.nearness[pixel] - spheres[4 * k + 2]) / r;
       const lamp = Math.max(-0.28 * x - 0.576 * y + 0.768 * z, 0);
       const light = (0.42 + 0.26 * z + 0.42 * lamp) * openness(screen, i, j, r);
-      const glint = 55 * Math.max(-0.149 * x - 0.306 * y + 0.94 * z, 0) ** 40;
+      const highlight = 55 * Math.max(-0.149 * x - 0.306 * y + 0.94 * z, 0) ** 40;
       const colour = palette[shades[k]];
-      for (let c = 0; c < 3; c++) pixels[4 * pixel + c] = colour[c] * light + glint;
+      for (let c = 0; c < 3; c++) pixels[4 * pixel + c] = colour[c] * light + highlight;
     }
   }
 
   // Walls are glass: each tints what lies behind it, and more where it turns away.
   const GLASS = [70, 100, 135];
-  function glaze(screen, first, pixels) {
+  function drawGlass(screen, first, pixels) {
     const [a, b, c] = [0, 3, 6]
       .map((k) => walls.subarray(first + k, first + k + 3))
       .map((p) => [screen.column(...p), screen.row(...p), screen.near(...p)])
@@ -118,7 +118,7 @@
     const image = new ImageData(canvas.width, canvas.height);
     image.data.fill(255);
     shadeSpheres(screen, addSpheres(screen), image.data);
-    if (byId("walls").checked) for (let k = 0; k < walls.length; k += 9) glaze(screen, k, image.data);
+    if (byId("walls").checked) for (let k = 0; k < walls.length; k += 9) drawGlass(screen, k, image.data);
     canvas.getContext("2d").putImageData(image, 0, 0);
   }
 

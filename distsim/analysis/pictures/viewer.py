@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Floats, Indices
-from distsim.analysis.pictures.fields import FIELDS, ColourScale, default_field
+from distsim.analysis.pictures.fields import FIELDS, SHADES, ColourScale, default_field
 from distsim.analysis.pictures.view import (
     FEWEST_TO_CUT,
     default_direction,
@@ -24,7 +24,6 @@ from distsim.scene.tessellation import clip_to_box
 
 MOST_BODIES = 1_500_000
 
-_SHADES = 256
 _STEPS = 2**16 - 1
 
 
@@ -71,20 +70,12 @@ def _field_names(frame: Frame) -> list[str]:
 def _field(frame: Frame, name: str, shown: Indices) -> dict[str, Any]:
     scale = ColourScale(FIELDS[name])
     scale.include(frame)
-    values = scale.field.values(frame)[shown]
-    if scale.has_legend:
-        labels, colours = (part[:_SHADES] for part in scale.legend())
-        shades = np.searchsorted(sorted(scale.seen), values)
-    else:
-        low, high = scale.range
-        labels, colours = [f"{low:.4g}", f"{high:.4g}"], scale.colour_map(np.linspace(0, 1, _SHADES))[:, :3]
-        shades = (values - low) / (high - low) * _SHADES
     return {
         "title": scale.field.title,
         "listed": scale.has_legend,
-        "labels": labels,
-        "palette": np.rint(255 * np.asarray(colours)).astype(int).tolist(),
-        "shades": _packed(np.minimum(shades, _SHADES - 1), "u1"),
+        "labels": scale.labels[:SHADES],
+        "palette": np.rint(255 * scale.palette[:SHADES]).astype(int).tolist(),
+        "shades": _packed(np.minimum(scale.shades(frame)[shown], SHADES - 1), "u1"),
     }
 
 

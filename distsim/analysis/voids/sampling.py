@@ -77,7 +77,7 @@ def _points_inside(table: ShapeTable, shape: int, count: int, sampling: int) -> 
     parts, kept = table.parts[shape], []
     # Part by part, since a frame of thin bars fills little of its own box.
     for number, part in enumerate(parts):
-        half = part.size + (part.size[0] * np.eye(3)[2] if part.kind.name == "CAPSULE" else 0)
+        half = part.half_extent
         tries = int(count * np.prod(2 * half) / table.volume[shape] + rng.random())
         cube = (rng.random(3) + np.arange(tries)[:, None] * _STRIDE) % 1
         points = part.centre + apply(matrices(part.orientation), (2 * cube - 1) * half)
