@@ -9,8 +9,8 @@ import numpy as np
 from distsim.backend.device import Array
 from distsim.bodies.model import Model
 from distsim.contacts.detection import Graph
-from distsim.domain.periodic import wrap
 from distsim.fields import Columns
+from distsim.scene.domain import wrap
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class LoadRecord:
         return {
             "first": first,
             "second": second,
-            "point": wrap(points[rows], model.scene.domain),
+            "point": wrap(points[rows], model.scene.domain.periodic),
             "normal": vectors[rows, 0].astype(np.float64),
             "force": vectors[rows, 1].astype(np.float64) * (model.scales.mass / step),
         }

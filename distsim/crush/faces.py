@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from distsim.crush.pressed import Floats, Pressed
-from distsim.domain.periodic import wrap
 from distsim.scene import Scene, Wall
+from distsim.scene.domain import wrap
 from distsim.scene.geometry.walls import wall_distance
 
 _JUST_THROUGH = 0.5  # radii. A body that rests on a floor in the face is further from it.
@@ -21,7 +21,7 @@ def entries_into_walls(
 ) -> Iterator[tuple[float, int, str, float]]:
     """The overlap, the wall's index, the axis and the face, of each that sank by `depth` as it crossed."""
     rows = np.flatnonzero((pressed.ids[:, 1] < 0) & (pressed.overlap > depth))
-    centres = wrap(pressed.centre[rows], scene.domain)
+    centres = wrap(pressed.centre[rows], scene.domain.periodic)
     for name, faces in scene.domain.periodic.items():
         axis = "xyz".index(name)
         if abs(scene.gravity[axis]) > _UPRIGHT * math.hypot(*scene.gravity):

@@ -5,15 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.backend.device import Array
 from distsim.bodies.model import Model
 from distsim.errors import DistsimError
-from distsim.scene import Domain
 
 _MOST_IMAGES = 255  # A pair's list entry has eight bits for one.
 _WRAP_CODES = (1, 1 << 10, 1 << 20)  # As in records.h.
@@ -56,11 +53,3 @@ class Periods:
         site[:, 4:7] = shift - site[:, :3]
         arrays = shift.astype(np.float32), site, (periods @ _WRAP_CODES).astype(np.int32)
         return Images(len(periods), *map(self._model.device.upload, arrays))
-
-
-def wrap(position: NDArray[Any], domain: Domain) -> NDArray[Any]:
-    """Positions between the periodic faces. The engine's own may be outside by less than a step."""
-    for axis, (low, period) in enumerate(zip(domain.origin, domain.period, strict=True)):
-        if period:
-            position[:, axis] -= np.floor((position[:, axis] - low) / period) * period
-    return position

@@ -22,7 +22,6 @@ from distsim.contacts.manifolds.detection import RigidDetection
 from distsim.contacts.manifolds.motion import RigidMotion
 from distsim.contacts.stribeck import Stribeck
 from distsim.crush.watch import CrushWatch, Record
-from distsim.domain.periodic import wrap
 from distsim.errors import CrushError
 from distsim.feed.flow.traffic import Traffic
 from distsim.fields import BodyTable, Columns
@@ -35,6 +34,7 @@ from distsim.joints.mechanisms import Mechanisms
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
+from distsim.scene.domain import wrap
 from distsim.scene.methods import is_usual
 
 _SURPRISE = 0.5  # radii: a body thrown further than this beyond its forecast could pass through something
@@ -211,7 +211,7 @@ class Engine:
 
     def _table(self, rows: slice, copy: bool) -> BodyTable:
         columns = self.bodies.download(rows, copy) | self._motion.corrected(self.contacts.graph.slots, rows)
-        wrap(columns["position"], self.model.scene.domain)
+        wrap(columns["position"], self.model.scene.domain.periodic)
         return self.bodies.table_of(columns)
 
     def local_contacts(self) -> Columns:

@@ -98,7 +98,7 @@ class Batch:
     @cached_property
     def crystal(self) -> Crystal | None:
         fills = [part.fill for part in self.parts]
-        return Crystal.for_fills(fills, self.space) if fills[0].lattice else None
+        return Crystal(fills, self.space) if fills[0].lattice else None
 
     def own_members(self, world: World) -> list[tuple[Part, Ints]]:
         """Its member k goes to rank k % size, so that each rank has as many low ids, which win conflicts."""

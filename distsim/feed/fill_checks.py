@@ -10,25 +10,14 @@ import numpy as np
 
 from distsim.errors import InputError
 from distsim.feed.batches import Batch, in_region, plan_batches
+from distsim.feed.fitted_lattice import tightest_lattice
 from distsim.feed.given_checks import entries_behind_planes
-from distsim.feed.lattice import tightest_lattice
 from distsim.feed.numbering import first_ids
-from distsim.scene import (
-    BoxRegion,
-    BoxWall,
-    ConeWall,
-    CylinderWall,
-    MeshWall,
-    ParticleFill,
-    Region,
-    Scene,
-    Wall,
-)
+from distsim.scene import ParticleFill, Region, Scene, Wall
 from distsim.scene.geometry.boundaries import MeshInside
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.triangles import mesh_of
 from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Mask, about_axis, dot, with_radius
-from distsim.scene.regions import MeshRegion
 
 _MOST_COUNTED = 10**7  # Lattice nodes: about a second's work.
 _VESSEL_SHARE = 0.2  # Of a region: a larger solid may have been meant as a vessel.
@@ -135,9 +124,9 @@ def _error(scene: Scene, batches: Sequence[Batch], problem: str) -> InputError:
 
 
 def _describe(region: Region) -> str:
-    if isinstance(region, BoxRegion):
+    if region.shape == "box":
         return f"box from {point_text(region.min)} to {point_text(region.max)} m"
-    if isinstance(region, MeshRegion):
+    if region.shape == "mesh":
         return f"inside of {region.file.name}"
     radius = f"{region.radius:g}" if isinstance(region.radius, float) else point_text(region.radius)
     return (
@@ -184,11 +173,11 @@ def _region_warnings(scene: Scene, batch: Batch) -> Iterator[str]:
 
 def _sides(wall: Wall, points: Floats, gravity: Floats) -> tuple[Mask, Mask]:
     """Which points are inside the wall, and which are level with it: a cloud may well reach above it."""
-    if isinstance(wall, CylinderWall | ConeWall):
+    if wall.shape == "cylinder" or wall.shape == "cone":
         base, top = np.broadcast_to(wall.radius, 2)
         along, across, _ = about_axis(points, wall.base, wall.axis)
         return across <= base + (top - base) / wall.height * along, (along > 0) & (along < wall.height)
-    if isinstance(wall, BoxWall | MeshWall):
+    if wall.shape == "box" or wall.shape == "mesh":
         depth, span = dot(points, gravity), dot(wall.triangles(), gravity)
         return MeshInside(mesh_of(wall)).encloses(points), (depth >= span.min()) & (depth <= span.max())
     return np.zeros(len(points), np.bool_), np.zeros(len(points), np.bool_)

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from distsim.feed.batches import Batch
+from distsim.feed.fitted_lattice import Lattice, loosest_lattice
 from distsim.feed.grid import kernels
-from distsim.feed.lattice import Lattice, loosest_lattice
 from distsim.feed.occupancy import Occupancy
 from distsim.feed.scatter import propose
 from distsim.ranks.world import World

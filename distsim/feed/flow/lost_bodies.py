@@ -1,4 +1,4 @@
-"""Bodies that fall past every wall. Left alone, they would speed up and slow the run without end."""
+"""Bodies that fall past every wall. Unless removed, they would speed up and slow the run without end."""
 
 from __future__ import annotations
 
@@ -81,9 +81,8 @@ class LostBodies:
     def _has_endless_floor(self, up: Floats, now: float) -> bool:
         """Whether a plane or an outlet's level stops whatever falls."""
         scene = self._scene
-        if up[2] > 0 and any(
-            out.below is not None and not schedule.is_over(out, now) for out in scene.outlets
-        ):
+        levels = (outlet for outlet in scene.outlets if outlet.below is not None)
+        if up[2] > 0 and not all(schedule.is_over(outlet, now) for outlet in levels):
             return True
         for wall in scene.walls:
             if isinstance(wall, PlaneWall) and now < wall.active[1]:

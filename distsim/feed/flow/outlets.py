@@ -103,11 +103,8 @@ class Drain:
         """Collective: the bodies that leave, lowest first, and their rows here. None is in `removed`."""
         outlet = self.outlet
         allowance = math.inf if outlet.pace is None else schedule.due(outlet, now) - self.spent
-        if (
-            not schedule.is_open(outlet, before, now)
-            or allowance <= 0
-            or (outlet.rate is not None and allowance < 1)
-        ):
+        exhausted = allowance <= 0 if outlet.rate is None else allowance < 1
+        if exhausted or not schedule.is_open(outlet, before, now):
             return BodyTable.zeros(), removed[:0]
         candidates, count = self._lowest(allowance, removed, now - before)
         offered = self._zone.gather(candidates, count)

@@ -13,8 +13,9 @@ from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
 from distsim.fields import BodyTable
 from distsim.scene import Region, Scene
+from distsim.scene.domain import wrap
 from distsim.scene.geometry.space import Space
-from distsim.scene.geometry.vectors import Floats, Ints, wrapped
+from distsim.scene.geometry.vectors import Floats, Ints
 from distsim.scene.regions import AnnulusRegion, ConeRegion
 
 
@@ -87,7 +88,7 @@ class Zone:
         if not shares:
             return BodyTable.zeros()
         table = BodyTable.join([table for table, _ in shares])
-        table.position[:] = wrapped(table.position, self._model.scene.domain)
+        wrap(table.position, self._model.scene.domain.periodic)
         return table.take(np.lexsort((table.id, np.concatenate([height for _, height in shares]))))
 
     def _find(self, kernel: str, *arguments: object) -> Array:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from distsim.scene import ParticleFill
 from distsim.scene.geometry.space import Space
-from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints, Mask, Spheres, with_radius
+from distsim.scene.geometry.vectors import ROUND_OFF, Ints, Mask, Spheres, with_radius
 from distsim.scene.sizes import size_range
 
 CHUNK = 1 << 17  # Nodes that a rank tests at a time.
@@ -29,22 +28,10 @@ _HEXAGONS = ((1, 1, math.sqrt(3)), [[(0.0, 0.0)], [(0.5, 0.0)]])
 _PLANAR_CELLS = _CELLS | {"fcc": _HEXAGONS, "hcp": _HEXAGONS}
 
 
-@dataclass(frozen=True)
 class Crystal:
-    """Nodes are numbered layer by layer along the space's third axis."""
+    """For fills that differ only in size. Nodes are numbered layer by layer along the space's third axis."""
 
-    space: Space
-    radius: float  # Of the largest sphere.
-    jitter: float
-    first: Floats  # The local position of node 0.
-    last: Floats  # No site lies beyond it on any axis.
-    cell: Floats
-    basis: Floats  # (layers, sites, 2)
-    shape: tuple[int, int, int, int]  # Layers, rows, columns and sites of a cell's layer.
-
-    @staticmethod
-    def for_fills(fills: Sequence[ParticleFill], space: Space) -> Crystal:
-        """The fills differ in nothing that the lattice depends on but their sizes."""
+    def __init__(self, fills: Sequence[ParticleFill], space: Space) -> None:
         edges, layers = (_PLANAR_CELLS if space.planar else _CELLS)[str(fills[0].lattice)]
         spacing = max(fill.spacing or fill.least_spacing for fill in fills)
         radius = max(size_range(fill.diameter)[2] * fill.stretch for fill in fills) / 2
@@ -63,15 +50,13 @@ class Crystal:
         if space.round:  # A site on the axis.
             first[:2] = -np.ceil(last[:2] / cell[:2]) * cell[:2]
         last += ROUND_OFF / 2 * radius
-        columns, rows, height = (
-            max(int(n) + 1, 0) for n in np.floor((last - first) / cell * np.array([1, 1, len(layers)]))
-        )
-        shape = height, rows, columns, len(layers[0])
-        return Crystal(space, radius, jitter, first, last, cell, np.array(layers, np.float64), shape)
-
-    @property
-    def nodes(self) -> int:
-        return math.prod(self.shape)
+        pitches = np.floor((last - first) / cell * np.array([1, 1, len(layers)]))
+        columns, rows, height = (max(int(n) + 1, 0) for n in pitches)
+        self.space, self.radius, self.jitter, self.cell = space, radius, jitter, cell
+        self.first, self.last = first, last  # Local positions: that of node 0, and the limit for the others.
+        self.basis = np.array(layers, np.float64)  # (layers, sites, 2)
+        self.shape = height, rows, columns, len(layers[0])  # The last is the sites of a cell's layer.
+        self.nodes = math.prod(self.shape)
 
     def count(self) -> int:
         """Blocks of nodes that are wholly in or out count at once. Only the others' nodes are tested."""

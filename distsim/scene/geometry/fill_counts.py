@@ -47,7 +47,7 @@ def _count_in_volume(solid: float, fill: ParticleFill, key: str) -> int:
 
 
 def _count_sites(fill: ParticleFill, space: Space) -> int:
-    crystal = Crystal.for_fills([fill], space)
+    crystal = Crystal([fill], space)
     if crystal.nodes > _MOST_NODES:
         message = f"has about {crystal.nodes:.3g} sites in the region. Check the units, or add a `count`."
         raise KeyProblem(("lattice",), message)

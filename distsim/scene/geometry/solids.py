@@ -38,8 +38,7 @@ def closed_walls(walls: Sequence[Wall]) -> list[BoxWall | MeshWall]:
 def nesting(wall: BoxWall | MeshWall, points: Floats, time: float = 0.0) -> Ints:
     points, counts = unposed(wall, time, points), np.zeros(len(points), np.int64)
     for surface in mesh_of(wall).closed_surfaces:
-        low, high = surface.boxes[1].reshape(2, 3)
-        rows = np.flatnonzero(((points > low) & (points < high)).all(axis=1))
+        rows = np.flatnonzero(((points > surface.low) & (points < surface.high)).all(axis=1))
         counts[rows] += surface.encloses(points[rows])
     return counts
 
@@ -77,7 +76,7 @@ def is_outermost(wall: BoxWall | MeshWall, walls: Sequence[Wall], domain: Domain
     """Whether nothing could hold bodies outside it, so that they are not meant to be there."""
     if domain.periodic or any(isinstance(other, PlaneWall) for other in walls):
         return False
-    boxes = np.array([surface.boxes[1].reshape(2, 3) for surface in mesh_of(wall).closed_surfaces])
+    boxes = np.array([(surface.low, surface.high) for surface in mesh_of(wall).closed_surfaces])
     low, high = boxes.min(axis=(0, 1)), boxes.max(axis=(0, 1))
     reach = (0.5 + _PROTRUDING) * (high - low)
     return all((np.abs(other.triangles() - (low + high) / 2) <= reach).all() for other in walls)

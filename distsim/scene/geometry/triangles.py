@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from types import SimpleNamespace
 from weakref import WeakKeyDictionary
@@ -28,16 +27,10 @@ def _kernels() -> SimpleNamespace:
     return CpuDevice().load("scene/geometry/triangles.cpp")
 
 
-@dataclass(frozen=True)
 class TriangleTree:
-    """A full binary tree: node k has children 2k and 2k + 1, and leaf j has a run of the triangles."""
+    """A full binary tree of boxes: node k has children 2k and 2k + 1, and a leaf has a run of triangles."""
 
-    boxes: Floats  # (2 × leaves, 6): the low and high corners. Row 0 is not used.
-    starts: NDArray[np.int32]  # (leaves + 1)
-    corners: Floats  # (n, 3, 3)
-
-    @staticmethod
-    def of(triangles: Floats) -> TriangleTree:
+    def __init__(self, triangles: Floats) -> None:
         count = len(triangles)
         centres, order, starts = triangles.sum(axis=1), np.arange(count), np.array([0, count])
         while np.diff(starts).max() > _LEAF:  # Halve every node across its longest side.
@@ -54,7 +47,8 @@ class TriangleTree:
             lows.insert(0, np.minimum(lows[0][::2], lows[0][1::2]))
             highs.insert(0, np.maximum(highs[0][::2], highs[0][1::2]))
         boxes = np.hstack([np.concatenate([lows[0], *lows]), np.concatenate([highs[0], *highs])])
-        return TriangleTree(boxes, starts.astype(np.int32), corners)
+        self.low, self.high = lows[0][0], highs[0][0]  # Of the root, which is node 1.
+        self._arguments = boxes, starts.astype(np.int32), corners, len(starts) - 1
 
     def distance(self, points: Floats, reach: float) -> Distances:
         """The distances to the surface and the directions away from it; infinite and zero beyond `reach`."""
@@ -94,10 +88,6 @@ class TriangleTree:
         _kernels().count_crossings(len(points), *self._arguments, points, axis, sign, counts)
         return counts
 
-    @property
-    def _arguments(self) -> tuple[Floats, NDArray[np.int32], Floats, int]:
-        return self.boxes, self.starts, self.corners, len(self.starts) - 1
-
 
 class Mesh:
     """Triangles, and what is derived from them on first use."""
@@ -107,12 +97,12 @@ class Mesh:
 
     @cached_property
     def tree(self) -> TriangleTree:
-        return TriangleTree.of(self._triangles)
+        return TriangleTree(self._triangles)
 
     @cached_property
     def capped(self) -> TriangleTree:
         """With a cap over each opening."""
-        return TriangleTree.of(np.concatenate([self._triangles, _caps(*welded(self._triangles))[0]]))
+        return TriangleTree(np.concatenate([self._triangles, _caps(*welded(self._triangles))[0]]))
 
     @cached_property
     def is_thick(self) -> bool:
@@ -136,7 +126,7 @@ class Mesh:
             gaps *= self.tree.distance(caps.mean(axis=1), reach)[0] > reach
         closed = np.bincount(piece_of_cap, gaps, len(area)) < _CRACKS * area
         return [
-            TriangleTree.of(np.concatenate([triangles[piece == k], caps[piece_of_cap == k]]))
+            TriangleTree(np.concatenate([triangles[piece == k], caps[piece_of_cap == k]]))
             for k in np.flatnonzero(closed & ~flat)
         ]
 

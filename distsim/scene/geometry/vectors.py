@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.scene.domain import Domain
+from distsim.scene.domain import Domain, wrap
 from distsim.scene.values import Vector
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -47,9 +47,5 @@ def about_axis(points: Floats, base: Vector | Floats, axis: Vector | Floats) -> 
 
 
 def wrapped(points: Floats, domain: Domain) -> Floats:
-    """Moved by whole periods to between the periodic faces. Further columns are left alone."""
-    points = points.copy() if domain.periodic else points
-    for name, (low, high) in domain.periodic.items():
-        along = points[:, "xyz".index(name)]
-        along -= np.floor((along - low) / (high - low)) * (high - low)
-    return points
+    """As `wrap`, but it leaves its argument alone."""
+    return wrap(points.copy(), domain.periodic) if domain.periodic else points
