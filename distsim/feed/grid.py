@@ -29,20 +29,17 @@ class Grid:
         slots = min(1 << (_SLOTS_PER_SPHERE * len(spheres)).bit_length(), 1 << 30)
         nx, ny, _ = (int(min(span / (2 * largest), 1e9)) + 3 | 1 for span in sample.max(axis=0) - low)
         self._layout = np.array([*low, 0.5 / largest, largest, nx % slots, nx * ny % slots, slots])
-        order, self._starts = CpuDevice().group("cells", self._slots(spheres), slots)
-        self.members: Spheres = spheres.take(np.asarray(order, np.intp), axis=0)
-        self.rows = rows[order]
-        self.arguments = self._layout, self._starts, self.members  # As the kernels take them.
+        order, starts = self.sort(spheres)
+        self.members: Spheres = spheres.take(order, axis=0)
+        self.rows = rows.take(order)
+        self.arguments = self._layout, starts, self.members  # As the kernels take them.
 
-    def visiting_order(self, spheres: Spheres) -> NDArray[np.int32]:
-        """An order in which successive spheres meet members that are still in the cache."""
-        order, _ = CpuDevice().group("runs", self._slots(spheres) >> 8, (len(self._starts) >> 8) + 1)
-        return np.asarray(order)
-
-    def _slots(self, spheres: Spheres) -> NDArray[np.int32]:
-        slots = np.empty(len(spheres), np.int32)
-        kernels().find_slots(len(spheres), self._layout, spheres, slots)
-        return slots
+    def sort(self, spheres: Spheres, shift: int = 0) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """Their order by runs of 2**shift cells, and where each run starts in it."""
+        keys, order = np.empty(len(spheres), np.int32), np.empty(len(spheres), np.int32)
+        starts = np.zeros((int(self._layout[-1]) >> shift) + 3, np.int32)
+        kernels().sort_by_slot(1, self._layout, len(spheres), spheres, shift, keys, starts, order)
+        return order, starts
 
 
 def build_grids(spheres: Spheres) -> list[Grid]:

@@ -14,7 +14,6 @@ from distsim.feed.fitted_lattice import Lattice, loosest_lattice
 from distsim.feed.grid import kernels
 from distsim.feed.occupancy import Occupancy
 from distsim.feed.scatter import propose
-from distsim.ranks.world import World
 from distsim.scene.geometry.crystal import CHUNK, Crystal
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints, with_radius
@@ -43,7 +42,9 @@ def crystal_sites(batch: Batch, crystal: Crystal, taken: Occupancy, seed: int) -
         centres.append(spheres[rows, :3] + _random_shifts(shift, nodes[rows], seed))
         if found >= count:
             break
-    return _distribute(np.concatenate(centres), np.concatenate(numbers), world), min(found, count)
+    number = np.concatenate(numbers)
+    received = world.route({"number": number, "centre": np.concatenate(centres)}, number % world.size)
+    return received["centre"][np.argsort(received["number"])], min(found, count)
 
 
 def random_sites(batch: Batch, taken: Occupancy, seed: int) -> tuple[Floats, int]:
@@ -58,8 +59,10 @@ def random_sites(batch: Batch, taken: Occupancy, seed: int) -> tuple[Floats, int
         if sum(shares) >= count or lattice.count() < wanted or wanted >= most_sites:
             break
         wanted = min(1.05 * lattice.count() * count / max(sum(shares), 1), most_sites)
-    numbers = sum(shares[: world.rank]) + np.arange(len(free))
-    return _distribute(free[numbers < count], numbers[numbers < count], world), min(sum(shares), count)
+    before = sum(shares[: world.rank])
+    used = free[: max(count - before, 0)]
+    received = world.route({"centre": used}, (before + np.arange(len(used))) % world.size)
+    return received["centre"], min(sum(shares), count)
 
 
 def _free_sites(lattice: Lattice, space: Space, radius: float, taken: Occupancy, seed: int) -> Floats:
@@ -86,8 +89,3 @@ def _shuffled(first: int, length: int, total: int, seed: int) -> Ints:
 
 def _random_shifts(most: Floats, nodes: Ints, seed: int) -> Floats:
     return propose(Space.between(-most, most), nodes, np.zeros(len(nodes)), seed)[:, :3]
-
-
-def _distribute(centres: Floats, numbers: Ints, world: World) -> Floats:
-    received = world.route({"number": numbers, "centre": centres}, numbers % world.size)
-    return received["centre"].take(np.argsort(received["number"]), axis=0)

@@ -24,7 +24,6 @@ from distsim.shapes.covers import cover
 from distsim.shapes.rotations import apply, matrices
 
 _CHUNK = 1 << 13  # Spheres that stay in the cache from one grid to the next.
-_FEW = 1000  # Spheres that are not worth sorting.
 _LARGE = 3  # Times the size of the new spheres.
 
 
@@ -110,7 +109,7 @@ class Occupancy:
     def choose_in_turn(self, spheres: Spheres, bodies: Ints) -> Mask:
         """On one rank: for each run of one body's spheres, the first that overlaps none chosen before."""
         if not len(bodies) or bodies[0] == bodies[-1]:  # The usual case in an inlet needs no grid.
-            return np.arange(len(bodies)) == 0
+            return np.arange(len(bodies)) < 1
         grid, chosen = Grid(*self.with_images(spheres)), np.zeros(len(spheres), np.int32)
         choice = len(spheres), wrapped(spheres, self.domain), bodies, chosen
         kernels().choose_in_turn(1, *grid.arguments, grid.rows, *choice)
@@ -132,10 +131,11 @@ class Occupancy:
 
     def _overlaps(self, spheres: Spheres) -> NDArray[np.int32]:
         grids, overlaps = self.grids, np.zeros(len(spheres), np.int32)
-        order = np.arange(len(spheres), dtype=np.int32)
-        if grids and len(spheres) > _FEW:
-            order = max(grids, key=lambda grid: len(grid.members)).visiting_order(spheres)
-        for first in range(0, len(order) if grids else 0, _CHUNK):
+        if not grids:
+            return overlaps
+        # In this order, successive spheres meet members that are still in the cache.
+        order, _ = max(grids, key=lambda grid: len(grid.members)).sort(spheres, shift=8)
+        for first in range(0, len(order), _CHUNK):
             rows = order[first : first + _CHUNK]
             chunk, marks = spheres.take(rows, axis=0), np.zeros(len(rows), np.int32)
             for grid in grids:

@@ -51,10 +51,17 @@ struct Cells {
     INLINE i64 slot(i64 x, i64 y, i64 z) const { return (x + y * stride_y + z * stride_z) & mask; }
 };
 
-KERNEL find_slots(int row, In<double> layout, In<double> spheres, Out<int> slots) {
+// A counting sort by slot >> shift. `starts` comes as zeros, with two entries to spare. `keys` is scratch.
+TASK_KERNEL sort_by_slot(int task, In<double> layout, int count, In<double> spheres, int shift, Out<int> keys, Out<int> starts,
+                         Out<int> order) {
     Cells cells(layout);
-    Vec<i64> cell = cells.cell(read_vec<double>(spheres, 4 * i64(row)));
-    slots[row] = int(cells.slot(cell.x, cell.y, cell.z));
+    for (i64 row = 0; row < count; ++row) {
+        Vec<i64> cell = cells.cell(read_vec<double>(spheres, 4 * row));
+        keys[row] = int(cells.slot(cell.x, cell.y, cell.z) >> shift);
+    }
+    for (int row = 0; row < count; ++row) ++starts[keys[row] + 2];
+    for (i64 group = 0; group < cells.mask >> shift; ++group) starts[group + 2] += starts[group + 1];
+    for (int row = 0; row < count; ++row) order[starts[keys[row] + 1]++] = row;
 }
 
 // Calls `found` for the members that overlap a sphere, until it returns true. Cells that share a slot may
