@@ -16,6 +16,12 @@ def middles(edges: Floats) -> Floats:
     return (edges[1:] + edges[:-1]) / 2
 
 
+def gauss_rule(count: int) -> tuple[Floats, Floats]:
+    """Nodes and weights of Gauss–Legendre quadrature on [0, 1]."""
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    return (nodes + 1) / 2, weights / 2
+
+
 def groups(values: Floats | Indices) -> Iterator[tuple[float, Indices]]:
     """Each distinct value, in increasing order, and the rows that have it."""
     order = np.argsort(values, kind="stable")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.arrays import Floats
+from distsim.analysis.arrays import Floats, gauss_rule
 from distsim.analysis.bed import UprightBed
 from distsim.analysis.bulk import region_or_bulk
 from distsim.analysis.checks import check_count, warn
@@ -161,10 +161,10 @@ def _janssen(edges: Floats, added: Floats, rate: float) -> Floats:
     `added` has those, as depths of the bed that weigh as much."""
     from scipy.special import exprel
 
-    nodes, weights = np.polynomial.legendre.leggauss(6)
-    depth = edges[:-1, None] + np.diff(edges)[:, None] * (nodes + 1) / 2
-    passed_on = np.convolve(added, np.exp(-rate * depth) @ weights / 2)[: len(added)]
-    return np.asarray(depth * exprel(-rate * depth) @ weights / 2 + passed_on)
+    nodes, weights = gauss_rule(6)
+    depth = edges[:-1, None] + np.diff(edges)[:, None] * nodes
+    passed_on = np.convolve(added, np.exp(-rate * depth) @ weights)[: len(added)]
+    return np.asarray(depth * exprel(-rate * depth) @ weights + passed_on)
 
 
 def _fit(edges: Floats, added: Floats, head: Floats) -> tuple[float, float]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 POROSITY = "Porosity (void fraction)"
+RADIUS = "Distance from the axis (m)"
 
 _FORMATS = (".png", ".svg", ".pdf")
 _MOST_STRETCHED = 4  # a map with longer sides than this is not drawn to scale

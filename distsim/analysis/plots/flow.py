@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from distsim.analysis.arrays import middles
 from distsim.analysis.flow.channels import Channels
 from distsim.analysis.flow.discharge import Discharge
 from distsim.analysis.flow.field import FlowField
@@ -13,7 +14,7 @@ from distsim.analysis.flow.mixing import Mixing
 from distsim.analysis.flow.residence import Residence
 from distsim.analysis.flow.surface import SurfaceAngle, SurfaceHistory
 from distsim.analysis.frame import Frame
-from distsim.analysis.plots.canvas import bodies_at, canvas, draw_map, label
+from distsim.analysis.plots.canvas import RADIUS, bodies_at, canvas, draw_map, label
 from distsim.analysis.vertical import Vertical
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _FASTEST_SHOWN = 4  # typical speeds; a free-falling jet would otherwise take the whole colour scale
 _MOST_CURVES = 10
+_STAGNANT = "#9db4c8"
 
 
 def flow_figure(flow: FlowField) -> Figure:
@@ -29,19 +31,15 @@ def flow_figure(flow: FlowField) -> Figure:
 
     details = f"{flow.frames} frame(s) from {flow.times[0]:.4g} to {flow.times[1]:.4g} s"
     figure, (axes,) = canvas("Mean flow", details, height=7)
-    names = (
-        "Distance from the axis (m)" if flow.view[0] == "r" else f"{flow.view[0]} (m)",
-        _height(flow.vertical),
-    )
+    names = RADIUS if flow.view[0] == "r" else f"{flow.view[0]} (m)", _height(flow.vertical)
     speed = np.hypot(flow.velocity[..., 0], flow.velocity[..., 2])
     top = min(np.nanmax(speed), _FASTEST_SHOWN * flow.typical_speed) or 1.0
     mesh = draw_map(axes, *flow.edges, speed, names, cmap="YlOrRd", vmin=0, vmax=top)
-    figure.colorbar(
-        mesh, label="Speed in the plane (m/s)", extend="max" if np.nanmax(speed) > top else "neither"
-    )
-    draw_map(axes, *flow.edges, np.where(flow.stagnant, 1, np.nan), names, cmap=ListedColormap(["#9db4c8"]))
+    extend = "max" if np.nanmax(speed) > top else "neither"
+    figure.colorbar(mesh, label="Speed in the plane (m/s)", extend=extend)
+    draw_map(axes, *flow.edges, np.where(flow.stagnant, 1, np.nan), names, cmap=ListedColormap([_STAGNANT]))
     keys: list[object] = [
-        Patch(color="#9db4c8", label=f"Stagnant: {flow.stagnant_fraction:.1%} of the solid")
+        Patch(color=_STAGNANT, label=f"Stagnant: {flow.stagnant_fraction:.1%} of the solid")
     ]
     for line in flow.streamlines:
         keys[1:] = axes.plot(*line.points.T, color="0.1", linewidth=0.9, label="Streamlines")
@@ -60,7 +58,7 @@ def channels_figure(channels: Channels) -> Figure:
     for k, (time, colour) in enumerate(zip(channels.transit_times, colours, strict=True)):
         name = f"{k + 1}: {time:.3g} s" if len(colours) <= _MOST_CURVES else None
         axes.fill_betweenx(channels.z, *channels.radii.T[k : k + 2], color=colour, label=name)
-    axes.set(xlabel="Distance from the axis (m)", ylabel=_height(channels.vertical), aspect="equal")
+    axes.set(xlabel=RADIUS, ylabel=_height(channels.vertical), aspect="equal")
     axes.margins(0)
     axes.yaxis.set_inverted(channels.vertical.sign < 0)
     if len(colours) <= _MOST_CURVES:
@@ -69,9 +67,8 @@ def channels_figure(channels: Channels) -> Figure:
 
 
 def discharge_figure(result: Discharge) -> Figure:
-    figure, (axes,) = canvas(
-        "Discharge", f"{result.bodies:,} bodies through {result.where}; {result.state} at the end"
-    )
+    details = f"{result.bodies:,} bodies through {result.where}; {result.state} at the end"
+    figure, (axes,) = canvas("Discharge", details)
     time, mass = np.r_[0, result.time, result.end], np.r_[0, result.mass]
     axes.step(time, np.r_[mass, mass[-1]], where="post", label="Discharged")
     if result.steady:
@@ -90,27 +87,22 @@ def discharge_figure(result: Discharge) -> Figure:
 
 
 def residence_figure(result: Residence) -> Figure:
-    details = (
-        f"{result.overall.left:,} passes ended, and {result.overall.inside:,} still inside are allowed for"
-    )
+    overall, rings, radius = result.overall, result.rings, middles(result.edges)
+    details = f"{overall.left:,} passes ended, and {overall.inside:,} still inside are allowed for"
     figure, (by_radius, curves) = canvas("Residence time", details, 2)
-    middles = (result.edges[1:] + result.edges[:-1]) / 2
-    means = np.array([ring.mean for ring in result.rings])
-    bounded = np.array([ring.mean_is_lower_bound for ring in result.rings])
-    by_radius.plot(middles, [ring.median for ring in result.rings], "o-", color="0.1", label="Median")
+    means = np.array([ring.mean for ring in rings])
+    bounded = np.array([ring.mean_is_lower_bound for ring in rings])
+    by_radius.plot(radius, [ring.median for ring in rings], "o-", color="0.1", label="Median")
     for chosen, marker, name in ((~bounded, "x", "Mean"), (bounded, "^", "Mean is at least")):
         if chosen.any():
-            by_radius.plot(middles[chosen], means[chosen], marker, color="C3", label=name)
+            by_radius.plot(radius[chosen], means[chosen], marker, color="C3", label=name)
     by_radius.set(xlim=(0, result.edges[-1] or None), ylim=(0, 1.15 * np.nanmax(means) or None))
     label(by_radius, "Entry radius (m)", "Residence time (s)", "lower right")
-    for ring, low, high in list(zip(result.rings, result.edges, result.edges[1:], strict=False))[
-        :: -(-len(result.rings) // _MOST_CURVES)
-    ]:
-        curves.step(ring.time, ring.remaining, where="post", linewidth=1, label=f"{low:.3g} to {high:.3g} m")
-    curves.step(
-        result.overall.time, result.overall.remaining, where="post", color="0.1", linewidth=2, label="All"
-    )
-    curves.set(xlim=(0, 1.7 * result.overall.time[-1] or None), ylim=(0, 1.02))
+    for k in range(0, len(rings), -(-len(rings) // _MOST_CURVES)):
+        name = f"{result.edges[k]:.3g} to {result.edges[k + 1]:.3g} m"
+        curves.step(rings[k].time, rings[k].remaining, where="post", linewidth=1, label=name)
+    curves.step(overall.time, overall.remaining, where="post", color="0.1", linewidth=2, label="All")
+    curves.set(xlim=(0, 1.7 * overall.time[-1] or None), ylim=(0, 1.02))
     label(curves, "Time since entry (s)", "Share still inside", "upper right")
     return figure
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from distsim.analysis.arrays import middles
 from distsim.analysis.forces.loads import WallLoads
 from distsim.analysis.forces.network import ContactStatistics
 from distsim.analysis.forces.pressure import WallPressure
@@ -19,14 +20,13 @@ if TYPE_CHECKING:
 def contacts_figure(frame: Frame, result: ContactStatistics) -> Figure:
     figure, panels = canvas("Contacts", f"{bodies_at(frame)}; {result.region}", 2 if result.forces else 1)
     panels[0].bar(np.arange(len(result.histogram)), result.histogram / result.bodies)
-    panels[0].axvline(
-        result.coordination, color="0.2", linestyle=":", label=f"Mean, {result.coordination:.2f}"
-    )
+    mean = result.coordination
+    panels[0].axvline(mean, color="0.2", linestyle=":", label=f"Mean, {mean:.2f}")
     panels[0].xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     label(panels[0], "Contacts on a body", "Share of the bodies", "upper left")
     if forces := result.forces:
         seen = forces.density > 0
-        panels[1].semilogy(((forces.edges[1:] + forces.edges[:-1]) / 2)[seen], forces.density[seen], "o")
+        panels[1].semilogy(middles(forces.edges)[seen], forces.density[seen], "o")
         label(panels[1], f"Normal force over its mean of {forces.mean:.3g} N", "Probability density")
     return figure
 
@@ -49,22 +49,14 @@ def loads_figure(loads: WallLoads) -> Figure:
 def pressure_figure(result: WallPressure) -> Figure:
     details = f"{result.frames} frame(s); measured shear over pressure {result.mobilised_friction:.3f}"
     figure, (axes,) = canvas("Pressure on the side walls", details, height=6)
-    depth = (result.edges[1:] + result.edges[:-1]) / 2
+    depth = middles(result.edges)
     axes.plot(result.pressure, depth, "o", label="Pressure")
     axes.plot(result.shear, depth, "x", color="C2", label="Downward shear")
     decay = f"μ = {result.fitted_friction:.3g}, λ = {result.decay_depth:.3g} m"
     name = f"Janssen: K = {result.stress_ratio:.3g}, {decay if result.fitted_friction else 'no saturation'}"
-    loaded = result.surcharge != 0  # The curve then does not start from nothing.
-    axes.plot(
-        *(values[int(loaded) :] for values in (np.r_[0, result.fitted], np.r_[0, depth])),
-        color="C1",
-        label=name,
-    )
+    first = int(result.surcharge != 0)  # Under a surcharge, the curve does not start from zero.
+    axes.plot(np.r_[0, result.fitted][first:], np.r_[0, depth][first:], color="C1", label=name)
     axes.set_ylim(result.edges[-1], 0)
-    label(
-        axes,
-        "Stress on the wall (Pa)",
-        f"Depth (m) from the surface at {result.axis} = {result.surface:.3g} m",
-        "upper right",
-    )
+    depth_name = f"Depth (m) from the surface at {result.axis} = {result.surface:.3g} m"
+    label(axes, "Stress on the wall (Pa)", depth_name, "upper right")
     return figure

@@ -10,7 +10,7 @@ from distsim.analysis.arrays import Floats, middles
 from distsim.analysis.bed import UprightBed
 from distsim.analysis.bulk import region_or_bulk
 from distsim.analysis.frame import Frame
-from distsim.analysis.plots.canvas import POROSITY, bodies_at, canvas, draw_map, label
+from distsim.analysis.plots.canvas import POROSITY, RADIUS, bodies_at, canvas, draw_map, label
 from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.voids.cartesian import PorosityGrid
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _WALL_ZONE = 5  # diameters from the wall, beyond which its layering has died away
 _EQUAL_SIZES = 0.1  # spread of radii, relative to their mean, that still counts as one size
-_RADIUS = "Distance from the axis (m)"
 
 
 def profile_figure(
@@ -37,7 +36,7 @@ def profile_figure(
     height = f"Height {profile.axis} (m)"
     if profile.z_edges is not None:
         figure, (axes,) = canvas("Porosity, averaged round the axis", details, height=7)
-        mesh = draw_map(axes, profile.edges, profile.z_edges, profile.porosity, (_RADIUS, height), vmax=1)
+        mesh = draw_map(axes, profile.edges, profile.z_edges, profile.porosity, (RADIUS, height), vmax=1)
         figure.colorbar(mesh, label=POROSITY)
         return figure
     figure, (axes,) = canvas(f"{profile.kind.capitalize()} porosity profile", details)
@@ -45,9 +44,8 @@ def profile_figure(
     axes.stairs(profile.porosity, profile.edges, baseline=None, linewidth=1.6, label=name, zorder=3)
     if deviation is not None:
         low, high = profile.porosity - deviation, profile.porosity + deviation
-        axes.stairs(
-            high, profile.edges, baseline=low, fill=True, alpha=0.3, color="C0", label="± one deviation"
-        )
+        name = "± one deviation"
+        axes.stairs(high, profile.edges, baseline=low, fill=True, alpha=0.3, color="C0", label=name)
     axes.axhline(result.porosity, color="0.4", linestyle=":", label=f"Mean, {result.porosity:.4f}")
     bed = UprightBed(frame, None if vertical_of(frame).name == profile.axis else profile.axis)
     if vessel := _vessel_of_equal_spheres(bed, bed.vertical.region(result.region)):
@@ -55,7 +53,7 @@ def profile_figure(
             _overlay_de_klerk(axes, bed.grains, vessel, profile)
         _overlay_dixon(axes, bed.grains, vessel, result.region)
     axes.set(xlim=profile.edges[[0, -1]], ylim=(min(0.0, np.nanmin(profile.porosity)), 1.02))
-    label(axes, _RADIUS if profile.kind == "radial" else height, POROSITY, "upper center")
+    label(axes, RADIUS if profile.kind == "radial" else height, POROSITY, "upper center")
     return figure
 
 
@@ -82,9 +80,8 @@ def grid_figure(frame: Frame, grid: PorosityGrid) -> Figure:
 
 def voronoi_figure(frame: Frame, cells: VoronoiCells) -> Figure:
     closed = cells.porosity[np.isfinite(cells.porosity)]
-    figure, (axes,) = canvas(
-        "Porosity of each body's Voronoi cell", f"{bodies_at(frame)}; {len(closed):,} closed cells"
-    )
+    details = f"{bodies_at(frame)}; {len(closed):,} closed cells"
+    figure, (axes,) = canvas("Porosity of each body's Voronoi cell", details)
     axes.hist(closed, bins=60, range=(closed.min() - 0.01, closed.max() + 0.01))
     axes.axvline(cells.mean, color="0.2", linestyle=":", label=f"All together, {cells.mean:.4f}")
     label(axes, POROSITY, "Bodies", "upper right")

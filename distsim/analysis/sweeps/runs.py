@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from distsim.analysis.checks import warn
 from distsim.analysis.sources import Run, open_run
 from distsim.errors import InputError
+from distsim.files.folder import RunFolder
 from distsim.scene import Scene
 from distsim.scene.particle_files.snapshots import run_folders_in
 
@@ -73,7 +74,7 @@ def open_sweep(folder: Path) -> Sweep:
     numbers = [values for key, values in varied.items() if key != "seed" and all(map(_is_number, values))]
     order = sorted(range(len(runs)), key=lambda k: (*(values[k] for values in numbers), scenes[k].seed))
     for path in paths:
-        if not _has_ended(path):
+        if RunFolder(path).read_summary().get("status", "unfinished") == "unfinished":
             warn(f"{path.name}: has not ended, so its latest frame stands in.")
     for path, keys in zip(paths, flat, strict=False):
         if (original := paths[flat.index(keys)]) != path:
@@ -100,13 +101,6 @@ def _flattened(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _flattened(f"{prefix}{name}.", entry)
     else:
         yield prefix[:-1], value
-
-
-def _has_ended(path: Path) -> bool:
-    try:
-        return bool(json.loads((path / "summary.json").read_bytes())["status"] != "unfinished")
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
 
 
 def _is_number(value: object) -> bool:

@@ -14,6 +14,7 @@ import numpy as np
 
 from distsim.analysis.arrays import Floats, Indices, Mask, groups
 from distsim.analysis.vessel.surfaces import FAR, along_x
+from distsim.scene.geometry.triangles import connected, welded
 
 _WELD = 1e-6  # of the mesh's size; STL files round their corners to about a tenth of this
 _PAIRS_AT_ONCE = 1_000_000  # of a line and a segment
@@ -98,7 +99,8 @@ class Shell:
         start, end = self.edges[cut].transpose(1, 0, 2)
         points = start + (height - start[:, 2:]) / (end - start)[:, 2:] * (end - start)
         segments = segments.reshape(-1, 2)
-        return Section(points[:, :2], segments, _components(segments, len(cut))[segments[:, 0]])
+        loops = connected(segments[:, 0], segments[:, 1], len(cut))
+        return Section(points[:, :2], segments, loops[segments[:, 0]])
 
     def with_bed_side(self, sample: Floats, majority: float) -> Shell | None:
         """With the nesting of most bodies at its heights, or else None. A closed, empty one is solid."""
@@ -173,29 +175,17 @@ class Shell:
 
 def shells_of(name: str, triangles: Floats, min_radius: float) -> Iterator[Shell]:
     """The pieces of a mesh that are not level. An edge with three triangles or more separates them."""
-    points = triangles.reshape(-1, 3)
-    rounded = np.round((points - points.min(axis=0)) / (_WELD * np.ptp(points, axis=0).max())).astype(np.intp)
-    keys = np.ravel_multi_index(tuple(rounded.T), rounded.max(axis=0) + 1)
-    _, first, corners = np.unique(keys, return_index=True, return_inverse=True)
-    corners = corners.reshape(-1, 3)
+    points, corners = welded(triangles, _WELD)
     corners = corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]
     ends = np.sort(corners[:, [[0, 1], [1, 2], [2, 0]]], axis=2)
-    keys, sides, uses = np.unique((ends @ [len(first), 1]).ravel(), return_inverse=True, return_counts=True)
-    edges = points[first[np.column_stack(np.divmod(keys, len(first)))]]
+    keys, sides, uses = np.unique((ends @ [len(points), 1]).ravel(), return_inverse=True, return_counts=True)
+    edges = points[np.column_stack(np.divmod(keys, len(points)))]
     order = np.argsort(sides, kind="stable")
-    neighbours = (order[uses[sides[order]] == 2] // 3).reshape(-1, 2)
-    for _, rows in groups(_components(neighbours, len(ends))):
+    neighbours = order[uses[sides[order]] == 2] // 3  # Two triangles for each edge that joins two.
+    for _, rows in groups(connected(neighbours[::2], neighbours[1::2], len(ends))):
         used, own = np.unique(sides.reshape(-1, 3)[rows].ravel(), return_inverse=True)
         if np.ptp(edges[used, :, 2]):
-            yield Shell(name, points[first[corners[rows]]], edges[used], own.reshape(-1, 3), min_radius)
-
-
-def _components(links: Indices, count: int) -> Indices:
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_matrix((np.ones(len(links)), tuple(links.T)), (count, count))
-    return np.asarray(connected_components(graph, directed=False)[1])
+            yield Shell(name, points[corners[rows]], edges[used], own.reshape(-1, 3), min_radius)
 
 
 def _union(ranges: Floats) -> Floats:

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from distsim.analysis.arrays import Floats, Mask
+from distsim.analysis.arrays import Floats, Mask, gauss_rule
 
 # The short quadrature rule serves arcs of the cylinder up to this angle to either side of the sphere.
 _SHORT_ARC = 0.6
@@ -147,15 +147,10 @@ def _integrand(distance: Floats, radius: Floats) -> Callable[[Floats], Floats]:
     return value
 
 
-def _gauss(count: int) -> tuple[Floats, Floats]:
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return (nodes + 1) / 2, weights / 2
-
-
 @cache
 def _short_rule() -> tuple[Floats, Floats]:
     """Nodes on [0, 1], back from the arc's end. The cosine removes the square root's singularity there."""
-    nodes, weights = _gauss(8)
+    nodes, weights = gauss_rule(8)
     angle = np.pi / 2 * nodes
     return 1 - np.cos(angle), np.pi / 2 * np.sin(angle) * weights
 
@@ -163,5 +158,5 @@ def _short_rule() -> tuple[Floats, Floats]:
 @cache
 def _graded_rule() -> tuple[Floats, Floats]:
     """Nodes crowded at the arc's end, where a near-tangent cylinder brings a second singularity close."""
-    nodes, weights = _gauss(48)
+    nodes, weights = gauss_rule(48)
     return nodes**4, 4 * nodes**3 * weights

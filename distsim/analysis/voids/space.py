@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.arrays import Floats, Indices, gauss_rule
 from distsim.analysis.vessel.surfaces import ALIGNED, along_x
 from distsim.analysis.vessel.walls import Vessel
 from distsim.analysis.voids.grid import Grid
@@ -103,9 +103,9 @@ def _nodes(edges: Floats, kinks: list[float], panels: int = _PANELS) -> tuple[Fl
     """Increasing nodes, their weights, and the bin that each lies in."""
     finer = np.linspace(edges[0], edges[-1], panels + 1) if len(edges) <= panels else edges
     ends = np.unique(np.clip([*edges, *finer, *kinks], edges[0], edges[-1]))
-    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    nodes, weights = gauss_rule(_NODES)
     # Crowding the nodes at both ends removes the square root's singularity where a line grazes a tube.
-    nodes, weights = (2 + 3 * nodes - nodes**3) / 4, 0.75 * (1 - nodes**2) * weights
+    nodes, weights = nodes**2 * (3 - 2 * nodes), 6 * nodes * (1 - nodes) * weights
     width = np.diff(ends)[:, None]
     bins = np.searchsorted(edges, ends[:-1], "right") - 1
     return (ends[:-1, None] + width * nodes).ravel(), (width * weights).ravel(), np.repeat(bins, _NODES)
