@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Floats, Indices, lengths
+from distsim.analysis.neighbours import lengths
 from distsim.shapes.parts import Kind, Part, sphere
 from distsim.shapes.polytopes import Polytope
 from distsim.shapes.rotations import apply, matrices

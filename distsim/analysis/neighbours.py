@@ -7,12 +7,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.errors import InputError
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 _MAX_NEIGHBOURS = 2000  # within a factor of 2 in size. Spheres that are apart have a few hundred at most.
 

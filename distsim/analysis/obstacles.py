@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.convex import PartCopies, copies_of, offset_from_part, offset_from_segment
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import body_limits
-from distsim.analysis.neighbours import Floats, Indices, directions
+from distsim.analysis.neighbours import directions
 from distsim.analysis.periodic import with_images
 from distsim.analysis.surfaces import active_walls
 from distsim.scene import Wall

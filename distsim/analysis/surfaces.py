@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from distsim.analysis.arrays import Floats
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import body_limits
-from distsim.analysis.neighbours import Floats
 from distsim.analysis.periodic import periodic_ranges
 from distsim.scene import PlaneWall, Wall, tessellation
 from distsim.scene.geometry.walls import posed, posed_direction

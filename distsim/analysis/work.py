@@ -1,4 +1,4 @@
-"""Long work, piece by piece: shared among ranks, with progress, and with the same bits on any rank count."""
+"""Mapping a task over frames or blocks: on several ranks, in a fixed order, with a report of progress."""
 
 from __future__ import annotations
 

@@ -191,6 +191,8 @@ def test_a_planar_bed_with_y_up_or_down(sign):
         "y": pytest.approx(sorted([0.15 * sign, 0.57 * sign])),
     }
     np.testing.assert_allclose(result.profile.porosity, 1 - np.pi / 4, atol=1e-6)
+    with pytest.raises(InputError, match="limits in z are then ignored"):
+        porosity(frame_of(position, scene=scene), Cylinder(0.2, (0, 0.3)))
 
 
 def test_the_command_speaks_of_y(tmp_path, capsys):

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Floats, Indices
 from distsim.files.logs import as_text
 
 Triple = tuple[float, float, float]

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.destinations import replacing_text
 from distsim.analysis.exporting.bed import Bed, lines, number_types, periodic_cell, quoted
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Floats, Indices
 
 _LARGEST_ID = 2**31 - 1  # in a default build of LAMMPS
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from distsim.analysis.arrays import Floats
 from distsim.analysis.destinations import replacing, replacing_text, write_csv
 from distsim.analysis.exporting.bed import Bed, Precision, lines, number_types, quoted, rows, text_cells
-from distsim.analysis.neighbours import Floats
 
 _PBED_DIGITS = 12  # Enough for any geometry, and 3.5 cm does not become 3.5000000000000004.
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])

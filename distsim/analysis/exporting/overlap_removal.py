@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Floats
 from distsim.analysis.exporting.bed import Bed, Triple, periodic_cell
 from distsim.analysis.exporting.separation import Confinement, count_escapes, separate
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Floats, lengths
+from distsim.analysis.neighbours import lengths
 from distsim.analysis.obstacles import Obstacle, obstacle_of, shape_obstacles, wall_obstacles
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError

@@ -48,7 +48,7 @@ def flow_channels(field: FlowField, count: int) -> Channels:
         carried = np.append(0, np.cumsum(np.maximum(sinking[:, layer], 0)))
         held = np.append(0, np.cumsum(volume[:, layer]))
         occupied = np.flatnonzero(volume[:, layer])
-        # Within a cell, flow and solid go with area.
+        # Within a cell, flow and solid are proportional to area.
         between = np.interp(shares * carried[-1], carried, r**2)
         squares = np.r_[r[occupied[0]] ** 2, between, r[occupied[-1] + 1] ** 2]
         radii.append(np.sqrt(squares))

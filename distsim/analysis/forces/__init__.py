@@ -1,1 +1,1 @@
-"""What a bed carries: its contacts, its stress, and the loads on its walls."""
+"""A bed's contact forces, its stress, and the loads on its walls."""

@@ -22,7 +22,7 @@ COMPONENTS = ("fx", "fy", "fz", "tx", "ty", "tz")
 
 @dataclass(frozen=True)
 class Drive:
-    """What it takes to keep a wall turning against the bodies."""
+    """The torque and power that keep a wall turning against the bodies."""
 
     wall: str
     torque: float  # N·m, about the axis of its spin

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from distsim.analysis.arrays import Floats
 from distsim.analysis.convex import PartCopies
-from distsim.analysis.neighbours import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from matplotlib import colormaps
 from matplotlib.colors import ListedColormap, to_rgba_array
 from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Floats, Indices
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.convex import PartCopies, crossing
-from distsim.analysis.neighbours import Floats, Indices
 from distsim.scene.tessellation import area_normals
 
 Singles = NDArray[np.float32]

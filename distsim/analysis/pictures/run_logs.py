@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from distsim.analysis.neighbours import Floats
+from distsim.analysis.arrays import Floats
 from distsim.analysis.pictures.markup import Markup, chart, note, table, tag, warning
 from distsim.files.folder import RunFolder
 

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.convex import PartCopies
-from distsim.analysis.neighbours import Floats, Indices, directions
+from distsim.analysis.neighbours import directions
 from distsim.analysis.pictures.camera import Camera
 from distsim.analysis.pictures.raster import FAR, SMALLEST_RADIUS, DepthBuffer, Singles
 from distsim.analysis.surfaces import Bounds

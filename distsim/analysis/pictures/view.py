@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis import surfaces
+from distsim.analysis.arrays import Floats
 from distsim.analysis.convex import copies_of
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Floats
 from distsim.analysis.pictures.camera import Camera
 from distsim.analysis.pictures.fields import ColourScale
 from distsim.analysis.pictures.shading import Contents, shade

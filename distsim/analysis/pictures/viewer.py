@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.frame import Frame
-from distsim.analysis.neighbours import Floats, Indices
 from distsim.analysis.pictures.fields import FIELDS, SHADES, ColourScale, default_field
 from distsim.analysis.pictures.view import (
     FEWEST_TO_CUT,

@@ -75,7 +75,7 @@ def _points_inside(table: ShapeTable, shape: int, count: int, sampling: int) -> 
     """About `count` evenly spread points of a shape, as (3, n). They are the same at every call."""
     rng = np.random.default_rng([shape, count, sampling])
     parts, kept = table.parts[shape], []
-    # Part by part, since a frame of thin bars fills little of its own box.
+    # Part by part, since a shape made of thin bars fills little of its own box.
     for number, part in enumerate(parts):
         half = part.half_extent
         tries = int(count * np.prod(2 * half) / table.volume[shape] + rng.random())

@@ -89,7 +89,7 @@ def _cell_volumes(bed: UprightBed, work: Work) -> Floats:
 def _parts_volumes(
     samples: Iterable[tuple[Floats, float]], position: Floats, radius: Floats, reach: float
 ) -> Floats:
-    """The volume of the samples in each cell, of those that reach no farther than this."""
+    """Of the machine parts in each cell, from points within them. No closed cell extends beyond `reach`."""
     from scipy.spatial import KDTree
 
     # With this fourth coordinate, the nearest centre is the one whose radical cell holds the point.
@@ -102,6 +102,7 @@ def _parts_volumes(
 
 
 def _with_mirrors(vessel: Vessel, position: Floats, rows: Indices, reach: Floats) -> tuple[Floats, Indices]:
+    """The centres and rows, followed by those of their mirror images in the walls within reach."""
     positions, sources, inside = [position], [rows], vessel.holds(position)
     for surface in vessel.surfaces:
         clearance = surface.clearance(position)
@@ -121,8 +122,8 @@ def _blocks(position: Floats, rows: Indices) -> list[Indices]:
     return [block for half in halves for block in _blocks(position, half)]
 
 
-def _hull_volumes(centres: Floats, radius: Floats, wanted: int) -> Floats:
-    """Of the first `wanted` cells, with lengths in diameters."""
+def _hull_volumes(centres: Floats, radius: Floats, count: int) -> Floats:
+    """Of the first `count` cells, with lengths in diameters."""
     from scipy.spatial import ConvexHull
 
     # Far points close every cell, and one above them keeps the hull solid however flat the bed.
@@ -131,13 +132,13 @@ def _hull_volumes(centres: Floats, radius: Floats, wanted: int) -> Floats:
     radius = np.append(radius, np.zeros(8))
     lifted = np.column_stack([centres, (np.sum(centres**2, axis=1) - radius**2) / span])
     hull = ConvexHull(np.vstack([lifted, [0, 0, 0, 6 * span]]), qhull_options="Qt Q12")
-    lower = (hull.simplices < len(centres)).all(axis=1) & (hull.simplices < wanted).any(axis=1)
+    lower = (hull.simplices < len(centres)).all(axis=1) & (hull.simplices < count).any(axis=1)
     bodies, planes = hull.simplices[lower].astype(np.intp), hull.equations[lower]
     vertices = planes[:, :3] / planes[:, 3:4] * (-span / 2)
     volume = _sum_of_pyramids(centres, radius, bodies, vertices)
     too_far = np.linalg.norm(vertices[:, None] - centres[bodies], axis=2) > radius[bodies] + _MAX_REACH
     volume[bodies[too_far]] = np.nan
-    return np.where(volume > 0, volume, np.nan)[:wanted]
+    return np.where(volume > 0, volume, np.nan)[:count]
 
 
 def _sum_of_pyramids(centres: Floats, radius: Floats, bodies: Indices, vertices: Floats) -> Floats:
