@@ -175,7 +175,7 @@ class _FileReader:
     def _faces(self, rows: ParticleRows, number: int) -> Faces:
         if isinstance(self._given, dict):
             return given_faces(self._given, rows, self._metres, self._name)
-        axes = self._given or (rows.cell.repeats if rows.cell else "")
+        axes = self._given or (rows.cell.periodic_axes if rows.cell else "")
         if axes is None and self._evident is None:  # The last frame decides for all: a bed is densest then.
             last = rows if number == len(self.source.frames) - 1 else self.source.read(-1, self._diameter)
             self._evident = evident_axes(last, self._name) if last.cell else ""

@@ -86,11 +86,11 @@ class _Feed:
         mass = volume * scene.materials[inlet.material].density
         total = volume * inlet.bodies_due(math.inf, mass)  # A later time.end must change nothing.
         inner = (
-            inlet.stretch * scene.shape_table.inner_radius[scene.catalogue.number(inlet.body)]
+            inlet.bounding_ratio * scene.shape_table.inner_radius[scene.catalogue.number(inlet.body)]
             if inlet.body
             else 1
         )
-        sizes = max(smallest, typical / 2) * float(inner), largest * inlet.stretch
+        sizes = max(smallest, typical / 2) * float(inner), largest * inlet.bounding_ratio
         return _Feed(*sizes, mass, total, *Space.of(inlet.region).bounds())
 
 

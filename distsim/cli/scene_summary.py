@@ -117,7 +117,7 @@ def _describe_inlet(scene: Scene, inlet: Inlet) -> str:
 
 def _describe_outlet(outlet: Outlet) -> str:
     parts = [f"in {_with_article(outlet.region.shape)}" if outlet.region else f"below z = {outlet.below:g} m"]
-    if outlet.pace is not None:
+    if outlet.given_rate is not None:
         parts.append(f"at most {_rate(outlet)}")
     if outlet.return_to is not None:
         parts.append(f"back to {outlet.return_to}")
@@ -127,7 +127,7 @@ def _describe_outlet(outlet: Outlet) -> str:
 
 
 def _rate(opening: Inlet | Outlet) -> str:
-    return f"{opening.pace:g} {'a second' if opening.mass_rate is None else 'kg/s'}"
+    return f"{opening.given_rate:g} {'a second' if opening.mass_rate is None else 'kg/s'}"
 
 
 def _active_times(opening: Inlet | Outlet) -> str:

@@ -44,7 +44,7 @@ class Part:
 
     def radii(self, members: Ints) -> Floats:
         """Of bounding spheres: those are what is placed."""
-        return graded_radii(self.fill.diameter, self.fill.count, members) * self.fill.stretch
+        return graded_radii(self.fill.diameter, self.fill.count, members) * self.fill.bounding_ratio
 
     def radius(self, member: int) -> float:
         return float(self.radii(np.array([member]))[0])
@@ -150,7 +150,7 @@ def _split(whole: Part) -> Iterator[tuple[Hashable, Part]]:
     if fill.lattice:
         yield (fill.lattice, fill.spacing, fill.jitter), whole
     elif isinstance(fill.diameter, float):
-        yield ("diameter", fill.diameter * fill.stretch), whole
+        yield ("diameter", fill.diameter * fill.bounding_ratio), whole
     else:
         while start < fill.count:
             stop = bisect_left(whole.members, size_class(start) + 1, lo=start, key=size_class)

@@ -73,7 +73,11 @@ def _unmatched_periods(scene: Scene, rows: ParticleRows, world: World) -> Iterat
     axes = ""
     for axis, (low, high) in cell.faces(scene.domain.plane or "xyz").items():
         counts, period = crossing["xyz".index(axis)], scene.domain.period["xyz".index(axis)]
-        repeats = counts.min() >= _MANY if cell.repeats is None else axis in cell.repeats and counts.any()
+        repeats = (
+            counts.min() >= _MANY
+            if cell.periodic_axes is None
+            else axis in cell.periodic_axes and counts.any()
+        )
         if repeats and (cell.is_tilted(axis) or not math.isclose(period, high - low, rel_tol=1e-4)):
             axes += axis
     if not axes:
@@ -82,7 +86,7 @@ def _unmatched_periods(scene: Scene, rows: ParticleRows, world: World) -> Iterat
     table = ", ".join(f"{axis} = [{low:.12g}, {high:.12g}]" for axis, (low, high) in sorted(faces.items()))
     remedy = f"Unless that is meant, set domain.periodic = {{ {table} }}."
     yield (
-        f"the file's bed {'seems to repeat' if cell.repeats is None else 'repeats'} along "
+        f"the file's bed {'seems to repeat' if cell.periodic_axes is None else 'repeats'} along "
         f"{' and '.join(axes)}, but the scene does not repeat with it, so the bodies at those faces lose "
         f"their support. {'No scene repeats in a tilted box.' if cell.is_tilted(axes) else remedy}"
     )

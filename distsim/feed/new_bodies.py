@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from distsim.fields import BodyTable
 from distsim.scene import Inlet, ParticleFile, ParticleFill, Scene
 from distsim.scene.bodies import Body
+from distsim.scene.body_template import BodyTemplate
 from distsim.scene.geometry.vectors import Floats
-from distsim.scene.grains import Grains
 from distsim.shapes.rotations import IDENTITY, random_orientations
 
 
@@ -59,7 +59,7 @@ def shaped(
     )
 
 
-def grains(spheres: BodyTable, scene: Scene, entry: Grains, keys: NDArray[np.int64]) -> BodyTable:
+def grains(spheres: BodyTable, scene: Scene, entry: BodyTemplate, keys: NDArray[np.int64]) -> BodyTable:
     """What a fill or an inlet puts in those bounding spheres. A turn depends on (seed, key) alone."""
     if not entry.shapes:
         return spheres

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from distsim.scene import shapes, units
-from distsim.scene.grains import Grains
+from distsim.scene.body_template import BodyTemplate
 from distsim.scene.materials import MaterialName
 from distsim.scene.mesh_shapes import AnyShape, MeshShape
 from distsim.scene.problems import KeyProblem, is_stored
@@ -44,15 +44,15 @@ from distsim.shapes.rotations import IDENTITY, apply, matrices
 
 _FILL_KEYS = ("count", "mass", "height", "lattice", "region", "body")
 _NEEDS = {"packing": "height", "share": "height", "spacing": "lattice", "jitter": "lattice"}
-_USUAL_PACKING = 0.6
+_DEFAULT_PACKING = 0.6
 
 
-class _Solid(Section):
+class _MaterialAndType(Section):
     material: MaterialName = ""
     type: Label = Field(default="", description="A label that the bodies carry into the output.")
 
 
-class ParticleFile(_Solid):
+class ParticleFile(_MaterialAndType):
     """Spheres read from a file."""
 
     file: File = Field(description="The particle file, relative to the scene file.")
@@ -78,7 +78,7 @@ class ParticleFile(_Solid):
     )
 
 
-class ParticleFill(_Solid, Grains):
+class ParticleFill(_MaterialAndType, BodyTemplate):
     """Spheres, or copies of one body, placed in a region, without overlap."""
 
     count: Annotated[int, whole(0, 10**12)] = Field(
@@ -116,11 +116,11 @@ class ParticleFill(_Solid, Grains):
     @property
     def solid_share(self) -> float:
         """The part of the vessel's volume up to `height` that these spheres take."""
-        return (self.packing or _USUAL_PACKING) * (1.0 if self.share is None else self.share)
+        return (self.packing or _DEFAULT_PACKING) * (1.0 if self.share is None else self.share)
 
     @property
     def least_spacing(self) -> float:
-        return size_range(self.diameter)[2] * self.stretch + 2 * (self.jitter or 0.0)
+        return size_range(self.diameter)[2] * self.bounding_ratio + 2 * (self.jitter or 0.0)
 
     @model_validator(mode="after")
     def _check_amount(self) -> Self:
@@ -158,7 +158,7 @@ def _particles_tag(entry: Any) -> str:
     return "<fill>" if isinstance(entry, ParticleFill) else "<file>"
 
 
-def _complete(entry: ParticleFile | ParticleFill, info: ValidationInfo) -> ParticleFile | ParticleFill:
+def _fill_in(entry: ParticleFile | ParticleFill, info: ValidationInfo) -> ParticleFile | ParticleFill:
     """Fill in what depends on files and on the scene's earlier tables, so that the stored scene has it."""
     tables = info.data or {}
     if is_stored(info) or not {"gravity", "domain", "materials", "walls"} <= tables.keys():
@@ -188,11 +188,11 @@ Particles = Annotated[
     Annotated[ParticleFile, Tag("<file>")] | Annotated[ParticleFill, Tag("<fill>")],
     Discriminator(_particles_tag),
     BeforeValidator(_file_or_fill),
-    AfterValidator(_complete),
+    AfterValidator(_fill_in),
 ]
 
 
-class _Body(_Solid, shapes.Shape):
+class _Body(_MaterialAndType, shapes.Shape):
     name: Label = Field(
         default="", description="The name for joints, forces and --set. body0, body1... if left out."
     )

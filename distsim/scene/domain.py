@@ -48,7 +48,7 @@ def wrap(points: NDArray[Any], faces: Mapping[str, tuple[float, float]]) -> NDAr
 class Domain(Section):
     """The space that bodies move in, and how it is shared among ranks."""
 
-    periodic: Annotated[dict[str, tuple[float, float]], Converter(_intervals, takes=_INTERVALS)] = Field(
+    periodic: Annotated[dict[str, tuple[float, float]], Converter(_intervals, schema=_INTERVALS)] = Field(
         default_factory=dict, description="The two faces of each axis that repeats, as in { x = [0, 1] }, m."
     )
     axis: Choice[Literal["x", "y", "z"]] | None = Field(

@@ -37,7 +37,7 @@ def _target(dimension: Dimension) -> BeforeValidator:
 
     level = quantity_schema(dimension)
     table = {"type": "array", "items": list_schema(level, 2), "minItems": 2}
-    return Converter(convert, takes={"anyOf": [level, table]})
+    return Converter(convert, schema={"anyOf": [level, table]})
 
 
 def _range(dimension: Dimension) -> BeforeValidator:
@@ -45,7 +45,7 @@ def _range(dimension: Dimension) -> BeforeValidator:
         low, high = listed(value, "two values, [low, high]", 2)
         return to_si(low, dimension), to_si(high, dimension)
 
-    return Converter(convert, takes=list_schema(quantity_schema(dimension), 2))
+    return Converter(convert, schema=list_schema(quantity_schema(dimension), 2))
 
 
 class Motor(Section):

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, model_validator
 
 from distsim.scene import units
-from distsim.scene.grains import Grains
+from distsim.scene.body_template import BodyTemplate
 from distsim.scene.materials import MaterialName
 from distsim.scene.problems import KeyProblem
 from distsim.scene.regions import AnnulusRegion, BoxRegion, ConeRegion, CylinderRegion, Region
@@ -44,7 +44,7 @@ class _Opening(Section):
     )
 
     @property
-    def pace(self) -> float | None:
+    def given_rate(self) -> float | None:
         """Whichever of the two rates is given."""
         return self.mass_rate if self.rate is None else self.rate
 
@@ -55,7 +55,7 @@ class _Opening(Section):
         return self
 
 
-class Inlet(_Opening, Grains):
+class Inlet(_Opening, BodyTemplate):
     """A region where new spheres appear at a rate, and where those that outlets return come back."""
 
     needs_size: ClassVar[bool] = False
@@ -75,7 +75,7 @@ class Inlet(_Opening, Grains):
     @property
     def feeds(self) -> bool:
         """Whether it ever makes a new body."""
-        return bool(self.pace) and self.count != 0 and self.active[0] < self.active[1]
+        return bool(self.given_rate) and self.count != 0 and self.active[0] < self.active[1]
 
     @property
     def width(self) -> float:
@@ -85,20 +85,20 @@ class Inlet(_Opening, Grains):
     def bodies_due(self, time: float, mean_mass: float) -> float:
         """How many new bodies it makes by `time`, if there is space for them."""
         start, end = self.active
-        due = (self.pace or 0.0) * max(min(time, end) - start, 0.0)
+        due = (self.given_rate or 0.0) * max(min(time, end) - start, 0.0)
         due /= 1.0 if self.mass_rate is None else mean_mass
         return due if self.count is None else min(due, self.count)
 
     @model_validator(mode="after")
     def _check_feed(self) -> Self:
         width = self.width
-        largest = 0.0 if self.diameter is None else size_range(self.diameter)[2] * self.stretch
+        largest = 0.0 if self.diameter is None else size_range(self.diameter)[2] * self.bounding_ratio
         if width * (1 + 1e-9) < largest:
             message = f"is {width:g} m across, so a body of {largest:g} m cannot start in it. Enlarge it."
             raise KeyProblem(("region",), message)
-        if self.pace and self.diameter is None:
+        if self.given_rate and self.diameter is None:
             raise KeyProblem(("diameter",), "missing. Add the diameter of the new spheres, m, or a `body`.")
-        if self.pace is None and (self.count is not None or self.type or self.body):
+        if self.given_rate is None and (self.count is not None or self.type or self.body):
             key = "type" if self.type else "body" if self.body else "count"
             raise KeyProblem((key,), "is for new spheres, which need a `rate` or `mass_rate`. Add one.")
         return self

@@ -60,7 +60,7 @@ def _largest_diameter(scene: Scene) -> float | None:
 
 def _unused_diameters(scene: Scene) -> Iterator[str]:
     for inlet in scene.inlets:
-        if inlet.pace is None and inlet.diameter is not None:
+        if inlet.given_rate is None and inlet.diameter is not None:
             yield (
                 f"inlets.{inlet.name} has a diameter but no rate, so it makes no new bodies and only "
                 "lets returning ones in. Remove `diameter`, or add `rate`."

@@ -25,7 +25,7 @@ from distsim.scene.joints import Force, Joint, check_mechanisms, mechanism_ids
 from distsim.scene.likely_mistakes import likely_mistakes
 from distsim.scene.materials import Material, Pair, check_static_friction, mixed_table
 from distsim.scene.methods import check_methods
-from distsim.scene.planar import check_planar, with_deep_box
+from distsim.scene.planar import check_planar, with_thick_box
 from distsim.scene.problems import KeyProblem, Source, explain, suggest
 from distsim.scene.repeat import expand_repeats
 from distsim.scene.section import Section
@@ -194,11 +194,11 @@ class Scene(Section):
 
     @field_validator("particles", "inlets", "outlets", mode="before")
     @classmethod
-    def _deepen_boxes(cls, entries: Any, info: ValidationInfo) -> Any:
+    def _thicken_boxes(cls, entries: Any, info: ValidationInfo) -> Any:
         across = info.data["domain"].across if "domain" in info.data else None
         if across is None or not isinstance(entries, list | tuple):
             return entries
-        return [with_deep_box(entry, across) for entry in entries]
+        return [with_thick_box(entry, across) for entry in entries]
 
     @model_validator(mode="after")
     def _resolve(self) -> Self:
@@ -246,7 +246,7 @@ class Scene(Section):
                     ("outlets", index, "return_to"), f'no inlet is "{outlet.return_to}". {advice}'
                 )
         for index, inlet in enumerate(self.inlets):
-            if inlet.pace is None and all(outlet.return_to != inlet.name for outlet in self.outlets):
+            if inlet.given_rate is None and all(outlet.return_to != inlet.name for outlet in self.outlets):
                 message = "missing, and no outlet returns here. Add `rate` or `mass_rate`, or a `return_to`."
                 raise KeyProblem(("inlets", index, "rate"), message)
 
@@ -286,7 +286,7 @@ def build_scene(keys: Mapping[str, Any], source: Source) -> Scene:
 def _has_material(entry: Section) -> bool:
     """Returning bodies keep their own, so an inlet that makes none needs none."""
     if isinstance(entry, Inlet):
-        return bool(entry.pace or entry.material)
+        return bool(entry.given_rate or entry.material)
     return "material" in type(entry).model_fields
 
 

@@ -12,7 +12,7 @@ from distsim.scene.toml_lines import KeyPath
 
 _LISTS = ("pairs", *NAME_PREFIXES)
 _TEXT_KEYS = ("name", "material", "type", "file", "return_to")
-_NOT_TOML = (ValueError, RecursionError)  # tomllib lets out Python's limits on digits and on depth.
+_NOT_TOML = (ValueError, RecursionError)  # tomllib raises these at Python's limits on digits and depth.
 _ZERO_VECTORS = ("velocity", "angular_velocity", "belt", "offset")
 
 
@@ -31,13 +31,13 @@ def apply_override(keys: dict[str, Any], override: str) -> KeyPath:
         if depth == len(parts) - 1:
             parent[key] = _value(text.strip(), part)
         elif isinstance(parent, dict) and key not in parent:
-            parent[key] = _absent(path)
+            parent[key] = _default_value(path)
             made = made or path
         parent = parent[key]
     return made or path
 
 
-def _absent(path: KeyPath) -> Any:
+def _default_value(path: KeyPath) -> Any:
     """What stands in for a key that the scene leaves out, so that a part of it can be set."""
     if len(path) == 1 and path[0] in _LISTS:
         return []
@@ -77,7 +77,7 @@ def _find(parent: Any, part: str, above: list[str]) -> str | int:
 
 
 def _value(text: str, key: str) -> Any:
-    """A TOML value, or else the text itself: the shell has usually eaten the quotes."""
+    """A TOML value, or else the text itself: the shell has usually removed the quotes."""
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except _NOT_TOML:

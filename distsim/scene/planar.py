@@ -27,7 +27,7 @@ _IN_PLANE_KEYS = {
 _ACROSS_KEYS = {"bodies": "angular_velocity", "walls": "angular_velocity", "forces": "torque"}
 
 
-def with_deep_box(entry: Any, across: int) -> Any:
+def with_thick_box(entry: Any, across: int) -> Any:
     """A box region that meets the plane, however thin, stands for the rectangle where it does."""
     try:
         region = entry["region"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate, pairwise, zip_longest
@@ -15,7 +16,7 @@ from distsim.scene.tables import decimal_mark, split_cells, to_number
 from distsim.scene.text_file import HEAD_LINES, TextFile
 
 _LARGEST_FILE = 2**30
-_ROUNDING = 0.011  # By which shares may miss their whole.
+_ROUNDING = 0.011  # The fraction by which shares may miss a total of 1 or 100.
 
 # Words in headings.
 _UNITS = {
@@ -67,16 +68,16 @@ class _Sieve:
 def read_sieving(path: Path, unit: str | None) -> Sieving:
     """`unit` is that of the openings, for a file that states none."""
     table = _find_table(TextFile(str(path), _LARGEST_FILE, "Save the table as CSV."))
-    size, share = _size_column(table), _share_column(table)
+    size = _best_column(table, _rank_as_size, "openings")
+    share = _best_column(table, _rank_as_share, "shares")
     stack = _read_stack(table, size, share, unit)
     sieves = [sieve for sieve in stack if sieve.opening]
     if len(sieves) < 2:
         raise table.error("fewer than two sieves follow. Give each a row, with its opening and share.")
     passing = _percent_passing(table, table.headings[share], stack)[-len(sieves) :]
     _check_curve(table, sieves, passing)
-    return Sieving(
-        [sieve.opening for sieve in sieves], passing, _mentions(table.headings[share], "number|count|q0")
-    )
+    by_number = _mentions(table.headings[share], "number|count|q0")
+    return Sieving([sieve.opening for sieve in sieves], passing, by_number)
 
 
 def _mentions(heading: str, words: str) -> bool:
@@ -114,8 +115,8 @@ def _find_table(text: TextFile) -> _Table:
             numbered = any(_NUMBER.match(cells[k]) for _, cells in below[:2] for k in sizes if k < len(cells))
             if numbered and not any(map(_is_share, below[0][1])):
                 return _Table(text.name, separator, number, headings, dict(below))
-    raise InputError(
-        f"{text.name}: has no headings with sieves under them. Save it as CSV with a row for each sieve, "
+    raise text.error(
+        "has no headings with sieves under them. Save it as CSV with a row for each sieve, "
         'below headings such as "Sieve (mm)" and "Passing (%)" or "Retained (g)".'
     )
 
@@ -125,31 +126,24 @@ def _is_size_name(cell: str) -> bool:
     return _mentions(cell, _SIZE) or bool(_PAN.match(cell))
 
 
-def _size_column(table: _Table) -> int:
-    """Of several, the one in a metric unit, or else in any unit."""
-
-    def score(heading: str) -> tuple[bool, ...]:
-        return _is_size(heading), _unit_in(heading) is not None, _unit_in(heading) != "in"
-
-    return _best_column(table, [score(heading) for heading in table.headings], "openings")
+def _rank_as_size(heading: str) -> tuple[bool, ...]:
+    """Of several columns, the one in a metric unit is best, and then one in any unit."""
+    return _is_size(heading), _unit_in(heading) is not None, _unit_in(heading) != "in"
 
 
-def _share_column(table: _Table) -> int:
-    """Of several, the one that needs the least working out."""
-
-    def score(heading: str) -> tuple[bool, ...]:
-        kinds = _mentions(heading, _PASSING), not _mentions(heading, _MASS), _mentions(heading, _CUMULATIVE)
-        return _is_share(heading), *kinds, "%" in heading or _mentions(heading, "per ?cent(age)?")
-
-    return _best_column(table, [score(heading) for heading in table.headings], "shares")
+def _rank_as_share(heading: str) -> tuple[bool, ...]:
+    """Of several columns, the one that needs the least conversion is best."""
+    kinds = _mentions(heading, _PASSING), not _mentions(heading, _MASS), _mentions(heading, _CUMULATIVE)
+    return _is_share(heading), *kinds, "%" in heading or _mentions(heading, "per ?cent(age)?")
 
 
-def _best_column(table: _Table, scores: list[tuple[bool, ...]], what: str) -> int:
-    first, *others = (index for index, score in enumerate(scores) if score == max(scores))
-    if others:
-        rivals = " and ".join(units.shown(table.headings[index].strip()) for index in (first, others[0]))
-        raise table.error(f"both {rivals} could hold the {what}. Keep one of those columns.")
-    return first
+def _best_column(table: _Table, rank: Callable[[str], tuple[bool, ...]], what: str) -> int:
+    ranks = [rank(heading) for heading in table.headings]
+    best = [index for index, found in enumerate(ranks) if found == max(ranks)]
+    if len(best) > 1:
+        both = " and ".join(units.shown(table.headings[index].strip()) for index in best[:2])
+        raise table.error(f"both {both} could hold the {what}. Keep one of those columns.")
+    return best[0]
 
 
 def _read_stack(table: _Table, size: int, share: int, unit: str | None) -> list[_Sieve]:
@@ -223,20 +217,20 @@ def _percent_passing(table: _Table, heading: str, stack: list[_Sieve]) -> list[f
     if _mentions(heading, _PASSING):
         if weighed:
             raise table.error(f"{name} does not give the whole sample's mass. Give percent passing.")
-        return [round(share * 100 / _whole(max(shares)), 9) for share in shares]
+        return [round(share * 100 / _full_scale(max(shares)), 9) for share in shares]
     if weighed and stack[0].opening and not any(map(_PAN.match, table.rows[stack[0].line])):
         raise table.error(f'{name} leaves the mass in the pan unknown. Add a row "Pan", if only with 0.')
     total = math.fsum(shares)
-    adds_up = total > 0 if weighed else math.isclose(total, _whole(total), rel_tol=_ROUNDING)
+    adds_up = total > 0 if weighed else math.isclose(total, _full_scale(total), rel_tol=_ROUNDING)
     cumulative = _mentions(heading, _CUMULATIVE)
     if not cumulative and not _mentions(heading, _INDIVIDUAL) and shares == sorted(shares, reverse=True):
-        cumulative = math.isclose(shares[0], _whole(shares[0]))
+        cumulative = math.isclose(shares[0], _full_scale(shares[0]))
         if (adds_up or not cumulative) and any(shares[1:]):
             raise table.error(
                 f'{name} could be on each sieve or a running total. Add "individual" or "cumulative" to it.'
             )
     if cumulative:
-        whole = (shares[0] or 1) if weighed else _whole(max(shares))
+        whole = (shares[0] or 1) if weighed else _full_scale(max(shares))
         return [round(100 - share * 100 / whole, 9) for share in shares]
     if not adds_up:
         raise table.error(
@@ -246,8 +240,9 @@ def _percent_passing(table: _Table, heading: str, stack: list[_Sieve]) -> list[f
     return [round(finer * 100 / total, 9) for finer in accumulate(shares[:-1], initial=0.0)]
 
 
-def _whole(nearly: float) -> int:
-    return 100 if nearly > 1 + _ROUNDING else 1
+def _full_scale(total: float) -> int:
+    """Whether shares that reach about this total are percentages or fractions."""
+    return 100 if total > 1 + _ROUNDING else 1
 
 
 def _check_curve(table: _Table, sieves: list[_Sieve], passing: list[float]) -> None:

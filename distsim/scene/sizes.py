@@ -79,21 +79,21 @@ class UniformSizes(_Distribution):
         return self
 
 
-class _Bell(_Distribution):
+class _BellCurve(_Distribution):
     limits: _Range | None = Field(
         default=None, description="The least and greatest diameter, m. Three deviations out if left out."
     )
 
     def classes(self) -> _Classes:
-        return _divide(*self._ends(), lambda size: math.erf(self._score(size) / math.sqrt(2)))
+        return _divide(*self._ends(), lambda size: math.erf(self._z_score(size) / math.sqrt(2)))
 
     def _ends(self) -> tuple[float, float]:
-        return self.limits or (self._size(-_DEVIATIONS), self._size(_DEVIATIONS))
+        return self.limits or (self._size_at(-_DEVIATIONS), self._size_at(_DEVIATIONS))
 
-    def _score(self, size: float) -> float:
+    def _z_score(self, size: float) -> float:
         raise NotImplementedError
 
-    def _size(self, score: float) -> float:
+    def _size_at(self, score: float) -> float:
         raise NotImplementedError
 
     @model_validator(mode="after")
@@ -103,34 +103,34 @@ class _Bell(_Distribution):
             message = "missing, and three deviations below the mean is no size. Add [least, greatest]."
             raise KeyProblem(("limits",), message)
         _check_range("limits", (low, high))
-        if self._score(low) > 5 or self._score(high) < -5:
+        if self._z_score(low) > 5 or self._z_score(high) < -5:
             raise KeyProblem(("limits",), "lie over five deviations from the middle. Check their unit.")
         return self
 
 
-class NormalSizes(_Bell):
+class NormalSizes(_BellCurve):
     """A bell curve in the diameter."""
 
     normal: Size = Field(description="The mean diameter, m.")
     deviation: Size = Field(description="The standard deviation, m.")
 
-    def _score(self, size: float) -> float:
+    def _z_score(self, size: float) -> float:
         return (size - self.normal) / self.deviation
 
-    def _size(self, score: float) -> float:
+    def _size_at(self, score: float) -> float:
         return self.normal + score * self.deviation
 
 
-class LognormalSizes(_Bell):
+class LognormalSizes(_BellCurve):
     """A bell curve in the logarithm of the diameter."""
 
     lognormal: Size = Field(description="The median diameter, m.")
     geometric_deviation: Coefficient = Field(description="The ratio d84 / d50, above 1.")
 
-    def _score(self, size: float) -> float:
+    def _z_score(self, size: float) -> float:
         return math.log(size / self.lognormal) / math.log(self.geometric_deviation)
 
-    def _size(self, score: float) -> float:
+    def _size_at(self, score: float) -> float:
         return self.lognormal * math.pow(self.geometric_deviation, score)
 
     @field_validator("geometric_deviation")

@@ -18,7 +18,7 @@ def key_lines(text: str) -> dict[KeyPath, int]:
     table: KeyPath = ()
     for number, statement, parsed in _statements(text):
         if statement.startswith("["):
-            table = _enter(parsed, entries)
+            table = _table_path(parsed, entries)
             paths = [table[: length + 1] for length in range(len(table))]
         else:
             paths = list(_paths(parsed, table))
@@ -43,7 +43,7 @@ def _statements(text: str) -> Iterator[tuple[int, str, dict[str, Any]]]:
         pending = []
 
 
-def _enter(header: Any, entries: dict[KeyPath, int]) -> KeyPath:
+def _table_path(header: Any, entries: dict[KeyPath, int]) -> KeyPath:
     """The path that a [header] or [[header]] opens. `entries` holds each list's latest index."""
     path: KeyPath = ()
     while isinstance(header, dict) and header:

@@ -38,10 +38,10 @@ _NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud80
 class Converter(BeforeValidator):
     """A validator that also says, as a JSON schema, what a user may write. The manual is made from that."""
 
-    takes: dict[str, Any] = field(default_factory=dict, compare=False)
+    schema: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def __get_pydantic_json_schema__(self, *_: object) -> dict[str, Any]:
-        return copy.deepcopy(self.takes)
+        return copy.deepcopy(self.schema)
 
 
 def quantity_schema(dimension: Dimension, **bounds: float) -> dict[str, Any]:
@@ -83,7 +83,7 @@ def positive(dimension: Dimension, *, or_zero: bool = False) -> BeforeValidator:
         return number
 
     bound = {"minimum" if or_zero else "exclusiveMinimum": 0}
-    return Converter(convert, takes=quantity_schema(dimension, **bound))
+    return Converter(convert, schema=quantity_schema(dimension, **bound))
 
 
 def vector(dimension: Dimension) -> BeforeValidator:
@@ -91,11 +91,11 @@ def vector(dimension: Dimension) -> BeforeValidator:
         parts = listed(value, "a list of three values, [x, y, z]", 3)
         return tuple(at_key(index, to_si, part, dimension) for index, part in enumerate(parts))
 
-    return Converter(convert, takes=list_schema(quantity_schema(dimension), 3))
+    return Converter(convert, schema=list_schema(quantity_schema(dimension), 3))
 
 
 def signed(dimension: Dimension) -> BeforeValidator:
-    return Converter(lambda value: to_si(value, dimension), takes=quantity_schema(dimension))
+    return Converter(lambda value: to_si(value, dimension), schema=quantity_schema(dimension))
 
 
 def whole(least: int, most: int) -> BeforeValidator:
@@ -107,7 +107,7 @@ def whole(least: int, most: int) -> BeforeValidator:
             raise ValueError(f"must be from {least} to {most:,}, not {shown(value)}.")
         return int(number)
 
-    return Converter(convert, takes={"type": "integer", "minimum": least, "maximum": most})
+    return Converter(convert, schema={"type": "integer", "minimum": least, "maximum": most})
 
 
 def choose(value: object, choices: Sequence[str]) -> str:
@@ -117,7 +117,7 @@ def choose(value: object, choices: Sequence[str]) -> str:
 
 
 def one_of(*choices: str) -> BeforeValidator:
-    return Converter(lambda value: choose(value, choices), takes={"enum": list(choices)})
+    return Converter(lambda value: choose(value, choices), schema={"enum": list(choices)})
 
 
 def _time_or_never(value: object) -> float:
@@ -221,11 +221,11 @@ AngularVelocity = Annotated[Vector, vector(units.ANGULAR_SPEED)]
 Direction = Annotated[Vector, vector(units.NUMBER), AfterValidator(_direction)]
 Orientation = Annotated[
     tuple[float, float, float, float],
-    Converter(_quaternion, takes=list_schema(quantity_schema(units.NUMBER), 4)),
+    Converter(_quaternion, schema=list_schema(quantity_schema(units.NUMBER), 4)),
 ]
 Window = Annotated[
     tuple[float, float],
-    Converter(_window, takes=list_schema(_TIME_OR_NEVER, 2)),
+    Converter(_window, schema=list_schema(_TIME_OR_NEVER, 2)),
     PlainSerializer(_window_json, when_used="json"),
 ]
 Label = Annotated[str, BeforeValidator(_label)]

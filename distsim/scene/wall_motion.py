@@ -25,6 +25,8 @@ from distsim.scene.values import (
     signed,
 )
 
+_PLACING_KEYS = ("point", "base", "centre", "offset")  # Each shape but the box has one.
+
 
 class Oscillation(Section):
     """A displacement of amplitude × (sin(2π frequency t + phase) − sin(phase)), t from the motion's start."""
@@ -48,7 +50,7 @@ def _material_names(value: object) -> object:
 
 
 _MaterialNames = Annotated[
-    tuple[Label, ...], Converter(_material_names, takes=one_or_more_schema({"type": "string"}))
+    tuple[Label, ...], Converter(_material_names, schema=one_or_more_schema({"type": "string"}))
 ]
 
 
@@ -98,13 +100,14 @@ class MovingWall(Section):
             position += self.oscillation.displacement(elapsed)
         return _rotation(self.angular_velocity, elapsed), position
 
-    def _own_point(self) -> Vector:
-        raise NotImplementedError
+    def _default_pivot(self) -> Vector:
+        point: Vector = next(vars(self)[key] for key in _PLACING_KEYS if key in vars(self))
+        return point
 
     @model_validator(mode="after")
     def _fill_pivot(self) -> Self:
         if "pivot" not in self.model_fields_set:
-            self.__dict__["pivot"] = self._own_point()  # The model is frozen to all but its validation.
+            self.__dict__["pivot"] = self._default_pivot()  # The model is frozen to all but its validation.
         return self
 
 

@@ -41,17 +41,11 @@ class PlaneWall(MovingWall):
         """The surface at rest. Only a plane is clipped to `bounds`, as only it has no end."""
         return tessellation.plane(self.point, self.normal, bounds)
 
-    def _own_point(self) -> Vector:
-        return self.point
-
 
 class _Tube(MovingWall):
     base: Point = Field(description="The centre of the end where the wall starts, [x, y, z] in m.")
     axis: Direction = Field(default=UP, description="The direction from the base, of any length.")
     height: Size = Field(description="The length along the axis, m.")
-
-    def _own_point(self) -> Vector:
-        return self.base
 
 
 class CylinderWall(_Tube):
@@ -86,9 +80,6 @@ class DiskWall(MovingWall):
     def triangles(self, bounds: Bounds | None = None) -> Triangles:
         return tessellation.revolved(self.centre, self.axis, (self.radius, self.inner_radius), 0.0)
 
-    def _own_point(self) -> Vector:
-        return self.centre
-
     _check = model_validator(mode="after")(check_hole)
 
 
@@ -108,14 +99,14 @@ class BoxWall(MovingWall):
     shape: Literal["box"] = Field(default="box", description="The kind of wall.")
     min: Point = Field(description="The lowest corner, [x, y, z] in m.")
     max: Point = Field(description="The highest corner, [x, y, z] in m.")
-    open: Annotated[tuple[str, ...], Converter(_faces, takes=one_or_more_schema({"enum": list(FACES)}))] = (
+    open: Annotated[tuple[str, ...], Converter(_faces, schema=one_or_more_schema({"enum": list(FACES)}))] = (
         Field(default=(), description='The faces left out, such as ["+z"] for no lid.')
     )
 
     def triangles(self, bounds: Bounds | None = None) -> Triangles:
         return tessellation.box(self.min, self.max, self.open)
 
-    def _own_point(self) -> Vector:
+    def _default_pivot(self) -> Vector:
         x, y, z = ((low + high) / 2 for low, high in zip(self.min, self.max, strict=True))
         return x, y, z
 
@@ -123,8 +114,8 @@ class BoxWall(MovingWall):
 
 
 @dataclass
-class _Surface:
-    """Where a mesh is to be had. It takes no part in comparing walls: the digest does that."""
+class _MeshCache:
+    """A mesh's triangles, and their copy in a run folder. Walls are compared by the digest instead."""
 
     triangles: Triangles | None = field(default=None, compare=False)
     copy: Path | None = field(default=None, compare=False)
@@ -141,20 +132,20 @@ class MeshWall(MovingWall):
         default="", description="The SHA-256 of the placed triangles. Filled in; if given, it is checked."
     )
 
-    _surface: _Surface = PrivateAttr(default_factory=_Surface)
+    _cache: _MeshCache = PrivateAttr(default_factory=_MeshCache)
 
     def triangles(self, bounds: Bounds | None = None) -> Triangles:
         """The distinct triangles that have an area, read once. The array is read-only."""
-        surface = self._surface
-        if surface.triangles is None:
-            copied = mesh_files.read_copy(surface.copy, self.digest) if surface.copy else None
-            surface.triangles = self._read() if copied is None else copied
-            surface.triangles.flags.writeable = False
-        return surface.triangles
+        cache = self._cache
+        if cache.triangles is None:
+            copied = mesh_files.read_copy(cache.copy, self.digest) if cache.copy else None
+            cache.triangles = self._read() if copied is None else copied
+            cache.triangles.flags.writeable = False
+        return cache.triangles
 
     def use_copy(self, path: Path) -> None:
         """Take the triangles from this NumPy file, if it matches the digest, when they are asked for."""
-        self._surface.copy = path
+        self._cache.copy = path
 
     def _read(self) -> Triangles:
         triangles = mesh_files.read_mesh(self.file, self.unit, self.offset)
@@ -164,9 +155,6 @@ class MeshWall(MovingWall):
                 "Put the earlier file back, or load the scene without `digest`."
             )
         return triangles
-
-    def _own_point(self) -> Vector:
-        return self.offset
 
     @model_validator(mode="after")
     def _fill_digest(self, info: ValidationInfo) -> Self:

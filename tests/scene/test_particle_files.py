@@ -3,6 +3,7 @@ import csv
 import numpy as np
 import pytest
 
+from distsim import open_run
 from distsim.errors import InputError
 from distsim.scene import tables
 from distsim.scene.particle_files import read_particles
@@ -69,7 +70,6 @@ def test_spellings_give_the_same_spheres(read, monkeypatch, spelling, block):
         ("x (kg),y,z,radius\n", "not a unit of a length"),
         ("1,2,3,4,5,6\n", "no header row"),
         ("", "is empty"),
-        (b"\x89HDF\r\n\x1a\n\0\0", "cut short or damaged"),
         (b"x,y,z\n\0\0", "line 2: not a text file"),
         (b"PK\3\4\0\0", "spreadsheet"),
     ],
@@ -78,6 +78,12 @@ def test_bad_file_is_refused_by_every_share(read, content, message):
     for rank in range(2):
         with pytest.raises(InputError, match=rf"bed\.csv.*{message}"):
             read(content, share=(rank, 2))
+
+
+def test_a_cut_snapshot_is_named_as_one_whatever_it_is_called(tmp_path):
+    (tmp_path / "bed.csv").write_bytes(b"\x89HDF\r\n\x1a\n\0\0")
+    with pytest.raises(InputError, match=r"bed\.csv.*cut short or damaged"):
+        open_run(tmp_path / "bed.csv")[0]
 
 
 def test_unit_scales_lengths_and_speeds_but_not_spin_or_the_given_diameter(read):

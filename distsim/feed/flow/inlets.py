@@ -106,7 +106,9 @@ class Feeder:
         if len(totals.waiting) >= _BACKLOG_BODIES and backlog >= _BACKLOG_STEPS * accrued:
             self._lapse(accrued)
             return
-        space = max(self._capacity(size_range(inlet.diameter)[1] * inlet.stretch) - len(totals.waiting), 0)
+        space = max(
+            self._capacity(size_range(inlet.diameter)[1] * inlet.bounding_ratio) - len(totals.waiting), 0
+        )
         allowance, most = schedule.due(inlet, now) - totals.spent, int(min(left, space))
         radii = self._next_radii(allowance, most)
         amount = float(self._amounts(radii).sum())
@@ -146,7 +148,7 @@ class Feeder:
     def _new(self, radii: Floats, step: int) -> BodyTable:
         """From the radii of spheres of equal volume."""
         scene, ids = self._scene, np.full(len(radii), NO_ID)
-        table = at_rest(scene, self.inlet, ids, np.zeros((len(radii), 3)), radii * self.inlet.stretch)
+        table = at_rest(scene, self.inlet, ids, np.zeros((len(radii), 3)), radii * self.inlet.bounding_ratio)
         first = (step * len(scene.inlets) + self._index + 1) % 2**31 << 32  # Above the fills' keys.
         return grains(table, scene, self.inlet, first + np.arange(len(radii)))
 

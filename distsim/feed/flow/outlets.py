@@ -102,19 +102,19 @@ class Drain:
     def take(self, before: float, now: float, removed: Ints) -> tuple[BodyTable, Ints]:
         """Collective: the bodies that leave, lowest first, and their rows here. None is in `removed`."""
         outlet = self.outlet
-        allowance = math.inf if outlet.pace is None else schedule.due(outlet, now) - self.spent
+        allowance = math.inf if outlet.given_rate is None else schedule.due(outlet, now) - self.spent
         exhausted = allowance <= 0 if outlet.rate is None else allowance < 1
         if exhausted or not schedule.is_open(outlet, before, now):
             return BodyTable.zeros(), removed[:0]
         candidates, count = self._lowest(allowance, removed, now - before)
         offered = self._zone.gather(candidates, count)
-        taken = offered if outlet.pace is None else self._within_allowance(offered, allowance, now)
+        taken = offered if outlet.given_rate is None else self._within_allowance(offered, allowance, now)
         if len(taken):
             self.totals.receive(outlet, taken, now, self._least_jam)
         elif not len(offered) and self.totals.idle_since is None:
             self.totals.idle_since = before
         rows = candidates.rows
-        return taken, rows if outlet.pace is None else rows[np.isin(candidates.id, taken.id)]
+        return taken, rows if outlet.given_rate is None else rows[np.isin(candidates.id, taken.id)]
 
     def notes(self, now: float) -> list[str]:
         outlet, notes = self.outlet, self.totals.notes(self.outlet, now, self._one_body)

@@ -22,4 +22,4 @@ def is_over(opening: Inlet | Outlet, now: float) -> bool:
 def due(opening: Inlet | Outlet, now: float) -> float:
     """The bodies or kilograms due since it opened. Taken from the time, so that no error builds up."""
     start, end = opening.active
-    return (opening.pace or 0.0) * max(min(now, end) * _ROUND_OFF - start, 0.0)
+    return (opening.given_rate or 0.0) * max(min(now, end) * _ROUND_OFF - start, 0.0)

@@ -34,7 +34,7 @@ class Crystal:
     def __init__(self, fills: Sequence[ParticleFill], space: Space) -> None:
         edges, layers = (_PLANAR_CELLS if space.planar else _CELLS)[str(fills[0].lattice)]
         spacing = max(fill.spacing or fill.least_spacing for fill in fills)
-        radius = max(size_range(fill.diameter)[2] * fill.stretch for fill in fills) / 2
+        radius = max(size_range(fill.diameter)[2] * fill.bounding_ratio for fill in fills) / 2
         jitter = fills[0].jitter or 0.0
         cell, reach = spacing * np.array(edges, np.float64), radius + jitter
         first, last = reach - space.half, space.half - reach

@@ -55,12 +55,10 @@ def column_names(cells: Sequence[str]) -> list[tuple[str, str]]:
     """Each column's name, as in COLUMNS if it is one of those, and its unit or ""."""
     matches = [_BRACKETED.fullmatch(cell.strip("'")) for cell in cells]
     stated = [(match[1].strip(), (match[2] or "").strip()) for match in matches if match]
-    outright = {_MEANINGS.get(_plain(name)) for name, _ in stated}
-    if outright & _SIZES:  # Then d_in is some other quantity.
-        outright |= _SIZES
-    found = [
-        (_plain(name), unit) if unit else _without_suffix(name.lower(), outright) for name, unit in stated
-    ]
+    exact = {_MEANINGS.get(_plain(name)) for name, _ in stated}
+    if exact & _SIZES:  # Then d_in is some other quantity.
+        exact |= _SIZES
+    found = [(_plain(name), unit) if unit else _without_suffix(name.lower(), exact) for name, unit in stated]
     taken = {name for name, _ in found}
     if taken & {*_SIZES, "theta", "phi"}:  # Then r or d is not the size.
         taken |= _SIZES
@@ -77,11 +75,11 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_]", "", name.lower())
 
 
-def _without_suffix(heading: str, outright: set[str | None]) -> tuple[str, str]:
+def _without_suffix(heading: str, exact: set[str | None]) -> tuple[str, str]:
     for cut in re.finditer(r"[_ /]+(?:in[_ ])?", heading[:_LONGEST_NAME]):
         name = _plain(heading[: cut.start()])
         meaning = _MEANINGS.get(name)
-        if meaning in _SUFFIXES and meaning not in outright:
+        if meaning in _SUFFIXES and meaning not in exact:
             pattern, spelling = _SUFFIXES[meaning]
             if unit := re.fullmatch(pattern, heading[cut.end() :]):
                 return name, unit.expand(spelling).replace("rpm/s", "rpm")

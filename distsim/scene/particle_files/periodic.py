@@ -25,10 +25,10 @@ _CROSSING = 0.8  # Of a radius. A wall keeps a centre further away than this.
 class Cell:
     origin: NDArray[np.float64]
     edges: NDArray[np.float64]  # (3, 3), one a row
-    repeats: str | None  # The periodic axes, such as "xy". None if the file does not say.
+    periodic_axes: str | None  # Such as "xy". None if the file does not say.
 
     def scaled(self, factor: float) -> Cell:
-        return Cell(self.origin * factor, self.edges * factor, self.repeats)
+        return Cell(self.origin * factor, self.edges * factor, self.periodic_axes)
 
     def faces(self, axes: str) -> Faces:
         """Along those of the axes in which the box has a length."""

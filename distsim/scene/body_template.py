@@ -14,8 +14,8 @@ from distsim.scene.shapes import Shape, SphereShape
 from distsim.scene.values import Orientation
 
 
-class Grains(Section):
-    """Its `diameter` is that of the sphere of equal volume."""
+class BodyTemplate(Section):
+    """The `diameter` of a fill or inlet is that of the sphere of equal volume."""
 
     needs_size: ClassVar[bool] = True
 
@@ -31,7 +31,7 @@ class Grains(Section):
         return () if self.body is None or isinstance(self.body, SphereShape) else (self.body,)
 
     @property
-    def stretch(self) -> float:
+    def bounding_ratio(self) -> float:
         """The diameter of a body's bounding sphere, over `diameter`."""
         return 2 * self.body.solid.radius / _diameter(self.body) if self.body and self.shapes else 1.0
 
