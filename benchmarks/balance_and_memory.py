@@ -24,7 +24,7 @@ TARGET = 1.15
 
 def work_by_layer(simulation: distsim.Simulation) -> NDArray[np.float64]:
     """Rows of (layer, work) on this rank, from every body and contact, where the engine takes samples."""
-    graph, download = simulation._engine.contacts.graph, simulation._device.download
+    graph, download = simulation.engine.contacts.graph, simulation._device.download
     layer = download(graph.tag)[: graph.slots.first_proxy, TAG_LAYER]
     ends = download(graph.rows.pair_ends).transpose(0, 2, 1).reshape(-1, 2)
     ends = ends[download(graph.rows.row_of_pair) > 0]
@@ -60,7 +60,7 @@ def balance(options: argparse.Namespace) -> None:
     allowed = best <= TARGET * mean
     if world.rank == 0:
         print(
-            f"{options.scene} on {world.size} ranks, along {'xyz'[simulation._engine.model.scales.axis]}: "
+            f"{options.scene} on {world.size} ranks, along {'xyz'[simulation.engine.model.scales.axis]}: "
             f"{len(steps)} steps, {layers.min():.0f} to {layers.max():.0f} layers\n"
             f"  heaviest rank over the mean: {heaviest.sum() / mean.sum():.3f} over the run "
             f"({best.sum() / mean.sum():.3f} under the best cuts), {heaviest[-1] / mean[-1]:.3f} at the end\n"

@@ -70,7 +70,7 @@ def run_distsim(scene: distsim.Scene, samples: list[float]) -> dict:
         began = time.process_time()
         simulation.run(until)
         seconds += time.process_time() - began
-        table = simulation._local_bodies()
+        table = simulation.engine.local_bodies()
         poses.append(np.hstack([table.position, table.orientation])[np.argsort(table.id)])
     return {"seconds": seconds, "poses": poses}
 

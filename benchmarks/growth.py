@@ -15,6 +15,7 @@ from scaling import TINY_BED, bytes_per_sphere, wide_bed
 
 import distsim
 from distsim.bench.bed import LANDING_STEPS, STEP, SWEEPS, standard_bed
+from distsim.hard.velocity import VelocitySolver
 
 # The same number of spheres, so that both beds have the same share of the cache.
 _DEPTHS = Bed(20, 32, 4.0, smooth=True), Bed(5, 512, 4.0, smooth=True)
@@ -63,8 +64,9 @@ def bandwidth(spheres: int) -> None:
     simulation = distsim.Simulation(standard_bed(spheres), "cpu", threads=1)
     for _ in range(LANDING_STEPS):
         simulation.step()
-    engine, rows = simulation._engine, simulation._engine.contacts.count
-    engine._velocities.solve(engine.contacts, STEP, STEP, 0.0)
+    engine, rows = simulation.engine, simulation.engine.contacts.count
+    solver = VelocitySolver(engine.model, engine.clock, None)
+    solver.solve(engine.contacts, STEP, 0.0)
     total, term = np.ones((2, 40 * spheres), np.float32)
     rounds = []
     for _ in range(5):
@@ -73,7 +75,7 @@ def bandwidth(spheres: int) -> None:
             total += term
         memory = 10 * 3 * total.nbytes / (time.perf_counter() - began)
         began = time.perf_counter()
-        engine._velocities._sweeps.run(0, SWEEPS, 0.8, 1 / STEP, 1.0, rows)
+        solver._sweeps.run(0, SWEEPS, 0.8, 1 / STEP, 1.0, rows)
         sweep = (time.perf_counter() - began) / SWEEPS
         moved = (rows * _ROW_BYTES + spheres * _BODY_BYTES) / sweep
         rounds.append((1e9 * sweep / rows, moved / 1e9, memory / 1e9, moved / memory))

@@ -65,7 +65,8 @@ def main() -> None:
     for name, run, start, stepping in zip(("analytic", "mesh"), runs, starting[1:], seconds, strict=True):
         print(
             f"{name:8} start {start:.2f} s, {run.steps} steps {stepping:.2f} s, "
-            f"{run._contact_sweeps:.3g} contact sweeps, mean height {run.frame().position[:, 2].mean():.4f} m"
+            f"{run.engine.memory.contact_sweeps:.3g} contact sweeps, "
+            f"mean height {run.frame().position[:, 2].mean():.4f} m"
         )
     print(f"{len(triangles)} triangles: {seconds[1] / seconds[0]:.2f} times the processor time")
 

@@ -72,10 +72,10 @@ def measure(simulation: distsim.Simulation, folder: Path) -> None:
     world, scene = simulation._world, simulation.scene
 
     def snapshot(path: Path) -> None:
-        write_snapshot(path, world, simulation._local_bodies(copy=False), scene, 0.0, 0)
+        write_snapshot(path, world, simulation.engine.local_bodies(copy=False), scene, 0.0, 0)
 
     def checkpoint(path: Path) -> None:
-        state = simulation._save_state()
+        state = simulation.engine.save(copy=False)
         write_checkpoint(path, world, state.values, state.tables)
 
     for write in (snapshot, checkpoint):

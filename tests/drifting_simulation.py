@@ -1,16 +1,16 @@
-"""A stand-in for Simulation whose every value has a formula, so that files can be checked exactly."""
+"""A stand-in for the engine whose every value has a formula, so that files can be checked exactly."""
 
 from types import SimpleNamespace
 
 import h5py
 import numpy as np
 
-from distsim.engine.engine import State
 from distsim.fields import BodyTable
 from distsim.files.triggers import reached
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.simulation.recorder import Recorder
+from distsim.stages.stage import SavedState
 
 WALL_LOAD = np.array([1.0, 2.0, -30.0, 0.4, 0.5, 0.6])
 
@@ -50,16 +50,19 @@ class DriftingSimulation:
                 {"name": wall, "shape": "plane", "point": [0, 0, 0], "normal": [0, 0, 1], "material": "steel"}
             ],
         )
-        self._device = SimpleNamespace(name="cpu", threads=1)
-        self._seconds = dict.fromkeys(("stepping", "collision", "solver", "exchange"), 1.0 + self._world.rank)
-        self.time, self.steps, self._contact_sweeps = 0.0, 0, 0
+        seconds = dict.fromkeys(("motion", "collision", "solver", "exchange"), 1.0 + self._world.rank)
+        device = SimpleNamespace(name="cpu", threads=1)
+        self.model = SimpleNamespace(device=device, stopwatch=SimpleNamespace(seconds=seconds))
+        self.mechanisms = None
+        self.time, self.steps, self.contact_sweeps = 0.0, 0, 0
         self._ids, self._step, self._impulses_taken = list(ids), step, 0.0
-        self._waiting = {}, 100
         self.recorder = Recorder(folder, self.scene, self._world, overwrite)
         self.status, self._events_taken = "unfinished", 0
         if saved := self.recorder.saved_state():
             vars(self).update(saved.values)
         self.recorder.begin(self)
+
+    clock = memory = property(lambda self: self)
 
     def run(self, until):
         self.advance(until)
@@ -71,7 +74,7 @@ class DriftingSimulation:
             self.recorder.hold()
             self.time += self._step
             self.steps += 1
-            self._contact_sweeps += 7 * 20
+            self.contact_sweeps += 7 * 20
             self.report = SimpleNamespace(
                 step=self.steps,
                 time=self.time,
@@ -85,11 +88,16 @@ class DriftingSimulation:
             )
             self.recorder.record(self)
 
-    def _local_bodies(self, copy=True):
+    def stage(self, kind):
+        """The stages that the recorder reads, all in one."""
+        events = SimpleNamespace(take=self._take_events)
+        return SimpleNamespace(events=events, queues={}, next_id=100, take=self._take_wall_impulses)
+
+    def local_bodies(self, copy=True):
         return drifting_bodies(self._ids, self.time)
 
-    def _local_contacts(self):
-        bodies = self._local_bodies()
+    def local_contacts(self):
+        bodies = self.local_bodies()
         vectors = {"point": bodies.position, "normal": bodies.velocity, "force": bodies.angular_velocity}
         return {"first": bodies.id, "second": -1 - bodies.material, **vectors}
 
@@ -99,7 +107,7 @@ class DriftingSimulation:
             self._impulses_taken = self.time
         return elapsed * WALL_LOAD[None]
 
-    def take_events(self):
+    def _take_events(self):
         steps, self._events_taken = np.arange(self._events_taken, self.steps) + 1, self.steps
         bodies = drifting_bodies(steps, 0)
         labels = {"event": np.full(len(steps), "remove"), "name": np.full(len(steps), "=drain")}
@@ -109,9 +117,11 @@ class DriftingSimulation:
     def notes(self):
         return ["A note."]
 
-    def _save_state(self):
-        kept = ("time", "steps", "_contact_sweeps", "_impulses_taken", "_events_taken")
-        return State({name: getattr(self, name) for name in kept}, {"bodies": self._local_bodies().columns()})
+    def save(self, copy):
+        kept = ("time", "steps", "contact_sweeps", "_impulses_taken", "_events_taken")
+        return SavedState(
+            {name: getattr(self, name) for name in kept}, {"bodies": self.local_bodies().columns()}
+        )
 
 
 def contents(folder):

@@ -40,7 +40,7 @@ def declare_push(monkeypatch):
 
 def set_push(simulation):
     """Each body's becomes (its id, 0, 5)."""
-    bodies = simulation._engine.bodies
+    bodies = simulation.engine.bodies
     bodies.add_field("push")[:, 0] = bodies.id
 
 

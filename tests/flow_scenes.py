@@ -4,6 +4,7 @@ import numpy as np
 from scenes import FLOOR, RADIUS, lattice, open_box, scene, sphere, start
 
 from distsim.engine.engine import Engine
+from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 
 DIAMETER = 2 * RADIUS
 
@@ -75,7 +76,7 @@ def narrow_hopper(down=(0, 0, -1), end=1.0, walls=(), cone=None, outlets=(), **l
 
 
 def engine_of(scene, **keys):
-    return start(scene, **keys)._engine
+    return start(scene, **keys).engine
 
 
 def restored(engine, world):
@@ -98,10 +99,10 @@ def run_with_books(simulation, watch=None):
 
     `watch` gets the bodies and the rows of those that have just entered. Returns all the events.
     """
-    present, batches = set(simulation._local_bodies().id.tolist()), []
+    present, batches = set(simulation.engine.local_bodies().id.tolist()), []
 
     def audit(simulation):
-        events, bodies = simulation.take_events(), simulation._local_bodies()
+        events, bodies = simulation.take_events(), simulation.engine.local_bodies()
         entered = events["id"][events["event"] == "insert"].tolist()
         left = events["id"][events["event"] == "remove"].tolist()
         assert present.isdisjoint(entered)
@@ -126,6 +127,6 @@ def state_of(engine, events):
     shares = engine.model.world.gather(engine.local_bodies())
     bodies = type(shares[0]).join(shares)
     columns = bodies.take(np.argsort(bodies.id)).columns()
-    batches = [*events, engine.take_events()]
+    batches = [*events, engine.stage(InletsAndOutlets).events.take()]
     happened = {name: np.concatenate([batch[name] for batch in batches]).tolist() for name in batches[0]}
     return engine.report, engine.notes(), {name: rows.tobytes() for name, rows in columns.items()}, happened

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import distsim
+from distsim.stages.wall_loads import SumWallLoads
 
 RADIUS, DENSITY, GRAVITY = 0.03, 1730.0, 9.81
 MASS = DENSITY * 4 / 3 * math.pi * RADIUS**3
@@ -52,12 +53,17 @@ def final_frame(scene, device="cpu", **keys):
     return simulation.frame()
 
 
+def wall_impulses(simulation, keep=False):
+    """The impulse and angular impulse on each wall since the last call."""
+    return simulation.engine.stage(SumWallLoads).take(keep)
+
+
 def mean_wall_loads(simulation, duration):
     """Force and torque on each wall over the next `duration` seconds."""
-    simulation._take_wall_impulses()
+    wall_impulses(simulation)
     began = simulation.time
     simulation.run(until=began + duration)
-    return simulation._take_wall_impulses() / (simulation.time - began)
+    return wall_impulses(simulation) / (simulation.time - began)
 
 
 def fingerprint(simulation):
@@ -68,9 +74,13 @@ def fingerprint(simulation):
         frame.position,
         frame.velocity,
         frame.angular_velocity,
-        simulation._take_wall_impulses(),
+        wall_impulses(simulation),
     )
-    return repr(simulation.report), simulation._contact_sweeps, [array.tobytes() for array in arrays]
+    return (
+        repr(simulation.report),
+        simulation.engine.memory.contact_sweeps,
+        [array.tobytes() for array in arrays],
+    )
 
 
 def assert_same_as_alone(scene, device="cpu"):

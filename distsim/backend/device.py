@@ -102,6 +102,7 @@ class Device(ABC):
     name: ClassVar[str]
     prelude: ClassVar[str]
     queues: ClassVar[bool] = False  # Whether a launch returns before its kernel has run.
+    wide_launches: ClassVar[bool] = False  # Whether a launch needs thousands of threads to fill the device.
     headroom: ClassVar[float] = 1.25  # Of a buffer, over the size first asked for.
     xp: Any  # numpy or cupy
     threads: int

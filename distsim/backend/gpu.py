@@ -25,7 +25,7 @@ from distsim.errors import DistsimError
 class GpuDevice(Device):
     name = "gpu"
     prelude = "backend/gpu_prelude.h"
-    queues = True
+    queues = wide_launches = True
     threads = 1
 
     def __init__(self, local_rank: int = 0) -> None:

@@ -27,6 +27,7 @@ _TYPES = {"int": np.int32, "i64": np.int64, "u64": np.uint64, "float": np.float3
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _KERNEL = re.compile(r"^((?:TASK_|ROW_)?KERNEL) (\w+)\(([^)]*)\)", re.MULTILINE)
 _FEATURE = re.compile(r"\b(?:WITH_[A-Z_]+|PERIODIC|RELAXED_FRICTION)\b")  # Off unless switched on.
+_MACRO = re.compile(r"\b[A-Z][A-Z_]+\b")
 _PARAMETER = re.compile(r"(\w+)(?:<([^>]+)>)?&? (\w+)")
 
 
@@ -74,7 +75,8 @@ def read_source(name: str, prelude: str, switches: Mapping[str, int]) -> Source:
     body = read_text("backend/common.h") + read_text(name)
     switches = dict.fromkeys(_FEATURE.findall(body), 0) | dict(switches)
     double = bool(switches.get("DOUBLE_PRECISION")) and re.search(r"\breal\b", read_text(name)) is not None
-    used = {key: value for key, value in switches.items() if key in body} | {"DOUBLE_PRECISION": double}
+    words = set(_MACRO.findall(body))
+    used = {key: value for key, value in switches.items() if key in words} | {"DOUBLE_PRECISION": double}
     defines = "".join(f"#define {key} {int(value)}\n" for key, value in sorted(used.items()))
     types = _TYPES | {"real": np.float64 if double else np.float32}
     kernels = tuple(_declaration(match[1], match[2], match[3], types) for match in _KERNEL.finditer(body))

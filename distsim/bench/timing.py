@@ -84,15 +84,15 @@ def _on_first_ranks(world: World, ranks: int, worker: Worker, spheres: int) -> T
 def _time(comm: MPI.Intracomm | None, worker: Worker, spheres: int) -> Timing:
     scene = standard_bed(spheres)
     with closing(Simulation(scene, worker.device, comm, threads=worker.threads)) as simulation:
-        world = simulation._world
+        world, seconds = simulation.engine.model.world, simulation.engine.model.stopwatch.seconds
         for _ in range(LANDING_STEPS):
             simulation.step()
         nodes = sum(world.gather(world.place_on_node()[0] == 0))
-        before, began, contacts = simulation._seconds, time.perf_counter(), 0
+        before, began, contacts = dict(seconds), time.perf_counter(), 0
         for _ in range(TIMED_STEPS):  # Each ends by reading from the device, so nothing is left queued.
             simulation.step()
             contacts += simulation.report.contacts
-        spent = [time.perf_counter() - began, simulation._seconds["exchange"] - before["exchange"]]
+        spent = [time.perf_counter() - began, seconds["exchange"] - before["exchange"]]
         seconds, exchange = world.stack(np.array(spent)).T
         return Timing(
             ranks=world.size,

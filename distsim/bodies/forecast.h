@@ -3,7 +3,6 @@
 
 constexpr float REST_MARGIN = 0.02f;   // radii
 constexpr float SWERVE_MARGIN = 0.15f;  // of the distance travelled
-constexpr float SMALL_TRAVEL = 0.25f;  // radii: too little to be a surprise, whatever the forecast
 
 // A body is expected to end the step within `margin` of the line from its centre along `travel`.
 struct Forecast {
@@ -11,17 +10,18 @@ struct Forecast {
     real distance, margin;
 };
 
-INLINE Forecast forecast(i64 body, In<real> motion, In<double> radius, In<float> allowance, Vec<real> gravity,
-                         real step) {
+INLINE Forecast forecast(i64 body, In<double> radius, In<real> motion, In<float> allowance, In<double> acceleration,
+                         int stride, real step) {
     Vec<real> velocity = read_vec<real>(motion, body * MOTION_WORDS);
-    if (motion[body * MOTION_WORDS + MOBILITY] > 0) velocity = velocity + gravity * step;
+    if (motion[body * MOTION_WORDS + MOBILITY] > 0) velocity = velocity + read_vec<real>(acceleration, body * stride) * step;
     Vec<real> travel = velocity * step;
     real distance = length(travel);
     return {velocity, travel, distance, REST_MARGIN * real(radius[body]) + SWERVE_MARGIN * distance + allowance[body]};
 }
 
-// How far the solver's velocity takes a body from the forecast line.
-INLINE real swerve(const Forecast& expected, Vec<real> travel) {
-    real along = dot(travel, expected.travel) / larger(expected.distance * expected.distance, real(1e-30f));
-    return length(travel - expected.travel * clamp(along, real(0), real(1)));
+// The motion that a body would end the step with if it touched nothing.
+INLINE void write_free_motion(i64 body, const Forecast& path, In<real> motion, Out<real> free_motion) {
+    i64 record = body * MOTION_WORDS;
+    write_vec(free_motion, record, path.velocity);
+    for (int word = SPIN; word < MOTION_WORDS; ++word) free_motion[record + word] = motion[record + word];
 }

@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from distsim.backend.device import Device
+from distsim.backend.device import Array, Device
 from distsim.bodies.scales import Scales
 from distsim.laws.laws import Laws
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
-
-# Files whose kernels have counterparts, with the same parameters, for rows of several points.
-_FOR_MANIFOLDS = {
-    "contacts/rows.cpp": "contacts/manifolds/rows.cpp",
-    "contacts/forces.cpp": "contacts/manifolds/forces.cpp",
-    "contacts/stribeck.cpp": "contacts/manifolds/stribeck.cpp",
-    "collision/wall_loads.cpp": "contacts/manifolds/wall_loads.cpp",
-}
+from distsim.scene.settings import Solver
 
 
 @dataclass(frozen=True)
@@ -48,27 +42,29 @@ class Model:
         """What steps and loads are measured against: Earth's gravity, where the scene has none."""
         return self.gravity or 9.81
 
+    def with_solver(self, settings: Solver) -> Model:
+        return replace(self, scene=self.scene.model_copy(update={"solver": settings}))
+
+    @cached_property
+    def gravity_record(self) -> Array:
+        """The acceleration of every body while nothing else acts on any: see records.h."""
+        return self.device.upload(np.array([[*self.scene.gravity, 0, 0, 0]], np.float64))
+
     @cached_property
     def laws(self) -> Laws:
-        return Laws.of(self.scene, self.scales.mass)
+        return Laws(self.scene, self.scales.mass)
 
     @cached_property
     def switches(self) -> dict[str, int]:
         """The macros that kernels are compiled under, so that a feature costs nothing where it is unused."""
-        solver, laws = self.scene.solver, self.laws
-        return {
-            "DOUBLE_PRECISION": solver.precision == "double",
-            "RELAXED_FRICTION": solver.friction == "relaxed",
+        return self.laws.macros | {
+            "DOUBLE_PRECISION": self.scene.solver.precision == "double",
+            "RELAXED_FRICTION": self.scene.solver.friction == "relaxed",
             "PERIODIC": bool(self.scene.domain.periodic),
-            "WITH_RESTITUTION": laws.restitution,
-            "WITH_ROLLING": laws.rolling,
-            "WITH_COHESION": laws.cohesion,
-            "WITH_COMPLIANCE": laws.compliance,
-            "WITH_STRIBECK": laws.stribeck,
             "WITH_PLANE": self.scene.domain.plane_switch,
         }
 
-    def kernels(self, file: str) -> SimpleNamespace:
-        if self.laws.manifolds:
-            file = _FOR_MANIFOLDS.get(file, file)
-        return self.device.load(file, self.switches)
+    @cached_property
+    def kernels(self) -> Callable[[str], SimpleNamespace]:
+        """Gives the kernels of a file."""
+        return cache(partial(self.device.load, switches=self.switches))

@@ -1,13 +1,15 @@
-// Where each body is expected to go in a step, and where it went.
+// Where each body is expected to go in a step, and where it went. Only with manifolds do bodies have an
+// orientation and a shape. Shape 0 is the sphere, whose surface turning does not move.
 #include "bodies/forecast.h"
-#include "bodies/survey.h"
+#include "bodies/plane.h"
+#include "bodies/rotation.h"
 
 // Centring the envelope on the path halves its growth with speed. `box` holds the periodic origin and
 // periods: a body is moved by whole periods until its envelope's centre is inside.
-KERNEL enclose(int body, In<double> radius, In<real> motion, In<float> allowance, real gx, real gy, real gz, real step,
-               double skin, int wide, In<double> box, Out<double> position, Out<int> periodic_wraps,
+KERNEL enclose(int body, In<double> radius, In<real> motion, In<float> allowance, In<double> acceleration, int stride,
+               real step, double skin, int wide, In<double> box, Out<double> position, Out<int> periodic_wraps,
                Out<float> envelope, Tally<1, 0>& widest) {
-    Forecast path = forecast(body, motion, radius, allowance, {gx, gy, gz}, step);
+    Forecast path = forecast(body, radius, motion, allowance, acceleration, stride, step);
     for (int axis = 0; axis < 3 * PERIODIC; ++axis) {
         if (box[3 + axis] == 0) continue;
         double periods = round_down((position[3 * i64(body) + axis] + 0.5 * path.travel.along(axis) - box[axis]) / box[3 + axis]);
@@ -17,66 +19,97 @@ KERNEL enclose(int body, In<double> radius, In<real> motion, In<float> allowance
     Vec<double> middle = read_vec<double>(position, 3 * i64(body)) + Vec<double>{path.travel.x, path.travel.y, path.travel.z} * 0.5;
     Vec<float> centre = {float(middle.x), float(middle.y), float(middle.z)};
     double rounding = 0x1p-24 * (magnitude(middle.x) + magnitude(middle.y) + magnitude(middle.z));
-    skin += smaller(3.0 * path.distance, 3 * skin);  // The few that still move would use theirs up at once.
+    skin += smaller(3.0 * path.distance, 3 * skin);  // The few bodies that still move need thicker skins.
     float size = float((radius[body] + 0.5 * path.distance + path.margin + skin + rounding) * 1.00001);
     write_vec(envelope, i64(body) * ENVELOPE_WORDS, centre);
     envelope[i64(body) * ENVELOPE_WORDS + 3] = size;
     if (body >= wide) widest.raise(0, size);
 }
 
-// Fills a body's slot for the coming step, and measures how far its path leaves its envelope.
-KERNEL publish(int body, In<double> position, In<double> radius, In<real> motion, In<float> allowance, real gx,
-               real gy, real gz, real step, In<float> envelope, Out<real> site, Out<real> free_motion,
-               Out<real> shift, Tally<1, 0>& escape) {
-    Forecast path = forecast(body, motion, radius, allowance, {gx, gy, gz}, step);
-    Vec<double> centre = read_vec<double>(position, 3 * i64(body));
-    i64 record = i64(body) * MOTION_WORDS;
-    write_site(site, body, centre, radius[body], path.margin);
-    write_vec(free_motion, record, path.velocity);
-    for (int word = SPIN; word < MOTION_WORDS; ++word) free_motion[record + word] = motion[record + word];
-    write_vec(shift, i64(body) * SHIFT_WORDS, Vec<real>{});
-    shift[i64(body) * SHIFT_WORDS + SHIFT_MOBILITY] = motion[record + MOBILITY];
-
-    Vec<double> offset = centre - read_vec<double>(envelope, i64(body) * ENVELOPE_WORDS);
-    Vec<real> start = {real(offset.x), real(offset.y), real(offset.z)}, end = start + path.travel;
-    real room = envelope[i64(body) * ENVELOPE_WORDS + 3] - real(radius[body]) - path.margin;
-    escape.raise(0, square_root(larger(dot(start, start), dot(end, end))) - room);
+// How far the solver's velocities take a body's surface from its forecast.
+INLINE real forecast_miss(const Forecast& path, i64 body, In<real> motion, In<real> solved, In<int> shape, real step) {
+    i64 record = body * MOTION_WORDS;
+    Vec<real> travel = read_vec<real>(solved, record) * step;
+    real along = dot(travel, path.travel) / larger(path.distance * path.distance, real(1e-30f));
+    real swerve = length(travel - path.travel * clamp(along, real(0), real(1)));
+    if (!WITH_MANIFOLDS || !shape[body]) return swerve;
+    real faster = length(read_vec<real>(solved, record + SPIN)) - length(read_vec<real>(motion, record + SPIN));
+    return swerve + larger(faster, real(0)) * step;
 }
 
-KERNEL survey(int body, In<i64> id, In<double> radius, In<real> motion, In<float> allowance, real gx, real gy,
-              real gz, real step, In<real> solved, int first_counted, double grain, Tally<3, 4>& tally) {
+// The words of a survey's tally, in the order that motion.py reads them.
+enum { FASTEST, MISS, DIVERGED_ID };
+enum { ENERGY, SQUARED_SPEED, SPEED, BODIES };
+
+constexpr float SMALL_TRAVEL = 0.25f;  // radii: too little to miss a contact, whatever the forecast
+
+#if WITH_MANIFOLDS
+using Surveyed = double;
+#else
+using Surveyed = real;
+#endif
+
+KERNEL survey(int body, In<double> radius, In<real> motion, In<float> allowance, In<double> acceleration, int stride,
+              real step, In<real> solved, In<i64> id, int first_counted, double grain, In<double> orientation,
+              In<int> shape, In<double> inertia, In<double> inner_radius, Tally<3, 4>& tally) {
     if (body < first_counted) return;
     tally.count(BODIES, 1);
     i64 record = i64(body) * MOTION_WORDS;
     if (solved[record + MOBILITY] == 0) return;
-    Vec<real> velocity = read_vec<real>(solved, record), spin = read_vec<real>(solved, record + SPIN);
-    real squared_speed = dot(velocity, velocity), squared_spin = dot(spin, spin);
-    if (!(squared_speed + squared_spin < real(1e12f))) return tally.raise(DIVERGED_ID, double(id[body]));
-    tally.raise(FASTEST, squared_speed);
-    real size = real(smaller(radius[body], grain));  // A large body must not overrun the small ones.
-    if (squared_speed * step * step > SMALL_TRAVEL * SMALL_TRAVEL * size * size) {
-        Forecast path = forecast(body, motion, radius, allowance, {gx, gy, gz}, step);
-        tally.raise(SURPRISE, (swerve(path, velocity * step) - path.margin) / size);
+    Vec<Surveyed> velocity = read_vec<Surveyed>(solved, record), spin = read_vec<Surveyed>(solved, record + SPIN);
+    Surveyed squared_speed = dot(velocity, velocity), squared_spin = dot(spin, spin);
+    if (!(squared_speed + squared_spin < Surveyed(1e12))) return tally.raise(DIVERGED_ID, double(id[body]));
+    Surveyed fastest = WITH_MANIFOLDS && shape[body] ? larger(squared_speed, squared_spin) : squared_speed;
+    tally.raise(FASTEST, fastest);
+    // A large body must not overrun the small ones.
+    Surveyed size = Surveyed(smaller(radius[body] * (WITH_MANIFOLDS ? inner_radius[shape[body]] : 1), grain));
+    if (fastest * step * step > SMALL_TRAVEL * SMALL_TRAVEL * size * size) {
+        Forecast path = forecast(body, radius, motion, allowance, acceleration, stride, step);
+        tally.raise(MISS, (forecast_miss(path, body, motion, solved, shape, step) - path.margin) / size);
     }
+#if WITH_MANIFOLDS
+    spin = read_turn(orientation, 4 * i64(body)).inverse().apply(spin);
+    tally.add(ENERGY, 0.5 * (squared_speed + dot(spin, read_matrix(inertia, shape[body]) * spin)) / solved[record + MOBILITY]);
+#else
     tally.add(ENERGY, 0.5 * (squared_speed / solved[record + MOBILITY] + squared_spin / solved[record + SPIN_MOBILITY]));
+#endif
     tally.add(SQUARED_SPEED, squared_speed), tally.add(SPEED, square_root(squared_speed));
 }
 
-KERNEL integrate(int body, In<real> solved, In<real> shift, double step, Out<double> position, Out<real> motion,
-                 Out<float> allowance) {
-    i64 record = i64(body) * MOTION_WORDS;
-    Vec<double> centre = read_vec<double>(position, 3 * i64(body)) + read_vec<double>(shift, i64(body) * SHIFT_WORDS);
-    write_vec(position, 3 * i64(body), centre + read_vec<double>(solved, record) * step);
-    for (int word = 0; word < MOBILITY; ++word) motion[record + word] = solved[record + word];
-    allowance[body] = 0;
+// Before a step is repeated: allow for where the first attempt went.
+KERNEL widen(int body, In<double> radius, In<real> motion, Out<float> allowance, In<double> acceleration, int stride,
+             real step, In<real> solved, In<int> shape) {
+    Forecast path = forecast(body, radius, motion, allowance, acceleration, stride, step);
+    allowance[body] = larger(allowance[body], float(forecast_miss(path, body, motion, solved, shape, step)));
 }
 
-// Before a step is repeated: allow for where the first attempt went.
-KERNEL widen(int body, In<double> radius, In<real> motion, real gx, real gy, real gz, real step, In<real> solved,
-             In<real> shift, Out<double> position, Out<float> allowance) {
-    Forecast path = forecast(body, motion, radius, allowance, {gx, gy, gz}, step);
-    real missed = swerve(path, read_vec<real>(solved, i64(body) * MOTION_WORDS) * step);
-    allowance[body] = larger(allowance[body], float(missed));
-    Vec<double> centre = read_vec<double>(position, 3 * i64(body)) + read_vec<double>(shift, i64(body) * SHIFT_WORDS);
-    write_vec(position, 3 * i64(body), centre);
+// Adding zero clears the sign of a zero, which with manifolds depends on the rows that shared a vector.
+INLINE Vec<double> unsigned_zeros(Vec<double> v) { return WITH_MANIFOLDS ? v + Vec<double>{} : v; }
+INLINE Turn unsigned_zeros(Turn q) { return {q.w + 0.0, unsigned_zeros(q.v)}; }
+
+INLINE Vec<double> shifted_centre(i64 body, In<double> position, In<real> shift) {
+    return unsigned_zeros(read_vec<double>(position, 3 * body) + read_vec<double>(shift, body * SHIFT_WORDS));
+}
+INLINE Turn shifted_orientation(i64 body, In<double> orientation, In<real> shift, In<double> radius) {
+    return turn_by(read_vec<double>(shift, body * SHIFT_WORDS + SPIN) * (1 / radius[body])) * read_turn(orientation, 4 * body);
+}
+
+KERNEL add_shifts(int body, In<double> radius, In<real> shift, Out<double> position, Out<double> orientation) {
+    write_vec(position, 3 * i64(body), shifted_centre(body, position, shift));
+    if (WITH_MANIFOLDS) write_turn(orientation, 4 * i64(body), unsigned_zeros(shifted_orientation(body, orientation, shift, radius)));
+}
+
+KERNEL integrate(int body, In<double> radius, In<real> solved, In<real> shift, In<double> inertia, double step,
+                 Out<double> position, Out<real> motion, Out<float> allowance, Out<double> orientation, In<int> shape) {
+    i64 record = i64(body) * MOTION_WORDS;
+    Vec<double> velocity = unsigned_zeros(read_vec<double>(solved, record)), spin = read_vec<double>(solved, record + SPIN);
+    write_vec(position, 3 * i64(body), shifted_centre(body, position, shift) + velocity * step);
+    if (WITH_MANIFOLDS) {
+        Spinning turned = {shifted_orientation(body, orientation, shift, radius), spin * (1 / radius[body])};
+        turned = WITH_PLANE ? spin_steadily(turned, step) : spin_freely(turned, read_matrix(inertia, shape[body]), step);
+        write_turn(orientation, 4 * i64(body), unsigned_zeros(turned.orientation));
+        spin = unsigned_zeros(turned.spin * radius[body]);
+    }
+    write_vec(motion, record, velocity), write_vec(motion, record + SPIN, spin);
+    allowance[body] = 0;
 }

@@ -7,8 +7,17 @@ constexpr int MOTION_WORDS = 8, SPIN = 3, MOBILITY = 6, SPIN_MOBILITY = 7;
 // site: the centre as a coarse and a fine part, whose differences keep float64's precision in float32.
 constexpr int SITE_WORDS = 8, RADIUS = 3, FINE = 4, MARGIN = 7;
 
-// shift: a displacement (m) and 1 / mass.
-constexpr int SHIFT_WORDS = 4, SHIFT_MOBILITY = 3;
+// shift: a displacement (m) and 1 / mass. With manifolds it is laid out as a motion: a displacement, and a
+// small turn times the radius.
+constexpr int SHIFT_WORDS = WITH_MANIFOLDS ? MOTION_WORDS : 4, SHIFT_MOBILITY = 3;
+
+// acceleration (float64, of bodies only): the rates of change of a motion's six velocities, apart from contacts
+// and joints. Kernels take a `stride` with it, which is 0 while one record, gravity's, serves every body.
+constexpr int ACCELERATION_WORDS = 6;
+
+// inertia, only with manifolds: radius^2 times the inverse inertia tensor in world axes (see symmetric_times),
+// 1 / mass, and the radius. A proxy has only its share of a wide body's mass.
+constexpr int INERTIA_WORDS = 8, INERTIA_MOBILITY = 6, INERTIA_RADIUS = 7;
 
 // envelope: the centre and radius of a sphere that the body stays in between rebuilds.
 constexpr int ENVELOPE_WORDS = 4;

@@ -31,7 +31,8 @@ class Slots:
     first_dummy: int
     site: Array  # (slots, 8)
     motion: Array  # (slots, 8): the solver's velocities
-    shift: Array  # (slots, 4): the overlap correction that is still to be added to the positions
+    shift: Array  # The overlap correction that is still to be added to the positions.
+    inertia: Array  # (slots, 8) with manifolds, and otherwise empty
 
     def __post_init__(self) -> None:
         check_slot_count(self.first_dummy)
@@ -40,12 +41,18 @@ class Slots:
     def allocate(model: Model, wide: int, bodies: int, ghosts: int, proxies: int, blocks: int) -> Slots:
         first_dummy = bodies + ghosts + proxies
         total = first_dummy + SLOTS_PER_DUMMY * (blocks + 1)
-        site, motion, shift = (
+        shift_words, inertia_words = (8, 8) if model.laws.manifolds else (4, 0)
+        site, motion, shift, inertia = (
             model.device.buffer(name, (total, words), model.real)
-            for name, words in (("site", 8), ("motion", 8), ("shift", 4))
+            for name, words in (
+                ("site", 8),
+                ("motion", 8),
+                ("shift", shift_words),
+                ("inertia", inertia_words),
+            )
         )
         # A dummy has mass, so that nothing divides by zero, and a margin that lets it touch nothing.
         site[first_dummy:].fill(-1e9)
-        motion[first_dummy:].fill(1)
-        shift[first_dummy:].fill(1)
-        return Slots(wide, bodies, bodies + ghosts, first_dummy, site, motion, shift)
+        for records in (motion, shift, inertia) if inertia_words else (motion, shift):
+            records[first_dummy:].fill(1)
+        return Slots(wide, bodies, bodies + ghosts, first_dummy, site, motion, shift, inertia)

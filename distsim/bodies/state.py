@@ -46,6 +46,7 @@ class Bodies:
     orientation: Array  # These two only if the scene `is_rigid`.
     shape: Array
     trend: Array  # Only under BDF2.
+    acceleration: Array  # Only once a force other than gravity acts.
 
     def __init__(self, model: Model, columns: Columns) -> None:
         """Each body is in the columns of one rank, whichever. A checkpoint's bring their added fields."""
@@ -59,6 +60,17 @@ class Bodies:
     def first_counted(self) -> int:
         """Rank 0 alone counts the wide bodies, which every rank holds."""
         return self.wide if self._model.world.rank else 0
+
+    @property
+    def accelerations(self) -> tuple[Array, int]:
+        """The records of records.h, and their stride."""
+        if "acceleration" in self._storage:
+            return self.acceleration, self.acceleration.shape[1]
+        return self._model.gravity_record, 0
+
+    def forecast(self, step: float) -> tuple[Any, ...]:
+        """The arguments of `forecast` in forecast.h."""
+        return self.radius, self.motion, self.allowance, *self.accelerations, step
 
     def add_field(self, key: str) -> Array:
         """Collective: the array of one of `FIELDS`. If it is new to this run, it holds its default."""

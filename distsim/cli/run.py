@@ -100,14 +100,14 @@ def _advance(
             f"{error} {folder} has a checkpoint and a snapshot of where it stopped. Run the changed scene "
             "with --overwrite, or another -o."
         ) from None
-    reason = next(filter(None, simulation._world.gather(stopper.reason)), "")
+    reason = next(filter(None, simulation.engine.model.world.gather(stopper.reason)), "")
     if verbose and work_left():
         print(
             f"Stopped by {reason} at {_moment(simulation)}, with a checkpoint in {folder}. "
             "To go on, run the same command (without any --overwrite).",
             flush=True,
         )
-    elif simulation._world.rank == 0 and not work_left():
+    elif simulation.engine.model.world.rank == 0 and not work_left():
         _print_outcome(simulation, folder, quiet=not verbose)
     return work_left()
 
@@ -163,7 +163,10 @@ def _print_outcome(simulation: Simulation, folder: Path, quiet: bool) -> None:
         )
     for note in summary["notes"]:
         typer.echo(f"note: {note}", err=True)
-    squeezed = simulation._engine.crush.notes()  # It has the cause, and the remedy below would not help.
+    from distsim.crush.watch import CheckCrush
+
+    # That note has the cause, and the remedy below would not help.
+    squeezed = simulation.engine.stage(CheckCrush).notes()
     if (unconverged := summary["unconverged_steps"]) and not squeezed:
         typer.echo(
             f"note: the solver did not converge in {unconverged:,} of {counted(simulation.steps, 'step')}; "

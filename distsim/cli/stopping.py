@@ -89,7 +89,7 @@ class Stopper:
         now = time.monotonic()
         self._slowest_step = max(now - (self._last_call or now), _STEP_TIME_DECAY * self._slowest_step)
         self._last_call = now
-        if not self.reason and now + 2 * (self._slowest_step + simulation._closing_seconds) >= self._deadline:
+        if not self.reason and now + 2 * (self._slowest_step + simulation.closing_seconds) >= self._deadline:
             self.reason = "--wall-time"
         return bool(self.reason)
 

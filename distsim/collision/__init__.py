@@ -1,1 +1,1 @@
-"""Bins, candidate pairs, walls and the narrow phase."""
+"""The geometry of collision: bins, walls and convex parts."""

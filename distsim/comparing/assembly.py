@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from distsim.comparing.forms import Floats, GlobalForm, LocalForm, Matrix, block_matrix
-from distsim.contacts.manifolds.detection import RigidGraph
 from distsim.engine.engine import Engine
 from distsim.fields import Columns
 from distsim.hard.methods.contacts import recovery_speed
 
-_POINT_WORDS = 17  # As in points.h, and so are the next.
+_POINT_WORDS = 17  # As in points.cpp, and so are the next.
 _USED, _ROOM, _FRICTION, _SOFTNESS, _ADHESION = 0, 13, 14, 15, 16
 _NORMAL, _ARMS, _GUESS = slice(1, 4), slice(4, 10), slice(10, 13)
-_SYMMETRIC = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]  # As in contacts/manifolds/rotation.h.
+_SYMMETRIC = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]  # As in bodies/rotation.h.
 
 
 @dataclass(frozen=True)
@@ -99,8 +98,8 @@ def _free_bodies(engine: Engine) -> Columns:
     )
     mobility = np.zeros((len(motion), 6, 6))
     mobility[:, :3, :3] = motion[:, 6, None, None] * np.eye(3)
-    if isinstance(graph, RigidGraph):
-        mobility[:, 3:, 3:] = model.device.download(graph.inertia[own])[:, _SYMMETRIC]
+    if model.laws.manifolds:
+        mobility[:, 3:, 3:] = model.device.download(graph.slots.inertia[own])[:, _SYMMETRIC]
     else:
         mobility[:, 3:, 3:] = motion[:, 7, None, None] * np.eye(3)
     mobility[:, 3:, 3:] /= radius[:, None, None] ** 2
@@ -116,27 +115,15 @@ def _free_bodies(engine: Engine) -> Columns:
 def _points(engine: Engine) -> Columns:
     model, graph, step = engine.model, engine.contacts.graph, engine.clock.step
     device, rows, mass = model.device, graph.rows, model.scales.mass
-    rigid = model.laws.manifolds
-    kernels = model.kernels("comparing/rigid_points.cpp" if rigid else "comparing/sphere_points.cpp")
     row_of_pair = device.download(rows.row_of_pair)
     used = row_of_pair[row_of_pair > 0]
     slots = device.xp.empty((len(used), 2), np.int32)
-    described = device.xp.empty((len(used), 4 if rigid else 1, _POINT_WORDS), np.float64)
-    kernels.describe(
-        len(used),
-        device.upload(used),
-        rows.ends,
-        rows.geometry,
-        rows.carried,
-        step,
-        recovery_speed(model),
-        slots,
-        described,
-    )
+    described = device.xp.empty((len(used), model.laws.points, _POINT_WORDS), np.float64)
+    inputs = device.upload(used), rows.ends, rows.geometry, rows.carried, step, recovery_speed(model)
+    model.kernels("comparing/points.cpp").describe(len(used), *inputs, slots, described)
     row, point = np.nonzero(device.download(described)[..., _USED])
     words, ends = device.download(described)[row, point], device.download(slots)[row]
-    ids = device.download(graph.tag)[ends, 0].astype(np.int64)
-    ids[ids < 0] = ~graph.proxies.wall_of(~ids[ids < 0])
+    ids = graph.name_walls(device.download(graph.tag)[ends, 0].astype(np.int64))
     motion = device.download(graph.slots.motion)[ends].astype(np.float64)
     return {
         "id": ids,

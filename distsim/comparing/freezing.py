@@ -9,13 +9,14 @@ from typing import Any
 
 from distsim.backend.select import open_device
 from distsim.comparing.sources import override_solver
-from distsim.engine.engine import Engine, State
+from distsim.engine.engine import Engine
 from distsim.files.checkpoint import read_tables, read_values
 from distsim.files.triggers import reached
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.mesh_copies import attach_meshes
 from distsim.simulation.simulation import Simulation
+from distsim.stages.stage import SavedState
 
 
 def freeze_scene(scene: Scene, time: float | None, device: str, threads: int | None, world: World) -> Engine:
@@ -23,7 +24,7 @@ def freeze_scene(scene: Scene, time: float | None, device: str, threads: int | N
     simulation = Simulation(scene, device, world.comm, threads=threads)
     if time is None:
         simulation.run()
-    return _advance(simulation._engine, time)
+    return _advance(simulation.engine, time)
 
 
 def stored_scene(checkpoint: Path, overrides: Sequence[str]) -> Scene:
@@ -46,7 +47,7 @@ def freeze_checkpoint(
             tables[table][name] = tables[table][name].astype(real, copy=False)
     place = world.place_on_node()
     opened = world.together(lambda: open_device(device, threads, *place))
-    return _advance(Engine.restore(scene, opened, world, State(values, tables)), time)
+    return _advance(Engine.restore(scene, opened, world, SavedState(values, tables)), time)
 
 
 def _advance(engine: Engine, time: float | None) -> Engine:

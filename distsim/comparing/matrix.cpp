@@ -1,4 +1,6 @@
-// The laws of contacts/manifolds/contact.h for a contact whose three rows are those of a matrix. The normal is x.
+// The sweep of hard/manifolds.cpp for a contact whose three rows are those of a matrix. The normal is x.
+#include "laws/cone.h"
+
 enum { NORMAL_MASS, TANGENT_MASS, COUPLING, FRICTION = 4, CONTACT_WORDS };
 
 // Under Coulomb's law, a share `coupled` of the slip that the normal impulse causes is allowed for.
@@ -6,14 +8,12 @@ INLINE Vec<double> step_into_cone(In<double> contacts, i64 contact, Vec<double> 
                                   double coupled, int relaxed) {
     i64 at = contact * CONTACT_WORDS;
     double normal_mass = contacts[at + NORMAL_MASS], tangent_mass = contacts[at + TANGENT_MASS], friction = contacts[at + FRICTION];
-    double wanted = impulse.x - omega * normal_mass * velocity.x, load = larger(0.0, wanted);
-    double added = relaxed ? 0 : coupled * (load - impulse.x);
-    double y = impulse.y - omega * tangent_mass * (velocity.y + added * contacts[at + COUPLING]);
-    double z = impulse.z - omega * tangent_mass * (velocity.z + added * contacts[at + COUPLING + 1]);
-    double shear = square_root(y * y + z * z), weight = normal_mass * friction;
-    if (relaxed) load = larger(load, (tangent_mass * wanted + weight * shear) / (tangent_mass + weight * friction));
-    double kept = shear > friction * load ? friction * load / shear : 1;
-    return {load, y * kept, z * kept};
+    double wanted = impulse.x - omega * normal_mass * velocity.x;
+    double added = relaxed ? 0 : coupled * (larger(0.0, wanted) - impulse.x);
+    Vec<double> stopping = {0, impulse.y - omega * tangent_mass * (velocity.y + added * contacts[at + COUPLING]),
+                            impulse.z - omega * tangent_mass * (velocity.z + added * contacts[at + COUPLING + 1])};
+    InCone<double> next = project_on_cone(wanted, stopping, length(stopping), friction, relaxed, tangent_mass, normal_mass);
+    return {next.load, next.tangential.y, next.tangential.z};
 }
 
 KERNEL project(int contact, In<double> contacts, In<double> impulse, In<double> velocity, double omega, int relaxed,

@@ -53,9 +53,7 @@ class StepCase:
 
     def run(self, method: ChosenMethod, limits: Limits) -> Trial:
         engine = self._engine
-        problem = ContactProblem(
-            engine.model, engine.contacts, engine.clock, engine.memory.last_step, engine.mechanisms
-        )
+        problem = ContactProblem(engine)
         if self._bonded:
             problem = BondedProblem(problem)
         if not self._warm:  # Only now, as the bonds and their friction come from the last impulses.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from time import perf_counter
 
 from distsim.comparing.methods import ENGINE
@@ -11,7 +10,6 @@ from distsim.comparing.trials import Limits, Trial
 from distsim.engine.engine import Engine
 from distsim.hard.methods.contacts import ContactProblem
 from distsim.hard.methods.problem import Vector
-from distsim.hard.rigid_solver import RigidVelocitySolver
 from distsim.hard.velocity import VelocitySolver
 
 _GROWTH = 1.25
@@ -30,17 +28,12 @@ def _solve(engine: Engine, problem: ContactProblem, sweeps: int, warm: bool) -> 
     """It leaves the step as it found it."""
     scene, memory, graph = engine.model.scene, engine.memory, engine.contacts.graph
     settings = scene.solver.model_copy(update={"method": "apgs", "max_iterations": sweeps, "tolerance": 0})
-    model = replace(engine.model, scene=scene.model_copy(update={"solver": settings}))
-    solver = (
-        RigidVelocitySolver(model, engine.clock, engine.mechanisms)
-        if scene.is_rigid
-        else VelocitySolver(model)
-    )
+    solver = VelocitySolver(engine.model.with_solver(settings), engine.clock, engine.mechanisms)
     rows, motion = graph.rows, graph.slots.motion
     kept = motion.copy(), rows.previous.copy(), rows.carried
     last_step = memory.last_step if warm else math.inf  # The last impulses are scaled by its inverse.
     began = perf_counter()
-    solver.solve(engine.contacts, engine.clock.step, last_step, memory.rms_speed)
+    solver.solve(engine.contacts, last_step, memory.rms_speed)
     seconds = perf_counter() - began
     motion[...], rows.previous[...], rows.carried = kept
     return problem.recall(rows.impulse), seconds

@@ -1,1 +1,1 @@
-"""Contact rows and their cone projections."""
+"""Contact rows: finding them on slabs, their history, and sweeps over them."""

@@ -27,7 +27,7 @@ class Colouring:
         self, edges: Array, key: Array, vertices: int, colour: Array, block: Array, blocks: int
     ) -> int:
         """Fill in each edge's `colour`, and return a number above them all. Blocks must share no vertex."""
-        if self._device.name == "gpu":
+        if self._device.wide_launches:
             colours = self.in_rounds(edges, key, vertices, colour)
             return colours + -colours % _COLOUR_STEP
         return self.in_order(edges, key, vertices, colour, block, blocks)

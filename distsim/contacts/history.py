@@ -33,7 +33,7 @@ class History:
         device, count = model.device, len(departures)
         key = device.xp.empty(count, np.uint64)
         impulse = device.xp.empty((count, model.laws.impulse_fields), model.real)
-        export = model.kernels("contacts/rows.cpp").export_history
+        export = model.kernels("contacts/history.cpp").export_history
         export(count, departures, self.key, self.row, self.impulse, key, impulse)
         columns = device.download_all({"layer": departures, "key": key, "impulse": impulse})
         return columns | {"layer": columns["layer"].view(np.int32)[1::2].copy()}  # The high halves.

@@ -1,5 +1,4 @@
 // From found pairs to the solver's ranges, with the impulses that they had before.
-#include "bodies/records.h"
 #include "contacts/rows.h"
 
 constexpr int SLOTS_PER_DUMMY = 4;
@@ -62,10 +61,10 @@ KERNEL place(int found, In<int> range_of, In<int> place_of, In<int> starts, In<i
     int pair = starts[range_of[found]] + place_of[found];
     int a = high_index(vertices[found]) >> 1, b = low_index(vertices[found]) >> 1;
     ends[tiled<END_FIELDS>(pair, 0)] = a, ends[tiled<END_FIELDS>(pair, 1)] = b;
-    if (POINTS > 1) law[pair] = found;  // Its manifold, which leads to the law.
-    else if (materials > 1) law[pair] = (tag[i64(a) * TAG_WORDS + TAG_MATERIAL] * materials + tag[i64(b) * TAG_WORDS + TAG_MATERIAL]) * LAW_WORDS;
+    if (WITH_MANIFOLDS) law[pair] = found;  // Its manifold, which leads to the law.
+    else if (materials > 1) law[pair] = law_of(tag, a, b, materials);
     if (PERIODIC) image[pair] = found_image[found];
-    if (b >= first_proxy && (POINTS == 1 || tag[i64(b) * TAG_WORDS + TAG_ID] < 0)) pair_of_proxy[b - first_proxy] = pair;
+    if (b >= first_proxy && (!WITH_MANIFOLDS || tag[i64(b) * TAG_WORDS + TAG_ID] < 0)) pair_of_proxy[b - first_proxy] = pair;
     key[pair] = found_key[found], row_of_pair[pair] = found_row[found];
 }
 
@@ -87,29 +86,7 @@ KERNEL pad_pairs(int range, In<int> starts, In<int> counts, int colours, int blo
 KERNEL pad_rows(int range, In<int> starts, In<int> counts, int colours, int blocks, int first_dummy, Out<int> ends,
                 Out<real> geometry, Out<real> impulse) {
     for (int at = pad_ends(range, starts, counts, colours, blocks, first_dummy, ends); at % TILE; ++at) {
-        for (int field = 0; field < GEOMETRY_FIELDS; ++field) geometry[tiled<GEOMETRY_FIELDS>(at, field)] = field == GAP || field == CURVATURE;
+        for (int field = 0; field < GEOMETRY_FIELDS; ++field) geometry[tiled<GEOMETRY_FIELDS>(at, field)] = field == GAP || (WITH_ROLLING && field == CURVATURE);
         for (int field = 0; field < IMPULSE_FIELDS; ++field) impulse[tiled<IMPULSE_FIELDS>(at, field)] = 0;
     }
-}
-
-// The pairs with a row whose layer, the lower of its bodies', is outside [lowest, end). In a ring either
-// layer may be the lower, so the pair is listed under both.
-KERNEL find_departures(int pair, In<int> ends, In<int> row_of_pair, In<int> tag, int first_proxy, int lowest, int end,
-                       int ring, List& departures) {
-    if (!row_of_pair[pair]) return;
-    int a = ends[tiled<END_FIELDS>(pair, 0)], b = ends[tiled<END_FIELDS>(pair, 1)];
-    a = a < first_proxy ? a : b, b = b < first_proxy ? b : a;
-    int layer_a = a < first_proxy ? tag[i64(a) * TAG_WORDS + TAG_LAYER] : NO_LAYER;
-    int layer_b = b < first_proxy ? tag[i64(b) * TAG_WORDS + TAG_LAYER] : NO_LAYER;
-    int lower = smaller(layer_a, layer_b), upper = larger(layer_a, layer_b);
-    if (lower < lowest || lower >= end) departures.append(join_indices(lower, pair));
-    if (ring && upper != lower && (upper < lowest || upper >= end)) departures.append(join_indices(upper, pair));
-}
-
-KERNEL export_history(int entry, In<i64> departures, In<u64> key, In<int> row_of_pair, In<real> impulse,
-                      Out<u64> exported_key, Out<real> exported_impulse) {
-    int pair = low_index(departures[entry]);
-    exported_key[entry] = key[pair];
-    for (int field = 0; field < IMPULSE_FIELDS; ++field)
-        exported_impulse[i64(entry) * IMPULSE_FIELDS + field] = impulse[tiled<IMPULSE_FIELDS>(row_of_pair[pair], field)];
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,6 +47,11 @@ class Rows:
     def history(self) -> History:
         return History(self.pair_key, self.row_of_pair, self.carried)
 
+    def keep_history(self) -> None:
+        """Before rows that were never solved are found again, which overwrites `previous`."""
+        if self.carried is self.previous:
+            self.impulse[...], self.carried = self.previous, self.impulse
+
     def sample(self, slots: Slots) -> tuple[Array, int]:
         """Bodies of a sample of the rows, and how many rows each stands for."""
         stride = balance.sample_stride(len(self.row_of_pair))
@@ -64,23 +70,24 @@ class RowBuilder:
     def count_blocks(self, pairs: int) -> int:
         """Blocks are runs of layers. They change no result: they only share out work and cache."""
         device = self._model.device
-        if device.name == "gpu":
+        if device.wide_launches:
             return 1
         threads = max(1, min(device.threads, pairs // _PAIRS_PER_THREAD))
         return threads * max(1, pairs // (threads * _PAIRS_PER_BLOCK))
 
-    def departures(self, rows: Rows, slots: Slots, tag: Array, owned: tuple[int, int], ring: int) -> Array:
-        count, search = len(rows.row_of_pair), (rows.pair_ends, rows.row_of_pair, tag, slots.first_proxy)
-        return self._model.device.collect(
-            shared_buffers.PER_ROW,
-            count // 8,
-            lambda found: self._kernels.find_departures(count, *search, *owned, ring, found),
-        )
-
     def build(
-        self, pairs: Array, tag: Array, slots: Slots, blocks: int, images: Images, history: History
+        self,
+        pairs: Array,
+        tag: Array,
+        slots: Slots,
+        blocks: int,
+        images: Images,
+        history: History,
+        extend_key: Callable[[Array], None] | None = None,
     ) -> Rows:
-        """`pairs` is overwritten, and so are the last build's arrays, but for the history's impulses."""
+        """`pairs` is overwritten, and so are the last build's arrays, but for the history's impulses.
+
+        The ids of two bodies make a key, which `extend_key` can make unique where they have several pairs."""
         device, kernels, count = self._model.device, self._kernels, len(pairs)
         key = device.buffer(shared_buffers.PER_ROW, count, np.uint64)
         place_of, range_of, old_row = device.buffer(shared_buffers.PREVIOUS_IMPULSES, (3, count), np.int32)
@@ -88,10 +95,11 @@ class RowBuilder:
         cuts = self._cut_blocks(pairs, tag, blocks)
         place = slots.first_ghost, slots.first_proxy, cuts, blocks, images.shift, images.periodic_wraps
         kernels.label(count, tag, *place, self._model.scales.axis, pairs, key, image, block, range_of)
-        self._tell_apart(key)
+        if extend_key:
+            extend_key(key)
         colours = self._colouring.colour(pairs, key, 2 * slots.first_dummy, place_of, block, blocks)
         pair_counts = device.filled("pair counts", len(PHASES) * blocks * colours, np.int32)
-        tasks = count if device.name == "gpu" else 1
+        tasks = count if device.wide_launches else 1
         kernels.take_places(tasks, tasks, count, colours, range_of, place_of, pair_counts)
         self._look_up(history, key, old_row)
         rows, starts = self._allocate(pair_counts, slots, blocks, colours, history)
@@ -104,9 +112,6 @@ class RowBuilder:
         for first_tile in (rows.row_of_pair[:TILE], rows.impulse[0], rows.previous[0]):
             first_tile.fill(0)
         return rows
-
-    def _tell_apart(self, key: Array) -> None:
-        """Two spheres have one pair, so their ids make its key."""
 
     def _images(self, name: str, count: int) -> Array:
         return self._model.device.buffer(name, count if self._model.scene.domain.periodic else 0, np.int32)

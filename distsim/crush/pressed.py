@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.bodies.model import Model
-from distsim.contacts.detection import Graph
+from distsim.contacts.graph import Graph
 
 Floats = NDArray[np.float64]
 
-_WORDS = 25  # As in pressed.h.
+_WORDS = 25  # As in pressed.cpp.
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,10 @@ class Pressed:
     def find(model: Model, graph: Graph, step: float, depth: float, load: float = math.inf) -> Pressed:
         """Collective: those whose `coming` is above `depth`, or whose impulse is above `load`."""
         device, rows, slots = model.device, graph.rows, graph.slots
-        kernels = model.kernels("crush/manifolds.cpp" if model.laws.manifolds else "crush/spheres.cpp")
+        kernels = model.kernels("crush/pressed.cpp")
         graph.halo.share(slots.motion)
-        pairs, state = (
-            len(rows.row_of_pair),
-            (rows.ends, rows.geometry, rows.carried, slots.site, slots.motion),
-        )
+        pairs = len(rows.row_of_pair)
+        state = rows.ends, rows.geometry, rows.carried, slots.site, slots.motion
         found = device.collect(
             "pressed points",
             1024,
@@ -53,8 +51,7 @@ class Pressed:
         )
         kernels.describe_pressed(len(found), found, *state, graph.tag, step, *outputs)
         names, words = map(device.download, outputs)
-        ids = names[:, :2]
-        ids[ids < 0] = ~graph.proxies.wall_of(~ids[ids < 0])
+        ids = graph.name_walls(names[:, :2])
         velocity, spin = (words[:, first : first + 6].reshape(-1, 2, 3) for first in (6, 12))
         point, push, centre = (words[:, first : first + 3] for first in (0, 3, 22))
         overlap, coming, sunk, radius = words[:, 18:22].T

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
 
-from distsim.bodies.clock import Clock
-from distsim.bodies.model import Model
-from distsim.contacts.detection import Contacts
+from distsim.contacts.graph import Contacts
 from distsim.crush.faces import entries_into_walls
 from distsim.crush.pressed import Floats, Pressed
 from distsim.crush.squeeze import Squeeze, find_squeeze
-from distsim.joints.mechanisms import Mechanisms
 from distsim.scene import PlaneWall
 from distsim.scene.geometry.vectors import dot
+from distsim.stages.stage import RepeatStep, SavedState, Stage, StepState
 
 # In diameters. The first three are of growth, over the least overlap that the run has had.
 _NOTED = 0.05
@@ -44,10 +42,15 @@ class Record:
     stopped: bool = False
 
 
-class CrushWatch:
-    def __init__(self, model: Model, clock: Clock, mechanisms: Mechanisms | None) -> None:
-        self._model, self._clock, self._mechanisms = model, clock, mechanisms
-        self._scene = scene = model.scene
+class CheckCrush(Stage):
+    """Stops the run, with the bodies where they were, if a wall or a motor leaves them no room."""
+
+    reads = "slots.site", "rows.geometry", "rows.impulse"
+    writes = "slots.motion", "bodies.allowance"
+
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        self._scene = scene = self.model.scene
         self._motors = [index for index, joint in enumerate(scene.joints) if joint.motor]
         self._supports = [*range(-len(scene.walls), 0), *sorted(scene.mechanism_ids if self._motors else ())]
         self._driven = bool(self._motors) or any(wall.moves or any(wall.belt) for wall in scene.walls)
@@ -57,9 +60,15 @@ class CrushWatch:
     def notes(self) -> list[str]:
         return [self.record.note] if self.record.note else []
 
-    def refuses(self, contacts: Contacts, residual: float) -> bool:
-        """Collective. Call with each step's solution, before the bodies move."""
-        record, clock, diameter = self.record, self._clock, self._model.scales.diameter
+    def save(self, saved: SavedState) -> None:
+        saved.values["crush"] = asdict(self.record)
+
+    def restore(self, saved: SavedState) -> None:
+        self.record = Record(**saved.values["crush"])
+
+    def run(self) -> None:
+        contacts, residual = self.state.contacts, self.state.solution.residual
+        record, clock, diameter = self.record, self.clock, self.model.scales.diameter
         depth, middle = contacts.excess, clock.time + clock.step / 2
         new = [k for k in self._late if record.calm_time < self._scene.walls[k].active[0] <= middle]
         if any(middle - self._scene.walls[k].active[0] < clock.period for k in new):
@@ -76,21 +85,23 @@ class CrushWatch:
         sagging = contacts.overlap - depth >= _GRAVE * diameter
         if self._driven and not record.stopped and (sagging or growth + unsolved >= _NOTED * diameter):
             self._look_for_squeeze(contacts, growth, unsolved, before)
-        return record.stopped
+        if record.stopped:
+            self.state.motion.widen(self.graph.slots, clock.step)
+            raise RepeatStep  # The engine then refuses it.
 
     def _look_for_squeeze(self, contacts: Contacts, growth: float, unsolved: float, streak: int) -> None:
-        model, record, diameter = self._model, self.record, self._model.scales.diameter
+        model, record, diameter = self.model, self.record, self.model.scales.diameter
         depth = _SHARE * max(contacts.overlap, _NOTED * diameter)
-        find = partial(Pressed.find, model, contacts.graph, self._clock.step, depth)
+        find = partial(Pressed.find, model, contacts.graph, self.clock.step, depth)
         deep = find()
         coming, load = self._largest(deep.coming), self._largest(np.sqrt(dot(deep.push, deep.push)))
         grave = growth + coming - contacts.overlap >= _GRAVE * diameter
-        if model.laws.compliance:
+        if "compliance" in model.laws.used:
             grave |= self._largest((deep.coming / deep.radius)[deep.ids[:, 1] < 0]) >= _THROUGH
         if not grave and growth < _NOTED * diameter:
             return
         on_support = (deep.immovable | np.isin(deep.ids, self._supports)).any(axis=1)
-        solved = unsolved < _SOLVED * diameter and not model.laws.compliance
+        solved = unsolved < _SOLVED * diameter and "compliance" not in model.laws.used
         if solved and self._largest(deep.coming[on_support]) < _NOTED * diameter:
             return  # The step has room. Its overlap is of two bodies that met before they had a contact.
         runaway = grave and unsolved > _RUNAWAY * diameter and not self._scene.solver.omega
@@ -110,14 +121,14 @@ class CrushWatch:
         elif lasting and contacts.overlap > record.worst:
             record.worst = contacts.overlap
             record.note = (
-                f"At t = {self._clock.time:.6g} s {self._describe(squeeze)}, to an overlap of "
+                f"At t = {self.clock.time:.6g} s {self._describe(squeeze)}, to an overlap of "
                 f"{self._size(contacts.overlap)}. Forces in such a squeeze mean nothing. "
                 f"{self._advice(squeeze)}"
             )
 
     def _look_for_intruders(self, contacts: Contacts, new: list[int]) -> None:
         """Bodies behind a plane would be pulled through it. Others get some steps to move aside."""
-        model, waited = self._model, self._clock.steps > self.record.appeared_at
+        model, waited = self.model, self.clock.steps > self.record.appeared_at
         pressed = Pressed.find(model, contacts.graph, 0.0, _NOTED * model.scales.diameter)
         problem = f"they are not clear of it after {_PATIENCE} steps" if waited else "some are behind it"
         for index in new:
@@ -131,9 +142,9 @@ class CrushWatch:
                 )
 
     def _look_at_faces(self, contacts: Contacts) -> None:
-        model, scene, depth = self._model, self._scene, _CRUSHED * self._model.scales.diameter
+        model, scene, depth = self.model, self._scene, _CRUSHED * self.model.scales.diameter
         pressed = Pressed.find(model, contacts.graph, 0.0, depth)
-        own = sorted(entries_into_walls(pressed, scene, self._clock.time, depth))[-1:]
+        own = sorted(entries_into_walls(pressed, scene, self.clock.time, depth))[-1:]
         if found := [entry for some in model.world.gather(own) for entry in some]:
             overlap, index, axis, face = max(found)
             self._stop(
@@ -145,22 +156,22 @@ class CrushWatch:
             )
 
     def _largest(self, values: Floats) -> float:
-        return float(self._model.world.maximum(np.array([values.max(initial=0.0)]))[0])
+        return float(self.model.world.maximum(np.array([values.max(initial=0.0)]))[0])
 
     def _stop(self, problem: str, remedy: str) -> None:
-        place = f"t = {self._clock.time:.6g} s, step {self._clock.steps:,}"
+        place = f"t = {self.clock.time:.6g} s, step {self.clock.steps:,}"
         self.record.stopped, self.record.note = True, f"The run stopped at {place}: {problem}. {remedy}"
 
     def _is_powered(self, squeeze: Squeeze) -> bool:
         if squeeze.driver < 0:
             return True
-        power = squeeze.work * self._model.scales.mass / self._clock.step
+        power = squeeze.work * self.model.scales.mass / self.clock.step
         return sum(self._motor_powers()) >= _MOTORS_SHARE * power
 
     def _motor_powers(self) -> list[float]:
         """W, in the last step."""
-        assert self._mechanisms
-        return [float(words[1] * words[-1]) for words in map(self._mechanisms.reading, self._motors)]
+        assert self.state.mechanisms
+        return [float(words[1] * words[-1]) for words in map(self.state.mechanisms.reading, self._motors)]
 
     def _describe(self, squeeze: Squeeze) -> str:
         place = ", ".join(f"{x:.3g}" for x in squeeze.point)
@@ -176,7 +187,7 @@ class CrushWatch:
         return f'body "{scene.bodies[scene.body_ids.index(support)].name}"'
 
     def _advice(self, squeeze: Squeeze) -> str:
-        if self._model.laws.compliance:
+        if "compliance" in self.model.laws.used:
             first = "If `compliance` should take up this much, the solver needs a shorter time.step."
         else:
             first = "More sweeps cannot help."
@@ -192,4 +203,4 @@ class CrushWatch:
         return f'Limit the force of the motor of joint "{joint.name}", or shorten its travel.'
 
     def _size(self, overlap: float) -> str:
-        return f"{overlap:.2g} m ({overlap / self._model.scales.diameter:.0%} of a diameter)"
+        return f"{overlap:.2g} m ({overlap / self.model.scales.diameter:.0%} of a diameter)"

@@ -31,7 +31,7 @@ def self_test(world: World, device: str) -> Iterator[Finding]:
     scene = _scene(_GROUPS_PER_RANK * world.size)
     with closing(Simulation(scene, device=device, comm=world.comm)) as simulation:
         simulation.run()
-        bodies = simulation._local_bodies()
+        bodies = simulation.engine.local_bodies()
     results = world.gather((len(bodies.id), _error(bodies.id, bodies.velocity)))
     yield _judge(results, len(scene.bodies), device)
     yield _write_and_read(world, scene, device)

@@ -16,7 +16,7 @@ _DOWN, _UP = 1, 2  # Message tags.
 
 
 @dataclass(frozen=True)
-class Traffic:
+class GhostExchange:
     """The moves of one iteration, in their order. Local seams are swept while the ghosts travel."""
 
     pack: Call
@@ -60,7 +60,7 @@ class Halo:
             ghosts = device.mailbox("shared ghosts", self._ghost_rows(records))
             self._swap(face, self._below, ghosts, self._above, _DOWN)
 
-    def traffic(self, name: str, records: Array) -> Traffic:
+    def exchange(self, name: str, records: Array) -> GhostExchange:
         device, stopwatch, comm = self._model.device, self._model.stopwatch, self._comm
         count, words = len(self._face), records.shape[1]
         message = device.buffer(f"{name} face", (count, words), records.dtype)
@@ -93,8 +93,8 @@ class Halo:
         unpack = self._kernels.unpack.bind(count, self._face, message, words, records)
         if device.queues:  # The seams are launched first, and run while the host waits and sends.
             down, up = partial(_announce, face, ghosts), partial(_announce, ghosts, face)
-            return Traffic(pack, down, pass_down, return_up, unpack, up)
-        return Traffic(pack, send_down, await_ghosts, return_up, unpack)
+            return GhostExchange(pack, down, pass_down, return_up, unpack, up)
+        return GhostExchange(pack, send_down, await_ghosts, return_up, unpack)
 
     def _ghost_rows(self, records: Array) -> Array:
         return records[self._first_ghost : self._first_ghost + self.ghosts]

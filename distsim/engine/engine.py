@@ -1,206 +1,170 @@
-"""The time step."""
+"""The time step, as a list of stages."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from typing import TypeVar
 
 import numpy as np
 
 from distsim.backend import shared_buffers
 from distsim.backend.device import Device
 from distsim.bodies.clock import Clock
+from distsim.bodies.edits import Edit
 from distsim.bodies.model import Model
-from distsim.bodies.motion import Motion, Survey
 from distsim.bodies.scales import Scales
 from distsim.bodies.state import Bodies
-from distsim.collision.envelopes import Envelopes
-from distsim.contacts.detection import Contacts, Detection, Graph, Turnover
-from distsim.contacts.forces import LoadRecord
-from distsim.contacts.manifolds.detection import RigidDetection
-from distsim.contacts.manifolds.motion import RigidMotion
-from distsim.contacts.stribeck import Stribeck
-from distsim.crush.watch import CrushWatch, Record
+from distsim.crush.watch import CheckCrush
 from distsim.errors import CrushError
-from distsim.feed.flow.traffic import Traffic
+from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.fields import BodyTable, Columns
-from distsim.hard.balancing import balance, needs_balance
-from distsim.hard.methods.stepping import MethodSolver
-from distsim.hard.overlap import OverlapSolver
-from distsim.hard.rigid_solver import RigidOverlapSolver, RigidVelocitySolver
-from distsim.hard.velocity import Solution, VelocitySolver
-from distsim.joints.mechanisms import Mechanisms
+from distsim.hard.balancing import GuessImpulses
+from distsim.hard.methods.bdf2 import AddTrend, RecordTrend
+from distsim.hard.methods.stepping import SolveByMethod
+from distsim.hard.overlap import CorrectOverlaps
+from distsim.hard.stages import NoteImpacts, SolveVelocities
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.domain import wrap
-from distsim.scene.methods import is_usual
+from distsim.stages.contact_forces import RecordContactForces
+from distsim.stages.forces import ApplyForces
+from distsim.stages.settling import WatchSettling
+from distsim.stages.stage import NO_SWEEPS, Memory, RepeatStep, SavedState, Stage, StepState
+from distsim.stages.static_friction import MeasureSlips, SetFriction
+from distsim.stages.stepping import (
+    AdvanceClock,
+    CloseJoints,
+    DetectContacts,
+    Integrate,
+    PrepareJoints,
+    Report,
+)
+from distsim.stages.wall_loads import SumWallLoads
 
-_SURPRISE = 0.5  # radii: a body thrown further than this beyond its forecast could pass through something
-_MOST_ATTEMPTS = 32
+# A step ends by finding the contacts of the next and correcting their overlaps. So the correction sees true
+# overlaps, missed pairs included, for one narrow phase a step.
+STEP: tuple[type[Stage], ...] = (
+    # The velocities at the end of the step. Only these stages may repeat it.
+    ApplyForces,
+    GuessImpulses,
+    AddTrend,
+    SolveVelocities,
+    SolveByMethod,
+    CheckCrush,
+    # What the next step and the output need of the solution.
+    NoteImpacts,
+    RecordTrend,
+    MeasureSlips,
+    SumWallLoads,
+    RecordContactForces,
+    # The bodies move, come and go.
+    Integrate,
+    CloseJoints,
+    AdvanceClock,
+    InletsAndOutlets,
+    # The constraints of the next step.
+    DetectContacts,
+    SetFriction,
+    PrepareJoints,
+    CorrectOverlaps,
+    # What the step achieved.
+    Report,
+    WatchSettling,
+)
+_ON_NEW_ROWS = SetFriction, PrepareJoints
+
+S = TypeVar("S", bound=Stage)
 
 
-@dataclass(frozen=True)
-class StepReport:
-    """A row of log.csv. It is the same on every rank."""
-
-    step: int
-    time: float  # s
-    bodies: int
-    contacts: int
-    iterations: int
-    residual: float  # m/s
-    max_overlap: float  # m
-    kinetic_energy: float  # J
-    converged: bool
-
-
-@dataclass
-class Memory:
-    """The scalars that one step leaves for the next."""
-
-    last_step: float  # s: the step that the carried impulses belong to
-    fastest: float  # m/s
-    rms_speed: float  # m/s
-    mean_speed: float  # m/s
-    contact_sweeps: int = 0
-    steps_to_balance: int = 0
-
-
-@dataclass(frozen=True)
-class State:
-    """All that a run needs, besides its scene, to go on with the same bits."""
-
-    values: dict[str, Any]  # Plain numbers, lists and dicts, the same on every rank.
-    tables: dict[str, Columns]  # This rank's rows of each.
-
-
-class Engine:
-    """Between steps, the contacts of the next are already found and their overlaps corrected. So the
-    correction sees true overlaps, missed pairs included, for one narrow phase a step."""
-
-    contacts: Contacts
-    memory: Memory
-    report: StepReport
-    detection: Detection
-    _motion: Motion
-    _velocities: VelocitySolver | RigidVelocitySolver | MethodSolver
-    _method: MethodSolver | None = None  # The same as `_velocities`, under any method but the default.
-    _overlaps: OverlapSolver | RigidOverlapSolver
-    _last_loads: LoadRecord | Columns | None = None  # With output.contacts; on the host after a restart.
+class Engine(StepState):
+    """Every method is collective."""
 
     def __init__(self, model: Model, bodies: Bodies, clock: Clock) -> None:
-        self.model, self.bodies, self.clock = model, bodies, clock
-        self.mechanisms = Mechanisms(model, bodies) if model.scene.mechanism_ids else None
-        if model.scene.is_rigid:
-            self._motion = motion = RigidMotion(model, bodies)
-            self.detection = RigidDetection(model, bodies, motion, clock)
-            self._velocities = RigidVelocitySolver(model, clock, self.mechanisms)
-            self._overlaps = RigidOverlapSolver(model, self.mechanisms)
-        else:
-            self._motion = Motion(model, bodies)
-            self.detection = Detection(model, bodies, self._motion, clock)
-            self._velocities, self._overlaps = VelocitySolver(model), OverlapSolver(model)
-        if not is_usual(model.scene):
-            self._velocities = self._method = MethodSolver(model, clock, self.mechanisms, self._velocities)
-        self._traffic = Traffic(model, bodies, clock)
-        self._stribeck = Stribeck(model) if model.laws.stribeck else None
-        self.crush = CrushWatch(model, clock, self.mechanisms)
+        super().__init__(model, bodies, clock)
+        self.stages = {kind: kind(self) for kind in STEP if kind.is_used(model)}
 
-    def start(self, queues: Mapping[str, BodyTable], next_id: int) -> None:
-        """The first state is the scene's own, so its overlaps wait for the first step."""
-        speed = self.model.scales.speed
-        self._traffic.start(queues, next_id)
-        self.contacts = self.detection.start(speed)
-        self._prepare_constraints()
-        survey = self._motion.survey(self.bodies.motion, self.clock.step, 0)
-        self.memory = Memory(self.clock.step, speed, survey.rms_speed, survey.mean_speed)
-        self._write_report(survey, self.contacts.count, Solution(0, 0.0, True))
-
-    def carry(self, history: Columns) -> None:
-        """Before the first step: find its contacts with these impulses, as if a step had left them."""
-        self.contacts = self.detection.resume(self.detection.envelopes, history, self.clock.step)
-        self._note_preloading(history)
-        self._prepare_constraints()
-
-    @staticmethod
-    def restore(scene: Scene, device: Device, world: World, state: State) -> Engine:
-        """Continue from `save`, on any number of ranks. The tables' rows may be on any rank."""
-        values = state.values
-        model = Model(scene, Scales(**values["scales"]), device, world, Stopwatch())
-        engine = Engine(model, Bodies(model, state.tables.pop("bodies")), Clock(**values["clock"]))
-        engine.memory, engine.report = Memory(**values["memory"]), StepReport(**values["report"])
-        engine.crush.record = Record(**values["crush"])
-        engine._traffic.restore(values["traffic"], state.tables)
-        envelopes, history = Envelopes(**values["envelopes"]), state.tables.pop("impulses")
-        engine.contacts = engine.detection.resume(envelopes, history, engine.memory.last_step)
-        engine.contacts.graph.proxies.restore_wall_loads(
-            np.array(values["wall_loads"], np.int64).reshape(-1, 6, 2)
-        )
-        if engine.mechanisms:
-            engine.mechanisms.restore(values["mechanisms"])
-        if engine._method:  # A comparison may have changed the method.
-            engine._method.troubles |= values.get("method", {})
-        engine._last_loads = state.tables.get("contacts") if scene.output.contacts else None
-        engine._prepare_constraints()
-        if engine.clock.steps:
-            engine._correct_overlaps()
-        else:
-            engine._note_preloading(history)
-        return engine
-
-    def save(self, copy: bool = True) -> State:
-        """Collective. It changes nothing, and leaves out the events that wait for `take_events`."""
-        parts: dict[str, Any] = {
-            "scales": self.model.scales,
-            "clock": self.clock,
-            "memory": self.memory,
-            "report": self.report,
-            "envelopes": self.detection.envelopes,
-            "crush": self.crush.record,
-        }
-        values: dict[str, Any] = {name: asdict(part) for name, part in parts.items()}
-        values["impulse_layout"] = self.model.laws.impulse_layout
-        values["wall_loads"] = self.contacts.graph.proxies.wall_loads().tolist()
-        if self.mechanisms:
-            values["mechanisms"] = self.mechanisms.save()
-        if self._method:
-            values["method"] = dict(self._method.troubles)
-        bodies = self.bodies.download(slice(self.bodies.first_counted, None), copy)
-        values["traffic"], tables = self._traffic.save()
-        if self._last_loads is not None:
-            tables["contacts"] = self.local_contacts()
-        return State(values, {"bodies": bodies, "impulses": self.detection.export_history(), **tables})
+    def stage(self, kind: type[S]) -> S:
+        stage = self.stages[kind]
+        assert isinstance(stage, kind)
+        return stage
 
     def step(self) -> None:
-        """The stages of docs/architecture.md, in its order."""
-        if self.crush.record.stopped:
-            raise CrushError(self.crush.record.note)
+        self.attempts, crush = 0, self.stage(CheckCrush).record
         with self.model.stopwatch("motion"):  # Less what the stages time as their own.
-            if self.memory.steps_to_balance:
-                self._balance()
-            solution, survey = self._solve_velocities()
-            if self.crush.refuses(self.contacts, solution.residual):
-                self._discard_solution()
-                raise CrushError(self.crush.record.note)
-            solved, began = self.contacts, self.clock.time
-            self._accept_impulses(solved.graph)
-            self._integrate(solved.graph, survey.fastest)
-            turnover, gained = self._traffic.turnover(began)
-            self._detect(turnover)
-            self._correct_overlaps()
-            self._write_report(survey, solved.count, solution, gained)
+            while not crush.stopped:
+                try:
+                    return self._run(self.stages)
+                except RepeatStep:
+                    self.motion.apply_shifts(self.contacts.graph.slots)
+                    self._detect_again()
+        raise CrushError(crush.note)
 
-    def make_room(self) -> None:
-        """Between steps, before output copies the bed."""
-        self.model.device.discard(shared_buffers.IDLE_BETWEEN_STEPS)
+    def edit(self, edit: Edit) -> None:
+        """Between steps. Contacts that survive keep their history."""
+        if edit.changes_contacts:
+            self.editor.check(edit)
+            self.motion.apply_shifts(self.contacts.graph.slots)
+        self.editor.apply(edit)
+        if edit.changes_contacts:
+            preloaded = self.contacts.preloaded
+            self._detect_again()
+            self.contacts = replace(self.contacts, preloaded=preloaded)
+            self._correct_overlaps()
+
+    def start(self, queues: Mapping[str, BodyTable], next_id: int) -> None:
+        speed, step = self.model.scales.speed, self.clock.step
+        self.stage(InletsAndOutlets).start(queues, next_id)
+        self.contacts = self.detection.start(speed)
+        self.survey = self.motion.survey(self.bodies.motion, step, 0)
+        self.memory = Memory(step, speed, self.survey.rms_speed, self.survey.mean_speed)
+        self.solution, self.solved_contacts = NO_SWEEPS, self.contacts.count
+        self._run([*_ON_NEW_ROWS, Report])
+
+    def carry(self, history: Columns) -> None:
+        """Before the first step: give its contacts these impulses."""
+        self.stage(DetectContacts).resume(self.detection.envelopes, history)
+        self._run(_ON_NEW_ROWS)
+
+    def save(self, copy: bool = True) -> SavedState:
+        """It leaves out the events that are not yet taken. Without `copy`, write it before the next step."""
+        self._free_scratch()
+        saved = SavedState({"scales": asdict(self.model.scales), "clock": asdict(self.clock)})
+        saved.tables["bodies"] = self.bodies.download(slice(self.bodies.first_counted, None), copy)
+        for stage in self.stages.values():
+            stage.save(saved)
+        return saved
+
+    @staticmethod
+    def restore(scene: Scene, device: Device, world: World, saved: SavedState) -> Engine:
+        """Continue from `save`, on any number of ranks."""
+        model = Model(scene, Scales(**saved.values["scales"]), device, world, Stopwatch())
+        engine = Engine(model, Bodies(model, saved.tables.pop("bodies")), Clock(**saved.values["clock"]))
+        for stage in engine.stages.values():
+            stage.restore(saved)
+        engine._run(_ON_NEW_ROWS)
+        engine._correct_overlaps()
+        return engine
+
+    @property
+    def status(self) -> str:
+        return self.stage(WatchSettling).status
+
+    def notes(self) -> list[str]:
+        """Sentences for the end of a run. They are the same on every rank."""
+        return [note for stage in self.stages.values() for note in stage.notes()]
 
     def local_bodies(self, copy: bool = True) -> BodyTable:
+        """This rank's. Without `copy` they are only to be read, and only until the next step."""
+        self._free_scratch()
         return self._table(slice(self.bodies.first_counted, self.bodies.count), copy)
 
+    def local_contacts(self) -> Columns:
+        return self.stage(RecordContactForces).forces()
+
     def body(self, body_id: int) -> BodyTable:
-        """Collective: one body on every rank, or none if it has left."""
+        """One body on every rank, or none if it has left."""
         bodies, download = self.bodies, self.model.device.download
         for count in (bodies.wide, bodies.count):
             if len(rows := np.flatnonzero(download(bodies.id[:count]) == body_id)):
@@ -210,120 +174,23 @@ class Engine:
         return table if first < bodies.wide else BodyTable.join(self.model.world.gather(table))
 
     def _table(self, rows: slice, copy: bool) -> BodyTable:
-        columns = self.bodies.download(rows, copy) | self._motion.corrected(self.contacts.graph.slots, rows)
+        columns = self.bodies.download(rows, copy) | self.motion.corrected(self.contacts.graph.slots, rows)
         wrap(columns["position"], self.model.scene.domain.periodic)
         return self.bodies.table_of(columns)
 
-    def local_contacts(self) -> Columns:
-        """Collective. Without a record of the last step, those of its contacts that are still close."""
-        loads, graph = (
-            self._last_loads or LoadRecord.take(self.model, self.contacts.graph, 0.0),
-            self.contacts.graph,
-        )
-        return loads if isinstance(loads, dict) else loads.forces(self.model, graph, self.memory.last_step)
+    def _run(self, kinds: Iterable[type[Stage]]) -> None:
+        for kind in kinds:
+            if stage := self.stages.get(kind):
+                stage.run()
 
-    @property
-    def queues(self) -> Mapping[str, BodyTable]:
-        """The bodies that wait to return, by inlet. Every rank has them all."""
-        return self._traffic.queues
-
-    @property
-    def next_id(self) -> int:
-        return self._traffic.next_id
-
-    def take_events(self) -> Columns:
-        """Insertions and removals since the last call: the same on rank 0 of any run, and none elsewhere."""
-        return self._traffic.events.take()
-
-    def notes(self) -> list[str]:
-        """Sentences for the end of a run. They are the same on every rank."""
-        return self.crush.notes() + self._traffic.notes() + (self._method.notes() if self._method else [])
-
-    @property
-    def feeding(self) -> bool:
-        """Whether more bodies are still due."""
-        return self._traffic.feeding
-
-    def _note_preloading(self, history: Columns) -> None:
-        self.contacts = replace(self.contacts, preloaded=self.model.world.any(bool(history["impulse"].any())))
-
-    def _balance(self) -> None:
-        model, memory = self.model, self.memory
-        if not (self.contacts.count and needs_balance(model, self.clock, memory.mean_speed)):
-            memory.steps_to_balance = 0
-            return
-        with model.stopwatch("solver"):
-            balance(model, self.contacts, self.clock, memory.last_step, self.mechanisms)
-        self.contacts = replace(self.contacts, preloaded=True)
-        memory.steps_to_balance, memory.last_step = memory.steps_to_balance - 1, self.clock.step
-        if isinstance(self._velocities, VelocitySolver):  # The device has replaced its programs.
-            self._velocities = VelocitySolver(model)
-
-    def _solve_velocities(self) -> tuple[Solution, Survey]:
-        """Solves again, with more contacts, if a body is thrown well beyond the ones it was given."""
-        step, memory = self.clock.step, self.memory
-        for attempts_left in reversed(range(_MOST_ATTEMPTS)):
-            # A few fast bodies raise the rms, and must not loosen the solve for a bed that is still.
-            usual_speed = min(memory.rms_speed, 3 * memory.mean_speed)
-            with self.model.stopwatch("solver"):
-                solution = self._velocities.solve(self.contacts, step, memory.last_step, usual_speed)
-            slots = self.contacts.graph.slots
-            survey = self._motion.survey(slots.motion, step, self.clock.steps + 1)
-            memory.contact_sweeps += solution.sweeps * self.contacts.count
-            memory.last_step, memory.fastest = step, survey.fastest
-            memory.rms_speed, memory.mean_speed = survey.rms_speed, survey.mean_speed
-            if survey.surprise <= _SURPRISE or not attempts_left:
-                break
-            self._discard_solution()
-        return solution, survey
-
-    def _discard_solution(self) -> None:
-        """Back to between two steps, with room in the forecasts for the velocities that were found."""
-        if self._stribeck:
-            self._stribeck.keep_slips(self.contacts.graph)
-        self._motion.widen(self.contacts.graph.slots, self.clock.step)
-        self._detect()
-
-    def _accept_impulses(self, graph: Graph) -> None:
-        """Keep what the next step's laws and the output need of them."""
-        self._velocities.note_impacts(graph, self.clock.step)
-        if self._stribeck:
-            self._stribeck.note_slips(graph)
-        graph.proxies.add_wall_loads(graph.rows)
-        if self.model.scene.output.contacts:
-            self._last_loads = LoadRecord.take(self.model, graph, self.clock.step)
-
-    def _integrate(self, graph: Graph, fastest: float) -> None:
-        self._motion.integrate(graph.slots, self.clock.step)
-        if self.mechanisms:
-            self.mechanisms.finish_step(self.clock.step)
-        self.clock.advance(fastest)
-
-    def _detect(self, turnover: Turnover | None = None) -> None:
-        detection, last_step = self.detection, self.memory.last_step
-        with self.model.stopwatch("collision"):
-            self.contacts = detection.detect(self.memory.fastest, self.memory.mean_speed, last_step, turnover)
-            if turnover and self._traffic.wide_entered:
-                history = detection.export_history()
-                self.bodies.regroup()
-                self.contacts = detection.resume(detection.envelopes, history, last_step)
-        self._prepare_constraints()
-
-    def _prepare_constraints(self) -> None:
-        if self._stribeck:
-            self._stribeck.set_friction(self.contacts.graph, self.clock.step)
-        if self.mechanisms:
-            with self.model.stopwatch("solver"):
-                self.mechanisms.prepare(self.clock.step)
+    def _detect_again(self) -> None:
+        self.contacts.graph.rows.keep_history()
+        self._run([DetectContacts, *_ON_NEW_ROWS])
 
     def _correct_overlaps(self) -> None:
-        if self.model.scene.solver.overlap != "velocity":
-            with self.model.stopwatch("solver"):
-                self.contacts = self._overlaps.correct(self.contacts)
+        if self.clock.steps:  # The first state is the scene's own, so its overlaps wait for the first step.
+            self._run([CorrectOverlaps])
 
-    def _write_report(self, survey: Survey, contacts: int, solution: Solution, gained: int = 0) -> None:
-        bodies = survey.bodies + gained
-        self.report = StepReport(
-            *(self.clock.steps, self.clock.time, bodies, contacts, solution.sweeps, solution.residual),
-            *(self.contacts.overlap, survey.kinetic_energy, solution.converged),
-        )
+    def _free_scratch(self) -> None:
+        """Makes room for a copy of the bed."""
+        self.model.device.discard(shared_buffers.IDLE_BETWEEN_STEPS)

@@ -1,1 +1,1 @@
-"""Colouring, sweeps and the solvers built on them."""
+"""Hard contact: the solvers for velocities and for overlaps."""

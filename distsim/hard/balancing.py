@@ -14,11 +14,9 @@ from numpy.typing import NDArray
 
 from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
-from distsim.contacts.detection import Contacts
-from distsim.hard.rigid_solver import RigidVelocitySolver
 from distsim.hard.velocity import VelocitySolver
-from distsim.joints.mechanisms import Mechanisms
 from distsim.scene.settings import Solver
+from distsim.stages.stage import Stage
 
 MOST_STEPS = 4  # A file's rounded digits leave gaps, which take a few steps to close.
 
@@ -38,29 +36,36 @@ def is_bed_at_rest(model: Model, clock: Clock, speeds: NDArray[np.float64], cont
     return bool(2 * all_slow > bodies and contacts >= bodies)
 
 
-def needs_balance(model: Model, clock: Clock, mean_speed: float) -> bool:
-    """Not once the bed is still."""
-    return mean_speed * clock.step > _STILL * model.scales.diameter or not clock.steps
+class GuessImpulses(Stage):
+    """Replaces the impulses that the rows carry by those of this step's relaxed problem. Nothing moves."""
 
+    reads = "bodies.motion", "bodies.acceleration", "slots.site", "slots.shift", "rows.geometry"
+    writes = "slots.motion", "rows.impulse", "rows.previous"
 
-def balance(
-    model: Model, contacts: Contacts, clock: Clock, last_step: float, mechanisms: Mechanisms | None
-) -> None:
-    """Replace the impulses that the rows carry by those of this step's relaxed problem. Nothing moves."""
-    settings = Solver(
-        friction="relaxed",
-        precision=model.scene.solver.precision,
-        max_iterations=_MOST_SWEEPS,
-        tolerance=_RESIDUAL * model.scales.diameter / clock.step,
-    )
-    relaxed = replace(model, scene=model.scene.model_copy(update={"solver": settings}))
-    solver = (
-        RigidVelocitySolver(relaxed, clock, mechanisms)
-        if model.scene.is_rigid
-        else VelocitySolver(relaxed, _MOMENTUM)
-    )
-    rows, motion = contacts.graph.rows, contacts.graph.slots.motion
-    free, forces = motion.copy(), model.laws.impulse_layout["twist"][1]
-    solver.solve(contacts, clock.step, last_step, 0.0)
-    rows.previous[:, :forces] = rows.impulse[:, :forces]
-    motion[...], rows.carried = free, rows.previous
+    def run(self) -> None:
+        state, memory, clock = self.state, self.state.memory, self.clock
+        if not memory.steps_to_balance or state.attempts:
+            return
+        still = clock.steps and memory.mean_speed * clock.step <= _STILL * self.model.scales.diameter
+        if still or not state.contacts.count:
+            memory.steps_to_balance = 0
+            return
+        with self.model.stopwatch("solver"):
+            self._solve_relaxed()
+        # A copy of the graph makes the step's own solver record its programs again: these replaced them.
+        state.contacts = replace(state.contacts, graph=replace(self.graph), preloaded=True)
+        memory.steps_to_balance, memory.last_step = memory.steps_to_balance - 1, clock.step
+
+    def _solve_relaxed(self) -> None:
+        model, state, rows, motion = self.model, self.state, self.graph.rows, self.graph.slots.motion
+        settings = Solver(
+            friction="relaxed",
+            precision=model.scene.solver.precision,
+            max_iterations=_MOST_SWEEPS,
+            tolerance=_RESIDUAL * model.scales.diameter / self.clock.step,
+        )
+        solver = VelocitySolver(model.with_solver(settings), self.clock, state.mechanisms, _MOMENTUM)
+        free = motion.copy()
+        solver.solve(state.contacts, state.memory.last_step, 0.0)
+        rows.previous[:, : model.laws.force_fields] = rows.impulse[:, : model.laws.force_fields]
+        motion[...], rows.carried = free, rows.previous

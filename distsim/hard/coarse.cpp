@@ -1,7 +1,6 @@
 // The coarse correction: scale every impulse by 1 + s(height), with s linear between a few nodes.
 // coarse.py gives the reasons and solves for s.
-#include "contacts/contact.h"
-#include "hard/control.h"
+#include "hard/sphere_contact.h"
 
 constexpr int NODES = 9;
 
@@ -24,24 +23,23 @@ ROW_KERNEL probe(int row, int range, In<int> ends, In<real> geometry, In<real> m
     Vec<Lanes> up = {every_lane(ux), every_lane(uy), every_lane(uz)};
     Lanes a[8], b[8], zero = {};
     gather(site, ends, first, a), gather(site, ends, second, b);
-    SpherePair pair(row, ends, geometry, motion);
+    Pair pair(row, ends, geometry, motion, motion);
     Lanes rise = dot(pair.normal, up), lever_a = rise * a[RADIUS], lever_b = -rise * b[RADIUS];
     Lanes level = dot(vec_of(a), up) + lever_a;
     store(height, row, level);
 
-    Vec<Lanes> push = load_vec<IMPULSE_FIELDS>(impulse, row, 0), moment_a = cross(push, pair.normal), moment_b = moment_a;
-    Lanes impact = WITH_RESTITUTION ? load(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT)) : zero;
-    Impulse wanted = solve_contact(pair, push, impact, control[PARAMETER]);
-    Lanes pressure = dot(push, pair.normal), softness = WITH_COMPLIANCE ? pair.field(SOFTNESS) : zero;
+    Vec<Lanes> push = load_vec<IMPULSE_FIELDS>(impulse, row, PUSH), moment_a = cross(push, pair.normal), moment_b = moment_a;
+    Impulse wanted = solve_contact(pair, push, impact_at(impulse, row, 0), control[PARAMETER]);
+    Lanes pressure = dot(push, pair.normal), softness = WITH_COMPLIANCE ? pair.fields[SOFTNESS] : zero;
     Vec<Lanes> change = wanted.total - push;
-    Lanes unmet = dot(change, pair.normal) * pressure * (pair.normal_mobility() + softness) +
-                  dot(change, push - pair.normal * pressure) * pair.tangent_mobility();
+    Lanes unmet = dot(change, pair.normal) * pressure * (pair.normal_mobility(0) + softness) +
+                  dot(change, push - pair.normal * pressure) * pair.tangent_mobility(0);
     if (WITH_ROLLING) {
         Vec<Lanes> twist = load_vec<IMPULSE_FIELDS>(impulse, row, TWIST);
         unmet += dot(solve_rolling(pair, twist, wanted.load) - twist, twist) * pair.rolling_mobility();
-        moment_a = moment_a - twist * pair.field(CURVATURE), moment_b = moment_b + twist * pair.field(CURVATURE + 1);
+        moment_a = moment_a - twist * pair.fields[CURVATURE], moment_b = moment_b + twist * pair.fields[CURVATURE + 1];
     }
-    Lanes mass = 1 / pair.normal_mobility(), elastic = softness * pressure * pressure * mass;
+    Lanes mass = 1 / pair.normal_mobility(0), elastic = softness * pressure * pressure * mass;
     gather(response, ends, first, a), gather(response, ends, second, b);
     respond(a, pair.a, push * every_lane(-1), moment_a, lever_a, unmet * mass, elastic);
     respond(b, pair.b, push, moment_b, lever_b, unmet * mass, elastic);
@@ -51,8 +49,9 @@ ROW_KERNEL probe(int row, int range, In<int> ends, In<real> geometry, In<real> m
 }
 
 // Sums, three for each node: the matrix's diagonal, the entry that joins it to the next, and the right-hand side.
-KERNEL assemble(int body, In<real> start, In<real> motion, In<real> site, In<real> response, real gx, real gy, real gz,
-                real ux, real uy, real uz, real bottom, real per_metre, int intervals, int first_counted, Tally<0, 27>& sums) {
+KERNEL assemble(int body, In<real> start, In<real> motion, In<real> site, In<real> response, In<double> acceleration,
+                int stride, double step, real ux, real uy, real uz, real bottom, real per_metre, int intervals, int first_counted,
+                Tally<0, 27>& sums) {
     i64 record = i64(body) * MOTION_WORDS;
     if (body < first_counted || motion[record + MOBILITY] == 0) return;
     real place = (dot(read_vec<real>(site, record), {ux, uy, uz}) - bottom) * per_metre;
@@ -61,7 +60,8 @@ KERNEL assemble(int body, In<real> start, In<real> motion, In<real> site, In<rea
     real low_low = 0, low_high = 0, high_high = 0;
     for (int part = 0; part < 2; ++part) {
         i64 at = record + part * SPIN;
-        Vec<real> gained = read_vec<real>(motion, at) - read_vec<real>(start, at) - Vec<real>{gx, gy, gz} * real(1 - part);
+        Vec<double> free = read_vec<double>(acceleration, i64(body) * stride + part * SPIN) * step;
+        Vec<real> gained = read_vec<real>(motion, at) - read_vec<real>(start, at) - Vec<real>{real(free.x), real(free.y), real(free.z)};
         Vec<real> tilted = read_vec<real>(response, at) * per_metre;
         Vec<real> low = gained * lower - tilted, high = gained * upper + tilted;
         real inertia = part ? 1 / motion[record + SPIN_MOBILITY] : mass;
@@ -90,7 +90,7 @@ ROW_KERNEL rescale(int row, int range, In<int> ends, In<real> geometry, In<real>
     for (int node = 0; node < NODES - 1; ++node) scale += clamp(place - real(node), Lanes{}, every_lane(1)) * profile[3 + node];
     SweptPair pair;
     pair.read(row, ends, motion), pair.face(row, geometry);
-    pair.push(scale_up(row, 0, scale, impulse, previous));
+    pair.push(0, scale_up(row, PUSH, scale, impulse, previous));
 #if WITH_ROLLING
     pair.twist(scale_up(row, TWIST, scale, impulse, previous));
 #endif

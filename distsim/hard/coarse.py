@@ -17,8 +17,8 @@ import numpy as np
 from distsim.backend import shared_buffers
 from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
-from distsim.contacts.detection import Graph
-from distsim.hard.sweeps import Sweeps
+from distsim.contacts.graph import Graph
+from distsim.contacts.sweeps import Sweeps
 
 _NODES = 9  # As in coarse.cpp.
 _CLOSEST_NODES = 4  # diameters; sweeps deal with anything finer
@@ -54,23 +54,9 @@ class CoarseCorrection:
         span = max(top + depth, self._closest)
         intervals = min(int(span / self._closest), _NODES - 1)
         per_metre = intervals / span
-        state = (
-            bodies.motion,
-            slots.motion,
-            slots.site,
-            self._response,
-            *(g * step for g in model.scene.gravity),
-        )
-        self._kernels.assemble(
-            bodies.count,
-            *state,
-            *self._up,
-            -depth,
-            per_metre,
-            intervals,
-            bodies.first_counted,
-            self._sums.cleared(),
-        )
+        state = bodies.motion, slots.motion, slots.site, self._response, *bodies.accelerations, step
+        nodes = *self._up, -depth, per_metre, intervals
+        self._kernels.assemble(bodies.count, *state, *nodes, bodies.first_counted, self._sums.cleared())
         sums = self._sums.read(model.world.stack)
         scales = [
             min(max(s, -_MOST_CHANGE), _MOST_CHANGE) for s in _solve(sums[0::3], sums[1::3], sums[2::3])

@@ -8,17 +8,19 @@ from distsim.backend import shared_buffers
 from distsim.backend.device import TILE
 from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
-from distsim.contacts.detection import Contacts, Graph
-from distsim.hard.sweeps import Sweeps
+from distsim.contacts.graph import Graph
+from distsim.contacts.sweeps import Sweeps
+from distsim.hard.velocity import solver_kernels
+from distsim.stages.stage import Stage, StepState
 
 # In diameters. Each shift disturbs the network of forces, and a bed that is corrected all the time packs
 # denser and never rests. So small overlaps stay.
 _TRIGGER = 3e-3
 _SLOP = 2e-3  # What a correction leaves.
 _TARGET = 1e-3  # The residual at which the sweeps stop.
-_MOST = 0.1
+_MOST_OPENING, _MOST_MANIFOLD_OPENING = 0.1, 0.3  # In one step.
 
-# A few contacts have no network to spare, and are held to a share of those limits.
+# A few spheres have no network of forces to disturb, and are held to a share of those limits.
 _CROWD = 1000
 _STRICTEST = 0.1
 
@@ -27,45 +29,57 @@ _BLOCK = 4
 _MOST_SWEEPS = 40
 
 
-def separate(sweeps: Sweeps, diameter: float, rows: int, parameter: float) -> None:
-    """Run a prepared position pass until it has converged or given up."""
-    target = _TARGET * diameter
-    for done in range(0, _MOST_SWEEPS, _BLOCK):
-        if sweeps.run(done, _BLOCK, _MOMENTUM, parameter, target, rows).largest <= target:
-            break
+class CorrectOverlaps(Stage):
+    """Fills the slots' shifts, and opens the rows' gaps to match."""
 
+    reads = ("slots.site",)
+    writes = "slots.shift", "rows.geometry"
 
-class OverlapSolver:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._kernels = model.kernels("hard/overlap.cpp")
-        self._sweeps = Sweeps(model, "overlap", moving=3)
-        self._deepest = Tally(model.device, 2, 0)
-        self._graph: Graph | None = None
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        manifolds = self.model.laws.manifolds
+        self._kernels = solver_kernels(self.model)
+        self._sweeps = Sweeps(self.model, "overlap", moving=6 if manifolds else 3)
+        self._most = (_MOST_MANIFOLD_OPENING if manifolds else _MOST_OPENING) * self.model.scales.diameter
+        self._deepest = Tally(self.model.device, 2, 0)
+        self._attached: Graph | None = None
 
-    def correct(self, contacts: Contacts) -> Contacts:
-        """Fill the slots' shifts and open the rows' gaps to match."""
-        graph = contacts.graph
-        diameter = self._model.scales.diameter * min(max(contacts.count / _CROWD, _STRICTEST), 1.0)
-        if contacts.excess <= _TRIGGER * diameter:
-            return contacts
-        self._attach(graph)
-        separate(self._sweeps, diameter, contacts.count, _SLOP * diameter)
-        self._kernels.limit_shifts(graph.slots.first_proxy, graph.slots.site, graph.slots.shift)
+    @staticmethod
+    def is_used(model: Model) -> bool:
+        return model.scene.solver.overlap == "position"
+
+    def run(self) -> None:
+        model, contacts = self.model, self.state.contacts
+        share = 1.0 if model.laws.manifolds else min(max(contacts.count / _CROWD, _STRICTEST), 1.0)
+        diameter = model.scales.diameter * share
+        if contacts.excess > _TRIGGER * diameter:
+            with model.stopwatch("solver"):
+                self._separate(diameter, contacts.count)
+                overlap, excess = (max(0.0, depth) for depth in self._update_gaps())
+            self.state.contacts = replace(contacts, overlap=overlap, excess=excess)
+
+    def _separate(self, diameter: float, rows: int) -> None:
+        slots, target = self.graph.slots, _TARGET * diameter
+        if self.graph is not self._attached:
+            self._attach(self.graph)
+        for done in range(0, _MOST_SWEEPS, _BLOCK):
+            if self._sweeps.run(done, _BLOCK, _MOMENTUM, _SLOP * diameter, target, rows).largest <= target:
+                break
+        self._kernels.limit_shifts(slots.first_proxy, slots.site, self._most, slots.shift)
         self._sweeps.refresh_proxies()
-        rows, tally = graph.rows, self._deepest.cleared()
+
+    def _update_gaps(self) -> list[float]:
+        rows, slots = self.graph.rows, self.graph.slots
+        arguments = rows.ends, slots.inertia, slots.shift, rows.geometry, self._deepest.cleared()
         for schedule in rows.schedules.values():
-            self._kernels.update_gaps(schedule.any_order, rows.ends, graph.slots.shift, rows.geometry, tally)
-        overlap, excess = (max(depth, 0.0) for depth in self._deepest.read(self._model.world.stack))
-        return replace(contacts, overlap=overlap, excess=excess)
+            self._kernels.update_gaps(schedule.any_order, *arguments)
+        return self._deepest.read(self.model.world.stack)
 
     def _attach(self, graph: Graph) -> None:
-        if graph is self._graph:
-            return
-        self._graph, rows, model = graph, graph.rows, self._model
-        pushes = model.device.buffer(shared_buffers.PER_ROW, (len(rows.ends), 2, TILE), model.real)
-        most = _MOST * model.scales.diameter
-        self._sweeps.attach(graph, graph.slots.shift)
-        self._sweeps.prepare(
-            self._kernels.separate, True, rows.ends, rows.geometry, most, graph.slots.shift, pushes
-        )
+        self._attached, rows, slots, model = graph, graph.rows, graph.slots, self.model
+        shape, joints = (len(rows.ends), 2 * model.laws.points, TILE), self.state.mechanisms
+        pushes = model.device.buffer(shared_buffers.PER_ROW, shape, model.real)
+        arguments = rows.ends, rows.geometry, slots.inertia, self._most, slots.shift, pushes
+        self._sweeps.attach(graph, slots.shift)
+        after = [joints.hold_shifts(slots.shift)] if joints else []
+        self._sweeps.prepare(self._kernels.separate, True, *arguments, after=after)

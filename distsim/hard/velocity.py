@@ -3,85 +3,76 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
 
+from distsim.backend.tally import Tally
+from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
-from distsim.contacts.detection import Contacts, Graph
+from distsim.contacts.graph import Contacts, Graph
+from distsim.contacts.sweeps import Residual, Sweeps
 from distsim.hard.coarse import CoarseCorrection
-from distsim.hard.stopping import MOMENTUM, Stopping
-from distsim.hard.sweeps import Sweeps
+from distsim.hard.stack_stopping import StackStopping
+from distsim.hard.stopping import MOMENTUM, BedStopping
+from distsim.joints.mechanisms import Mechanisms
+from distsim.stages.stage import NO_SWEEPS, Solution
 
-_SLOWEST_IMPACT = 1e-3  # diameters a step
 _CONTACTS_PER_BODY = 3
 
 
-@dataclass(frozen=True)
-class Solution:
-    sweeps: int
-    residual: float  # m/s: the most that the last sweep changed any contact's velocity
-    converged: bool
-
-
-def slowest_impact(model: Model, step: float) -> float:
-    """The least approach speed that rebounds. A slower rebound would end within two steps."""
-    return max(model.gravity * step, _SLOWEST_IMPACT * model.scales.diameter / step)
+def solver_kernels(model: Model) -> SimpleNamespace:
+    return model.kernels("hard/manifolds.cpp" if model.laws.manifolds else "hard/spheres.cpp")
 
 
 class VelocitySolver:
-    def __init__(self, model: Model, momentum: float = MOMENTUM) -> None:
-        self._model, self._settings, self._momentum = model, model.scene.solver, momentum
-        self._kernels = model.kernels("hard/velocity.cpp")
-        self._sweeps = Sweeps(model, "velocity", moving=6)
-        self._coarse = CoarseCorrection(model, self._sweeps)
+    """`momentum` is the most that a bed of spheres gets."""
+
+    def __init__(
+        self, model: Model, clock: Clock, mechanisms: Mechanisms | None, momentum: float = MOMENTUM
+    ) -> None:
+        self._model, self._clock, self._mechanisms, self._momentum = model, clock, mechanisms, momentum
+        self._accelerated = model.scene.solver.method == "apgs"
+        self._sweeps, self._speeds = Sweeps(model, "velocity", moving=6), Tally(model.device, 0, 2)
         self._graph: Graph | None = None
 
-    def solve(self, contacts: Contacts, step: float, last_step: float, rms_speed: float) -> Solution:
+    def solve(self, contacts: Contacts, last_step: float, usual_speed: float) -> Solution:
         """Turn the slots' free velocities into the velocities at the end of the step."""
-        rows, settings, sweeps = contacts.graph.rows, self._settings, self._sweeps
-        rows.carried = rows.impulse
+        model, clock, graph = self._model, self._clock, contacts.graph
+        graph.rows.carried = graph.rows.impulse
+        if contacts.count:
+            self._attach(graph)
+            self._sweeps.set_parameter(clock.step / last_step)
+            self._warm_start(1)
+        if self._mechanisms:
+            self._mechanisms.begin_solve(graph.slots, clock.time, clock.step)
         if not contacts.count:
-            return Solution(0, 0.0, True)
-        self._attach(contacts.graph)
-        sweeps.set_parameter(step / last_step)
-        self._warm_start(1)
-        accelerated = settings.method == "apgs"
-        stopping = Stopping.for_step(self._model, contacts, step, rms_speed)
-        done, smooth_error, deep = 0, 0.0, False
-        while True:
-            count = stopping.next_block(done)
-            momentum = stopping.momentum(done, deep, self._momentum) if accelerated else 0.0
-            residual = sweeps.run(done, count, momentum, 1 / step, stopping.target, contacts.count)
-            done += count
-            converged = stopping.reached(done, residual, smooth_error)
-            if converged or done == stopping.limit:
-                return Solution(done, residual.largest, converged or settings.tolerance == 0)
-            deep = deep or stopping.deep(residual)  # For the whole step, or the smooth error would go stale.
-            if accelerated and deep:
-                energy = self._coarse.apply(contacts.graph, step)
-                smooth_error = math.sqrt(2 * energy * _CONTACTS_PER_BODY / contacts.count)
+            return NO_SWEEPS
+        stopping = (
+            StackStopping(model, contacts, clock, usual_speed, self._speeds)
+            if model.laws.manifolds
+            else BedStopping(model, contacts, clock.step, usual_speed, self._momentum)
+        )
 
-    def note_impacts(self, graph: Graph, step: float) -> None:
-        """Once a step's solution is accepted."""
-        model, rows = self._model, graph.rows
-        if model.laws.restitution:
-            slowest = slowest_impact(model, step)
-            for schedule in rows.schedules.values():
-                self._kernels.note_impacts(schedule.any_order, rows.geometry, slowest, rows.impulse)
+        def sweep(done: int, count: int) -> Residual:
+            if self._accelerated and stopping.deep:
+                energy = self._coarse.apply(graph, clock.step)
+                stopping.smooth_error = math.sqrt(2 * energy * _CONTACTS_PER_BODY / contacts.count)
+            momentum = stopping.momentum(done, count) * self._accelerated
+            return self._sweeps.run(done, count, momentum, 1 / clock.step, stopping.target, contacts.count)
+
+        return stopping.iterate(sweep)
+
+    @cached_property
+    def _coarse(self) -> CoarseCorrection:
+        return CoarseCorrection(self._model, self._sweeps)
 
     def _attach(self, graph: Graph) -> None:
         if graph is self._graph:
             return
-        self._graph, rows, sweeps, kernels = graph, graph.rows, self._sweeps, self._kernels
-        state = graph.slots.motion, rows.impulse, rows.previous
-        sweeps.attach(graph, graph.slots.motion)
-        self._warm_start = sweeps.plain_pass(
-            kernels.warm_start, rows.ends, rows.geometry, sweeps.control, *state
-        )
-        sweeps.prepare(
-            kernels.sweep,
-            self._settings.method == "apgs",
-            rows.ends,
-            rows.geometry,
-            *state,
-            1 / self._model.gravity_scale,
-        )
+        self._graph, rows, slots, sweeps = graph, graph.rows, graph.slots, self._sweeps
+        kernels, joints = solver_kernels(self._model), self._mechanisms
+        state = rows.ends, rows.geometry, slots.inertia, slots.motion, rows.impulse, rows.previous
+        sweeps.attach(graph, slots.motion)
+        self._warm_start = sweeps.plain_pass(kernels.warm_start, *state, sweeps.control)
+        after = [joints.hold_velocities(slots.motion, sweeps.control)] if joints else []
+        sweeps.prepare(kernels.sweep, self._accelerated, *state, 1 / self._model.gravity_scale, after=after)

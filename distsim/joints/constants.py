@@ -32,7 +32,7 @@ def link(scene: Scene, index: int) -> Floats:
         words[:2] = 1 / mass, radius
         words[2:11] = table.inertia[shape].ravel() * (mass * radius**2)
         words[11:20] = table.inverse_inertia[shape].ravel() / (mass * radius**2)
-        if (across := scene.domain.across) is not None:  # As in contacts/manifolds/motion.cpp.
+        if (across := scene.domain.across) is not None:  # As in contacts/manifolds/poses.cpp.
             normal = rotations.matrices(body.orientation)[across]
             moment = math.fsum(np.outer(normal, normal).ravel() * words[2:11])
             words[2:11], words[11:20] = np.eye(3).ravel() * moment, np.eye(3).ravel() / moment

@@ -1,6 +1,6 @@
 // What each type of joint holds at zero, and its coordinate, from the poses of its two links.
 #include "joints/layout.h"
-#include "contacts/manifolds/rotation.h"
+#include "bodies/rotation.h"
 
 struct LinkPose {
     V centre;

@@ -4,7 +4,7 @@
 #include "joints/drives.h"
 #include "joints/elimination.h"
 #include "joints/equations.h"
-#include "hard/control.h"
+#include "backend/sweep_control.h"
 
 constexpr double JOINT_TOLERANCE = 1e-8;  // Of a link's size, or radians: the error that closing a joint may leave.
 constexpr int MOST_NEWTON_STEPS = 12;

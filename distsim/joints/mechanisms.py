@@ -26,7 +26,7 @@ Floats = NDArray[np.float64]
 class Mechanisms:
     def __init__(self, model: Model, bodies: Bodies) -> None:
         self._model, self._bodies, device = model, bodies, model.device
-        self._plan = plan = Plan(model.scene, vectors=device.name == "cpu")
+        self._plan = plan = Plan(model.scene, vectors=not device.wide_launches)
         double, plane = model.scene.solver.precision == "double", model.scene.domain.plane_switch
         switches = {"DOUBLE_PRECISION": double, "PACK": plan.pack, "WITH_PLANE": plane}
         self._kernels = device.load("joints/mechanisms.cpp", switches)

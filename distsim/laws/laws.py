@@ -1,61 +1,136 @@
-"""The contact laws that a scene's materials use, and the room that they take in a row (see rows.h)."""
+"""Each contact law's material properties and its fields in a row, from which the kernels' offsets follow."""
 
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.scene import Scene
 
-_PROPERTIES = ("friction", "restitution", "rolling_friction", "spinning_friction", "cohesion", "compliance")
+Words = Mapping[str, int]  # The length of each field, by name.
 
 
 @dataclass(frozen=True)
+class Law:
+    """Kernels know it as the switch WITH_<NAME>, and each property and field as an offset in capitals.
+
+    Properties are keys of [materials], each with the power of mass in its unit. A row holds a copy of them.
+    A `point` field is there for each point of contact, and a `row` field once. Only the history outlasts
+    a step. A law that the scene does not use takes no memory.
+    """
+
+    name: str
+    properties: Mapping[str, int]
+    point: Words = field(default_factory=dict)
+    row: Words = field(default_factory=dict)
+    manifold_point: Words = field(default_factory=dict)  # Spheres find these two kinds as they go.
+    manifold_row: Words = field(default_factory=dict)
+    point_history: Words = field(default_factory=dict)
+    row_history: Words = field(default_factory=dict)
+    when: Callable[[Scene], bool] | None = None  # By default, where any of its properties is not zero.
+
+    @property
+    def names(self) -> list[str]:
+        geometry = *self.point, *self.row, *self.manifold_point, *self.manifold_row
+        return [*self.properties, *geometry, *self.point_history, *self.row_history]
+
+    def is_used(self, scene: Scene) -> bool:
+        return self.when(scene) if self.when else any(scene.pair_table(key).any() for key in self.properties)
+
+
+# A row joins a, the body of the lower id, and b. Checkpoints hold the history in the order of this list.
+LAWS = (
+    Law(
+        "friction",
+        {"friction": 0},
+        # The normal points from a to b. With compliance, the gap (m) is what is left after the sag.
+        point={"normal": 3, "gap": 1},
+        # Arms are in their body's radii. A point that is not in use has no mass. The coupling is the
+        # tangential velocity that a unit normal impulse gives.
+        manifold_point={"arm_a": 3, "arm_b": 3, "normal_mass": 1, "tangent_mass": 1, "coupling": 3},
+        point_history={"push": 3},  # The impulse on b, in world axes, so no tangent basis is kept.
+        when=lambda scene: True,
+    ),
+    Law(
+        "rolling",
+        {"rolling_friction": 0, "spinning_friction": 0},
+        row={"curvature": 2},  # The reduced radius over a's radius, then over b's.
+        manifold_row={"rolling_mass": 1},
+        row_history={"twist": 3},  # The angular impulse over the reduced radius.
+    ),
+    Law(
+        "restitution",
+        {"restitution": 0},
+        # The closing speed at the start of the step, and the reduced mass with no wide body split.
+        point={"approach": 1, "whole_mass": 1},
+        point_history={"impact": 1},  # The approach of an impact whose rebound is due.
+    ),
+    Law("cohesion", {"cohesion": 1}, point={"adhesion": 1}),  # The most tension, as an impulse.
+    Law(
+        "compliance",
+        {"compliance": -1},
+        # The overlap (m) that the last force explains, and the compliance as a mobility.
+        point={"sag": 1, "softness": 1},
+        manifold_point={"mass_if_hard": 1},
+    ),
+    Law(
+        "stribeck",
+        {"static_friction": 0, "stribeck_speed": 0},
+        row_history={"slip": 1},  # m/s, at the end of the last step
+        when=lambda scene: scene.has_static_friction,
+    ),
+)
+
+
 class Laws:
-    table: NDArray[Any]  # (materials, materials, properties), in the solver's mass unit
-    restitution: bool
-    rolling: bool
-    cohesion: bool
-    compliance: bool
-    stribeck: bool
-    manifolds: bool  # Whether rows are those of contacts/manifolds/rows.h.
+    """The laws that a scene uses, and the layout of its rows.
 
-    @staticmethod
-    def of(scene: Scene, mass_unit: float) -> Laws:
-        table = np.stack([scene.pair_table(name) for name in _PROPERTIES], axis=-1)
-        _, restitution, rolling, spinning, cohesion, compliance = (
-            bool(table[..., k].any()) for k in range(len(_PROPERTIES))
-        )
-        table *= (1, 1, 1, 1, 1 / mass_unit, mass_unit)
-        stribeck = scene.has_static_friction
-        return Laws(table, restitution, rolling or spinning, cohesion, compliance, stribeck, scene.is_rigid)
+    A row's geometry is the fields of each point, the properties, then its own fields.
+    """
 
-    @cached_property
-    def most_friction(self) -> float:
-        return float(self.table[..., 0].max())
+    def __init__(self, scene: Scene, mass_unit: float) -> None:
+        self.manifolds = scene.is_rigid
+        self.points = 4 if self.manifolds else 1
+        self.used = {law.name for law in LAWS if law.is_used(scene)}
+        laws = [law for law in LAWS if law.name in self.used]
+        properties = {key: power for law in laws for key, power in law.properties.items()}
+        columns = [scene.pair_table(key) / mass_unit**power for key, power in properties.items()]
+        self.table = np.stack(columns, axis=-1)  # (materials, materials, properties)
+        self.most_friction = float(self.table[..., 0].max())
+
+        history: dict[str, int] = {}
+        point: dict[str, int] = {}
+        row = dict.fromkeys(properties, 1)
+        for law in laws:
+            point |= {**law.point, **(law.manifold_point if self.manifolds else {})}
+            row |= {**law.row, **(law.manifold_row if self.manifolds else {})}
+            history |= {name: self.points * words for name, words in law.point_history.items()}
+            history |= law.row_history
+        first_property = self.points * sum(point.values())
+        self.geometry_fields, self.impulse_fields = first_property + sum(row.values()), sum(history.values())
+        self.impulse_layout = _spans(history)
+        spans = _spans(point) | _spans(row, first_property) | self.impulse_layout
+        self.macros = {
+            **{name.upper(): spans.get(name, (0, 0))[0] for law in LAWS for name in law.names},
+            **{f"WITH_{law.name.upper()}": law in laws for law in LAWS},
+            "WITH_MANIFOLDS": self.manifolds,
+            "POINTS": self.points,
+            "POINT_FIELDS": sum(point.values()),
+            "PROPERTIES": len(properties),
+            "GEOMETRY_FIELDS": self.geometry_fields,
+            "IMPULSE_FIELDS": self.impulse_fields,
+        }
 
     @property
-    def geometry_fields(self) -> int:
-        if self.manifolds:
-            return (
-                4 * (15 + 2 * self.restitution + self.cohesion + 3 * self.compliance) + 2 + 5 * self.rolling
-            )
-        return 5 + 3 * self.restitution + self.cohesion + 2 * self.compliance + 4 * self.rolling
+    def force_fields(self) -> int:
+        """How many of the first words of a row's history are impulses, which scale with the step."""
+        return 3 * self.points + 3 * ("rolling" in self.used)
 
-    @cached_property
-    def impulse_layout(self) -> dict[str, tuple[int, int]]:
-        """Where each part of a row's history starts and stops."""
-        points = 4 if self.manifolds else 1
-        sizes = {"push": 3 * points, "twist": 3 * self.rolling, "impact": points * self.restitution}
-        sizes["slip"] = self.stribeck
-        stops = itertools.accumulate(sizes.values())
-        return {name: (stop - size, stop) for (name, size), stop in zip(sizes.items(), stops, strict=True)}
 
-    @property
-    def impulse_fields(self) -> int:
-        return self.impulse_layout["slip"][1]
+def _spans(fields: Words, first: int = 0) -> dict[str, tuple[int, int]]:
+    """Where each field starts and stops."""
+    edges = itertools.accumulate(fields.values(), initial=first)
+    return dict(zip(fields, itertools.pairwise(edges), strict=True))

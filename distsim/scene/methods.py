@@ -15,7 +15,7 @@ MethodName = Literal[_WithOmega, "apgd", _Linear]
 WITH_OMEGA, LINEAR_METHODS = get_args(_WithOmega), get_args(_Linear)
 
 
-def is_usual(scene: Scene) -> bool:
+def uses_tuned_sweeps(scene: Scene) -> bool:
     """Whether the engine's own tuned sweeps are what the scene asks for."""
     solver = scene.solver
     plain = (solver.omega or 1, solver.smoothing or 1, solver.overlap) == (1, 1, "position")

@@ -1,4 +1,4 @@
-"""Decides what to write after each step, and writes it. It only reads the simulation."""
+"""Decides what to write after each step, and writes it. It only reads the engine."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distsim.engine.engine import State
+from distsim.engine.engine import Engine
 from distsim.errors import InputError
+from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.files.changes import identify, unsafe_changes
 from distsim.files.checkpoint import read_tables, read_values, write_checkpoint
 from distsim.files.disk import discard, replace_text, synchronise, writing
@@ -25,14 +26,15 @@ from distsim.files.snapshot import write_snapshot
 from distsim.files.triggers import passed_multiple, reached
 from distsim.ranks.world import World
 from distsim.scene.file_keys import FileKeys, with_file_keys
+from distsim.stages.stage import SavedState
+from distsim.stages.wall_loads import SumWallLoads
 
 if TYPE_CHECKING:
     from distsim.scene import Scene
-    from distsim.simulation.simulation import Simulation
 
 SUMMARY_VERSION = 1
 
-_STAGES = ("stepping", "collision", "solver", "exchange")
+_STAGES = ("collision", "solver", "exchange")
 _STEPS_BETWEEN_EVENTS = 64  # Taking them is a collective, which few steps are worth.
 
 
@@ -79,23 +81,23 @@ class Recorder:
             self.release()
             raise
 
-    def saved_state(self) -> State | None:
+    def saved_state(self) -> SavedState | None:
         """The checkpoint's state, with this rank's share of the rows, if there is a run to resume."""
         if self._saved is None:
             return None
         tables = read_tables(self._folder.checkpoint, self._world)
         self.closing_seconds = perf_counter() - self._created  # Until a write has been timed.
-        return State(self._saved["state"], tables)
+        return SavedState(self._saved["state"], tables)
 
-    def begin(self, simulation: Simulation) -> None:
+    def begin(self, engine: Engine) -> None:
         """Call with the first state, new or restored."""
         with self._timed():
             if self._saved is None:
                 self._world.on_first(self._start)
-                self._snapshot(simulation)
-                self._checkpoint(simulation)
+                self._snapshot(engine)
+                self._checkpoint(engine)
             else:
-                self._resume(simulation, _Ledger(**self._saved["output"]))
+                self._resume(engine, _Ledger(**self._saved["output"]))
 
     def hold(self) -> None:
         """Call before stepping: it takes the folder back after `release`."""
@@ -103,40 +105,44 @@ class Recorder:
             self._world.on_first(self._reclaim)
             self._left_as = None
 
-    def record(self, simulation: Simulation) -> None:
+    def record(self, engine: Engine) -> None:
         """Call after every step."""
         start, ledger, output = perf_counter(), self._ledger, self.scene.output
         if self._concluded and self._world.rank == 0:
             discard(self._folder.summary)  # There is one only while the run stands still.
         self._concluded = None
-        ledger.unconverged_steps += not simulation.report.converged
+        ledger.unconverged_steps += not engine.report.converged
         if self._world.rank == 0:
-            self._journal.add_step(vars(simulation.report))
-        if output.every is not None and passed_multiple(ledger.time, simulation.time, output.every):
-            self._snapshot(simulation)
-        elif simulation.steps % _STEPS_BETWEEN_EVENTS == 0:
-            self._log_events(simulation)
-        ledger.time = simulation.time
+            self._journal.add_step(vars(engine.report))
+        if output.every is not None and passed_multiple(ledger.time, engine.clock.time, output.every):
+            self._snapshot(engine)
+        elif engine.clock.steps % _STEPS_BETWEEN_EVENTS == 0:
+            self._log_events(engine)
+        ledger.time = engine.clock.time
         # A checkpoint starts by checking the logs, so this also tells every rank of a failed one.
         if self._world.any(self._journal.failed or start - self._checkpoint_at >= output.checkpoint_every):
-            self._checkpoint(simulation)
+            self._checkpoint(engine)
         self._seconds += perf_counter() - start
 
-    def finish(self, simulation: Simulation, anew: bool = False) -> None:
+    def note_edit(self) -> None:
+        """Call when the state has changed between steps, so that `finish` saves it."""
+        self._concluded, self._checkpoint_step = None, -1
+
+    def finish(self, engine: Engine, anew: bool = False) -> None:
         """Bring the folder up to date. The simulation may go on afterwards. `anew` is for a new note."""
-        if self._concluded == (simulation.steps, simulation.status) and not anew:
+        if self._concluded == (engine.clock.steps, engine.status) and not anew:
             return
         self.hold()
         with self._timed():
-            if simulation.steps != self._checkpoint_step:
-                self._checkpoint(simulation)
-            closing = simulation.time != self._ledger.last_snapshot
+            if engine.clock.steps != self._checkpoint_step:
+                self._checkpoint(engine)
+            closing = engine.clock.time != self._ledger.last_snapshot
             if closing:
-                self._snapshot(simulation, closing=True)
+                self._snapshot(engine, closing=True)
                 self._make_durable(self._ledger.snapshots + 1)
-        text = json.dumps(self._summary(simulation, closing), indent=2) + "\n"
+        text = json.dumps(self._summary(engine, closing), indent=2) + "\n"
         self._world.on_first(lambda: replace_text(self._folder.summary, text))
-        self._concluded = simulation.steps, simulation.status
+        self._concluded = engine.clock.steps, engine.status
 
     def release(self) -> None:
         """Close the files and unlock the folder."""
@@ -188,11 +194,11 @@ class Recorder:
         self._journal.rewind({}, 0)
         self._keep_meshes()
 
-    def _resume(self, simulation: Simulation, ledger: _Ledger) -> None:
-        if ledger.device != simulation._device.name:
+    def _resume(self, engine: Engine, ledger: _Ledger) -> None:
+        if ledger.device != engine.model.device.name:
             warnings.warn(
                 f"{self._folder.name}: was running on the {ledger.device.upper()}, and goes on on the "
-                f"{simulation._device.name.upper()}. Its last digits may differ from an unbroken run's.",
+                f"{engine.model.device.name.upper()}. Its last digits may differ from an unbroken run's.",
                 stacklevel=1,
             )
         ledger.resumes += 1
@@ -218,43 +224,49 @@ class Recorder:
         with writing(self._folder.meshes):
             save_meshes(self.scene, self._folder.path)
 
-    def _log_events(self, simulation: Simulation) -> None:
-        events = simulation.take_events()
+    def _log_events(self, engine: Engine) -> None:
+        events = engine.stage(InletsAndOutlets).events.take()
         if self._world.rank == 0:
             self._journal.add_events(events)
 
-    def _snapshot(self, simulation: Simulation, closing: bool = False) -> None:
+    def _snapshot(self, engine: Engine, closing: bool = False) -> None:
         """A closing snapshot shows where the run stopped, and leaves no trace in what follows."""
-        ledger, time = self._ledger, float(simulation.time)
+        ledger, time = self._ledger, float(engine.clock.time)
         number, elapsed = ledger.snapshots, time - ledger.last_snapshot
-        self._log_events(simulation)
-        contacts = simulation._local_contacts() if self.scene.output.contacts else None
-        path, bodies = self._folder.snapshot(number), simulation._local_bodies(copy=False)
+        self._log_events(engine)
+        feed = engine.stage(InletsAndOutlets)
+        contacts = engine.local_contacts() if self.scene.output.contacts else None
+        path, bodies = self._folder.snapshot(number), engine.local_bodies(copy=False)
         write_snapshot(
-            path, self._world, bodies, self.scene, time, simulation.steps, contacts, simulation._waiting
+            path,
+            self._world,
+            bodies,
+            self.scene,
+            time,
+            engine.clock.steps,
+            contacts,
+            (feed.queues, feed.next_id),
         )
-        impulses = simulation._take_wall_impulses(keep=closing)
+        impulses = engine.stage(SumWallLoads).take(keep=closing)
         loads = {"walls": impulses / elapsed if number else np.zeros_like(impulses)}
-        if self.scene.joints:
-            loads["joints"] = simulation._take_joint_loads(elapsed, keep=closing)
+        if engine.mechanisms and self.scene.joints:
+            loads["joints"] = engine.mechanisms.take_loads(elapsed, keep=closing)
         self._world.on_first(lambda: self._journal.add_snapshot(number, time, loads, closing))
         if not closing:
             ledger.snapshots, ledger.last_snapshot = number + 1, time
 
-    def _checkpoint(self, simulation: Simulation) -> None:
+    def _checkpoint(self, engine: Engine) -> None:
         start, ledger = perf_counter(), self._ledger
-        self._log_events(simulation)
+        self._log_events(engine)
         # What the checkpoint counts as written must be on the disk before it is.
         ledger.log_sizes = self._world.on_first(self._journal.make_durable)
         self._make_durable(ledger.snapshots)
-        ledger.steps, ledger.device = simulation.steps, simulation._device.name
-        state, output = (
-            simulation._save_state(),
-            asdict(ledger) | {"seconds": self._seconds_so_far(simulation)},
-        )
+        ledger.steps, ledger.device = engine.clock.steps, engine.model.device.name
+        state = engine.save(copy=False)
+        output = asdict(ledger) | {"seconds": self._seconds_so_far(engine)}
         values = {"identity": self._identity, "output": output, "state": state.values}
         write_checkpoint(self._folder.checkpoint, self._world, values, state.tables)
-        self._checkpoint_at, self._checkpoint_step = perf_counter(), simulation.steps
+        self._checkpoint_at, self._checkpoint_step = perf_counter(), engine.clock.steps
         self.closing_seconds = 2 * (self._checkpoint_at - start)  # A snapshot follows.
 
     def _make_durable(self, snapshots: int) -> None:
@@ -263,10 +275,12 @@ class Recorder:
         self._world.together(lambda: synchronise(*paths, self._folder.snapshots))
         self._durable_snapshots = self._ledger.snapshots
 
-    def _seconds_so_far(self, simulation: Simulation) -> dict[str, float]:
+    def _seconds_so_far(self, engine: Engine) -> dict[str, float]:
+        stages = engine.model.stopwatch.seconds
         seconds = {
             "total": perf_counter() - self._created,
-            **{stage: simulation._seconds[stage] for stage in _STAGES},
+            "stepping": sum(stages.values()),
+            **{stage: stages[stage] for stage in _STAGES},
             "output": self._seconds,
         }
         slowest = self._world.maximum(np.array(list(seconds.values()))).tolist()
@@ -274,19 +288,19 @@ class Recorder:
             name: self._ledger.seconds.get(name, 0) + now for name, now in zip(seconds, slowest, strict=True)
         }
 
-    def _summary(self, simulation: Simulation, closing: bool) -> dict[str, Any]:
+    def _summary(self, engine: Engine, closing: bool) -> dict[str, Any]:
         return {
             "format_version": SUMMARY_VERSION,
-            "status": simulation.status,
-            "steps": int(simulation.steps),
-            "time": float(simulation.time),
+            "status": engine.status,
+            "steps": int(engine.clock.steps),
+            "time": float(engine.clock.time),
             "unconverged_steps": self._ledger.unconverged_steps,
             "snapshots": self._ledger.snapshots + closing,
             "resumes": self._ledger.resumes,
             "ranks": self._world.size,
-            "device": simulation._device.name,
-            "threads": simulation._device.threads,
-            "contact_sweeps": int(simulation._contact_sweeps),
-            "seconds": self._seconds_so_far(simulation),
-            "notes": simulation.notes(),
+            "device": engine.model.device.name,
+            "threads": engine.model.device.threads,
+            "contact_sweeps": int(engine.memory.contact_sweeps),
+            "seconds": self._seconds_so_far(engine),
+            "notes": engine.notes(),
         }

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from distsim.backend.select import open_device
-from distsim.engine.engine import Engine, State, StepReport
+from distsim.bodies.edits import Edit
+from distsim.crush.watch import CheckCrush
+from distsim.engine.engine import Engine
 from distsim.engine.starting import start_engine
 from distsim.errors import CrushError
+from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.feed.memory import MemoryLimits
 from distsim.fields import BodyTable, Columns, joined
 from distsim.files.handover import next_ids
@@ -20,9 +22,9 @@ from distsim.files.triggers import reached
 from distsim.ranks.launcher import open_world
 from distsim.scene import Scene
 from distsim.scene.file_keys import with_file_keys
-from distsim.simulation.controls import Controls
+from distsim.simulation.controls import Controls, held_loads
 from distsim.simulation.recorder import Recorder
-from distsim.simulation.settling import Settling
+from distsim.stages.stage import StepReport
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -58,16 +60,15 @@ class Simulation:
             if saved:
                 counts = {"its checkpoint": saved.values["report"]["bodies"]}
                 MemoryLimits(scene, world, self._device).check(counts)
-            self._engine = (
+            self.engine = (
                 start_engine(scene, self._device, world)
                 if saved is None
                 else Engine.restore(scene, self._device, world, saved)
             )
-            self._settling = Settling(self._engine, saved.values["calm_since"] if saved else None)
-            self.controls = Controls(self._engine)
-            self._engine.model.stopwatch.reset()
+            self.controls = Controls(self.engine)
+            self.engine.model.stopwatch.reset()
             if self._recorder:
-                self._recorder.begin(self)
+                self._recorder.begin(self.engine)
         except BaseException:
             self._release()
             raise
@@ -75,52 +76,39 @@ class Simulation:
     @property
     def status(self) -> str:
         """Whether the run has "settled", has "finished" at the scene's end, or is still "unfinished"."""
-        if self.scene.time.stop == "settled" and self._settling.settled(self.time):
-            return "settled"
-        return "finished" if reached(self.time, self.scene.time.end) else "unfinished"
+        return self.engine.status
 
     @property
     def time(self) -> float:
-        return self._engine.clock.time
+        return self.engine.clock.time
 
     @property
     def steps(self) -> int:
-        return self._engine.clock.steps
+        return self.engine.clock.steps
 
     @property
     def report(self) -> StepReport:
         """The last step's row of log.csv."""
-        return self._engine.report
+        return self.engine.report
 
     @property
-    def _contact_sweeps(self) -> int:
-        return self._engine.memory.contact_sweeps
-
-    @property
-    def _seconds(self) -> dict[str, float]:
-        """This rank's time in `stepping`, and in each stage of it."""
-        stages = self._engine.model.stopwatch.seconds
-        return {"stepping": sum(stages.values()), **stages}
-
-    @property
-    def _closing_seconds(self) -> float:
+    def closing_seconds(self) -> float:
         """An estimate of the time that writing takes at the end of `run`."""
         return self._recorder.closing_seconds if self._recorder else 0.0
 
     def step(self) -> None:
         if self._recorder:
             self._recorder.hold()
-        stopped = self._engine.crush.record.stopped
+        stopped = self.engine.stage(CheckCrush).record.stopped
         try:
-            self._engine.step()
+            self.engine.step()
         except CrushError:
             if self._recorder:
-                self._recorder.finish(self, anew=not stopped)
+                self._recorder.finish(self.engine, anew=not stopped)
             self._release()
             raise
-        self._settling.observe(self._engine)
         if self._recorder:
-            self._recorder.record(self)
+            self._recorder.record(self.engine)
 
     def run(
         self,
@@ -144,7 +132,7 @@ class Simulation:
                 if stop and self._world.any(stop(self)):
                     break
             if self._recorder:
-                self._recorder.finish(self)
+                self._recorder.finish(self.engine)
         finally:
             self._release()
 
@@ -155,59 +143,34 @@ class Simulation:
         """
         from distsim.analysis.frame import Contacts, Frame
 
-        table = BodyTable.join(self._world.gather(self._local_bodies(copy=False)))
+        table = BodyTable.join(self._world.gather(self.engine.local_bodies(copy=False)))
         contacts = None
         if self.scene.output.contacts:
-            contacts = Contacts.in_order(joined(self._world.gather(self._local_contacts())))
-        frame = Frame.from_table(table, self.scene, self.time, self.steps, self._engine.queues.values())
+            contacts = Contacts.in_order(joined(self._world.gather(self.engine.local_contacts())))
+        frame = Frame.from_table(
+            table, self.scene, self.time, self.steps, self.engine.stage(InletsAndOutlets).queues.values()
+        )
         return frame.read_only(contacts)
 
-    @property
-    def _waiting(self) -> tuple[Mapping[str, BodyTable], int]:
-        """The inlets' queues, and the id of the next new body."""
-        return self._engine.queues, self._engine.next_id
+    def set_forces(self, ids: ArrayLike, force: ArrayLike, torque: ArrayLike | None = None) -> None:
+        """Hold a force (N) and a torque (N·m) on each of these bodies, until they are set again.
 
-    def _local_bodies(self, copy: bool = True) -> BodyTable:
-        """This rank's bodies. Without `copy` they are only to be read, and only until the next step."""
-        self._engine.make_room()
-        return self._engine.local_bodies(copy)
-
-    def _local_contacts(self) -> Columns:
-        """Collective."""
-        return self._engine.local_contacts()
-
-    def _take_wall_impulses(self, keep: bool = False) -> NDArray[np.float64]:
-        """The impulse (N·s) and angular impulse (N·m·s) on each wall since the last call or snapshot.
-
-        With `keep`, the sums go on as if there had been no call.
+        Both are in the world's axes, and act at the centre of mass. Give one vector for all the bodies, or
+        one for each. Every rank must make the same call.
         """
-        proxies = self._engine.contacts.graph.proxies
-        sums = proxies.wall_loads() if keep else None
-        impulses = proxies.take_wall_impulses()
-        if sums is not None:
-            proxies.restore_wall_loads(sums)
-        return impulses
-
-    def _take_joint_loads(self, duration: float, keep: bool) -> NDArray[np.float64]:
-        """The numbers of joints.csv, with the loads of the last `duration` seconds. `keep` is as above."""
-        assert self._engine.mechanisms
-        return self._engine.mechanisms.take_loads(duration, keep)
+        self._edit(held_loads(ids, force, torque))
 
     def take_events(self) -> Columns:
-        return self._engine.take_events()
+        return self.engine.stage(InletsAndOutlets).events.take()
 
     def notes(self) -> list[str]:
         """What a user should know about the run so far."""
-        notes = self._engine.notes()
-        if self.scene.time.stop == "settled" and self.status == "finished":
-            return [*notes, "The bed had not settled by time.end. Raise it and run again to go on."]
-        return notes
+        return self.engine.notes()
 
-    def _save_state(self) -> State:
-        """To be written at once: the tables may be the engine's own arrays."""
-        self._engine.make_room()
-        state = self._engine.save(copy=False)
-        return State(state.values | {"calm_since": self._settling.calm_since}, state.tables)
+    def _edit(self, edit: Edit) -> None:
+        self.engine.edit(edit)
+        if self._recorder:
+            self._recorder.note_edit()
 
     def close(self) -> None:
         """Release files and threads now rather than at garbage collection."""

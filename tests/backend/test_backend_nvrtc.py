@@ -24,7 +24,7 @@ KERNEL_FILES = sorted(
 
 @cache
 def model_switches():
-    return set(start(scene(walls=[FLOOR]))._engine.model.switches)
+    return set(start(scene(walls=[FLOOR])).engine.model.switches)
 
 
 def switches_of(file):

@@ -34,4 +34,4 @@ def test_no_other_cuts_are_lighter(amounts, parts):
 )
 def test_the_axis_is_the_settled_beds_longest(device, shape, pitch, gravity, axis):
     simulation = start(scene(lattice(shape, pitch), [FLOOR], gravity=gravity), device)
-    assert simulation._engine.model.scales.axis == axis
+    assert simulation.engine.model.scales.axis == axis

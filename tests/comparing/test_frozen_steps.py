@@ -43,7 +43,7 @@ def command(tmp_path, monkeypatch, capsys):
 
 
 def exported(simulation, path, form):
-    export_step(simulation._engine, path, form, "a scene")
+    export_step(simulation.engine, path, form, "a scene")
     return read(path)
 
 

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 from emulation.stand_in import emulated_gpu
+from scenes import wall_impulses
 
 from distsim.scene import Scene
 from distsim.simulation.simulation import Simulation
@@ -18,7 +19,7 @@ def outcome(scene, steps, device, comm=None):
         reports.append(dataclasses.asdict(simulation.report))
     frame = simulation.frame()
     arrays = {name: getattr(frame, name) for name in ("id", "position", "velocity", "angular_velocity")}
-    arrays["wall impulses"] = simulation._take_wall_impulses()
+    arrays["wall impulses"] = wall_impulses(simulation)
     simulation.close()
     return reports, arrays
 

@@ -9,9 +9,10 @@ from emulation.stand_in import emulated_gpu
 
 from distsim.backend.gpu import GpuDevice
 from distsim.bench.bed import standard_bed
-from distsim.engine.engine import Engine, State
+from distsim.engine.engine import Engine
 from distsim.ranks.world import World
 from distsim.simulation.simulation import Simulation
+from distsim.stages.stage import SavedState
 
 WARM_UP = 3  # Steps in which buffers grow, graphs are captured and slabs find their balance.
 _RESTING_SPEED = 0.01  # m/s
@@ -31,17 +32,17 @@ class Bed:
 
     def rest(self):
         simulation = self._simulation
-        while simulation._engine.memory.fastest > _RESTING_SPEED and simulation.steps < _MOST_STEPS:
+        while simulation.engine.memory.fastest > _RESTING_SPEED and simulation.steps < _MOST_STEPS:
             simulation.step()
 
     def warm_engine(self, device, world):
         """Every rank of `world` must hold the same bed."""
-        state = self._simulation._engine.save()
+        state = self._simulation.engine.save()
         rows = slice(None if world.rank == 0 else 0)
         tables = {
             name: {key: column[rows] for key, column in table.items()} for name, table in state.tables.items()
         }
-        engine = Engine.restore(self._simulation.scene, device, world, State(state.values, tables))
+        engine = Engine.restore(self._simulation.scene, device, world, SavedState(state.values, tables))
         for _ in range(WARM_UP):
             engine.step()
         return engine

@@ -53,7 +53,7 @@ def test_the_meter_counts_two_arrays_of_records_that_are_read_and_written():
     with emulated_gpu(metered=True) as machine:
         gpu = GpuDevice()
         control, records = gpu.filled("control", 8, np.float32), gpu.filled("now", (bodies, 8), np.float32, 1)
-        extrapolate = gpu.load("hard/sweeps.cpp").extrapolate_8
+        extrapolate = gpu.load("contacts/sweeps.cpp").extrapolate_8
         extrapolate(bodies, control, records, gpu.filled("before", (bodies, 8), np.float32))
     size, warps = 2 * bodies * 32, bodies // 32  # Each warp also reads one word of the control.
     assert machine.traffic["extrapolate_8"] == Traffic(

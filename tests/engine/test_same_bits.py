@@ -17,7 +17,7 @@ def test_any_thread_count():
         simulation = start(bed, threads=threads)
         simulation.run()
         results.append(fingerprint(simulation))
-        assert next(iter(simulation._engine.contacts.graph.rows.schedules.values())).blocks == threads
+        assert next(iter(simulation.engine.contacts.graph.rows.schedules.values())).blocks == threads
     assert results[0] == results[1] == results[2]
 
 

@@ -55,7 +55,7 @@ def unshared(device, name, shape, dtype, usual=CpuDevice.buffer):
 def outcome(busy, progress=None):
     simulation = start(busy)
     simulation.run(progress=progress)
-    return fingerprint(simulation), sorted(simulation._local_contacts()["force"].tolist())
+    return fingerprint(simulation), sorted(simulation.engine.local_contacts()["force"].tolist())
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -64,7 +64,7 @@ def test_spoiling_the_idle_buffers_is_the_same_as_sharing_none(name, monkeypatch
         patch.setattr(CpuDevice, "buffer", unshared)
         expected = outcome(SCENES[name]())
     monkeypatch.setattr(pages, "discard", spoil)
-    assert outcome(SCENES[name](), lambda simulation: simulation._save_state()) == expected
+    assert outcome(SCENES[name](), lambda simulation: simulation.engine.save(copy=False)) == expected
 
 
 def test_the_emulated_gpu_keeps_the_slips_of_a_step_that_is_solved_again():

@@ -5,6 +5,7 @@ import numpy as np
 from field_scenes import COUNT, assert_pushed, burning, declare_push, set_push, write_bed
 from scenes import start
 
+from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.fields import FIELDS, BodyTable, Field
 
 
@@ -21,13 +22,15 @@ def test_an_added_field_recirculates_and_resumes_but_is_not_written(tmp_path, mo
     push, given = declare_push(monkeypatch), burning(write_bed(tmp_path / "bed.csv"), fields={})
     first = start(given, device, output=tmp_path / "run")
     first.step()
-    assert not hasattr(first._engine.bodies, "push")
+    assert not hasattr(first.engine.bodies, "push")
     set_push(first)
     first.run(until=0.15)
-    assert first._engine.queues
+    assert first.engine.stage(InletsAndOutlets).queues
     resumed = start(given, device, output=tmp_path / "run")
     resumed.run()
-    table = BodyTable.join([resumed._engine.local_bodies(), *resumed._engine.queues.values()])
+    table = BodyTable.join(
+        [resumed.engine.local_bodies(), *resumed.engine.stage(InletsAndOutlets).queues.values()]
+    )
     assert len(table) == COUNT + 2 and table.passes.any()
     assert_pushed(table, push)
     with h5py.File(tmp_path / "run/snapshots/000001.vtkhdf") as file:
@@ -37,7 +40,7 @@ def test_an_added_field_recirculates_and_resumes_but_is_not_written(tmp_path, mo
 def test_a_scene_has_a_conditional_field_only_if_it_uses_it(tmp_path, monkeypatch):
     monkeypatch.setitem(FIELDS, "heat", Field("heat", unit="K", default=300.0, when="has_static_friction"))
     bed = write_bed(tmp_path / "bed.csv")
-    assert not hasattr(start(burning(bed))._engine.bodies, "heat")
+    assert not hasattr(start(burning(bed)).engine.bodies, "heat")
     start(burning(bed, 0.05, material={"static_friction": 0.5}), output=tmp_path / "run").run()
     with h5py.File(tmp_path / "run/snapshots/000001.vtkhdf") as file:
         assert set(file["VTKHDF/PointData/heat"]) == {300}

@@ -50,10 +50,10 @@ def test_new_bodies_have_the_inlets_properties_and_the_next_ids():
     simulation, events = fed(feed, materials=materials, bodies=[anchor], watch=watch)
     np.testing.assert_array_equal(events["id"], np.arange(1, 18))
     np.testing.assert_allclose(events["mass"], MASS * 600 / DENSITY)
-    bodies = simulation._local_bodies()
+    bodies = simulation.engine.local_bodies()
     assert {simulation.scene.type_names[k] for k in bodies.type[bodies.id > 0]} == {"fuel"}
     assert (bodies.material[bodies.id > 0] == 1).all()
-    assert not simulation._engine.feeding
+    assert not simulation.engine.feeding
 
 
 def test_a_closed_cube_fills_without_overlap_or_ejection_and_the_shortfall_is_reported():

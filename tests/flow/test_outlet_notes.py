@@ -5,10 +5,11 @@ import pytest
 from flow_scenes import box, circuit, engine_of, inlet, narrow_hopper
 from scenes import FLOOR, MASS, open_box, scene, sphere, start
 
-from distsim.engine.engine import Engine, State
+from distsim.engine.engine import Engine
 from distsim.feed.flow import jams
 from distsim.files.migrations import from_version_1
 from distsim.ranks.world import World
+from distsim.stages.stage import SavedState
 
 
 def notes_of(chosen):
@@ -123,7 +124,9 @@ def test_the_notes_outlast_a_restart_at_any_time():
     for until in np.linspace(0.1, 1, 16):
         state = stepped(parts, until).save()
         values = json.loads(json.dumps(state.values))
-        parts = Engine.restore(parts.model.scene, parts.model.device, World(), State(values, state.tables))
+        parts = Engine.restore(
+            parts.model.scene, parts.model.device, World(), SavedState(values, state.tables)
+        )
     assert len(whole.notes()) == 2
     assert (parts.notes(), parts.save().values["traffic"]) == (whole.notes(), whole.save().values["traffic"])
 

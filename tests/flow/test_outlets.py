@@ -77,15 +77,15 @@ def test_returning_bodies_queue_in_order_while_the_inlet_is_full():
     back = only(events, "insert")
     np.testing.assert_array_equal(back["id"], only(events, "remove")["id"][:10])
     np.testing.assert_allclose(np.diff(back["time"]), 0.063)  # The first multiple of the step past d / v.
-    assert (simulation._local_bodies().passes == 1).all()
-    assert simulation._engine.feeding
+    assert (simulation.engine.local_bodies().passes == 1).all()
+    assert simulation.engine.feeding
     assert "8 returning bodies" in simulation.notes()[0]
 
 
 def test_a_wide_body_leaves_and_comes_back():
     simulation = start(boulder_circuit())
     events = run_with_books(simulation)
-    assert simulation._engine.model.scales.wide_radius < 0.11
+    assert simulation.engine.model.scales.wide_radius < 0.11
     assert events["event"][events["id"] == 0][:3].tolist() == ["remove", "insert", "remove"]
     assert 1 not in events["id"]
 

@@ -28,16 +28,10 @@ from distsim.errors import DivergenceError
 from distsim.hard.methods.bonds import BondedProblem
 from distsim.hard.methods.contacts import ContactProblem
 from distsim.hard.methods.problem import Sweep
+from distsim.hard.stages import SolveVelocities
 
 STEP = 0.002
 METHODS = ["sgs", "random-gs", "pgj", "apgd"]
-
-
-def frozen(simulation):
-    engine = simulation._engine
-    return ContactProblem(
-        engine.model, engine.contacts, engine.clock, engine.memory.last_step, engine.mechanisms
-    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -47,7 +41,7 @@ def test_the_solution_obeys_newton_signorini_and_coulomb(device, method):
     simulation = start(scene(bodies, [FLOOR], STEP, STEP, solver=solver), device)
     before = simulation.frame()
     simulation.step()
-    after, contacts = simulation.frame(), simulation._local_contacts()
+    after, contacts = simulation.frame(), simulation.engine.local_contacts()
     found = {
         (a, b): force * STEP
         for a, b, force in zip(*map(contacts.get, ("first", "second", "force")), strict=True)
@@ -102,7 +96,7 @@ def test_jacobi_carries_a_load_one_contact_an_iteration(device):
 def test_a_sweep_back_is_the_mirror_of_a_sweep_forward_and_random_ones_differ(device):
     """On a linear problem, a sweep there and back is symmetric in N's inner product."""
     bed = scene(lattice((3, 3, 12), 2.002 * RADIUS), open_box(6.006 * RADIUS), material=STICKY)
-    problem = BondedProblem(frozen(start(bed, device)))
+    problem = BondedProblem(ContactProblem(start(bed, device).engine))
     one = problem.precondition(problem.velocity(problem.start))
     two = problem.apply(one)
 
@@ -125,8 +119,8 @@ def test_the_default_solvers_kernels_solve_the_same_laws(device, build, steps):
     )
     for _ in range(steps):
         simulation.step()
-    engine, problem = simulation._engine, frozen(simulation)
-    engine._velocities.solve(engine.contacts, engine.clock.step, engine.memory.last_step, 0.0)
+    engine, problem = simulation.engine, ContactProblem(simulation.engine)
+    engine.stage(SolveVelocities).solve(0.0)
     solved = problem.recall(engine.contacts.graph.rows.impulse)
     assert problem.residual(solved).largest < 1e-3 * problem.residual(problem.start).largest
 

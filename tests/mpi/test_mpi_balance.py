@@ -9,8 +9,8 @@ def test_the_cuts_move_in_a_bed_that_never_rebuilds(device):
     places = [2 * k for k in range(100)] + [200 + 3 * k for k in range(100)]
     rows = [sphere([RADIUS * x, RADIUS * y, RADIUS]) for x in places for y in (0, 2 + (x >= 200))]
     simulation = assert_same_as_alone(scene(rows, [FLOOR], end=0.02, step=0.002), device)
-    assert simulation._engine.detection.envelopes.time == 0
+    assert simulation.engine.detection.envelopes.time == 0
     work = simulation._world.gather(
-        2 * len(simulation._local_bodies()) + simulation._engine.contacts.graph.rows.counts.sum().item()
+        2 * len(simulation.engine.local_bodies()) + simulation.engine.contacts.graph.rows.counts.sum().item()
     )
     assert max(work) < 1.1 * sum(work) / len(work)

@@ -29,7 +29,7 @@ def test_a_ghosted_field_reaches_the_ghosts(world, folder, device, monkeypatch):
     push, bed = declare_push(monkeypatch), world.on_first(lambda: write_bed(folder / "bed.csv"))
     simulation = start(burning(bed, inlets=[], outlets=[], domain={"periodic": {"x": [0, 0.6]}}), device)
     set_push(simulation)
-    engine, ghosts = simulation._engine, 0
+    engine, ghosts = simulation.engine, 0
     download = engine.model.device.download
     for _ in range(10):
         simulation.step()

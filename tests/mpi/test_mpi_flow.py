@@ -5,8 +5,10 @@ from mpi4py import MPI
 from scenes import lattice, scene, start
 
 import distsim
-from distsim.engine.engine import Engine, State
+from distsim.engine.engine import Engine
+from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.ranks.world import World
+from distsim.stages.stage import SavedState
 
 pytestmark = pytest.mark.mpi
 
@@ -53,7 +55,7 @@ def test_any_rank_count_notes_the_same_jam():
 @pytest.mark.skipif(MPI.COMM_WORLD.size != 3, reason="long, so it runs on three ranks only")
 def test_a_shaken_floor_with_a_feed_resumes_on_another_rank_count():
     before = stepped(engine_of(shaken_feed(), comm=MPI.COMM_WORLD), 437)
-    events, state = before.take_events(), before.save()
+    events, state = before.stage(InletsAndOutlets).events.take(), before.save()
     shares = MPI.COMM_WORLD.gather(state.tables)
     if FIRST:
         tables = {
@@ -61,7 +63,7 @@ def test_a_shaken_floor_with_a_feed_resumes_on_another_rank_count():
             for table, columns in state.tables.items()
         }
         assert len(tables["queue1"]["id"]) > 1
-        after = Engine.restore(shaken_feed(), before.model.device, World(), State(state.values, tables))
+        after = Engine.restore(shaken_feed(), before.model.device, World(), SavedState(state.values, tables))
         whole = stepped(engine_of(shaken_feed(), comm=MPI.COMM_SELF), 1000)
         assert state_of(stepped(after, 563), [events]) == state_of(whole, [])
 

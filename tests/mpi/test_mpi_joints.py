@@ -16,7 +16,7 @@ def outcome(comm):
     simulation = start(plough(), comm=comm)
     simulation.run(control=chase)
     assert simulation.controls.body("body4").position[0] > 0.3
-    return fingerprint(simulation), simulation._take_joint_loads(0.2, keep=True).tobytes()
+    return fingerprint(simulation), simulation.engine.mechanisms.take_loads(0.2, keep=True).tobytes()
 
 
 def test_a_plough_under_a_callback_is_the_same_as_alone():
@@ -31,6 +31,6 @@ def test_a_fleet_is_the_same_as_alone():
     def run(comm):
         simulation = start(fleet(range(23)), comm=comm)
         simulation.run()
-        return fingerprint(simulation), simulation._take_joint_loads(0.1, keep=True).tobytes()
+        return fingerprint(simulation), simulation.engine.mechanisms.take_loads(0.1, keep=True).tobytes()
 
     assert run(MPI.COMM_WORLD) == run(MPI.COMM_SELF)

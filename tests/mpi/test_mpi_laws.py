@@ -11,4 +11,4 @@ pytestmark = pytest.mark.mpi
 def test_a_planar_pour_with_static_friction(device, pour):
     together = assert_same_as_alone(pour(), device)
     assert together.report.contacts > 15
-    assert len(together._local_bodies())
+    assert len(together.engine.local_bodies())

@@ -9,4 +9,4 @@ pytestmark = [pytest.mark.mpi, pytest.mark.filterwarnings("ignore:Bonds were pul
 
 @pytest.mark.parametrize("name", METHOD_SCENES)
 def test_a_method_on_slabs(name, device):
-    assert assert_same_as_alone(METHOD_SCENES[name](), device)._contact_sweeps > 100
+    assert assert_same_as_alone(METHOD_SCENES[name](), device).engine.memory.contact_sweeps > 100

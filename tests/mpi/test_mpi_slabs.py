@@ -21,7 +21,7 @@ def test_each_rank_holds_its_own_slab_and_the_cuts_follow_the_bed(device):
         scene(bodies, open_box(10.4 * RADIUS), end=1.0, step=0.01, solver={"max_iterations": 8}), device
     )
     simulation.run()
-    heights = simulation._world.gather(simulation._local_bodies().position[:, 2])
+    heights = simulation._world.gather(simulation.engine.local_bodies().position[:, 2])
     assert sum(map(len, heights)) == len(bodies)
     assert max(map(len, heights)) < 1.3 * len(bodies) / len(heights)
     assert all(lower.max() < upper.min() + 2 * RADIUS for lower, upper in itertools.pairwise(heights))
@@ -37,7 +37,7 @@ def test_a_sphere_twenty_times_larger_has_the_same_contacts_across_slabs(device)
         [sphere([0, 0, 0], 20 * RADIUS), *shell], end=0.03, gravity=[0, 0, 0], solver={"max_iterations": 12}
     )
     simulation = assert_same_as_alone(crowd, device)
-    touching = simulation._world.gather(int((simulation._engine.local_contacts()["first"] == 0).sum()))
+    touching = simulation._world.gather(int((simulation.engine.local_contacts()["first"] == 0).sum()))
     assert min(touching) > 100
     assert np.linalg.norm(simulation.frame().position[1:], axis=1).min() > 20.8 * RADIUS
 

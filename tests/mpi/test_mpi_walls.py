@@ -21,11 +21,11 @@ def test_a_run_begun_on_one_rank_goes_on_with_the_same_bits_on_all(tmp_path):
     scene = plant(tmp_path, wide=True)
     alone, together = start(scene, comm=MPI.COMM_SELF), start(scene, comm=MPI.COMM_WORLD)
     alone.run(until=0.046)
-    state = alone._save_state()
+    state = alone.engine.save(copy=False)
     if MPI.COMM_WORLD.rank:
         for table in state.tables.values():
             table.update({name: column[:0] for name, column in table.items()})
-    together._engine = Engine.restore(scene, together._device, together._world, state)
+    together.engine = Engine.restore(scene, together._device, together._world, state)
     alone.run()
     together.run()
     assert fingerprint(together) == fingerprint(alone)

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 from restarts import pour
-from scenes import FLOOR, MASS, WEIGHT, lattice, open_box, scene, sphere, start
+from scenes import FLOOR, MASS, WEIGHT, lattice, open_box, scene, sphere, start, wall_impulses
 
 from distsim import open_run
 from distsim.analysis import Box, contact_statistics
@@ -38,7 +38,7 @@ def test_every_body_and_wall_takes_what_its_contacts_give(device, shapes):
     while simulation.status == "unfinished":
         before = simulation.frame()
         simulation.step()
-        after, walls = simulation.frame(), simulation._take_wall_impulses()[:, :3]
+        after, walls = simulation.frame(), wall_impulses(simulation)[:, :3]
         contacts, impulse = after.contacts, np.zeros((40, 3))  # Walls count back from the end.
         np.add.at(impulse, contacts.second, contacts.force * STEP)
         np.add.at(impulse, contacts.first, -contacts.force * STEP)

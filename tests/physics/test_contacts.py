@@ -17,6 +17,7 @@ from scenes import (
     scene,
     sphere,
     start,
+    wall_impulses,
 )
 
 import distsim
@@ -108,10 +109,10 @@ def deep_bed(device):
     bodies = lattice((3, 3, 222), speed=0.3)
     simulation = start(scene(bodies, open_box(6.6 * RADIUS), end=6, material={"friction": 0}), device)
     simulation.run(until=5)
-    simulation._take_wall_impulses()
+    wall_impulses(simulation)
     speeds = []
     simulation.run(progress=lambda now: speeds.append(math.sqrt((now.frame().velocity ** 2).sum(1).mean())))
-    return simulation, speeds, -simulation._take_wall_impulses()[0, 2]
+    return simulation, speeds, -wall_impulses(simulation)[0, 2]
 
 
 def test_the_floor_carries_a_frictionless_bed_150_deep(deep_bed):

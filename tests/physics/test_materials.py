@@ -4,7 +4,20 @@ import math
 
 import numpy as np
 import pytest
-from scenes import FLOOR, GRAVITY, MASS, RADIUS, WEIGHT, final_frame, lattice, open_box, scene, sphere, start
+from scenes import (
+    FLOOR,
+    GRAVITY,
+    MASS,
+    RADIUS,
+    WEIGHT,
+    final_frame,
+    lattice,
+    open_box,
+    scene,
+    sphere,
+    start,
+    wall_impulses,
+)
 
 NO_GRAVITY = [0, 0, 0]
 BOUNCY = {"restitution": 0.5}
@@ -93,7 +106,7 @@ def test_spinning_friction_goes_by_the_reduced_radius(device, support, reduced):
         50 - lost / (0.4 * MASS * RADIUS**2), rel=1e-3
     )
     if not support:
-        assert simulation._take_wall_impulses()[0, 5] == pytest.approx(lost, rel=1e-3)
+        assert wall_impulses(simulation)[0, 5] == pytest.approx(lost, rel=1e-3)
 
 
 @pytest.mark.parametrize(("strength", "hanging"), [(2.1, 2), (1.9, 0), (0.9, 0)])

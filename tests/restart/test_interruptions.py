@@ -140,7 +140,7 @@ def test_even_the_shortest_wall_time_makes_progress(job):
 
 def test_the_wall_time_leaves_room_for_a_step_and_the_writing(monkeypatch):
     class SlowWriter:
-        _closing_seconds = 40
+        closing_seconds = 40
 
     now = 0
     monkeypatch.setattr(time, "monotonic", lambda: now)
@@ -149,7 +149,7 @@ def test_the_wall_time_leaves_room_for_a_step_and_the_writing(monkeypatch):
     stopper.limit_wall_time(wall_seconds("1-01:00:30"))
     while not stopper(SlowWriter):
         now += 100
-    assert 0.98 * 90_030 < now + SlowWriter._closing_seconds < 90_030 - 100
+    assert 0.98 * 90_030 < now + SlowWriter.closing_seconds < 90_030 - 100
 
 
 def test_sigkill_at_random_moments(job):

@@ -7,7 +7,7 @@ import pytest
 from drifting_simulation import DriftingSimulation, contents
 from in_process import read_rows
 from restarts import assert_same_results, pour, shaken_feed, summary
-from scenes import FLOOR, WEIGHT, fingerprint, scene, sphere, start
+from scenes import FLOOR, WEIGHT, fingerprint, scene, sphere, start, wall_impulses
 
 from distsim import Scene, open_run
 from distsim.errors import InputError
@@ -70,14 +70,14 @@ def test_output_never_changes_the_motion(tmp_path, device):
     )
     for simulation in (silent, busy):
         simulation.run()
-        simulation._take_wall_impulses()
+        wall_impulses(simulation)
     assert fingerprint(busy) == fingerprint(silent)
     assert len(open_run(tmp_path)) == busy.steps + 1
 
 
 def test_frames_and_copies_outlive_the_step(device):
     simulation = start(pour(solver={"precision": "double"}), device)
-    held = [vars(simulation._local_bodies()), {"position": simulation.frame().position}]
+    held = [vars(simulation.engine.local_bodies()), {"position": simulation.frame().position}]
     before = copy.deepcopy(held)
     simulation.run(0.1)  # It moves the bodies, and sorts them.
     np.testing.assert_equal(held, before)
@@ -176,7 +176,7 @@ def test_input_files_count_by_content_not_by_place(tmp_path, device):
 
 def test_another_device_gets_a_warning(tmp_path):
     first = DriftingSimulation(tmp_path)
-    first._device.name = "gpu"
+    first.model.device.name = "gpu"
     first.run(0.1)
     with pytest.warns(UserWarning, match="was running on the GPU"):
         DriftingSimulation(tmp_path)

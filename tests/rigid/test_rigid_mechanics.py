@@ -131,7 +131,7 @@ def test_contact_forces_and_wall_torque_balance_the_weights(device):
     loads, frame, contacts = (
         mean_wall_loads(simulation, 0.5),
         simulation.frame(),
-        simulation._local_contacts(),
+        simulation.engine.local_contacts(),
     )
     weights = np.outer(frame.mass, [0, 0, -GRAVITY])
     np.testing.assert_allclose(loads[0, 3:], np.cross(frame.position, weights).sum(axis=0), atol=0.02)

@@ -66,7 +66,7 @@ def test_a_gently_shaken_floor_carries_its_sphere_exactly(wall):
         expected = WEIGHT - MASS * amplitude * rate**2 * math.cos(rate * simulation.time)
         assert mean_wall_loads(simulation, step)[0, 2] == pytest.approx(-expected, abs=2e-3)
         lift = amplitude * (math.cos(rate * simulation.time) - 1)
-        assert simulation._local_bodies().position[0, 2] == pytest.approx(RADIUS + lift, abs=1e-7)
+        assert simulation.engine.local_bodies().position[0, 2] == pytest.approx(RADIUS + lift, abs=1e-7)
 
 
 def test_a_floor_shaken_at_three_g_throws_its_sphere_to_the_known_height():
@@ -75,7 +75,7 @@ def test_a_floor_shaken_at_three_g_throws_its_sphere_to_the_known_height():
     amplitude = 3 * GRAVITY / rate**2
     floor = {**FLOOR, "oscillation": {"amplitude": [0, 0, amplitude], "frequency": 10}}
     simulation, heights = start(scene([sphere([0, 0, RADIUS])], [floor], 0.08, 0.0002)), []
-    simulation.run(progress=lambda run: heights.append(run._local_bodies().position[0, 2] - RADIUS))
+    simulation.run(progress=lambda run: heights.append(run.engine.local_bodies().position[0, 2] - RADIUS))
     assert max(heights) == pytest.approx(
         amplitude / 3 + (amplitude * rate) ** 2 * 8 / 9 / (2 * GRAVITY), rel=0.01
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from emulation.comparison import assert_emulation_matches_cpu
-from scenes import GRAVITY, fingerprint, mean_wall_loads, scene, sphere, start
+from scenes import GRAVITY, fingerprint, mean_wall_loads, scene, sphere, start, wall_impulses
 from wall_scenes import plant
 
 from distsim import load_scene
@@ -28,9 +28,11 @@ MESHES = {
 def test_every_wall_takes_load_and_a_restart_changes_no_bit(tmp_path, wide):
     whole, broken = start(plant(tmp_path, wide)), start(plant(tmp_path, wide))
     whole.run()
-    assert whole._take_wall_impulses(keep=True).any(axis=1).all()
+    assert wall_impulses(whole, keep=True).any(axis=1).all()
     while broken.steps < whole.steps:
-        broken._engine = Engine.restore(broken.scene, broken._device, broken._world, broken._save_state())
+        broken.engine = Engine.restore(
+            broken.scene, broken._device, broken._world, broken.engine.save(copy=False)
+        )
         broken.step()
     assert fingerprint(broken) == fingerprint(whole)
 
@@ -59,7 +61,7 @@ def test_other_peoples_meshes_hold_spheres(name):
         after = simulation.frame()
         assert not crosses(before.position[np.isin(before.id, after.id)], after.position, triangles)
         before, deepest = after, max(deepest, simulation.report.max_overlap)
-    assert simulation._take_wall_impulses()[0].any()
+    assert wall_impulses(simulation)[0].any()
     assert deepest < 0.1 * radius
     assert all(distance(position, triangles) > 0.95 * radius for position in after.position)
 
@@ -89,13 +91,13 @@ def test_the_drum_takes_the_torque_of_its_lifted_bed():
     simulation = start(load_scene("drum", overrides=["particles.0.count=300", "particles.0.diameter=0.008"]))
     simulation.run(until=1)
     first, weight_impulse = simulation.frame(), 0.0
-    simulation._take_wall_impulses()
+    wall_impulses(simulation)
     while simulation.time < 1.5:
         frame = simulation.frame()
         simulation.step()
         weight_impulse += GRAVITY * (frame.mass * frame.position[:, 0]).sum() * (simulation.time - frame.time)
     gained = angular_momentum(simulation.frame()) - angular_momentum(first)
-    assert simulation._take_wall_impulses()[0, 4] == pytest.approx(weight_impulse - gained, rel=0.01)
+    assert wall_impulses(simulation)[0, 4] == pytest.approx(weight_impulse - gained, rel=0.01)
     assert weight_impulse < -0.5 * GRAVITY * first.mass.sum() * 0.02
 
 

@@ -40,7 +40,7 @@ def path(body, walls, steps, step, **keys):
     states = []
     for _ in range(steps):
         simulation.step()
-        state = simulation._local_bodies()
+        state = simulation.engine.local_bodies()
         states.append([*state.position[0], *state.velocity[0], simulation.report.contacts])
     return np.array(states)
 
@@ -51,7 +51,9 @@ def test_faces_edges_and_vertices_carry_the_weight_once(tmp_path, floor):
     walls = FLOORS[floor](tmp_path)
     simulation = start(scene([sphere([*spot, RADIUS]) for spot in spots], walls, step=0.002))
     assert mean_wall_loads(simulation, 0.1)[:, :3].sum(axis=0) == pytest.approx([0, 0, -4 * WEIGHT], abs=1e-4)
-    assert simulation._local_contacts()["force"] == pytest.approx(np.tile([0, 0, -WEIGHT], (4, 1)), abs=1e-4)
+    assert simulation.engine.local_contacts()["force"] == pytest.approx(
+        np.tile([0, 0, -WEIGHT], (4, 1)), abs=1e-4
+    )
     assert simulation.report.contacts == 4
 
 

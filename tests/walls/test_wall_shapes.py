@@ -70,7 +70,7 @@ def test_both_sides_of_a_groove_carry_their_share(tmp_path, degrees):
     groove = mesh_wall(tmp_path, sheet(x, x, np.abs(x) * math.tan(slope)))
     position, _, simulation = rest([groove], [0, 0.003, 0.1], {"friction": 0})
     assert position == pytest.approx([0, 0.003, RADIUS / math.cos(slope)], abs=2e-5)
-    forces = np.linalg.norm(simulation._local_contacts()["force"], axis=1)
+    forces = np.linalg.norm(simulation.engine.local_contacts()["force"], axis=1)
     assert forces == pytest.approx([WEIGHT / 2 / math.cos(slope)] * 2, rel=0.01)
 
 
@@ -81,7 +81,7 @@ def test_a_corner_of_a_box_gives_three_contacts():
     )
     simulation = start(corner)
     simulation.run(until=0.3)
-    contacts = simulation._local_contacts()
+    contacts = simulation.engine.local_contacts()
     assert contacts["second"].tolist() == [-1] * 3
     assert np.sort(contacts["force"].sum(axis=1)) == pytest.approx(np.sort(pull) * WEIGHT / GRAVITY, rel=1e-3)
 
@@ -124,7 +124,7 @@ def test_each_wall_has_its_own_material_and_load(tmp_path):
     simulation = start(scene(bodies, walls, step=0.002, materials=materials, pairs=pairs))
     assert mean_wall_loads(simulation, 0.2)[:, 2] == pytest.approx([-WEIGHT] * 3, rel=1e-4)
     assert simulation.frame().velocity[:, 0] == pytest.approx([0.5, 0.7, 0.5], abs=1e-4)
-    contacts = simulation._local_contacts()
+    contacts = simulation.engine.local_contacts()
     assert sorted(contacts["second"] + contacts["first"]) == [simulation.frame().id[0] - 1] * 3
 
 
@@ -135,4 +135,4 @@ def test_a_wall_that_spans_a_period_has_no_rim(tmp_path, shape):
     simulation = start(scene([rolling], [wall], step=0.001, domain={"periodic": {"x": [-0.5, 0.5]}}))
     for _ in range(600):
         simulation.step()
-        assert simulation._local_bodies().velocity[0] == pytest.approx([3, 0, 0], abs=1e-4)
+        assert simulation.engine.local_bodies().velocity[0] == pytest.approx([3, 0, 0], abs=1e-4)

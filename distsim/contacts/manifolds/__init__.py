@@ -1,1 +1,1 @@
-"""The stages of a step for bodies of any shape, which scenes of plain spheres never load."""
+"""Rows of up to four points, for scenes with shapes or joints."""

@@ -1,5 +1,4 @@
-// One row's view of its two bodies. `records` are motions or shifts.
-#include "contacts/manifolds/rows.h"
+// contacts/pair.h for the manifold of two convex parts, or of one part and a smooth piece of wall.
 
 struct RigidEnd {
     Lanes words[MOTION_WORDS], inertia[INERTIA_WORDS];
@@ -17,37 +16,29 @@ struct RigidEnd {
     INLINE void push(Vec<Lanes> impulse, Vec<Lanes> arm) { add_to(words, impulse * mobility()), twist(cross(arm, impulse)); }
 };
 
-// The fields of a row, or of one of its points.
-struct Fields {
-    In<real> geometry;
-    int row, first;
-
-    INLINE Lanes operator[](int which) const { return load(geometry, tiled<ROW_FIELDS>(row, first + which)); }
-    INLINE Vec<Lanes> vector(int which) const { return load_vec<ROW_FIELDS>(geometry, row, first + which); }
-    INLINE Fields point(int k) const { return {geometry, row, k * POINT_FIELDS}; }
-    // In any lane. The others take no impulse, so no result depends on which rows share a vector.
-    INLINE bool in_use() const { return lane_bits((*this)[NORMAL_MASS] > Lanes{}); }
-};
-
-struct RigidPair {
+struct Pair {
     RigidEnd a, b;
+    Fields fields;
 
-    INLINE RigidPair(int row, In<int> ends, In<real> inertia, In<real> records) {
+    INLINE Pair(int row, In<int> ends, In<real> geometry, In<real> inertia, In<real> records) : fields{geometry, row, 0} {
         i64 first = tiled<END_FIELDS>(row, 0), second = first + TILE;
         gather(records, ends, first, a.words), gather(records, ends, second, b.words);
         gather(inertia, ends, first, a.inertia), gather(inertia, ends, second, b.inertia);
     }
-    INLINE void write(int row, In<int> ends, Out<real> records) {
-        scatter(records, ends, tiled<END_FIELDS>(row, 0), a.words), scatter(records, ends, tiled<END_FIELDS>(row, 1), b.words);
+    INLINE void write(In<int> ends, Out<real> records) {
+        scatter(records, ends, tiled<END_FIELDS>(fields.row, 0), a.words), scatter(records, ends, tiled<END_FIELDS>(fields.row, 1), b.words);
     }
 
-    // Of b against a, and impulses are on b.
-    INLINE Vec<Lanes> velocity(Fields point) const { return b.at(point.vector(ARM_B)) - a.at(point.vector(ARM_A)); }
-    INLINE void push(Fields point, Vec<Lanes> impulse) {
-        a.push(impulse * every_lane(-1), point.vector(ARM_A)), b.push(impulse, point.vector(ARM_B));
+    INLINE Lanes mobility(int end) const { return end ? b.mobility() : a.mobility(); }
+    INLINE LaneMask used(int k) const { return fields.point(k)[NORMAL_MASS] > Lanes{}; }
+    INLINE Lanes normal_mobility(int k) const { return 1 / fields.point(k)[HARD_MASS]; }
+    INLINE Lanes tangent_mobility(int k) const { return 1 / fields.point(k)[TANGENT_MASS]; }
+    INLINE Vec<Lanes> velocity(int k) const { return b.at(fields.point(k).vector(ARM_B)) - a.at(fields.point(k).vector(ARM_A)); }
+    INLINE void push(int k, Vec<Lanes> impulse) {
+        a.push(impulse * every_lane(-1), fields.point(k).vector(ARM_A)), b.push(impulse, fields.point(k).vector(ARM_B));
     }
-    INLINE Vec<Lanes> rolling(Fields row) const { return b.angular() * row[ROW_CURVATURE + 1] - a.angular() * row[ROW_CURVATURE]; }
-    INLINE void twist(Fields row, Vec<Lanes> impulse) { a.twist(impulse * -row[ROW_CURVATURE]), b.twist(impulse * row[ROW_CURVATURE + 1]); }
+
+    INLINE Vec<Lanes> rolling() const { return b.angular() * fields[CURVATURE + 1] - a.angular() * fields[CURVATURE]; }
+    INLINE Lanes rolling_mobility() const { return 1 / fields[ROLLING_MASS]; }
+    INLINE void twist(Vec<Lanes> impulse) { a.twist(impulse * -fields[CURVATURE]), b.twist(impulse * fields[CURVATURE + 1]); }
 };
-
-INLINE Lanes inverse_or_zero(Lanes x) { return x > Lanes{} ? 1 / x : Lanes{}; }

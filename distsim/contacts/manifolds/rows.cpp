@@ -1,11 +1,10 @@
-// contacts/rows.cpp, and the filling of its rows from touches.
+// The filling of rows from touches. Rows are made anew at every step, so each pair is a row.
 #include "bodies/plane.h"
-#include "contacts/manifolds/pair.h"
-#include "contacts/rows.cpp"
+#include "contacts/manifolds/touch.h"
+#include "contacts/pair.h"
 
-constexpr float TOUCHING = 0.005f;  // As in narrow.cpp, of the inner radii.
-
-KERNEL tell_apart(int touch, In<int> names, Out<u64> key) {
+// Two bodies have a row for each two of their parts.
+KERNEL add_parts_to_key(int touch, In<int> names, Out<u64> key) {
     i64 at = i64(touch) * NAME_WORDS + NAME_PARTS;
     key[touch] = scramble(key[touch] + join_indices(names[at], names[at + 1]));
 }
@@ -16,7 +15,7 @@ struct Response {
     Vec<Lanes> coupling;
 };
 
-INLINE Response response(const RigidPair& pair, Vec<Lanes> arm_a, Vec<Lanes> arm_b, Vec<Lanes> normal) {
+INLINE Response response(const Pair& pair, Vec<Lanes> arm_a, Vec<Lanes> arm_b, Vec<Lanes> normal) {
     Lanes zero = {}, sign = normal.z < zero ? every_lane(-1) : every_lane(1), fold = -1 / (sign + normal.z);
     Vec<Lanes> u = {1 + sign * normal.x * normal.x * fold, sign * normal.x * normal.y * fold, -sign * normal.x}, v = cross(normal, u);
     auto answer = [&](Vec<Lanes> impulse) { return pair.a.response(impulse, arm_a) + pair.b.response(impulse, arm_b); };
@@ -31,7 +30,7 @@ INLINE Lanes whole_mobility(const RigidEnd& end, Vec<Lanes> arm, Vec<Lanes> norm
 }
 
 // An upper bound of the largest eigenvalue, and exact for spheres.
-INLINE Lanes rolling_mobility(const RigidPair& pair, Lanes of_a, Lanes of_b) {
+INLINE Lanes rolling_mobility(const Pair& pair, Lanes of_a, Lanes of_b) {
     Lanes m[6];
     UNROLL for (int k = 0; k < 6; ++k) m[k] = magnitude(pair.a.inertia[k] * of_a * of_a + pair.b.inertia[k] * of_b * of_b);
     return larger(m[0] + m[3] + m[4], larger(m[1] + m[3] + m[5], m[2] + m[4] + m[5]));
@@ -49,22 +48,18 @@ struct RowWriter {
     Out<real> geometry;
     int row, first;
 
-    INLINE void set(int field, Lanes value) const { store(geometry, tiled<ROW_FIELDS>(row, first + field), value); }
-    INLINE void set(int field, Vec<Lanes> value) const { store_vec<ROW_FIELDS>(geometry, row, first + field, value); }
+    INLINE void set(int field, Lanes value) const { store(geometry, tiled<GEOMETRY_FIELDS>(row, first + field), value); }
+    INLINE void set(int field, Vec<Lanes> value) const { store_vec<GEOMETRY_FIELDS>(geometry, row, first + field, value); }
 };
 
-// Gives each row its last impulses and its materials' law, which waits in the first point's fields. Padding
-// becomes the blank touch.
-ROW_KERNEL recall(int row, int range, In<int> ends, In<int> tag, In<real> laws, int materials, In<real> carried,
-                  int first_dummy, int blank, Out<int> touch_of_row, Out<int> row_of_pair, Out<real> geometry,
-                  Out<real> impulse) {
+// Padding becomes the blank touch.
+ROW_KERNEL begin_rows(int row, int range, In<int> ends, In<int> tag, In<real> laws, int materials, In<real> carried,
+                      int first_dummy, int blank, Out<int> touch_of_row, Out<int> row_of_pair, Out<real> geometry,
+                      Out<real> impulse) {
     for (int at = row; at < row + LANES; ++at) {
         i64 a = ends[tiled<END_FIELDS>(at, 0)], b = ends[tiled<END_FIELDS>(at, 1)];
         bool padding = a >= first_dummy;
-        int law = padding ? 0 : (tag[a * TAG_WORDS + TAG_MATERIAL] * materials + tag[b * TAG_WORDS + TAG_MATERIAL]) * LAW_WORDS;
-        for (int word = 0; word < LAW_WORDS; ++word) geometry[tiled<ROW_FIELDS>(at, word)] = laws[law + word];
-        for (int field = 0; field < IMPULSE_FIELDS; ++field)
-            impulse[tiled<IMPULSE_FIELDS>(at, field)] = carried[tiled<IMPULSE_FIELDS>(row_of_pair[at], field)];
+        begin_row(at, laws, padding ? 0 : law_of(tag, a, b, materials), carried, row_of_pair[at], geometry, impulse);
         if (padding) touch_of_row[at] = blank;
         else row_of_pair[at] = at;
     }
@@ -73,11 +68,10 @@ ROW_KERNEL recall(int row, int range, In<int> ends, In<int> tag, In<real> laws, 
 // A law's cohesion and stiffness are those of the whole manifold, so its touching points share them.
 // Maxima: the deepest overlap, and the deepest that compliance does not explain.
 ROW_KERNEL fill_rows(int row, int range, In<int> ends, In<int> touch_of_row, In<real> touches, i64 plane, In<real> inertia,
-                     In<real> motion, real gx, real gy, real gz, real step, real last_step, Out<real> geometry,
+                     In<real> motion, In<real> accelerations, int each, real step, real last_step, Out<real> geometry,
                      Out<real> impulse, Tally<2, 1>& tally) {
-    RigidPair pair(row, ends, inertia, motion);
-    Lanes zero = {}, one = every_lane(1), law[LAW_WORDS], both[TOUCH_WORDS], touch[TOUCH_WORDS], touching = zero;
-    UNROLL for (int word = 0; word < LAW_WORDS; ++word) law[word] = load(geometry, tiled<ROW_FIELDS>(row, word));
+    Pair pair(row, ends, geometry, inertia, motion);
+    Lanes zero = {}, one = every_lane(1), both[TOUCH_WORDS], touch[TOUCH_WORDS], touching = zero;
     gather(touches + BODY_PLANE * plane, touch_of_row, row, both);
     if (WITH_PLANE) both[ACROSS] = zero;
     LaneMask on_wall = both[INNER_B] == zero;
@@ -95,8 +89,8 @@ ROW_KERNEL fill_rows(int row, int range, In<int> ends, In<int> touch_of_row, In<
         gather(touches + k * plane, touch_of_row, row, touch);
         if (WITH_PLANE) flatten(touch);
         Lanes used = touch[TOUCH_USED], gap = touch[TOUCH_GAP];
-        Vec<Lanes> normal = vec_of(touch + TOUCH_NORMAL), push = load_vec<IMPULSE_FIELDS>(impulse, row, 3 * k) * used;
-        store_vec<IMPULSE_FIELDS>(impulse, row, 3 * k, push);
+        Vec<Lanes> normal = vec_of(touch + TOUCH_NORMAL), push = load_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k) * used;
+        store_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k, push);
         point.set(NORMAL_MASS, zero);
         if (WITH_RESTITUTION) store(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT + k), load(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT + k)) * used);
         if (!lane_bits(used > zero)) continue;
@@ -107,31 +101,29 @@ ROW_KERNEL fill_rows(int row, int range, In<int> ends, In<int> touch_of_row, In<
             Lanes coupling = length(mobility.coupling);
             mobility.normal += coupling, mobility.tangent += coupling;
         }
-        point.set(ARM_A, arm_a), point.set(ARM_B, arm_b), point.set(POINT_NORMAL, normal), point.set(COUPLING, mobility.coupling);
+        point.set(ARM_A, arm_a), point.set(ARM_B, arm_b), point.set(NORMAL, normal), point.set(COUPLING, mobility.coupling);
         tally.raise(0, lane_max(-gap));
         if (WITH_RESTITUTION) {
-            Lanes falling = (pair.b.mobility() > zero ? one : zero) - (pair.a.mobility() > zero ? one : zero);
-            Lanes fall = (normal.x * gx + normal.y * gy + normal.z * gz) * step * falling;
-            point.set(POINT_APPROACH, fall - dot(pair.b.at(arm_b) - pair.a.at(arm_a), normal));
+            Vec<Lanes> of_a = free_acceleration(accelerations, each, ends, row, 0, pair.mobility(0));
+            Vec<Lanes> of_b = free_acceleration(accelerations, each, ends, row, 1, pair.mobility(1));
+            point.set(APPROACH, dot(normal, of_b - of_a) * step - dot(pair.b.at(arm_b) - pair.a.at(arm_a), normal));
             point.set(WHOLE_MASS, used * inverse_or_zero(whole_mobility(pair.a, arm_a, normal) + whole_mobility(pair.b, arm_b, normal)));
         }
-        if (WITH_COHESION) point.set(POINT_ADHESION, gap < near ? law[LAW_COHESION] * step * used / touching : zero);
+        if (WITH_COHESION) point.set(ADHESION, gap < near ? pair.fields[COHESION] * step * used / touching : zero);
         if (WITH_COMPLIANCE) {
-            Lanes compliance = law[LAW_COMPLIANCE] * touching, sag = compliance * dot(push, normal) / last_step;
+            Lanes compliance = pair.fields[COMPLIANCE] * touching, sag = compliance * dot(push, normal) / last_step;
             point.set(HARD_MASS, used * inverse_or_zero(mobility.normal));
-            point.set(POINT_SAG, sag), point.set(POINT_SOFTNESS, compliance / (step * step));
+            point.set(SAG, sag), point.set(SOFTNESS, compliance / (step * step));
             mobility.normal += compliance / (step * step), gap += sag;
             tally.raise(1, lane_max(-gap));
         }
-        point.set(POINT_GAP, gap);
+        point.set(GAP, gap);
         point.set(NORMAL_MASS, used * inverse_or_zero(mobility.normal)), point.set(TANGENT_MASS, used * inverse_or_zero(mobility.tangent));
     }
-    RowWriter whole = {geometry, row, 0};
-    whole.set(ROW_FRICTION, law[LAW_FRICTION]), whole.set(ROW_RESTITUTION, law[LAW_RESTITUTION]);
     if (WITH_ROLLING) {
+        RowWriter whole = {geometry, row, 0};
         Lanes reduced = on_wall ? both[INNER_A] : both[INNER_A] * both[INNER_B] / (both[INNER_A] + both[INNER_B]);
-        whole.set(ROW_CURVATURE, reduced * per_a), whole.set(ROW_CURVATURE + 1, reduced * per_b);
-        whole.set(ROW_ROLLING, law[LAW_ROLLING]), whole.set(ROW_SPINNING, law[LAW_SPINNING]);
+        whole.set(CURVATURE, reduced * per_a), whole.set(CURVATURE + 1, reduced * per_b);
         whole.set(ROLLING_MASS, inverse_or_zero(rolling_mobility(pair, reduced * per_a, reduced * per_b)));
     }
 }

@@ -28,7 +28,7 @@ INLINE Body body_in(int slot, In<double> pose, In<double> inner_radius) {
 
 // Either side may be stopped by a third body, so only motion towards the other counts, never motion away.
 INLINE void keep_closing(Manifold& manifold, Vector travel_a, Vector travel_b, double slack) {
-    for (int k = 0; k < POINTS; ++k) {
+    for (int k = 0; k < TOUCH_POINTS; ++k) {
         if (!(manifold.used >> k & 1)) continue;
         const Touch& touch = manifold.slot[k];
         double closing = larger(dot(travel_a, touch.normal), 0.0) + larger(-dot(travel_b, touch.normal), 0.0);
@@ -56,7 +56,7 @@ struct TouchList {
         int proxy = b < 0 || (a < wide) != (b < wide) ? int(atomic_add(&claimed[1], i64(1))) : 0;
         if (touch >= room) return -1;
         write_vec(names, at, Vec<int>{a, b, image}), write_vec(names, at + NAME_PROXY, Vec<int>{proxy, part_a, part_b});
-        for (int k = 0; k < POINTS; ++k) {
+        for (int k = 0; k < TOUCH_POINTS; ++k) {
             if (manifold.used >> k & 1) write(k, touch, manifold.slot[k].point, manifold.slot[k].gap, manifold.slot[k].normal, 1);
             else write(k, touch, {}, 0, {}, 0);
         }
@@ -150,7 +150,7 @@ INLINE void touch_surfaces(const Facets& near, const Body& body, const Part& par
     i64 facet_of[MOST_COMPARED];
     int count = 0;
     auto record = [&](Manifold manifold, i64 facet, int own) {
-        for (int k = 0; k < POINTS; ++k)
+        for (int k = 0; k < TOUCH_POINTS; ++k)
             for (int other = 0; other < count && manifold.used >> k & 1; ++other)
                 if (other != own && hides(held[other], manifold.slot[k], part)) manifold.used ^= 1 << k;
         if (own >= 0) held[own].used = manifold.used;

@@ -45,7 +45,7 @@ class Touches:
         bodies: Bodies,
         pairs: Sequence[Array],
         images: Images,
-        seats: Array,
+        wall_proxies: Array,
         facets: Sequence[Array],
         step: float,
     ) -> None:
@@ -55,8 +55,8 @@ class Touches:
             outputs = bodies.wide, len(self.names), self._claimed, self.names, self._exact
             for found in pairs:
                 self._kernels.touch_bodies(len(found), found, image_sites, sag, pose, *self._shapes, *outputs)
-            near = seats, *facets, bodies.envelope, step
-            self._kernels.touch_walls(len(seats), *near, pose, *self._shapes, *outputs)
+            near = wall_proxies, *facets, bodies.envelope, step
+            self._kernels.touch_walls(len(wall_proxies), *near, pose, *self._shapes, *outputs)
             self.count, self.proxies = self._model.device.download(self._claimed).tolist()
             if self.count < len(self.names):
                 break

@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from distsim.bodies.model import Model
-from distsim.contacts.detection import Graph
+from distsim.stages.stage import Stage
 
 
-class Bdf2:
-    def __init__(self, model: Model) -> None:
-        self._model, self._kernels = model, model.kernels("hard/methods/bdf2.cpp")
-        self.gain = 1.0  # The share of a step's impulses that acts within it.
+class AddTrend(Stage):
+    """Adds to the free velocities what is left of the last step's impulses."""
 
-    def begin(self, step: float, last_step: float | None) -> None:
-        """The first step of a run has no last one, and is Euler's."""
-        self.gain = 1.0 if last_step is None else (last_step + step) / (last_step + 2 * step)
+    reads = ("bodies.trend",)
+    writes = ("slots.motion",)
 
-    def anticipate(self, graph: Graph, step: float) -> None:
-        """Add to the free velocities what is left of the last step's impulses."""
-        self._kernels.anticipate(graph.bodies.count, graph.bodies.trend, self.gain, step, graph.slots.motion)
+    @staticmethod
+    def is_used(model: Model) -> bool:
+        return model.scene.time.integrator == "bdf2"
 
-    def conclude(self, graph: Graph, step: float) -> None:
-        """Once a step's solution is accepted, and before the bodies move."""
-        bodies, slots = graph.bodies, graph.slots
-        shifts = slots.shift.shape[1], 6 if self._model.laws.manifolds else 3
-        timing = *self._model.scene.gravity, self.gain, step
-        self._kernels.conclude(
-            bodies.count, bodies.motion, slots.motion, *timing, *shifts, bodies.trend, slots.shift
-        )
+    def run(self) -> None:
+        state, bodies, step, last_step = self.state, self.bodies, self.clock.step, self.state.memory.last_step
+        if self.clock.steps and not state.attempts:  # A run's first step is Euler's.
+            state.gain = (last_step + step) / (last_step + 2 * step)
+        anticipate = self.model.kernels("hard/methods/bdf2.cpp").anticipate
+        anticipate(bodies.count, bodies.trend, state.gain, step, self.graph.slots.motion)
+
+
+class RecordTrend(Stage):
+    reads = "bodies.motion", "bodies.acceleration", "slots.motion"
+    writes = "bodies.trend", "slots.shift"
+    is_used = staticmethod(AddTrend.is_used)
+
+    def run(self) -> None:
+        bodies, slots = self.bodies, self.graph.slots
+        inputs = bodies.motion, slots.motion, *bodies.accelerations, self.state.gain, self.clock.step
+        self.model.kernels("hard/methods/bdf2.cpp").conclude(bodies.count, *inputs, bodies.trend, slots.shift)

@@ -20,7 +20,7 @@ class BondedProblem(ContactProblem):
 
     def __init__(self, cones: ContactProblem) -> None:
         vars(self).update(vars(cones))
-        model, shape = self._model, (len(cones.start), self._points, TILE)
+        model, shape = self._model, (len(cones.start), self._model.laws.points, TILE)
         *_, swept = cones.sweeps(cones.start, itertools.repeat(Sweep(), _SWEEPS))
         bonds = model.device.filled("bonds", shape, model.real)
         self.start, self._applied = model.device.xp.zeros(shape, model.real), swept * 0.0
@@ -29,7 +29,7 @@ class BondedProblem(ContactProblem):
         self._moved[...] = self._free
         self._push(self._applied)
         self._free[...] = self._moved
-        self._lay_out(self._points, bonds)
+        self._lay_out(model.laws.points, bonds)
 
     def commit(self, x: Vector) -> None:
         self._graph.slots.motion[...] = self._respond(x)

@@ -1,24 +1,21 @@
-"""One step of the engine as a `Problem`, matrix-free. operators.h describes its vectors."""
+"""One step of the engine as a `Problem`, matrix-free. operators.cpp describes its vectors."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from distsim.backend.device import TILE, Array, Kernel
-from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
-from distsim.contacts.detection import Contacts
+from distsim.contacts.sweeps import Sweeps
 from distsim.hard.methods.orders import Orders
 from distsim.hard.methods.problem import Residual, Sweep, Vector
 from distsim.hard.methods.products import Products
-from distsim.hard.sweeps import Sweeps
-from distsim.joints.mechanisms import Mechanisms
+from distsim.stages.stage import StepState
 
 _MOVING = 6  # The words of a motion record that are velocities.
 _RECOVERY = 0.1  # Times √(g d): a body that leaves at this speed rises by 0.5% of d.
@@ -38,36 +35,33 @@ class ContactProblem:
     latest can be used.
 
     Joints are no part of its vectors: they are solved directly within each product with N.
-    `gain` multiplies every mobility, which is what BDF2 needs.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        contacts: Contacts,
-        clock: Clock,
-        last_step: float,
-        mechanisms: Mechanisms | None = None,
-        warm: bool = True,
-        gain: float = 1.0,
-    ) -> None:
-        self._model, self._contacts, self._graph = model, contacts, contacts.graph
-        self._clock, self._mechanisms = replace(clock), mechanisms
-        self._kernels = model.kernels(
-            f"hard/methods/{'manifolds' if model.laws.manifolds else 'spheres'}.cpp"
-        )
+    def __init__(self, state: StepState, warm: bool = True) -> None:
+        model, clock = state.model, state.clock
+        self._model, self._contacts, self._graph = model, state.contacts, state.contacts.graph
+        self._clock, self._mechanisms = replace(clock), state.mechanisms
+        self._kernels = model.kernels("hard/methods/operators.cpp")
         self._products = Products(model)
-        self._points = 4 if model.laws.manifolds else 1
+        self._contact = self._graph.rows.ends, self._graph.rows.geometry, self._graph.slots.inertia
         settings = model.scene.solver
         undamped = clock.step / (clock.step + (settings.damping_time or 0.0))
-        self._numbers = 1 / clock.step, gain, recovery_speed(model), undamped, settings.diagonal == "mean"
+        self._numbers = (
+            1 / clock.step,
+            state.gain,
+            recovery_speed(model),
+            undamped,
+            settings.diagonal == "mean",
+        )
         self._terms = model.device.buffer("method terms", 7, model.real)
         self._set_terms(Sweep())
         self._free = self._records("free motion")
         self._free[...] = self._graph.slots.motion
         self._records("moved motion")[...] = self._free
-        self._lay_out(3 * self._points + 3 * model.laws.rolling, bonds=None)
-        self.start = self.recall(self._graph.rows.previous) * (clock.step / last_step if warm else 0.0)
+        self._lay_out(model.laws.force_fields, bonds=None)
+        self.start = self.recall(self._graph.rows.previous) * (
+            clock.step / state.memory.last_step if warm else 0.0
+        )
 
     def recall(self, impulses: Array) -> Vector:
         """From an array that is laid out like the rows' own."""
@@ -184,11 +178,6 @@ class ContactProblem:
 
     def _row(self, motion: Array) -> tuple[Any, ...]:
         return *self._contact, motion, *self._bonds, self._terms
-
-    @cached_property
-    def _contact(self) -> tuple[Array, ...]:
-        """Only rows of several points read the inertia."""
-        return self._graph.rows.ends, self._graph.rows.geometry, getattr(self._graph, "inertia", self._terms)
 
     def _records(self, name: str) -> Array:
         return self._model.device.buffer(name, self._graph.slots.motion.shape, self._model.real)

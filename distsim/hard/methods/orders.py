@@ -9,7 +9,7 @@ import numpy as np
 
 from distsim.backend.device import Schedule
 from distsim.bodies.model import Model
-from distsim.contacts.detection import Graph
+from distsim.contacts.graph import Graph
 from distsim.contacts.rows import INNER
 
 

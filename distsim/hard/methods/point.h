@@ -1,4 +1,5 @@
-// The laws at one point of contact, with a step of any length. They need the fields of contacts/rows.h.
+// The laws at one point of contact, with a step of any length.
+#include "hard/impulses.h"
 
 // The numbers of a problem and of its present sweep. They live on the device, so that programs last.
 // UNDAMPED is the step over the step plus the damping time.
@@ -48,21 +49,16 @@ struct Point {
         wanted += adhesion;
         Vec<Lanes> stopping = x - u * (reach / across);
         stopping = stopping - normal * dot(stopping, normal);
-        Lanes shear = length(stopping), load = larger(wanted, zero), weight = across * friction;
-        if (RELAXED_FRICTION) load = larger(load, (along * wanted + weight * shear) / (along + weight * friction));
-        return {normal * (load - adhesion) + limit_length(stopping, shear, friction * load), load};
+        InCone<Lanes> next = project_on_cone(wanted, stopping, length(stopping), friction, RELAXED_FRICTION, along, across);
+        return {normal * (next.load - adhesion) + next.tangential, next.load};
     }
 };
 
-struct Rolling {
-    Lanes mobility, rolling_friction, spinning_friction;
-
-    // `loads` is the sum of the points' normals, each times its load.
-    INLINE Vec<Lanes> project(Vec<Lanes> x, Vec<Lanes> u, Vec<Lanes> loads, real reach, In<real> terms) const {
-        Lanes zero = {}, load = length(loads), most = spinning_friction * load;
-        Vec<Lanes> normal = loads * (load > zero ? 1 / load : zero), stopping = x - u * (reach / (mobility * terms[GAIN]));
-        Lanes spinning = dot(stopping, normal);
-        Vec<Lanes> rolling = stopping - normal * spinning;
-        return normal * clamp(spinning, -most, most) + limit_length(rolling, length(rolling), rolling_friction * load);
-    }
-};
+INLINE Point point_of(const Pair& pair, int k) {
+    Fields at = pair.fields.point(k);
+    Point point = {at.vector(NORMAL), pair.normal_mobility(k), pair.tangent_mobility(k), pair.fields[FRICTION], at[GAP]};
+    if (WITH_COMPLIANCE) point.sag = at[SAG], point.softness = at[SOFTNESS];
+    if (WITH_COHESION) point.adhesion = at[ADHESION];
+    if (WITH_RESTITUTION) point.restitution = pair.fields[RESTITUTION], point.most_rebound = (WITH_MANIFOLDS ? 4 : 2) * at[WHOLE_MASS];
+    return point;
+}

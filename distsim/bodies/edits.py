@@ -1,0 +1,128 @@
+"""The one way to add, change and remove bodies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distsim.backend.device import Array
+from distsim.backend.tally import Tally
+from distsim.bodies.model import Model
+from distsim.bodies.state import Bodies, columns_of
+from distsim.errors import InputError
+from distsim.fields import FIELDS, BodyTable, Columns, extra_fields
+
+Ids = NDArray[np.int64]
+
+_NO_IDS: Ids = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Every rank gives the same one. No id may both leave and enter."""
+
+    ids: Ids = field(default_factory=_NO_IDS.copy)  # Of the bodies to change.
+    values: Columns = field(default_factory=dict)  # Their new fields, by key.
+    remove: Ids = field(default_factory=_NO_IDS.copy)
+    add: BodyTable = field(default_factory=BodyTable.zeros)
+
+    @property
+    def changes_contacts(self) -> bool:
+        """Whether it changes anything but the fields that bodies only carry."""
+        built_in = [FIELDS[key] for key in self.values if key in FIELDS]
+        return bool(len(self.remove) or len(self.add)) or len(extra_fields(built_in)) < len(built_in)
+
+
+class Editor:
+    """All is collective. Pairs number their bodies by row, so rows stay until `renumber`."""
+
+    def __init__(self, model: Model, bodies: Bodies) -> None:
+        self._model, self._bodies = model, bodies
+        self._repeated, self._found = Tally(model.device, 1, 0), Tally(model.device, 0, 1)
+        self._listed: Ids | None = None  # The ids that the hash table holds.
+        self._leaving, self._wide_entered = _NO_IDS, False
+        self.edited = False  # Whether the contacts must be found anew.
+
+    def find(self, ids: Ids) -> Array:
+        """For each of this rank's bodies, its place in `ids`, or −1. Each id must be a body's, once."""
+        model, bodies, kernels = self._model, self._bodies, self._model.kernels("bodies/edits.cpp")
+        mask = (2 << len(ids).bit_length()) - 1
+        if self._listed is None or not np.array_equal(ids, self._listed):
+            self._listed, self._ids = None, model.device.upload(ids.copy())
+            self._table = model.device.filled("edited ids", mask + 1, np.int32)
+            kernels.index_ids(len(ids), self._ids, mask, self._table, self._repeated.cleared())
+            if (repeated := self._repeated.read()[0]) >= 0:
+                raise InputError(f"The id {ids[int(repeated)]} is given twice. List each body once.")
+            self._listed = ids.copy()
+        entry_of = model.device.buffer("edited entries", bodies.count, np.int32)
+        search = bodies.id, self._ids, mask, self._table, bodies.first_counted
+        kernels.find_ids(bodies.count, *search, entry_of, self._found.cleared())
+        if self._found.read(model.world.stack)[0] < len(ids):
+            entries = model.device.download(entry_of)
+            missing = np.delete(ids, np.concatenate(model.world.gather(entries[entries >= 0])))
+            raise InputError(
+                f"No body has the id {missing[0]} now. Take the ids from `frame().id`: an outlet may have "
+                "removed this one, or it may wait to return."
+            )
+        return entry_of
+
+    def rows(self, ids: Ids) -> tuple[Ids, Ids]:
+        """This rank's rows among `ids`, and their places there."""
+        entry_of = self._model.device.download(self.find(ids))
+        rows = np.flatnonzero(entry_of >= 0)
+        return rows, entry_of[rows]
+
+    def check(self, edit: Edit) -> None:
+        """Raises if an edit that `changes_contacts` cannot be applied."""
+        self.find(edit.remove)
+        rows, entries = self.rows(edit.ids)
+        if "radius" in edit.values:
+            limit, before = self._model.scales.wide_radius, self._bodies.download(rows)["radius"]
+            if self._model.world.any(
+                bool(((edit.values["radius"][entries] > limit) != (before > limit)).any())
+            ):
+                raise InputError(f"No radius can cross {limit:g} m. Remove the body, and add a new one.")
+
+    def apply(self, edit: Edit) -> None:
+        model, bodies = self._model, self._bodies
+        if not edit.changes_contacts:
+            self._set_fields(edit.ids, edit.values)
+            return
+        if len(edit.remove):
+            self._leaving = np.union1d(self._leaving, self.rows(edit.remove)[0])
+        if edit.values:
+            self._change(edit.ids, edit.values)
+        share = edit.add.take(slice(model.world.rank, None, model.world.size))  # Migration sorts them out.
+        bodies.exchange(_NO_IDS, columns_of(share, model))
+        self.edited = True
+        self._wide_entered |= bool((edit.add.radius > model.scales.wide_radius).any())
+
+    def renumber(self) -> bool:
+        """Drop the removed bodies, and give every rank the new wide ones. False if there was no edit."""
+        edited, self.edited = self.edited, False
+        if edited:
+            self._bodies.exchange(self._leaving, {"id": _NO_IDS})
+            if self._wide_entered:
+                self._bodies.regroup()
+            self._leaving, self._wide_entered = _NO_IDS, False
+        return edited
+
+    def _set_fields(self, ids: Ids, values: Columns) -> None:
+        device, bodies, entry_of = self._model.device, self._bodies, self.find(ids)
+        set_field = self._model.kernels("bodies/edits.cpp").set_field
+        for key, column in values.items():
+            array = bodies.add_field(key)
+            words = device.upload(np.ascontiguousarray(column, array.dtype).view(np.int32))
+            set_field(bodies.count, entry_of, words, words.size // max(len(ids), 1), array.view(np.int32))
+
+    def _change(self, ids: Ids, values: Columns) -> None:
+        """Through a table, which brings the mobilities and the spin's scale up to date."""
+        model, bodies, (rows, entries) = self._model, self._bodies, self.rows(ids)
+        table = bodies.table_of(bodies.download(rows))
+        columns = table.columns() | {key: column[entries] for key, column in values.items()}
+        changed, index = columns_of(BodyTable.of(columns, table.fields), model), model.device.upload(rows)
+        for key in changed.keys() & {"motion", *values}:
+            array = bodies.add_field(key) if key in values else bodies.motion
+            array[index] = model.device.upload(changed[key].astype(array.dtype))

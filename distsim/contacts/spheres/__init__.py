@@ -1,0 +1,1 @@
+"""Rows of one point, for scenes of plain spheres."""

@@ -1,0 +1,137 @@
+"""Gauss–Seidel sweeps over every rank's rows, in an order that no rank count changes."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from distsim.backend import shared_buffers
+from distsim.backend.device import Array, Call, Kernel
+from distsim.backend.tally import Tally
+from distsim.bodies.model import Model
+from distsim.contacts.graph import Graph
+from distsim.contacts.rows import BOUNDARY, INNER, SEAM
+
+_COUNTS_AT_SCALE = 64  # With `tally_residual`'s ceiling, an rms from 1/8 to 32 times the scale is resolved.
+_EARLY_COLOURS = 2  # They hold about half of the seams' rows.
+
+
+@dataclass(frozen=True)
+class _OnHost:
+    """A move that needs Python, and so splits the device's program."""
+
+    action: Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Residual:
+    largest: float
+    rms: float
+    load: float  # The mean of what the kernel tallies as a row's load.
+
+
+class Sweeps:
+    """Sweeps that change the first `moving` words of one kind of record."""
+
+    def __init__(self, model: Model, name: str, moving: int) -> None:
+        self._model, self._name, self._moving = model, name, moving
+        self._kernels = model.kernels("contacts/sweeps.cpp")
+        self.control = model.device.xp.zeros(8, model.real)
+        self.tally = Tally(model.device, 1, 2)
+        self._begin_sweep = self._kernels.begin_sweep.bind(1, self.control)
+
+    def attach(self, graph: Graph, records: Array) -> None:
+        self._graph, self._records = graph, records
+        self._exchange = graph.halo.exchange(self._name, records) if graph.halo.in_use else None
+        self._merge = graph.proxies.merge(self._name, records, self._moving)
+        shape = (graph.slots.first_ghost, records.shape[1])
+        self._previous = self._model.device.buffer(shared_buffers.PER_BODY, shape, records.dtype)
+
+    def plain_pass(self, kernel: Kernel, *arguments: Any) -> Callable[[int], None]:
+        """One visit to every row, with no momentum and no residual."""
+        return self._record(kernel, arguments, [])
+
+    def set_parameter(self, parameter: float) -> None:
+        self._kernels.begin_block(1, 0, 0, 0, parameter, 0, self.control)
+
+    def prepare(self, kernel: Kernel, accelerated: bool, *arguments: Any, after: Sequence[Call] = ()) -> None:
+        """Set the sweep that `run` repeats. The kernel takes the control and the tally last."""
+        lead = [self._begin_sweep]
+        if accelerated:
+            bodies, words = self._previous.shape
+            extrapolate = getattr(self._kernels, f"extrapolate_{words}")
+            lead.append(extrapolate.bind(bodies, self.control, self._records, self._previous))
+        self._iterate = self._record(kernel, (*arguments, self.control, self.tally.words), lead, after)
+
+    def run(
+        self, first: int, count: int, momentum: float, parameter: float, scale: float, rows: int
+    ) -> Residual:
+        """Sweeps `first` to `first + count`, and the last one's residual, whose rms is near `scale`."""
+        if first == 0:
+            self._previous[...] = self._records[: len(self._previous)]
+        per_square = _COUNTS_AT_SCALE / scale**2
+        self._kernels.begin_block(1, first, count, momentum, parameter, per_square, self.control)
+        self.tally.cleared()
+        self._iterate(count)
+        largest, counts, load = self.tally.read(self._model.world.stack)
+        return Residual(math.sqrt(max(largest, 0.0)), math.sqrt(counts / per_square / rows), load / rows)
+
+    @contextmanager
+    def outside_momentum(self) -> Iterator[None]:
+        """For a change to the records between sweeps that the next must not extrapolate."""
+        bodies = self._records[: len(self._previous)]
+        self._previous -= bodies
+        yield
+        self._previous += bodies
+
+    def refresh_proxies(self) -> None:
+        """After a sweep, ghosts agree with their owners, but proxies not yet with their wide bodies."""
+        if self._merge:
+            self._merge.spread()
+
+    def _record(
+        self, kernel: Kernel, arguments: Sequence[Any], lead: list[Call], after: Sequence[Call] = ()
+    ) -> Callable[[int], None]:
+        exchange, merge, schedules = self._exchange, self._merge, self._graph.rows.schedules
+        inner, seams, boundary = (
+            [kernel.bind(schedules[phase], *arguments)] if phase in schedules else []
+            for phase in (INNER, SEAM, BOUNDARY)
+        )
+        moves: list[Call | _OnHost] = [*lead, *([merge.spread] if merge else []), *inner]
+        if exchange:
+            late: list[Call | _OnHost] = []
+            if exchange.before_return and seams:  # They share no body with the boundary, so some can wait.
+                first, rest = (
+                    kernel.bind(part, *arguments) for part in schedules[SEAM].split(_EARLY_COLOURS)
+                )
+                seams, late = [first], [_OnHost(exchange.before_return), rest]
+            moves += [exchange.pack, _OnHost(exchange.send_down), *seams, _OnHost(exchange.await_ghosts)]
+            moves += [*boundary, *late, _OnHost(exchange.return_up), exchange.unpack]
+        else:
+            moves += seams
+        if merge:
+            across = [_OnHost(merge.across_ranks)] if merge.across_ranks else []
+            moves += [merge.add_changes, *across, merge.apply_changes]
+        return self._fuse(kernel.declaration.name, [*moves, *after])
+
+    def _fuse(self, name: str, moves: Sequence[Any]) -> Callable[[int], None]:
+        """Each run of kernels becomes one program."""
+        device = self._model.device
+        if not any(isinstance(move, _OnHost) for move in moves):
+            return device.program(name, moves)
+        stages: list[tuple[Callable[..., None], tuple[int, ...]]] = []
+        for on_host, run in itertools.groupby(moves, lambda move: isinstance(move, _OnHost)):
+            if on_host:
+                stages += [(move.action, ()) for move in run]
+            else:
+                stages.append((device.program(f"{name} {len(stages)}", list(run)), (1,)))
+
+        def repeat(times: int) -> None:
+            for stage, arguments in stages * times:
+                stage(*arguments)
+
+        return repeat

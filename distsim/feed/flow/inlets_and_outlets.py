@@ -1,0 +1,145 @@
+"""One step's removals and insertions. Every rank holds the same counts, so makes the same choices."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from distsim.bodies.edits import Edit, Ids
+from distsim.errors import DistsimError
+from distsim.feed.flow.events import Events
+from distsim.feed.flow.inlets import NO_ID, Feeder, FeedTotals
+from distsim.feed.flow.jams import JamDetector, JamSearch
+from distsim.feed.flow.lost_bodies import LOST, LOST_CHECK_STEPS, LostBodies, LostCounts
+from distsim.feed.flow.outlets import Drain, OutletTotals
+from distsim.feed.flow.queues import held_note
+from distsim.fields import BodyTable, Columns, joined
+from distsim.scene import Outlet
+from distsim.scene.particle_files.snapshot_file import NO_INLET
+from distsim.stages.stage import SavedState, Stage, StepState
+
+_MOST_IDS = 2**31  # Contacts know a body by 31 bits.
+
+
+class InletsAndOutlets(Stage):
+    writes = ("bodies",)
+
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        model, bodies, scene = self.model, self.bodies, self.model.scene
+        self._feeders = {inlet.name: Feeder(model, bodies, k) for k, inlet in enumerate(scene.inlets)}
+        self._drains = [Drain(model, bodies, outlet) for outlet in scene.outlets]
+        self._jams = JamDetector(model, bodies, self._drains)
+        self._lost = LostBodies(model, bodies)
+        self._held = BodyTable.zeros()
+        self.next_id = 0
+        self.events = Events(model.world, len(scene.inlets) + len(scene.outlets) + 1)
+
+    def start(self, queues: Mapping[str, BodyTable], next_id: int) -> None:
+        self.next_id, self._held = next_id, queues.get(NO_INLET, self._held)
+        for name, feeder in self._feeders.items():
+            feeder.queue = queues.get(name, feeder.queue)
+
+    @property
+    def queues(self) -> dict[str, BodyTable]:
+        """Those that are not empty."""
+        queues = {name: feeder.queue for name, feeder in self._feeders.items()} | {NO_INLET: self._held}
+        return {name: queue for name, queue in queues.items() if len(queue)}
+
+    def notes(self) -> list[str]:
+        notes = [note for feeder in self._feeders.values() for note in feeder.notes(self.clock.time)]
+        notes += [note for drain in self._drains for note in drain.notes(self.clock.time)]
+        notes += [held_note(self._held)] if len(self._held) else []
+        return notes + self._lost.notes()
+
+    def run(self) -> None:
+        state = self.state
+        if not (self._feeders or self._drains) and self.clock.steps % LOST_CHECK_STEPS:
+            return
+        # Admitting first keeps a removed body out for a step, until its old impulses are forgotten.
+        edit = Edit(add=self._admit(state.began), remove=self._remove(state.began))
+        if edit.changes_contacts:
+            state.editor.apply(edit)
+            state.survey = replace(
+                state.survey, bodies=state.survey.bodies + len(edit.add) - len(edit.remove)
+            )
+        state.feeding = any(feeder.is_due(self.clock.time) for feeder in self._feeders.values())
+
+    def save(self, saved: SavedState) -> None:
+        """The rows of the returning bodies are on rank 0."""
+        saved.values["traffic"] = {
+            "next_id": self.next_id,
+            "inlets": [asdict(feeder.totals) for feeder in self._feeders.values()],
+            "outlets": [drain.spent for drain in self._drains],
+            "deliveries": [asdict(drain.totals) for drain in self._drains],
+            "watch": asdict(self._jams.last_search),
+            "losses": asdict(self._lost.counts),
+        }
+        queues = [*(feeder.queue for feeder in self._feeders.values()), self._held]
+        rows = slice(0 if self.model.world.rank else None)
+        for index, queue in enumerate(queues):
+            saved.tables[f"queue{index}"] = queue.take(rows).columns() | {
+                "place": np.arange(len(queue))[rows]
+            }
+
+    def restore(self, saved: SavedState) -> None:
+        values, tables = saved.values["traffic"], saved.tables
+        self.next_id, self._lost.counts = values["next_id"], LostCounts(**values["losses"])
+        self._jams.last_search = JamSearch(**values["watch"])
+        for drain, spent, delivery in zip(self._drains, values["outlets"], values["deliveries"], strict=True):
+            drain.spent, drain.totals = spent, OutletTotals(**delivery)
+        for index, (feeder, account) in enumerate(zip(self._feeders.values(), values["inlets"], strict=True)):
+            feeder.totals = FeedTotals(**account | {"waiting": list(account["waiting"])})
+            feeder.queue = self._gathered(tables[f"queue{index}"])
+        if held := tables.get(f"queue{len(self._feeders)}"):
+            self._held = self._gathered(held)
+
+    def _gathered(self, share: Columns) -> BodyTable:
+        queue = joined(self.model.world.gather(share))
+        order = np.argsort(queue.pop("place"))
+        return BodyTable.of(queue, self.bodies.fields.values()).take(order)
+
+    def _admit(self, before: float) -> BodyTable:
+        entering = BodyTable.zeros()
+        for name, feeder in self._feeders.items():
+            admitted = feeder.admit(before, self.clock, np.column_stack([entering.position, entering.radius]))
+            if len(admitted):
+                self._number(admitted)
+                self.events.add(self.clock.time, "insert", name, admitted)
+                entering = BodyTable.join([entering, admitted])
+        return entering
+
+    def _number(self, admitted: BodyTable) -> None:
+        new = np.flatnonzero(admitted.id == NO_ID)
+        admitted.id[new] = self.next_id + np.arange(len(new))
+        self.next_id += len(new)
+        if self.next_id > _MOST_IDS:
+            raise DistsimError(
+                f"The inlets have used up all {_MOST_IDS:,} ids. Reuse bodies with `return_to`."
+            )
+
+    def _remove(self, before: float) -> Ids:
+        now, gone = self.clock.time, np.zeros(0, np.int64)  # This rank's rows that are already taken.
+        ids = [np.zeros(0, np.int64)]
+        for drain in self._drains:
+            taken, rows = drain.take(before, now, gone)
+            if len(taken):
+                self.events.add(now, "remove", drain.outlet.name, taken)
+                self._send_back(drain.outlet, taken)
+                gone = np.concatenate([gone, rows])
+                ids.append(taken.id)
+        self._jams.observe(before, now)
+        if self.clock.steps % LOST_CHECK_STEPS == 0:
+            lost, _ = self._lost.take(now, gone)
+            self.events.add(now, "remove", LOST, lost)
+            ids.append(lost.id)
+        return np.concatenate(ids)
+
+    def _send_back(self, outlet: Outlet, taken: BodyTable) -> None:
+        if outlet.return_to is not None:
+            feeder, again = self._feeders[outlet.return_to], replace(taken, passes=taken.passes + np.int32(1))
+            if outlet.max_passes is not None:
+                again = again.take(again.passes < outlet.max_passes)
+            feeder.queue = BodyTable.join([feeder.queue, again])

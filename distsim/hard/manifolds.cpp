@@ -1,0 +1,157 @@
+// The velocity and position passes over rows of several points, where the normal and the tangent couple.
+// spheres.cpp has the same kernels.
+#include "hard/impulses.h"
+
+// Sums: the square roots of the free bodies' speeds, and their number.
+KERNEL add_root_speeds(int body, In<real> motion, int first_counted, Tally<0, 2>& tally) {
+    i64 record = i64(body) * MOTION_WORDS;
+    if (body < first_counted || motion[record + MOBILITY] == 0) return;
+    tally.add(0, square_root(length(read_vec<double>(motion, record)))), tally.count(1, 1);
+}
+
+// In any lane. The others take no impulse, so no result depends on which rows share a vector.
+INLINE bool in_use(Fields point) { return lane_bits(point[NORMAL_MASS] > Lanes{}); }
+
+INLINE Lanes normal_impulse(Fields row, Fields point, Lanes applied, Lanes speed, Lanes impact, real per_step) {
+    Lanes zero = {}, room = larger(point[GAP], zero), error = speed + room * per_step;
+    if (WITH_COMPLIANCE) error += point[SOFTNESS] * applied - point[SAG] * per_step;
+    Lanes wanted = applied - error * point[NORMAL_MASS];
+    if (!WITH_RESTITUTION) return wanted;
+    Lanes rebound = row[RESTITUTION] * impact;
+    Lanes needed = smaller(applied + (rebound - speed) * point[HARD_MASS], 4 * (impact + rebound) * point[WHOLE_MASS]);
+    return impact > zero ? larger(wanted, needed) : wanted;
+}
+
+// The normal first, then friction against the sliding that is left.
+INLINE Impulse solve_point(Fields row, Fields point, Vec<Lanes> velocity, Vec<Lanes> applied, Lanes impact, real per_step) {
+    Vec<Lanes> normal = point.vector(NORMAL);
+    Lanes zero = {}, applied_normal = dot(applied, normal), friction = row[FRICTION];
+    Lanes adhesion = WITH_COHESION ? point[ADHESION] : zero;
+    Lanes wanted = normal_impulse(row, point, applied_normal, dot(velocity, normal), impact, per_step);
+    if (WITH_COHESION) wanted += adhesion;
+    if (!RELAXED_FRICTION) velocity = velocity + point.vector(COUPLING) * (larger(wanted, zero) - adhesion - applied_normal);
+    Vec<Lanes> stopping = applied - velocity * point[TANGENT_MASS];
+    stopping = stopping - normal * dot(stopping, normal);
+    // The masses, swapped, are in the ratio of the mobilities.
+    InCone<Lanes> next = project_on_cone(wanted, stopping, length(stopping), friction, RELAXED_FRICTION, point[TANGENT_MASS], point[NORMAL_MASS]);
+    return {normal * (next.load - adhesion) + next.tangential, next.load};
+}
+
+// The control's parameter is the new step over the old.
+ROW_KERNEL warm_start(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, Out<real> motion,
+                      Out<real> impulse, Out<real> previous, In<real> control) {
+    Pair pair(row, ends, geometry, inertia, motion);
+    for (int k = 0; k < POINTS; ++k) {
+        Vec<Lanes> guess = restart(row, PUSH + 3 * k, control[PARAMETER], impulse, previous);
+        if (in_use(pair.fields.point(k))) pair.push(k, guess);
+    }
+    copy_other_history(row, previous, impulse);
+    if (WITH_ROLLING) pair.twist(restart(row, TWIST, control[PARAMETER], impulse, previous));
+    pair.write(ends, motion);
+}
+
+// The velocity that a change of impulse stands for, squared.
+INLINE Lanes squared_error(Fields point, Vec<Lanes> change) {
+    Vec<Lanes> normal = point.vector(NORMAL);
+    Lanes along = dot(change, normal);
+    Vec<Lanes> error = normal * (along * inverse_or_zero(point[HARD_MASS])) + (change - normal * along) * inverse_or_zero(point[TANGENT_MASS]);
+    return dot(error, error);
+}
+
+// The control's parameter is 1 / step. A row's residual is that of its worst point.
+ROW_KERNEL sweep(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, Out<real> motion,
+                 Out<real> impulse, Out<real> previous, real per_weight, In<real> control, Tally<1, 2>& tally) {
+    Pair pair(row, ends, geometry, inertia, motion);
+    Fields fields = pair.fields;
+    real momentum = control[MOMENTUM], per_step = control[PARAMETER];
+    bool measuring = control[MEASURING] != 0;
+    Lanes squared = {};
+    Vec<Lanes> loads = {};
+    for (int k = 0; k < POINTS; ++k) {
+        Fields point = fields.point(k);
+        if (!in_use(point)) continue;
+        Vec<Lanes> applied = extrapolate(row, PUSH + 3 * k, momentum, impulse, previous);
+        Impulse next = solve_point(fields, point, pair.velocity(k), applied, impact_at(impulse, row, k), per_step);
+        store_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k, next.total);
+        pair.push(k, next.total - applied);
+        if (WITH_ROLLING) loads = loads + point.vector(NORMAL) * next.load;
+        if (measuring) squared = larger(squared, squared_error(point, next.total - applied));
+    }
+    if (WITH_ROLLING) {
+        Vec<Lanes> applied = extrapolate(row, TWIST, momentum, impulse, previous);
+        Vec<Lanes> twist = limit_twist(fields, applied - pair.rolling() * fields[ROLLING_MASS], loads);
+        store_vec<IMPULSE_FIELDS>(impulse, row, TWIST, twist);
+        pair.twist(twist - applied);
+        if (measuring) {
+            Vec<Lanes> error = (twist - applied) * inverse_or_zero(fields[ROLLING_MASS]);
+            squared += dot(error, error);
+        }
+    }
+    if (measuring) tally_residual(squared, control, tally);
+    pair.write(ends, motion);
+}
+
+// A point that took load while approaching has closed its gap, and rebounds in the next step. So do the
+// other points that it stopped, since a face's load may rest on any of them.
+ROW_KERNEL note_impacts(int row, int range, In<real> geometry, real slowest, real step, Out<real> impulse) {
+    if (!WITH_RESTITUTION) return;
+    Fields fields = {geometry, row, 0};
+    Lanes zero = {}, pressure = zero, due = zero;
+    for (int k = 0; k < POINTS; ++k) {
+        if (!in_use(fields.point(k))) continue;
+        pressure += dot(load_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k), fields.point(k).vector(NORMAL));
+        due += impact_at(impulse, row, k);
+    }
+    LaneMask struck = (pressure > zero) & (due == zero) & (fields[RESTITUTION] > zero);
+    Lanes first_gap = every_lane(real(HUGE_VALUE));
+    for (int pass = 0; pass < 2; ++pass)
+        for (int k = 0; k < POINTS; ++k) {
+            Fields point = fields.point(k);
+            if (!in_use(point)) continue;
+            Lanes approach = point[APPROACH];
+            LaneMask loaded = dot(load_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k), point.vector(NORMAL)) > zero;
+            if (!pass) first_gap = loaded ? smaller(first_gap, point[GAP]) : first_gap;
+            LaneMask level = (point[NORMAL_MASS] > zero) & (point[GAP] < first_gap + approach * (step * real(1e-3)));
+            if (pass) store(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT + k), struck & (loaded | level) & (approach > every_lane(slowest)) ? approach : zero);
+        }
+}
+
+ROW_KERNEL separate(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, real most,
+                    Out<real> shift, Out<real> pushes, In<real> control, Tally<1, 2>& tally) {
+    Pair pair(row, ends, geometry, inertia, shift);
+    Lanes zero = {}, worst = zero;
+    for (int k = 0; k < POINTS; ++k) {
+        Fields point = pair.fields.point(k);
+        if (!in_use(point)) continue;
+        i64 at = tiled<2 * POINTS>(row, 2 * k);
+        Lanes last = zero, applied = zero;
+        if (control[MOMENTUM] != 0) last = load(pushes, at), applied = last + (last - load(pushes, at + TILE)) * control[MOMENTUM];
+        Vec<Lanes> normal = point.vector(NORMAL);
+        Lanes room = larger(point[GAP] + control[PARAMETER], every_lane(-most)) + dot(pair.velocity(k), normal);
+        Lanes next = larger(applied - room * point[HARD_MASS], zero);
+        store(pushes, at, next), store(pushes, at + TILE, last);
+        pair.push(k, normal * (next - applied));
+        if (control[MEASURING] != 0) worst = larger(worst, magnitude(next - applied) * inverse_or_zero(point[HARD_MASS]));
+    }
+    pair.write(ends, shift);
+    if (control[MEASURING] != 0) tally_residual(worst * worst, control, tally);
+}
+
+KERNEL limit_shifts(int slot, In<real> site, real most, Out<real> shift) {
+    i64 at = i64(slot) * SHIFT_WORDS;
+    real moved = larger(length(read_vec<real>(shift, at)), length(read_vec<real>(shift, at + SPIN)));
+    for (int word = 0; word < MOBILITY && moved > most; ++word) shift[at + word] *= most / moved;
+}
+
+ROW_KERNEL update_gaps(int row, int range, In<int> ends, In<real> inertia, In<real> shift, Out<real> geometry,
+                       Tally<2, 0>& deepest) {
+    Pair pair(row, ends, geometry, inertia, shift);
+    for (int k = 0; k < POINTS; ++k) {
+        Fields point = pair.fields.point(k);
+        if (!in_use(point)) continue;
+        Lanes gap = point[GAP] + dot(pair.velocity(k), point.vector(NORMAL));
+        store(geometry, tiled<GEOMETRY_FIELDS>(row, point.first + GAP), gap);
+        deepest.raise(1, lane_max(-gap));
+        deepest.raise(0, lane_max(WITH_COMPLIANCE ? point[SAG] - gap : -gap));
+    }
+}

@@ -1,0 +1,30 @@
+// Forces on bodies, apart from gravity, contacts and joints. forces.py declares each.
+#include "bodies/plane.h"
+#include "bodies/records.h"
+#include "bodies/rotation.h"
+
+constexpr int LOAD_WORDS = 6, TORQUE = 3;  // load: a force (N), and a torque (N m) about the centre of mass.
+
+KERNEL add_held_loads(int body, In<double> held_load, Out<double> load) {
+    for (int word = 0; word < LOAD_WORDS; ++word) load[i64(body) * LOAD_WORDS + word] += held_load[i64(body) * LOAD_WORDS + word];
+}
+
+// Turns the loads and gravity into the step's acceleration and free motion.
+// Maximum: the square of how far that takes a body's surface from its forecast, in its radii or grains' diameters.
+KERNEL accelerate(int body, In<double> load, In<double> gravity, double per_mass_unit, In<double> radius, In<real> motion,
+                  In<real> inertia, real step, double grain, Out<double> acceleration, Out<real> free_motion,
+                  Tally<1, 0>& miss) {
+    i64 record = i64(body) * MOTION_WORDS, at = i64(body) * ACCELERATION_WORDS;
+    if (motion[record + MOBILITY] == 0) return;
+    Vec<double> force = in_plane(read_vec<double>(load, i64(body) * LOAD_WORDS)) * per_mass_unit;
+    Vec<double> moment = about_normal(read_vec<double>(load, i64(body) * LOAD_WORDS + TORQUE)) * (per_mass_unit / radius[body]);
+    double tensor[6];
+    for (int word = 0; word < 6 * WITH_MANIFOLDS; ++word) tensor[word] = inertia[i64(body) * INERTIA_WORDS + word];
+    Vec<double> linear = read_vec<double>(gravity, 0) + force * double(motion[record + MOBILITY]);
+    Vec<double> angular = WITH_MANIFOLDS ? symmetric_times(tensor, moment) : moment * double(motion[record + SPIN_MOBILITY]);
+    Vec<double> change = (linear - read_vec<double>(acceleration, at)) * (double(step) * step / smaller(radius[body], grain));
+    miss.raise(0, dot(change, change));
+    write_vec(acceleration, at, linear), write_vec(acceleration, at + SPIN, angular);
+    write_vec(free_motion, record, read_vec<real>(motion, record) + read_vec<real>(acceleration, at) * step);
+    write_vec(free_motion, record + SPIN, read_vec<real>(motion, record + SPIN) + read_vec<real>(acceleration, at + SPIN) * step);
+}

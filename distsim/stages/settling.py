@@ -1,0 +1,62 @@
+"""Whether a bed has come to rest, from values that are the same on every rank."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from distsim.files.triggers import reached
+from distsim.scene import Scene
+from distsim.stages.stage import SavedState, Stage, StepState
+
+_CALM_SPEED = 0.01  # × √(g d). A body let go in mid-air passes it within 0.01 √(d/g).
+_CALM_TIME = 5.0  # × √(d/g)
+
+
+class WatchSettling(Stage):
+    """Runs in every scene, so that `time.stop` may be set when a run is resumed."""
+
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        gravity, diameter = self.model.gravity_scale, self.model.scales.diameter
+        self._speed = _CALM_SPEED * math.sqrt(gravity * diameter)
+        self._duration = _CALM_TIME * math.sqrt(diameter / gravity)
+        self._last_change = max(_changes(self.model.scene), default=0.0)
+        self.calm_since: float | None = None
+
+    def run(self) -> None:
+        time = self.clock.time
+        if self.state.memory.rms_speed >= self._speed or time < self._last_change or self.state.feeding:
+            self.calm_since = None
+        elif self.calm_since is None:
+            self.calm_since = time
+
+    def save(self, saved: SavedState) -> None:
+        saved.values["calm_since"] = self.calm_since
+
+    def restore(self, saved: SavedState) -> None:
+        self.calm_since = saved.values["calm_since"]
+
+    def notes(self) -> list[str]:
+        if self.model.scene.time.stop == "settled" and self.status == "finished":
+            return ["The bed had not settled by time.end. Raise it and run again to go on."]
+        return []
+
+    @property
+    def status(self) -> str:
+        settings, time, since = self.model.scene.time, self.clock.time, self.calm_since
+        if settings.stop == "settled" and since is not None and reached(time, since + self._duration):
+            return "settled"
+        return "finished" if reached(time, settings.end) else "unfinished"
+
+
+def _changes(scene: Scene) -> Iterator[float]:
+    """When walls, outlets and forces come and go, and until when walls and motors move."""
+    for part in (*scene.walls, *scene.outlets, *scene.forces):
+        yield from filter(math.isfinite, part.active)
+    for wall in scene.walls:
+        if wall.moves or any(wall.belt):
+            yield min(wall.moving[1], wall.active[1])
+    for motor in (joint.motor for joint in scene.joints if joint.motor):
+        time, target = motor.points[-1]
+        yield math.inf if motor.repeat or (motor.mode == "speed" and target) else time

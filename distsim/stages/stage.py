@@ -1,0 +1,125 @@
+"""A stage of the step, and what the stages share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from distsim.bodies.clock import Clock
+from distsim.bodies.edits import Editor
+from distsim.bodies.model import Model
+from distsim.bodies.motion import Motion, Survey
+from distsim.bodies.state import Bodies
+from distsim.contacts.detection import Detection
+from distsim.contacts.graph import Contacts, Graph
+from distsim.fields import Columns
+from distsim.joints.mechanisms import Mechanisms
+
+
+@dataclass(frozen=True)
+class Solution:
+    sweeps: int
+    residual: float  # m/s: the most that the last sweep changed any contact's velocity
+    converged: bool
+
+
+NO_SWEEPS = Solution(0, 0.0, True)
+
+
+@dataclass(frozen=True)
+class StepReport:
+    """A row of log.csv. It is the same on every rank."""
+
+    step: int
+    time: float  # s
+    bodies: int
+    contacts: int
+    iterations: int
+    residual: float  # m/s
+    max_overlap: float  # m
+    kinetic_energy: float  # J
+    converged: bool
+
+
+@dataclass
+class Memory:
+    """The scalars that one step leaves for the next."""
+
+    last_step: float  # s: the step that the carried impulses belong to
+    fastest: float  # m/s
+    rms_speed: float  # m/s
+    mean_speed: float  # m/s
+    contact_sweeps: int = 0
+    steps_to_balance: int = 0
+
+
+@dataclass(frozen=True)
+class SavedState:
+    """All that a run needs, besides its scene, to go on with the same bits."""
+
+    values: dict[str, Any] = field(default_factory=dict)  # Plain data, the same on every rank.
+    tables: dict[str, Columns] = field(default_factory=dict)  # This rank's rows of each.
+
+
+class StepState:
+    """What the stages share. Anything else is a stage's own."""
+
+    contacts: Contacts
+    memory: Memory
+    report: StepReport
+
+    # Of the present step.
+    attempts = 0  # Solves so far.
+    gain = 1.0  # The share of the step's impulses that acts within it, which is less under BDF2.
+    began: float  # s, once the clock has moved on
+    feeding = False  # Whether more bodies are still due.
+    solution: Solution
+    solved_contacts: int
+    survey: Survey
+
+    def __init__(self, model: Model, bodies: Bodies, clock: Clock) -> None:
+        self.model, self.bodies, self.clock = model, bodies, clock
+        self.motion, self.editor = Motion(model, bodies), Editor(model, bodies)
+        self.detection = Detection(model, bodies, clock, self.motion, self.editor)
+        self.mechanisms = Mechanisms(model, bodies) if model.scene.mechanism_ids else None
+
+
+class RepeatStep(Exception):
+    """A stage raises it before the bodies move, to have the contacts found again and the step begun anew."""
+
+
+class Stage(ABC):
+    """One line of the lists in engine.py. Every method is collective.
+
+    `reads` and `writes` name the arrays that change from step to step, as attributes of `Bodies`, `Slots`
+    and `Rows`. What a stage writes, it may read too. A test holds every stage to them.
+    """
+
+    reads: ClassVar[tuple[str, ...]] = ()
+    writes: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, state: StepState) -> None:
+        self.state, self.model, self.bodies, self.clock = state, state.model, state.bodies, state.clock
+
+    @staticmethod
+    def is_used(model: Model) -> bool:
+        """A stage that a scene does not use is never made."""
+        return True
+
+    @property
+    def graph(self) -> Graph:
+        return self.state.contacts.graph
+
+    @abstractmethod
+    def run(self) -> None: ...
+
+    def save(self, saved: SavedState) -> None:  # noqa: B027
+        """Add what it keeps from step to step. Nothing may change."""
+
+    def restore(self, saved: SavedState) -> None:  # noqa: B027
+        """On any number of ranks, whose rows of the tables may be any."""
+
+    def notes(self) -> list[str]:
+        """Sentences for the end of a run."""
+        return []

@@ -1,0 +1,101 @@
+"""The stages that move bodies and joints, find the next step's contacts, and report."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+
+from distsim.bodies.model import Model
+from distsim.collision.envelopes import Envelopes
+from distsim.fields import Columns
+from distsim.stages.stage import Memory, SavedState, Stage, StepReport
+
+POSE = "bodies.position", "bodies.orientation"
+
+
+class Integrate(Stage):
+    reads = "slots.motion", "slots.shift"
+    writes = *POSE, "bodies.motion", "bodies.allowance"
+
+    def run(self) -> None:
+        self.state.motion.integrate(self.graph.slots, self.clock.step)
+
+
+class PrepareJoints(Stage):
+    reads = *POSE, "bodies.motion"
+
+    @staticmethod
+    def is_used(model: Model) -> bool:
+        return bool(model.scene.mechanism_ids)
+
+    def run(self) -> None:
+        assert self.state.mechanisms
+        with self.model.stopwatch("solver"):
+            self.state.mechanisms.prepare(self.clock.step)
+
+
+class CloseJoints(Stage):
+    """Moves jointed bodies back on to their joints, and sums the joints' loads."""
+
+    writes = POSE
+    is_used = staticmethod(PrepareJoints.is_used)
+
+    def run(self) -> None:
+        assert self.state.mechanisms
+        self.state.mechanisms.finish_step(self.clock.step)
+
+    def save(self, saved: SavedState) -> None:
+        assert self.state.mechanisms
+        saved.values["mechanisms"] = self.state.mechanisms.save()
+
+    def restore(self, saved: SavedState) -> None:
+        assert self.state.mechanisms
+        self.state.mechanisms.restore(saved.values["mechanisms"])
+
+
+class AdvanceClock(Stage):
+    def run(self) -> None:
+        self.state.began = self.clock.time
+        self.clock.advance(self.state.survey.fastest)
+
+
+class DetectContacts(Stage):
+    """It also completes an edit, and moves bodies between ranks."""
+
+    writes = "bodies", "slots", "rows"  # A rebuild reorders or replaces them all.
+
+    def run(self) -> None:
+        state, memory = self.state, self.state.memory
+        with self.model.stopwatch("collision"):
+            state.contacts = state.detection.detect(memory.fastest, memory.mean_speed, memory.last_step)
+
+    def resume(self, envelopes: Envelopes, history: Columns) -> None:
+        """Find the contacts with these impulses, as if a step had left them."""
+        state = self.state
+        contacts = state.detection.resume(envelopes, history, state.memory.last_step)
+        state.contacts = replace(contacts, preloaded=self.model.world.any(bool(history["impulse"].any())))
+
+    def save(self, saved: SavedState) -> None:
+        detection = self.state.detection
+        saved.values.update(envelopes=asdict(detection.envelopes), memory=asdict(self.state.memory))
+        saved.values["impulse_layout"] = self.model.laws.impulse_layout
+        saved.tables["impulses"] = detection.export_history()
+
+    def restore(self, saved: SavedState) -> None:
+        self.state.memory = Memory(**saved.values["memory"])
+        self.resume(Envelopes(**saved.values["envelopes"]), saved.tables.pop("impulses"))
+
+
+class Report(Stage):
+    def run(self) -> None:
+        state, solution = self.state, self.state.solution
+        state.report = StepReport(
+            *(self.clock.steps, self.clock.time, state.survey.bodies, state.solved_contacts),
+            *(solution.sweeps, solution.residual, state.contacts.overlap),
+            *(state.survey.kinetic_energy, solution.converged),
+        )
+
+    def save(self, saved: SavedState) -> None:
+        saved.values["report"] = asdict(self.state.report)
+
+    def restore(self, saved: SavedState) -> None:
+        self.state.report = StepReport(**saved.values["report"])
