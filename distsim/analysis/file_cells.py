@@ -54,7 +54,7 @@ def box_faces(axes: str, rows: ParticleRows, name: str) -> Faces:
     return faces
 
 
-def evident_axes(rows: ParticleRows, name: str) -> str:
+def inferred_axes(rows: ParticleRows, name: str) -> str:
     """For a box whose boundaries are not stated: the axes along which the bodies fit their images."""
     cell = rows.cell
     assert cell

@@ -10,7 +10,7 @@ import numpy as np
 
 from distsim.analysis.frame import Contacts, Frame
 from distsim.fields import BodyTable
-from distsim.files.handover import read_queues
+from distsim.files.previous_run import read_queues
 from distsim.scene.file_keys import fixed_centres, mark_fixed
 from distsim.scene.mesh_copies import attach_meshes
 from distsim.scene.particle_files.snapshot_file import opened_snapshot

@@ -1,4 +1,4 @@
-"""Frames from a run folder, a snapshot or anyone's particle file."""
+"""Frames from a run folder, a snapshot or another program's particle file."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.analysis.file_cells import box_faces, evident_axes, given_faces
+from distsim.analysis.file_cells import box_faces, given_faces, inferred_axes
 from distsim.analysis.frame import Frame
 from distsim.errors import InputError
 from distsim.fields import FIELDS, BodyTable
@@ -154,7 +154,7 @@ class _FileReader:
         self._name, self._unit, self._given = str(path), unit, faces
         self._metres = 1.0 if unit is None else length_unit(unit, "--unit")
         self._diameter = diameter and diameter * self._metres
-        self._evident: str | None = None
+        self._inferred: str | None = None
         self.source = ParticleSource(path, unit)
 
     def read(self, which: _FileFrame) -> Frame:
@@ -176,10 +176,10 @@ class _FileReader:
         if isinstance(self._given, dict):
             return given_faces(self._given, rows, self._metres, self._name)
         axes = self._given or (rows.cell.periodic_axes if rows.cell else "")
-        if axes is None and self._evident is None:  # The last frame decides for all: a bed is densest then.
+        if axes is None and self._inferred is None:  # The last frame decides for all: a bed is densest then.
             last = rows if number == len(self.source.frames) - 1 else self.source.read(-1, self._diameter)
-            self._evident = evident_axes(last, self._name) if last.cell else ""
-        return box_faces((self._evident or "") if axes is None else axes, rows, self._name)
+            self._inferred = inferred_axes(last, self._name) if last.cell else ""
+        return box_faces((self._inferred or "") if axes is None else axes, rows, self._name)
 
 
 def _frame(rows: ParticleRows, faces: Faces, time: float, step: int) -> Frame:

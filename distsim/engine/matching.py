@@ -12,14 +12,14 @@ from distsim.bodies.model import Model
 from distsim.fields import Columns, joined
 
 if TYPE_CHECKING:
-    from distsim.feed.files import Inheritance
-    from distsim.files.handover import Loads
+    from distsim.feed.files import PreviousRun
+    from distsim.files.previous_run import Loads
 
 _BATCHES = 16  # Matching all rows at once would take twice the memory of the run itself.
 
 
 def matched_history(
-    model: Model, rows: Columns, known: Sequence[tuple[Loads, Inheritance]], step: float
+    model: Model, rows: Columns, known: Sequence[tuple[Loads, PreviousRun]], step: float
 ) -> Columns:
     """Collective. `rows` is `export_history`'s with normals, and `known` has each earlier run's loads.
 
@@ -56,7 +56,7 @@ def _match(old: Columns, new: Columns) -> Columns:
 
 
 def _as_impulses(
-    model: Model, loads: Loads, rows: NDArray[np.intp], source: Inheritance, step: float
+    model: Model, loads: Loads, rows: NDArray[np.intp], source: PreviousRun, step: float
 ) -> Columns:
     """In this scene's layout, ids and units. `push` is along the resultant."""
     first, second, push = loads.ids["first"][rows], loads.ids["second"][rows], loads.fields["push"][rows]

@@ -13,10 +13,10 @@ from distsim.bodies.scales import Scales
 from distsim.bodies.state import Bodies, columns_of
 from distsim.engine.engine import Engine
 from distsim.engine.matching import matched_history
-from distsim.feed.files import Inheritance
+from distsim.feed.files import PreviousRun
 from distsim.feed.initial import initial_state
 from distsim.fields import BodyTable
-from distsim.files.handover import read_loads
+from distsim.files.previous_run import read_loads
 from distsim.hard import balancing
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
@@ -42,7 +42,7 @@ def start_engine(scene: Scene, device: Device, world: World) -> Engine:
     return engine
 
 
-def _inherit_loads(engine: Engine, sources: list[Inheritance]) -> int:
+def _inherit_loads(engine: Engine, sources: list[PreviousRun]) -> int:
     """Returns how many of the earlier runs gave all that holds their bodies still."""
     model = engine.model
     known = [(loads, source) for source in sources if (loads := read_loads(source.snapshot, model.world))]

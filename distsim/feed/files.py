@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from distsim.errors import InputError
 from distsim.feed.given_checks import file_warnings, flattened
-from distsim.feed.new_bodies import at_rest, shaped
+from distsim.feed.new_bodies import at_rest, with_shapes
 from distsim.feed.numbering import MOST_BODIES
 from distsim.fields import FIELDS, BodyTable, Columns, extra_fields
-from distsim.files.handover import read_queues
+from distsim.files.previous_run import read_queues
 from distsim.ranks.world import World
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.file_keys import mark_fixed
@@ -30,7 +30,7 @@ _CONVERTED = ("mass", "material", "type", "shape", "orientation", "fixed")
 
 
 @dataclass(frozen=True)
-class Inheritance:
+class PreviousRun:
     """What comes with the bodies of a snapshot. It is the same on every rank."""
 
     snapshot: Snapshot
@@ -46,7 +46,7 @@ class Inheritance:
 class FileShare:
     table: BodyTable  # This rank's rows, numbered from 0 at the top of the file unless they keep their ids.
     total: int  # On all ranks.
-    inheritance: Inheritance | None
+    previous_run: PreviousRun | None
 
 
 def read_file(scene: Scene, index: int, world: World) -> FileShare:
@@ -55,7 +55,7 @@ def read_file(scene: Scene, index: int, world: World) -> FileShare:
     if snapshot := world.on_first(lambda: last_snapshot(entry.file)):  # Once: its run may be going on.
         share, rows = _read_snapshot(snapshot, scene, entry, place, world), None
     else:
-        share, rows = _read_spheres(scene, entry, place, world)
+        share, rows = _read_particle_file(scene, entry, place, world)
     mark_fixed(share.table, np.array(entry.fixed_at))
     free = share.table.take(~share.table.fixed) if entry.fixed_at else share.table
     _warn(place, *file_warnings(scene, rows, free, world))
@@ -67,26 +67,26 @@ def _warn(place: str, *messages: str) -> None:
         warnings.warn(f"{place}: {message}", stacklevel=3)
 
 
-def _read_spheres(
+def _read_particle_file(
     scene: Scene, entry: ParticleFile, place: str, world: World
 ) -> tuple[FileShare, ParticleRows]:
     names = [field.name for field in extra_fields(scene.writable_fields)]
     read = partial(read_particles, unit=entry.unit, diameter=entry.diameter, plane=scene.domain.plane)
     rows = world.together(lambda: read(entry.file, share=(world.rank, world.size), fields=names))
     columns = rows.columns(scene.body_fields) | {"id": rows.first + np.arange(len(rows.radius))}
-    return FileShare(_spheres(columns, rows.type, scene, entry, place, world), rows.total, None), rows
+    return FileShare(_as_spheres(columns, rows.type, scene, entry, place, world), rows.total, None), rows
 
 
 def _read_snapshot(path: Path, scene: Scene, entry: ParticleFile, place: str, world: World) -> FileShare:
     if entry.unit is not None or entry.diameter is not None:
         raise InputError(f"{path}: snapshots carry their sizes, in metres. Leave out unit and diameter.")
     snapshot, columns, old_queues = read_shared(path, world, _read_contents)
-    table = _continued(columns, snapshot, scene, entry, place, world)
+    table = _snapshot_bodies(columns, snapshot, scene, entry, place, world)
     queues = {
-        inlet: _continued(queue.columns(), snapshot, scene, entry, place, World())
+        inlet: _snapshot_bodies(queue.columns(), snapshot, scene, entry, place, World())
         for inlet, queue in (old_queues or {}).items()
     }
-    _warn(place, *_losses(snapshot, scene, old_queues is None))
+    _warn(place, *_snapshot_warnings(snapshot, scene, old_queues is None))
     ids = np.concatenate([table.id, *(queue.id for queue in queues.values() if world.rank == 0)])
     span = _id_span(ids, entry, world)
     if span.stop > scene.body_ids.start:
@@ -100,8 +100,8 @@ def _read_snapshot(path: Path, scene: Scene, entry: ParticleFile, place: str, wo
     if any(down := earlier.gravity):
         scale *= max(np.dot(scene.gravity, down) / np.dot(down, down), 0)
     same_walls = scene.model_dump(include={"walls"}) == earlier.model_dump(include={"walls"})
-    inheritance = Inheritance(snapshot, queues, span, same_weights, float(scale), same_walls)
-    return FileShare(table, snapshot.count, inheritance)
+    previous_run = PreviousRun(snapshot, queues, span, same_weights, float(scale), same_walls)
+    return FileShare(table, snapshot.count, previous_run)
 
 
 def _read_contents(snapshot: Snapshot) -> tuple[Snapshot, Columns, dict[str, BodyTable] | None]:
@@ -111,7 +111,7 @@ def _read_contents(snapshot: Snapshot) -> tuple[Snapshot, Columns, dict[str, Bod
     return snapshot, columns, read_queues(snapshot)
 
 
-def _losses(snapshot: Snapshot, scene: Scene, lacks_queues: bool) -> Iterator[str]:
+def _snapshot_warnings(snapshot: Snapshot, scene: Scene, lacks_queues: bool) -> Iterator[str]:
     """What the earlier run had that this one lacks, or has twice."""
     earlier = snapshot.scene
     if snapshot.missing:
@@ -143,7 +143,7 @@ def _losses(snapshot: Snapshot, scene: Scene, lacks_queues: bool) -> Iterator[st
         )
 
 
-def _spheres(
+def _as_spheres(
     given: Columns,
     labels: NDArray[np.str_] | None,
     scene: Scene,
@@ -165,7 +165,7 @@ def _spheres(
     return table
 
 
-def _continued(
+def _snapshot_bodies(
     given: Columns, snapshot: Snapshot, scene: Scene, entry: ParticleFile, place: str, world: World
 ) -> BodyTable:
     """Collective: a snapshot's bodies, in this scene's numbering.
@@ -174,10 +174,12 @@ def _continued(
     """
     earlier, names = snapshot.scene, snapshot.material_names
     labels = None if FIELDS["type"] in snapshot.missing else np.array(earlier.type_names)[given["type"]]
-    table = _spheres(given, labels, scene, entry, place, world)
+    table = _as_spheres(given, labels, scene, entry, place, world)
     if scene.is_rigid and "shape" in given:
         numbers = [0, *(scene.catalogue.number(shape_only(shape)) for shape in earlier.catalogue.shapes)]
-        table = shaped(table, scene, np.array(numbers, np.int32)[given["shape"]], _unit(given["orientation"]))
+        table = with_shapes(
+            table, scene, np.array(numbers, np.int32)[given["shape"]], _normalised(given["orientation"])
+        )
     old = given.get("material", np.zeros(len(table), np.int32))
     if entry.keep_materials and names:
         if gone := [name for name in names if name not in scene.materials]:
@@ -196,7 +198,7 @@ def _densities(scene: Scene) -> NDArray[np.float64]:
     return np.array([material.density for material in scene.materials.values()])
 
 
-def _unit(quaternions: NDArray[np.float64]) -> NDArray[np.float64]:
+def _normalised(quaternions: NDArray[np.float64]) -> NDArray[np.float64]:
     """Single precision has rounded them."""
     length = np.sqrt((quaternions**2).sum(axis=1, keepdims=True))
     return np.where(np.abs(length - 1) > 1e-14, quaternions / length, quaternions)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from distsim.backend.device import Device
-from distsim.feed.files import Inheritance, read_file
+from distsim.feed.files import PreviousRun, read_file
 from distsim.feed.fill_checks import check_fills
 from distsim.feed.flow.queues import assign_queues
 from distsim.feed.memory import MemoryLimits
-from distsim.feed.new_bodies import single
+from distsim.feed.new_bodies import listed_body
 from distsim.feed.numbering import first_ids
 from distsim.feed.placing import fill_bodies
 from distsim.feed.trapped_bodies import refuse_trapped
@@ -26,7 +26,7 @@ class InitialState:
     bodies: BodyTable  # This rank's share. The union over the ranks has the same bits on any rank count.
     queues: dict[str, BodyTable]  # By inlet. This and the rest are the same on every rank.
     next_id: int
-    sources: list[Inheritance]
+    sources: list[PreviousRun]
     file_speeds: Floats  # m/s, of this rank's bodies from particle files.
 
 
@@ -42,7 +42,7 @@ def initial_state(scene: Scene, world: World, device: Device | None = None) -> I
     named = {f"particles.{index}": count for index, count in enumerate(counts)}
     memory.check(named | {"bodies": len(scene.bodies)})
     refuse_trapped(scene, {index: file.table for index, file in files.items()}, batches, world)
-    inherited = {index: file.inheritance for index, file in files.items() if file.inheritance}
+    inherited = {index: file.previous_run for index, file in files.items() if file.previous_run}
     offsets, next_id = first_ids(scene, counts, {index: source.ids for index, source in inherited.items()})
     sources = [replace(source, id_offset=offsets[index]) for index, source in inherited.items()]
     queued = (
@@ -51,7 +51,7 @@ def initial_state(scene: Scene, world: World, device: Device | None = None) -> I
         for inlet, queue in source.queues.items()
     )
     mine = range(world.rank, len(scene.bodies), world.size)
-    tables = [single(scene, scene.bodies[index], scene.body_ids[index]) for index in mine]
+    tables = [listed_body(scene, scene.bodies[index], scene.body_ids[index]) for index in mine]
     tables += [replace(file.table, id=file.table.id + offsets[index]) for index, file in files.items()]
     given = BodyTable.join(tables)
     table = BodyTable.join([given, *fill_bodies(scene, batches, offsets, given, world)]) if batches else given

@@ -1,4 +1,4 @@
-"""Spheres with the material and label of a scene's entry."""
+"""New bodies with the material, label and shape of a scene's entry."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ def at_rest(
     )
 
 
-def single(scene: Scene, body: Body, id: int) -> BodyTable:
+def listed_body(scene: Scene, body: Body, id: int) -> BodyTable:
+    """One of the scene's [[bodies]]."""
     position = np.array([scene.domain.on_plane(body.centre_of_mass)])
     radius = np.array([body.bounding_radius])
     table = at_rest(scene, body, np.array([id]), position, radius)
@@ -49,7 +50,7 @@ def single(scene: Scene, body: Body, id: int) -> BodyTable:
     return replace(table, orientation=np.array([body.orientation]), shape=np.array([shape], np.int32))
 
 
-def shaped(
+def with_shapes(
     spheres: BodyTable, scene: Scene, shape: NDArray[np.int32], orientation: Floats | None
 ) -> BodyTable:
     """Bodies of the same density that have those spheres as their bounds."""
@@ -59,7 +60,9 @@ def shaped(
     )
 
 
-def grains(spheres: BodyTable, scene: Scene, entry: BodyTemplate, keys: NDArray[np.int64]) -> BodyTable:
+def from_template(
+    spheres: BodyTable, scene: Scene, entry: BodyTemplate, keys: NDArray[np.int64]
+) -> BodyTable:
     """What a fill or an inlet puts in those bounding spheres. A turn depends on (seed, key) alone."""
     if not entry.shapes:
         return spheres
@@ -69,7 +72,7 @@ def grains(spheres: BodyTable, scene: Scene, entry: BodyTemplate, keys: NDArray[
             orientation = _about_normal(orientation, scene.domain.across)
     else:
         orientation = np.tile(entry.orientation, (len(keys), 1))
-    return shaped(
+    return with_shapes(
         spheres, scene, np.full(len(keys), scene.catalogue.number(entry.body), np.int32), orientation
     )
 

@@ -10,7 +10,7 @@ from distsim.feed.batches import Batch, in_region
 from distsim.feed.fill_checks import no_space_error
 from distsim.feed.grid import kernels
 from distsim.feed.lattice_sites import crystal_sites, random_sites
-from distsim.feed.new_bodies import at_rest, grains
+from distsim.feed.new_bodies import at_rest, from_template
 from distsim.feed.occupancy import Occupancy, Slabs, covering_spheres
 from distsim.feed.relax import relax, would_jam
 from distsim.feed.scatter import Unplaced, scatter
@@ -42,7 +42,7 @@ def fill_bodies(
             rows, start = slice(start, start + len(members)), start + len(members)
             table = at_rest(scene, part.fill, shares[batch].ids[rows], spheres[rows, :3], spheres[rows, 3])
             table.velocity[:] = part.fill.velocity
-            yield grains(table, scene, part.fill, table.id)
+            yield from_template(table, scene, part.fill, table.id)
 
 
 def _occupied_by(given: BodyTable, scene: Scene, batches: Sequence[Batch], world: World) -> Occupancy:

@@ -9,7 +9,7 @@ import numpy as np
 from distsim.errors import InputError
 from distsim.feed.batches import Batch
 from distsim.feed.fill_checks import point_text
-from distsim.feed.new_bodies import single
+from distsim.feed.new_bodies import listed_body
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import BoxWall, MeshWall, Scene, Wall
@@ -32,7 +32,9 @@ def refuse_trapped(scene: Scene, files: Mapping[int, BodyTable], fills: list[Bat
     walls = [wall for wall in scene.walls if isinstance(wall, BoxWall | MeshWall) and stops(wall)]
     if not walls or not (files or scene.bodies):
         return
-    singles = [single(scene, scene.bodies[k], k) for k in range(world.rank, len(scene.bodies), world.size)]
+    singles = [
+        listed_body(scene, scene.bodies[k], k) for k in range(world.rank, len(scene.bodies), world.size)
+    ]
     entries = {"bodies": BodyTable.join(singles)} | {f"particles.{k}": table for k, table in files.items()}
     for wall in walls:
         balls = [_inner_balls(scene, table, wall) for table in entries.values()]

@@ -1,4 +1,4 @@
-"""Whether a run may go on under a scene: only if its steps so far would have been the same."""
+"""Whether a run may resume under a scene: only if no key that affects its bodies has changed."""
 
 from __future__ import annotations
 

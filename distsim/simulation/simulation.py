@@ -17,7 +17,7 @@ from distsim.errors import CrushError
 from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.feed.memory import MemoryLimits
 from distsim.fields import BodyTable, Columns, joined
-from distsim.files.handover import next_ids
+from distsim.files.previous_run import next_ids
 from distsim.files.triggers import reached
 from distsim.ranks.launcher import open_world
 from distsim.scene import Scene

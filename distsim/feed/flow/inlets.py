@@ -13,7 +13,7 @@ from distsim.bodies.state import Bodies
 from distsim.feed.flow import schedule
 from distsim.feed.flow.inlet_places import find_places, inlet_space
 from distsim.feed.flow.zones import Zone
-from distsim.feed.new_bodies import at_rest, grains
+from distsim.feed.new_bodies import at_rest, from_template
 from distsim.feed.occupancy import covering_spheres
 from distsim.fields import BodyTable
 from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints, Spheres
@@ -150,7 +150,7 @@ class Feeder:
         scene, ids = self._scene, np.full(len(radii), NO_ID)
         table = at_rest(scene, self.inlet, ids, np.zeros((len(radii), 3)), radii * self.inlet.bounding_ratio)
         first = (step * len(scene.inlets) + self._index + 1) % 2**31 << 32  # Above the fills' keys.
-        return grains(table, scene, self.inlet, first + np.arange(len(radii)))
+        return from_template(table, scene, self.inlet, first + np.arange(len(radii)))
 
     def _capacity(self, diameter: float) -> int:
         """More bodies of this size than could enter in one step."""

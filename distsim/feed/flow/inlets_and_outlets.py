@@ -14,7 +14,7 @@ from distsim.feed.flow.inlets import NO_ID, Feeder, FeedTotals
 from distsim.feed.flow.jams import JamDetector, JamSearch
 from distsim.feed.flow.lost_bodies import LOST, LOST_CHECK_STEPS, LostBodies, LostCounts
 from distsim.feed.flow.outlets import Drain, OutletTotals
-from distsim.feed.flow.queues import held_note
+from distsim.feed.flow.queues import no_inlet_note
 from distsim.fields import BodyTable, Columns, joined
 from distsim.scene import Outlet
 from distsim.scene.particle_files.snapshot_file import NO_INLET
@@ -51,7 +51,7 @@ class InletsAndOutlets(Stage):
     def notes(self) -> list[str]:
         notes = [note for feeder in self._feeders.values() for note in feeder.notes(self.clock.time)]
         notes += [note for drain in self._drains for note in drain.notes(self.clock.time)]
-        notes += [held_note(self._held)] if len(self._held) else []
+        notes += [no_inlet_note(self._held)] if len(self._held) else []
         return notes + self._lost.notes()
 
     def run(self) -> None:

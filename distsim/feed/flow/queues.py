@@ -19,11 +19,11 @@ def assign_queues(scene: Scene, earlier: Iterable[tuple[str, BodyTable]]) -> dic
         inlet = name if name in names else usual
         queues[inlet] = BodyTable.join([queues.get(inlet, BodyTable.zeros()), queue])
     if NO_INLET in queues:
-        warnings.warn(f"{scene.origin}: {held_note(queues[NO_INLET])}", stacklevel=2)
+        warnings.warn(f"{scene.origin}: {no_inlet_note(queues[NO_INLET])}", stacklevel=2)
     return queues
 
 
-def held_note(queue: BodyTable) -> str:
+def no_inlet_note(queue: BodyTable) -> str:
     return (
         f"No inlet takes the earlier run's returning bodies ({len(queue):,}), so they stay queued, in "
         "snapshots and exports. To let them in, add an inlet that an outlet returns to."

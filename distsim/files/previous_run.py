@@ -1,4 +1,4 @@
-"""What a run hands on to the next besides a snapshot's bodies: its queues, its ids and its contact forces."""
+"""What a new run takes from a previous one besides its bodies: queues, the next id and contact forces."""
 
 from __future__ import annotations
 
