@@ -15,7 +15,14 @@ _SLOWEST_IMPACT = 1e-3  # diameters a step
 class SolveVelocities(Stage):
     """The step is repeated, with more contacts, if a body is thrown well beyond the ones that it had."""
 
-    reads = "bodies.motion", "bodies.acceleration", "slots.site", "slots.shift", "rows.geometry"
+    reads = (
+        "bodies.motion",
+        "bodies.acceleration",
+        "bodies.orientation",
+        "slots.site",
+        "slots.shift",
+        "rows.geometry",
+    )
     writes = "slots.motion", "rows.impulse", "rows.previous", "bodies.allowance"
 
     def __init__(self, state: StepState) -> None:
