@@ -60,7 +60,8 @@ _DECLARATIONS = (
     Field("pass", "i4", attribute="passes"),
     Field("orientation", shape=(4,), default=(1, 0, 0, 0), written="always", when="is_rigid"),
     Field("shape", "i4", written="always", when="is_rigid"),
-    Field("held_load", shape=(6,), unit="N, N m", written="never", when=False),  # From `set_forces`.
+    Field("held_force", shape=(3,), unit="N", written="never", when=False),  # These two from `set_forces`.
+    Field("held_torque", shape=(3,), unit="N m", written="never", when=False),
     Field("acceleration", shape=(6,), unit="m/s²", written="never", when=False),  # See records.h.
 )
 FIELDS = {field.key: field for field in _DECLARATIONS}

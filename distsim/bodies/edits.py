@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ class Edit:
     remove: Ids = field(default_factory=_NO_IDS.copy)
     add: BodyTable = field(default_factory=BodyTable.zeros)
 
-    @property
+    @cached_property
     def changes_contacts(self) -> bool:
         """Whether it changes anything but the fields that bodies only carry."""
         built_in = [FIELDS[key] for key in self.values if key in FIELDS]
@@ -41,32 +42,23 @@ class Editor:
     def __init__(self, model: Model, bodies: Bodies) -> None:
         self._model, self._bodies = model, bodies
         self._repeated, self._found = Tally(model.device, 1, 0), Tally(model.device, 0, 1)
-        self._listed: Ids | None = None  # The ids that the hash table holds.
+        self._listed: Ids | None = None  # The ids in the hash table, while all are known to exist.
         self._leaving, self._wide_entered = _NO_IDS, False
         self.edited = False  # Whether the contacts must be found anew.
 
     def find(self, ids: Ids) -> Array:
-        """For each of this rank's bodies, its place in `ids`, or −1. Each id must be a body's, once."""
-        model, bodies, kernels = self._model, self._bodies, self._model.kernels("bodies/edits.cpp")
-        mask = (2 << len(ids).bit_length()) - 1
+        """For each of this rank's bodies, its place in `ids`, or −1. Each id must be a body's, once.
+
+        A coupled code gives the same ids at every step, so the answer is kept while it holds."""
         if self._listed is None or not np.array_equal(ids, self._listed):
-            self._listed, self._ids = None, model.device.upload(ids.copy())
-            self._table = model.device.filled("edited ids", mask + 1, np.int32)
-            kernels.index_ids(len(ids), self._ids, mask, self._table, self._repeated.cleared())
-            if (repeated := self._repeated.read()[0]) >= 0:
-                raise InputError(f"The id {ids[int(repeated)]} is given twice. List each body once.")
+            self._listed = None
+            self._index(ids)
+            self._look_up()
+            self._refuse_missing(ids)
             self._listed = ids.copy()
-        entry_of = model.device.buffer("edited entries", bodies.count, np.int32)
-        search = bodies.id, self._ids, mask, self._table, bodies.first_counted
-        kernels.find_ids(bodies.count, *search, entry_of, self._found.cleared())
-        if self._found.read(model.world.stack)[0] < len(ids):
-            entries = model.device.download(entry_of)
-            missing = np.delete(ids, np.concatenate(model.world.gather(entries[entries >= 0])))
-            raise InputError(
-                f"No body has the id {missing[0]} now. Take the ids from `frame().id`: an outlet may have "
-                "removed this one, or it may wait to return."
-            )
-        return entry_of
+        elif self._numbering != self._bodies.numbering:
+            self._look_up()
+        return self._entry_of
 
     def rows(self, ids: Ids) -> tuple[Ids, Ids]:
         """This rank's rows among `ids`, and their places there."""
@@ -106,8 +98,36 @@ class Editor:
             self._bodies.exchange(self._leaving, {"id": _NO_IDS})
             if self._wide_entered:
                 self._bodies.regroup()
-            self._leaving, self._wide_entered = _NO_IDS, False
+            self._leaving, self._wide_entered, self._listed = _NO_IDS, False, None
         return edited
+
+    def _index(self, ids: Ids) -> None:
+        device, mask = self._model.device, (2 << len(ids).bit_length()) - 1
+        self._table = device.upload(ids.copy()), mask, device.filled("edited ids", mask + 1, np.int32)
+        self._model.kernels("bodies/edits.cpp").index_ids(len(ids), *self._table, self._repeated.cleared())
+        if (repeated := self._repeated.read()[0]) >= 0:
+            raise InputError(f"The id {ids[int(repeated)]} is given twice. List each body once.")
+
+    def _look_up(self) -> None:
+        model, bodies = self._model, self._bodies
+        self._entry_of, self._numbering = (
+            model.device.buffer("edited entries", bodies.count, np.int32),
+            bodies.numbering,
+        )
+        outputs = self._entry_of, self._found.cleared()
+        model.kernels("bodies/edits.cpp").find_ids(
+            bodies.count, bodies.id, *self._table, bodies.first_counted, *outputs
+        )
+
+    def _refuse_missing(self, ids: Ids) -> None:
+        world = self._model.world
+        if self._found.read(world.stack)[0] < len(ids):
+            entries = self._model.device.download(self._entry_of)
+            missing = np.delete(ids, np.concatenate(world.gather(entries[entries >= 0])))
+            raise InputError(
+                f"No body has the id {missing[0]} now. Take the ids from `frame().id`: an outlet may have "
+                "removed this one, or it may wait to return."
+            )
 
     def _set_fields(self, ids: Ids, values: Columns) -> None:
         device, bodies, entry_of = self._model.device, self._bodies, self.find(ids)

@@ -54,6 +54,7 @@ class Bodies:
         added = {key: field for key, field in FIELDS.items() if key in columns}
         self.fields = {field.key: field for field in model.scene.body_fields} | added
         self.with_ghosts: dict[str, Array] = {}  # By key, each ghosted field as `share_fields` left it.
+        self.numbering = 0  # It grows whenever bodies change rows.
         self._hold(columns)
 
     @property
@@ -152,6 +153,7 @@ class Bodies:
 
     def reorder(self, order: Array) -> None:
         """Permute the slab's bodies. No result depends on their order; only speed does."""
+        self.numbering += 1
         for array in self._storage.values():
             slab = array[self.wide : self.count]
             slab[...] = slab.take(order, axis=0)
@@ -167,6 +169,6 @@ class Bodies:
         return np.concatenate([self.wide + np.arange(len(gone)), in_slab])
 
     def _resize(self, count: int) -> None:
-        self.count = count
+        self.count, self.numbering = count, self.numbering + 1
         for name, array in self._storage.items():
             setattr(self, name, array[:count])

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from distsim.bodies.edits import Edit
 from distsim.errors import InputError
 from distsim.scene import units
 from distsim.scene.problems import suggest
@@ -100,31 +99,6 @@ class Controls:
             advice = suggest(name, names, section) if names else f"Add it to [[{section}]]."
             raise InputError(f'{self._scene.origin}: none of the {section} is named "{name}". {advice}')
         return names[name]
-
-
-def held_loads(ids: ArrayLike, force: ArrayLike, torque: ArrayLike | None) -> Edit:
-    """The edit of `Simulation.set_forces`."""
-    listed = np.atleast_1d(ids)
-    if listed.ndim > 1 or (listed.size and listed.dtype.kind not in "iu"):
-        raise InputError(
-            f"The ids must be whole numbers in one row, as in `frame().id`, not {units.shown(ids)}."
-        )
-    load = np.zeros((len(listed), 6))
-    _broadcast(force, load[:, :3], "force")
-    if torque is not None:
-        _broadcast(torque, load[:, 3:], "torque")
-    if not np.abs(load).max(initial=0.0) <= units.LARGEST:
-        wrong = listed[np.argmin((np.abs(load) <= units.LARGEST).all(axis=1))]
-        raise InputError(f"The force or torque on body {wrong} is not finite, or is over {units.LARGEST:g}.")
-    return Edit(listed.astype(np.int64), {"held_load": load})
-
-
-def _broadcast(vectors: ArrayLike, rows: Floats, name: str) -> None:
-    try:
-        np.copyto(rows, vectors)
-    except (TypeError, ValueError):
-        message = f"The {name} must be three numbers, or three for each of the {len(rows):,} ids."
-        raise InputError(message) from None
 
 
 def _read_only(copy: Floats) -> Floats:

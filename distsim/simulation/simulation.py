@@ -22,7 +22,8 @@ from distsim.files.triggers import reached
 from distsim.ranks.launcher import open_world
 from distsim.scene import Scene
 from distsim.scene.file_keys import with_file_keys
-from distsim.simulation.controls import Controls, held_loads
+from distsim.simulation.arguments import checked_ids, checked_vectors
+from distsim.simulation.controls import Controls
 from distsim.simulation.recorder import Recorder
 from distsim.stages.stage import StepReport
 
@@ -156,9 +157,13 @@ class Simulation:
         """Hold a force (N) and a torque (N·m) on each of these bodies, until they are set again.
 
         Both are in the world's axes, and act at the centre of mass. Give one vector for all the bodies, or
-        one for each. Every rank must make the same call.
+        one for each. A torque that is left out is zero. Every rank must make the same call.
         """
-        self._edit(held_loads(ids, force, torque))
+        listed = checked_ids(ids)
+        values = {"held_force": checked_vectors(force, listed, "force")}
+        if torque is not None or "held_torque" in self.engine.bodies.fields:
+            values["held_torque"] = checked_vectors(0 if torque is None else torque, listed, "torque")
+        self._edit(Edit(listed, values))
 
     def take_events(self) -> Columns:
         return self.engine.stage(InletsAndOutlets).events.take()

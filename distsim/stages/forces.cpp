@@ -5,8 +5,12 @@
 
 constexpr int LOAD_WORDS = 6, TORQUE = 3;  // load: a force (N), and a torque (N m) about the centre of mass.
 
-KERNEL add_held_loads(int body, In<double> held_load, Out<double> load) {
-    for (int word = 0; word < LOAD_WORDS; ++word) load[i64(body) * LOAD_WORDS + word] += held_load[i64(body) * LOAD_WORDS + word];
+KERNEL add_held_force(int body, In<double> held_force, Out<double> load) {
+    for (int axis = 0; axis < 3; ++axis) load[i64(body) * LOAD_WORDS + axis] += held_force[3 * i64(body) + axis];
+}
+
+KERNEL add_held_torque(int body, In<double> held_torque, Out<double> load) {
+    for (int axis = 0; axis < 3; ++axis) load[i64(body) * LOAD_WORDS + TORQUE + axis] += held_torque[3 * i64(body) + axis];
 }
 
 // Turns the loads and gravity into the step's acceleration and free motion.

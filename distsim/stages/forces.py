@@ -26,7 +26,8 @@ class Force:
 
 
 FORCES = [
-    Force("stages/forces.cpp", "add_held_loads", lambda state: "held_load" in state.bodies.fields),
+    Force("stages/forces.cpp", "add_held_force", lambda state: "held_force" in state.bodies.fields),
+    Force("stages/forces.cpp", "add_held_torque", lambda state: "held_torque" in state.bodies.fields),
 ]
 
 

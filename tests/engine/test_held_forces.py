@@ -106,7 +106,16 @@ def test_a_recirculated_body_keeps_its_force(device):
     simulation.run(until=0.3)
     bodies = simulation.engine.local_bodies()
     assert bodies.passes.any()
-    assert bodies.columns()["held_load"][:, 1].tolist() == (bodies.id * 1e-6).tolist()
+    assert bodies.columns()["held_force"][:, 1].tolist() == (bodies.id * 1e-6).tolist()
+
+
+def test_an_id_that_an_outlet_has_since_taken_is_refused(device):
+    falling = scene([sphere([0, 0, 0]), sphere([1, 0, 9])], outlets=[{"below": -0.1}])
+    simulation = start(falling, device)
+    simulation.set_forces([0, 1], [0, 0, -1])
+    simulation.run(until=0.3)
+    with pytest.raises(InputError, match="No body has the id 0"):
+        simulation.set_forces([0, 1], [0, 0, -1])
 
 
 def stirred(simulation, steps):
@@ -153,6 +162,7 @@ def test_the_emulated_gpu_gives_the_bits_of_the_cpu():
         ([-1, -1], [1, 0, 0], None, "id -1 is given twice"),
         ([0.0], [1, 0, 0], None, "whole numbers"),
         ([True, False], [1, 0, 0], None, "whole numbers"),
+        ([[0, 1], 2], [1, 0, 0], None, "whole numbers"),
         ([[0, 1]], [1, 0, 0], None, "whole numbers"),
         ([0, 1], [1, 0], None, "force must be three numbers"),
         ([0, 1], None, None, "force must be three numbers"),
@@ -175,8 +185,8 @@ def test_a_wrong_call_changes_nothing(ids, force, torque, message):
 def test_a_new_force_is_one_kernel_and_one_declaration(tmp_path, monkeypatch, device):
     """Implicit linear drag, which gives a falling sphere its terminal speed at any step."""
     (tmp_path / "drag.cpp").write_text(
-        "KERNEL drag(int body, In<real> motion, In<double> mass, double step, double rate, Out<double> load) {"
-        "    double falling = motion[8 * body + 2] - 9.81 * step;"
+        "KERNEL drag(int body, In<real> motion, In<double> mass, double step, double rate, Out<double> load)"
+        "{   double falling = motion[8 * body + 2] - 9.81 * step;"
         "    load[6 * body + 2] -= mass[body] * rate * falling / (1 + rate * step);"
         "}"
     )
