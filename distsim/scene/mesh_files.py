@@ -9,7 +9,6 @@ import os
 import re
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,8 @@ from distsim.scene.values import ZERO, Vector
 LARGEST_FILE = 2**30
 MOST_TRIANGLES = 2_000_000
 
-_STL_HEADER, _STL_FACET = 84, 50  # Bytes.
+_STL_HEADER = 84  # Bytes.
+_STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 _ARCHIVES = (b"\x1f\x8b", b"PK\3\4")
 _OTHER_BINARIES = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, *_ARCHIVES)
 _KEYWORD = r"(facet|vertex|endsolid)\b|(v|f|vn|vt|mtllib)\s"  # Of an ASCII STL, or of an OBJ.
@@ -63,7 +63,7 @@ def read_mesh(path: str | os.PathLike[str], unit: str | None = None, offset: Vec
 def _is_binary_stl(file: TextFile, start: bytes) -> bool:
     """Not by the word "solid", with which many binary files start too. Refuses one whose count is wrong."""
     stated = int.from_bytes(start[80:_STL_HEADER], "little")
-    held, spare = divmod(Path(file.name).stat().st_size - _STL_HEADER, _STL_FACET)
+    held, spare = divmod(Path(file.name).stat().st_size - _STL_HEADER, _STL_FACET.itemsize)
     if spare or held != stated:
         if held < 0 or b"\0" not in start[80:] or start.startswith(_OTHER_BINARIES):
             return False
@@ -80,11 +80,9 @@ def _is_binary_stl(file: TextFile, start: bytes) -> bool:
 
 
 def _read_binary_stl(file: TextFile) -> Triangles:
-    from trimesh.exchange.stl import load_stl_binary
-
-    content = Path(file.name).read_bytes()
-    spare = (len(content) - _STL_HEADER) % _STL_FACET  # Some programs add a few bytes.
-    return _triangles(load_stl_binary(io.BytesIO(content[: len(content) - spare])))
+    """NumPy does this alone, which spares the half second that importing trimesh takes."""
+    with np.errstate(invalid="ignore"):
+        return np.array(np.fromfile(file.name, _STL_FACET, offset=_STL_HEADER)["corners"], np.float64)
 
 
 def _read_ascii_stl(file: TextFile) -> Triangles:
@@ -105,12 +103,8 @@ def _read_ascii_stl(file: TextFile) -> Triangles:
     if not text.rstrip().endswith("solid"):
         raise file.error('has no "endsolid" at its end, so it is cut short. Copy it again.')
     _check_count(file, text.count("vertex") // 3)
-    return _triangles(load_stl_ascii(io.StringIO(f"solid\n{text.replace('solid', '')}endsolid")))
-
-
-def _triangles(loaded: dict[str, Any]) -> Triangles:
-    with np.errstate(invalid="ignore"):
-        return np.array(loaded.get("vertices", ()), np.float64).reshape(-1, 3, 3)
+    mesh = load_stl_ascii(io.StringIO(f"solid\n{text.replace('solid', '')}endsolid"))
+    return np.reshape(mesh.get("vertices", ()), (-1, 3, 3))
 
 
 def _check_count(file: TextFile, count: int) -> None:
