@@ -31,7 +31,7 @@ class Bodies:
     rows: Indices
     position: Floats
 
-    @property
+    @cached_property
     def radius(self) -> Floats:
         return self.frame.radius[self.rows]
 
@@ -125,7 +125,8 @@ def _reaching(frame: Frame, region: Region, among: Mask) -> Bodies:
 
 def _turned(frame: Frame, vertical: Vertical) -> Frame:
     """With every centre between the periodic faces, too."""
-    if frame.periodic:
+    along = [(frame.position[:, axis], *faces) for axis, faces in periodic_ranges(frame).items()]
+    if any(((at < low) | (at >= high)).any() for at, low, high in along):
         frame = replace(frame, position=wrap(frame.position.copy(), frame.periodic))
     if not vertical.turns:
         return frame

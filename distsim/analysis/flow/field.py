@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, get_args
 
 import numpy as np
@@ -150,18 +151,19 @@ class _Plane:
     vertical: Vertical
     centre: tuple[float, float]
 
-    def project(self, frame: Frame) -> tuple[Floats, Floats]:
-        """Places as (2, n): across and vertical. Velocities as (3, n): across, out of the plane, vertical."""
+    def project(self, frame: Frame) -> tuple[Floats, list[Floats]]:
+        """Places as (2, n): across and vertical. Velocities: across, out of the plane, and vertical."""
         first, second, vertical = self.vertical.order
         if self.across != "r":
             order = [first, second, vertical] if self.across == "xyz"[first] else [second, first, vertical]
-            return frame.position.T[order[::2]], frame.velocity.T[order]
+            return frame.position.T[order[::2]], [frame.velocity[:, axis] for axis in order]
         offsets = np.transpose(frame.position[:, [first, second]] - self.centre)
         r = np.hypot(*offsets)
-        (cosine, sine), (u, v, w) = offsets / np.maximum(r, 1e-300), frame.velocity.T[self.vertical.order]
+        cosine, sine = offsets / np.maximum(r, 1e-300)
+        u, v, w = (frame.velocity[:, axis] for axis in self.vertical.order)
         hand = -1 if self.vertical.name == "y" else 1  # The swirl is right-handed about the scene's axis.
         velocity = [u * cosine + v * sine, hand * (v * cosine - u * sine), w]
-        return np.array([r, frame.position[:, vertical]]), np.array(velocity)
+        return np.array([r, frame.position[:, vertical]]), velocity
 
 
 def _edges(frames: list[Frame], plane: _Plane, cell: float | None, count: int) -> tuple[Floats, Floats]:
@@ -186,7 +188,7 @@ def _sums(frame: Frame, plane: _Plane, edges: tuple[Floats, Floats]) -> Floats:
     (places, velocity), volume = plane.project(frame), frame.volume
     shape = [len(along) + 1 for along in edges]  # With a border of cells for the bodies outside.
     i, j = (np.searchsorted(along, at, "right") for along, at in zip(edges, places, strict=True))
-    cell, weights = i * shape[1] + j, (None, volume, *(volume * velocity))
+    cell, weights = i * shape[1] + j, chain([None, volume], (volume * part for part in velocity))
     totals = [np.bincount(cell, weight, shape[0] * shape[1]) for weight in weights]
     return np.stack(totals, axis=1).reshape(*shape, -1)[1:-1, 1:-1].astype(float)
 

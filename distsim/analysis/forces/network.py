@@ -108,7 +108,8 @@ def _count_touching(bed: UprightBed, gap: float) -> Indices:
     position, rows = with_images_near(grains, 2 * enlarged.max())
     pairs = near_pairs(position, enlarged[rows], np.zeros(3))
     count = np.bincount(np.append(pairs.first, pairs.second), minlength=len(rows))[: len(grains)]
-    reach, scene_position = 2 * enlarged - grains.radius, bed.vertical.scene_vectors(grains.position)
+    reach = 2 * enlarged - grains.radius
+    scene_position = bed.vertical.scene_vectors(grains.position) if bed.vertical.turns else grains.position
     for wall in wall_obstacles(grains):
         count += _count_wall_touches(wall, scene_position, reach)
     pieces = bed.parts_reaching(bounding_box(grains.position, reach)).pieces()

@@ -30,20 +30,22 @@ class Volumes:
 class Contents:
     def __init__(self, bed: UprightBed, region: Region) -> None:
         self.grains = bed.grains_reaching(region)
-        self._spheres, self._others = self.grains.by_shape()
         round_parts, other_parts = bed.parts_reaching(region).by_shape()
-        self._round_parts = round_parts.take(bed.vessel.holds(round_parts.position))
+        self._parts = round_parts.take(bed.vessel.holds(round_parts.position))  # The vessel has the others.
         self._vessel = replace(bed.vessel, solids=other_parts.pieces())
+        spheres = self.grains.by_shape()[0]
         rows = slice(None if bed.across is None else 0)  # A planar run's overlaps are neglected.
-        self._lenses = lenses_of(self._spheres.position[rows], self._spheres.radius[rows])
+        self._lenses = lenses_of(spheres.position[rows], spheres.radius[rows])
 
     def volumes(self, grid: Grid, height_share: float = 1) -> Volumes:
         """The grid covers the region, or some layers of it that span this share of its height."""
+        height, z = self.grains.position[:, 2], grid.edges[-1]
+        near = (height + self.grains.radius > z[0]) & (height - self.grains.radius < z[-1])
+        spheres, others = (self.grains if near.all() else self.grains.take(near)).by_shape()
         solid, overlap, parts = (
-            grid.sphere_volumes(spheres.position, spheres.radius)
-            for spheres in (self._spheres, self._lenses, self._round_parts)
+            grid.sphere_volumes(each.position, each.radius) for each in (spheres, self._lenses, self._parts)
         )
-        uncertainty = add_sampled_volumes(solid, self._others, grid)
+        uncertainty = add_sampled_volumes(solid, others, grid)
         space = space_in_vessel(self._vessel, grid, height_share) - parts
         space[space <= _ROUND_OFF * grid.cell_volumes] = 0
         return Volumes(solid - overlap, space, float(overlap.sum()), uncertainty)

@@ -24,8 +24,6 @@ _STRIDE = 1.2207440846057596 ** -np.arange(1.0, 4.0)
 
 def add_sampled_volumes(solid: Floats, bodies: Bodies, grid: Grid) -> float:
     """Returns the uncertainty of the sum added, m³. A body that lies within one cell counts exactly."""
-    height, z = bodies.position[:, 2], grid.edges[-1]
-    bodies = bodies.take((height + bodies.radius > z[0]) & (height - bodies.radius < z[-1]))
     if not len(bodies.rows):
         return 0.0
     centres, volume = grid.coordinates(*bodies.position.T), bodies.frame.volume[bodies.rows]
