@@ -107,21 +107,26 @@ class BodyTable:
     @staticmethod
     def join(tables: Sequence[BodyTable]) -> BodyTable:
         """With every field that any of them has."""
-        fields = dict.fromkeys(field for table in tables for field in table.fields[len(_REQUIRED) :])
-        parts = [table.columns() | table.columns(fields) for table in (_EMPTY, *tables)]
-        return BodyTable.of(joined(parts), fields)
+        fields = dict.fromkeys(field for table in tables for field in table.optional_fields)
+        parts = tables or [_EMPTY]
+        columns: dict[str, Any] = {
+            key: np.concatenate([getattr(table, key) for table in parts]) for key in _REQUIRED
+        }
+        columns |= {field.key: np.concatenate([table[field] for table in parts]) for field in fields}
+        return BodyTable.of(columns, fields) if fields else BodyTable(**columns)
 
     def __len__(self) -> int:
         return len(self.id)
 
     def __getitem__(self, field: Field) -> NDArray[Any]:
-        column = vars(self).get(field.key, self.extra.get(field))
+        column = getattr(self, field.key) if field.key in _ATTRIBUTES else self.extra.get(field)
         return field.defaults(len(self)) if column is None else column
 
     @property
-    def fields(self) -> list[Field]:
-        """Those that it holds, starting with those that every table does."""
-        return [*(FIELDS[key] for key in self._attributes()), *self.extra]
+    def optional_fields(self) -> list[Field]:
+        """Those that it holds, beyond those that every table does."""
+        pose = (FIELDS[key] for key in ("orientation", "shape") if getattr(self, key) is not None)
+        return [*pose, *self.extra]
 
     def columns(self, fields: Iterable[Field] | None = None) -> Columns:
         """By key. Without `fields`, those that it holds."""
@@ -134,7 +139,7 @@ class BodyTable:
         return BodyTable(**{key: column[rows] for key, column in self._attributes().items()}, extra=extra)
 
     def _attributes(self) -> Columns:
-        return {key: column for key, column in vars(self).items() if isinstance(column, np.ndarray)}
+        return {key: column for key in _ATTRIBUTES if (column := getattr(self, key)) is not None}
 
 
 def extra_fields(fields: Iterable[Field]) -> list[Field]:
@@ -147,6 +152,6 @@ def joined(parts: Sequence[Mapping[str, NDArray[Any]]]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-_ATTRIBUTES = FIELDS.keys() & BodyTable.__annotations__
-_REQUIRED = [key for key in _ATTRIBUTES if FIELDS[key].when is True]
+_ATTRIBUTES = {key: FIELDS[key] for key in BodyTable.__annotations__ if key in FIELDS}
+_REQUIRED = [key for key, field in _ATTRIBUTES.items() if field.when is True]
 _EMPTY = BodyTable.of({"id": np.zeros(0, np.int64)})

@@ -83,19 +83,22 @@ class Editor:
             self._set_fields(edit.ids, edit.values)
             return
         if len(edit.remove):
-            self._leaving = np.union1d(self._leaving, self.rows(edit.remove)[0])
+            rows = self.rows(edit.remove)[0]
+            self._leaving = np.union1d(self._leaving, rows) if len(self._leaving) else rows
         if edit.values:
             self._change(edit.ids, edit.values)
-        share = edit.add.take(slice(model.world.rank, None, model.world.size))  # Migration sorts them out.
-        bodies.exchange(_NO_IDS, columns_of(share, model))
         self.edited = True
-        self._wide_entered |= bool((edit.add.radius > model.scales.wide_radius).any())
+        if len(edit.add):
+            share = edit.add.take(slice(model.world.rank, None, model.world.size))  # Migration sorts them.
+            bodies.exchange(_NO_IDS, columns_of(share, model))
+            self._wide_entered |= bool((edit.add.radius > model.scales.wide_radius).any())
 
     def renumber(self) -> bool:
         """Drop the removed bodies, and give every rank the new wide ones. False if there was no edit."""
         edited, self.edited = self.edited, False
         if edited:
-            self._bodies.exchange(self._leaving, {"id": _NO_IDS})
+            if len(self._leaving):
+                self._bodies.exchange(self._leaving, {"id": _NO_IDS})
             if self._wide_entered:
                 self._bodies.regroup()
             self._leaving, self._wide_entered, self._listed = _NO_IDS, False, None
@@ -142,7 +145,7 @@ class Editor:
         model, bodies, (rows, entries) = self._model, self._bodies, self.rows(ids)
         table = bodies.table_of(bodies.download(rows))
         columns = table.columns() | {key: column[entries] for key, column in values.items()}
-        changed, index = columns_of(BodyTable.of(columns, table.fields), model), model.device.upload(rows)
+        changed, index = columns_of(BodyTable.of(columns, table.extra), model), model.device.upload(rows)
         for key in changed.keys() & {"motion", *values}:
             array = bodies.add_field(key) if key in values else bodies.motion
             array[index] = model.device.upload(changed[key].astype(array.dtype))

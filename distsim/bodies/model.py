@@ -13,6 +13,7 @@ import numpy as np
 
 from distsim.backend.device import Array, Device
 from distsim.bodies.scales import Scales
+from distsim.fields import Field
 from distsim.laws.laws import Laws
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
@@ -49,6 +50,11 @@ class Model:
     def gravity_record(self) -> Array:
         """The acceleration of every body while nothing else acts on any: see records.h."""
         return self.device.upload(np.array([[*self.scene.gravity, 0, 0, 0]], np.float64))
+
+    @cached_property
+    def body_fields(self) -> list[Field]:
+        """The scene's, which it works out anew each time."""
+        return self.scene.body_fields
 
     @cached_property
     def laws(self) -> Laws:

@@ -17,7 +17,7 @@ _SPIN_MOBILITY = 2.5  # mass × radius² / inertia, for a solid sphere
 
 def columns_of(table: BodyTable, model: Model) -> Columns:
     """The fields, and the engine's own arrays. Sorting, migration and checkpoints go by this alone."""
-    columns = table.columns([*model.scene.body_fields, *table.extra])
+    columns = table.columns([*model.body_fields, *table.extra])
     velocity, spin = columns.pop("velocity"), columns.pop("angular_velocity") * table.radius[:, None]
     mobility = model.scales.mass / table.mass[:, None]
     motion = np.hstack([velocity, spin, mobility, _SPIN_MOBILITY * mobility]) * ~columns.pop("fixed")[:, None]

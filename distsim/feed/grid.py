@@ -12,6 +12,7 @@ from distsim.backend.cpu import CpuDevice
 from distsim.scene.geometry.vectors import Ints, Spheres
 
 _SLOTS_PER_SPHERE = 2
+_FEW = 16  # Spheres that cost less to test one by one than to sort by size.
 
 
 @cache
@@ -25,9 +26,11 @@ class Grid:
 
     def __init__(self, spheres: Spheres, rows: Ints | NDArray[np.int32]) -> None:
         sample = spheres[:: len(spheres) // 4096 + 1, :3]  # The extent affects speed alone.
-        largest, low = spheres[:, 3].max(), sample.min(axis=0)
+        largest, low = float(spheres[:, 3].max()), sample.min(axis=0)
         slots = min(1 << (_SLOTS_PER_SPHERE * len(spheres)).bit_length(), 1 << 30)
-        nx, ny, _ = (int(min(span / (2 * largest), 1e9)) + 3 | 1 for span in sample.max(axis=0) - low)
+        nx, ny, _ = (
+            int(min(span / (2 * largest), 1e9)) + 3 | 1 for span in (sample.max(axis=0) - low).tolist()
+        )
         self._layout = np.array([*low, 0.5 / largest, largest, nx % slots, nx * ny % slots, slots])
         order, starts = self.sort(spheres)
         self.members: Spheres = spheres.take(order, axis=0)
@@ -46,9 +49,8 @@ def build_grids(spheres: Spheres) -> list[Grid]:
     """A grid for each factor of two in size, so that one large sphere does not widen the cells of all."""
     if not len(spheres):
         return []
-    level = np.frexp(spheres[:, 3].max() / spheres[:, 3])[1]
-    rows = np.arange(len(spheres), dtype=np.int32)
-    levels = np.flatnonzero(np.bincount(level))
-    if len(levels) == 1:
+    rows, largest = np.arange(len(spheres), dtype=np.int32), spheres[:, 3].max()
+    if len(spheres) <= _FEW or largest < 2 * spheres[:, 3].min():
         return [Grid(spheres, rows)]
-    return [Grid(spheres[level == k], rows[level == k]) for k in levels]
+    level = np.frexp(largest / spheres[:, 3])[1]
+    return [Grid(spheres[level == k], rows[level == k]) for k in np.flatnonzero(np.bincount(level))]

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.fields import BodyTable
+from distsim.fields import BodyTable, Columns
 from distsim.scene import Inlet, ParticleFile, ParticleFill, Scene
 from distsim.scene.bodies import Body
 from distsim.scene.body_template import BodyTemplate
@@ -23,15 +23,12 @@ def at_rest(
     position: Floats,
     radius: Floats,
 ) -> BodyTable:
-    return replace(
-        BodyTable.zeros(len(ids)),
-        id=ids,
-        position=position,
-        radius=radius,
-        mass=4 / 3 * math.pi * scene.materials[entry.material].density * radius * radius * radius,
-        material=np.full(len(ids), scene.material_names.index(entry.material), np.int32),
-        type=np.full(len(ids), scene.type_names.index(entry.type), np.int32),
-    )
+    columns: Columns = {
+        "mass": 4 / 3 * math.pi * scene.materials[entry.material].density * radius * radius * radius,
+        "material": np.full(len(ids), scene.material_names.index(entry.material), np.int32),
+        "type": np.full(len(ids), scene.type_names.index(entry.type), np.int32),
+    }
+    return BodyTable.of({"id": ids, "position": position, "radius": radius} | columns)
 
 
 def listed_body(scene: Scene, body: Body, id: int) -> BodyTable:

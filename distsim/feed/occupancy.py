@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -94,7 +94,7 @@ class Occupancy:
         tiers = list(self.tiers)
         while tiers and sum(len(grid.members) for grid in tiers[-1]) <= 6 * sum(map(len, parts)):
             parts += [grid.members for grid in tiers.pop()]
-        return replace(self, tiers=(*tiers, build_grids(np.concatenate(parts))))
+        return Occupancy(self.domain, self.reach, self.slabs, (*tiers, build_grids(np.concatenate(parts))))
 
     def free_rows(self, spheres: Spheres, space: Space | None = None) -> Ints:
         """The rows of the spheres that the space allows and that overlap nothing here, but each other."""
@@ -133,8 +133,11 @@ class Occupancy:
         grids, overlaps = self.grids, np.zeros(len(spheres), np.int32)
         if not grids:
             return overlaps
-        # In this order, successive spheres meet members that are still in the cache.
-        order, _ = max(grids, key=lambda grid: len(grid.members)).sort(spheres, shift=8)
+        order = np.arange(len(spheres), dtype=np.int32)
+        if (
+            len(spheres) > _CHUNK
+        ):  # In cell order, successive spheres meet members that are still in the cache.
+            order, _ = max(grids, key=lambda grid: len(grid.members)).sort(spheres, shift=8)
         for first in range(0, len(order), _CHUNK):
             rows = order[first : first + _CHUNK]
             chunk, marks = spheres.take(rows, axis=0), np.zeros(len(rows), np.int32)

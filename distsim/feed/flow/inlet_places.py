@@ -63,7 +63,7 @@ def find_places(
         if space.round:
             rows = rows[unit[rows, 0] * unit[rows, 0] + unit[rows, 1] * unit[rows, 1] <= 1]
         materials, allowed = waiting.material[bodies[rows]], np.zeros(len(rows), np.bool_)
-        for index in np.unique(materials):
+        for index in set(materials.tolist()):
             same = materials == index
             allowed[same] = space.allows(spheres[rows[same]], time, scene.material_names[index])
         rows = rows[allowed]

@@ -64,16 +64,18 @@ class Feeder:
         returning = np.flatnonzero(self.queue.radius <= self._widest)[: self._capacity(self._smallest)]
         if not len(returning) and not self.totals.waiting:
             return BodyTable.zeros()
-        radii, waiting = np.array(self.totals.waiting), self.queue.take(returning)
-        if len(radii):
-            waiting = BodyTable.join([waiting, self._new(radii, clock.steps)])
+        radii = np.array(self.totals.waiting)
+        waiting = self._new(radii, clock.steps) if len(radii) else self.queue.take(returning)
+        if len(radii) and len(returning):
+            waiting = BodyTable.join([self.queue.take(returning), waiting])
         placed = self._place(waiting, clock, entered)
         found = ~np.isnan(placed.position[:, 0])
         returned, fed = returning[found[: len(returning)]], found[len(returning) :]
-        self.queue = self.queue.take(np.delete(np.arange(len(self.queue)), returned))
+        if len(returned):
+            self.queue = self.queue.take(np.delete(np.arange(len(self.queue)), returned))
         self.totals.fed += float(self._amounts(radii[fed]).sum())
         self.totals.waiting = radii[~fed].tolist()
-        return placed.take(found)
+        return placed if found.all() else placed.take(found)
 
     def notes(self, now: float) -> list[str]:
         inlet, totals, notes = self.inlet, self.totals, []
@@ -140,9 +142,10 @@ class Feeder:
         present = covering_spheres(self._scene, self._zone.touching(), waiting.radius.max())
         taken = np.concatenate([present, entered])
         places = find_places(self._scene, self._space, waiting, taken, clock.time, random)
-        if np.ptp(waiting.radius) == np.ptp(waiting.material) == 0:  # Any place suits the first in line.
+        alike = (waiting.radius == waiting.radius[0]) & (waiting.material == waiting.material[0])
+        if alike.all():  # Any place suits the first in line.
             places = places[np.argsort(np.isnan(places[:, 0]), kind="stable")]
-        velocity = np.tile(self.inlet.velocity, (len(waiting), 1))
+        velocity = np.full(places.shape, self.inlet.velocity)
         return replace(waiting, position=places, velocity=velocity, angular_velocity=np.zeros_like(places))
 
     def _new(self, radii: Floats, step: int) -> BodyTable:

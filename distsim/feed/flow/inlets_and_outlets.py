@@ -59,12 +59,10 @@ class InletsAndOutlets(Stage):
         if not (self._feeders or self._drains) and self.clock.steps % LOST_CHECK_STEPS:
             return
         # Admitting first keeps a removed body out for a step, until its old impulses are forgotten.
-        edit = Edit(add=self._admit(state.began), remove=self._remove(state.began))
-        if edit.changes_contacts:
-            state.editor.apply(edit)
-            state.survey = replace(
-                state.survey, bodies=state.survey.bodies + len(edit.add) - len(edit.remove)
-            )
+        entering, removed = self._admit(state.began), self._remove(state.began)
+        if len(entering) or len(removed):
+            state.editor.apply(Edit(add=entering, remove=removed))
+            state.survey = replace(state.survey, bodies=state.survey.bodies + len(entering) - len(removed))
         state.feeding = any(feeder.is_due(self.clock.time) for feeder in self._feeders.values())
 
     def save(self, saved: SavedState) -> None:
@@ -108,7 +106,7 @@ class InletsAndOutlets(Stage):
             if len(admitted):
                 self._number(admitted)
                 self.events.add(self.clock.time, "insert", name, admitted)
-                entering = BodyTable.join([entering, admitted])
+                entering = BodyTable.join([entering, admitted]) if len(entering) else admitted
         return entering
 
     def _number(self, admitted: BodyTable) -> None:
@@ -121,21 +119,18 @@ class InletsAndOutlets(Stage):
             )
 
     def _remove(self, before: float) -> Ids:
-        now, gone = self.clock.time, np.zeros(0, np.int64)  # This rank's rows that are already taken.
-        ids = [np.zeros(0, np.int64)]
+        now, removed = self.clock.time, np.zeros(0, np.int64)
         for drain in self._drains:
-            taken, rows = drain.take(before, now, gone)
-            if len(taken):
+            if len(taken := drain.take(before, now, removed)):
                 self.events.add(now, "remove", drain.outlet.name, taken)
                 self._send_back(drain.outlet, taken)
-                gone = np.concatenate([gone, rows])
-                ids.append(taken.id)
+                removed = np.concatenate([removed, taken.id])
         self._jams.observe(before, now)
         if self.clock.steps % LOST_CHECK_STEPS == 0:
-            lost, _ = self._lost.take(now, gone)
+            lost = self._lost.take(now, removed)
             self.events.add(now, "remove", LOST, lost)
-            ids.append(lost.id)
-        return np.concatenate(ids)
+            removed = np.concatenate([removed, lost.id])
+        return removed
 
     def _send_back(self, outlet: Outlet, taken: BodyTable) -> None:
         if outlet.return_to is not None:

@@ -39,18 +39,18 @@ class LostBodies:
         self._about_pivots: list[tuple[float, ...]] | None = None
         self.counts = LostCounts()
 
-    def take(self, now: float, removed: Ints) -> tuple[BodyTable, Ints]:
+    def take(self, now: float, removed: Ints) -> BodyTable:
         """Collective: as `Drain.take`."""
         span = self._span(now)
         self.counts.falling = self._zone.count_fallen(span[0]) if span else 0
         if not span or not self.counts.falling:
-            return BodyTable.zeros(), removed[:0]
+            return BodyTable.zeros()
         bottom, top = span
         candidates = self._zone.inside(bottom - max(_LEAST_DROP, _DROP_IN_HEIGHTS * (top - bottom)), removed)
         lost = self._zone.gather(candidates, len(candidates.rows))
         self.counts.falling = max(self.counts.falling - len(lost), 0)
         self.counts.removed += len(lost)
-        return lost, candidates.rows
+        return lost
 
     def notes(self) -> list[str]:
         falling, removed = self.counts.falling, self.counts.removed

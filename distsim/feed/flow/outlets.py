@@ -99,13 +99,13 @@ class Drain:
         self._one_body = 1.0 if outlet.mass_rate is None else model.scales.mass
         self._ceiling = math.inf  # Keeps a deep, slowly drained zone off the host. No result depends on it.
 
-    def take(self, before: float, now: float, removed: Ints) -> tuple[BodyTable, Ints]:
-        """Collective: the bodies that leave, lowest first, and their rows here. None is in `removed`."""
+    def take(self, before: float, now: float, removed: Ints) -> BodyTable:
+        """Collective: the bodies that leave, lowest first. None has its id in `removed`."""
         outlet = self.outlet
         allowance = math.inf if outlet.given_rate is None else schedule.due(outlet, now) - self.spent
         exhausted = allowance <= 0 if outlet.rate is None else allowance < 1
         if exhausted or not schedule.is_open(outlet, before, now):
-            return BodyTable.zeros(), removed[:0]
+            return BodyTable.zeros()
         candidates, count = self._lowest(allowance, removed, now - before)
         offered = self._zone.gather(candidates, count)
         taken = offered if outlet.given_rate is None else self._within_allowance(offered, allowance, now)
@@ -113,8 +113,7 @@ class Drain:
             self.totals.receive(outlet, taken, now, self._least_jam)
         elif not len(offered) and self.totals.idle_since is None:
             self.totals.idle_since = before
-        rows = candidates.rows
-        return taken, rows if outlet.given_rate is None else rows[np.isin(candidates.id, taken.id)]
+        return taken
 
     def notes(self, now: float) -> list[str]:
         outlet, notes = self.outlet, self.totals.notes(self.outlet, now, self._one_body)

@@ -26,7 +26,6 @@ class Candidates:
     rows: Ints
     height: Floats  # m
     mass: Floats  # kg
-    id: Ints
 
 
 def upwards(scene: Scene) -> Floats | None:
@@ -45,19 +44,19 @@ class Zone:
         self._fallen = Tally(model.device, 0, 1)
         self._expected = 64
 
-    def inside(self, ceiling: float, excluded: Ints, step: float = 0.0) -> Candidates:
+    def inside(self, ceiling: float, excluded_ids: Ints, step: float = 0.0) -> Candidates:
         """The free bodies lower than `ceiling` whose centres are in the zone, or were in the last `step`."""
         bodies, device = self._bodies, self._model.device
         found = self._find("find_inside", bodies.motion, self._table, self._below, ceiling, step)
         if not len(found):
-            return Candidates(excluded[:0], np.zeros(0), np.zeros(0), excluded[:0])
+            return Candidates(excluded_ids[:0], np.zeros(0), np.zeros(0))
         keys = device.buffer("zone keys", (len(found), 3), np.float64)
         self._kernels.read_keys(len(found), found, bodies.position, bodies.mass, bodies.id, self._table, keys)
         rows, (height, mass, ids) = device.download(found), device.download(keys).T
         order = np.lexsort((ids, height))
-        if len(excluded):
-            order = order[~np.isin(rows[order], excluded)]
-        return Candidates(rows[order], height[order], mass[order], ids[order].astype(np.int64))
+        if len(excluded_ids):
+            order = order[~np.isin(ids[order], excluded_ids)]
+        return Candidates(rows[order], height[order], mass[order])
 
     def touching(self) -> Floats:
         """Collective: every rank's bodies that reach into the zone, as `covering_spheres` takes them."""
