@@ -1,39 +1,37 @@
-"""Triangles from STL and OBJ files, recognised by their content."""
+"""Triangles from STL and OBJ files, recognised by their content.
+
+Mesh libraries will not do for the text formats. trimesh, for one, passes over damaged facets, covers the
+notch of a concave face, and counts negative indices from the file's last vertex rather than the latest one.
+"""
 
 from __future__ import annotations
 
 import codecs
 import hashlib
-import io
 import os
-import re
+from array import array
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.scene.obj_file import read_obj
-from distsim.scene.tessellation import Triangles
-from distsim.scene.text_file import TextFile, first_bytes
+from distsim.scene.tables import to_number
+from distsim.scene.tessellation import Triangles, area_normals
+from distsim.scene.text_file import LONGEST_LINE, TextFile, first_bytes
 from distsim.scene.units import LARGEST, shown, unit_factor
 from distsim.scene.values import ZERO, Vector
 
 LARGEST_FILE = 2**30
 MOST_TRIANGLES = 2_000_000
+MOST_CORNERS = 1000  # Of one face.
 
 _STL_HEADER = 84  # Bytes.
 _STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 _ARCHIVES = (b"\x1f\x8b", b"PK\3\4")
 _OTHER_BINARIES = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, *_ARCHIVES)
 _KEYWORD = r"(facet|vertex|endsolid)\b|(v|f|vn|vt|mtllib)\s"  # Of an ASCII STL, or of an OBJ.
-
-# trimesh skips or misreads what is damaged in an ASCII STL, and names no line. These patterns find it.
-_STL_STATEMENT = re.compile(r"^[^\S\n]*(vertex\b.*|facet|end(?:loop|facet| *solid)|).*\n", re.MULTILINE)
-_NUMBER = r"[ \t]++[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?+"
-_BAD_VERTEX = re.compile(rf"vertex(?!(?:{_NUMBER}){{3}}[ \t]*\n)(.*)")
-_BAD_FACET = re.compile(r"(\A|facet|loop|solid)\s*+(?!(vertex.*\s+){3}[ef])((vertex.*\s+)++|(?=endloop))")
-_SPELLINGS = {",": ".", "−": "-", "–": "-", "\xa0": " "}
 
 
 def read_mesh(path: str | os.PathLike[str], unit: str | None = None, offset: Vector = ZERO) -> Triangles:
@@ -48,12 +46,7 @@ def read_mesh(path: str | os.PathLike[str], unit: str | None = None, offset: Vec
     elif first[1].lower().startswith(("facet", "vertex", "endsolid")):
         triangles = _read_ascii_stl(file)
     else:
-        triangles = read_obj(file, MOST_TRIANGLES)
-    _check_count(file, len(triangles))
-    if not (finite := (np.abs(triangles) <= LARGEST).all(axis=(1, 2))).all():
-        raise InputError(
-            f"{file.name}, triangle {finite.argmin() + 1}: is not finite. Export the mesh again."
-        )
+        triangles = _read_obj(file)
     triangles = _cleaned(triangles) * unit_factor(unit or "m") + offset
     if not len(triangles):
         raise file.error("holds no triangle with an area. Export the surface's faces as STL or OBJ.")
@@ -80,36 +73,122 @@ def _is_binary_stl(file: TextFile, start: bytes) -> bool:
 
 
 def _read_binary_stl(file: TextFile) -> Triangles:
-    """NumPy does this alone, which spares the half second that importing trimesh takes."""
     with np.errstate(invalid="ignore"):
-        return np.array(np.fromfile(file.name, _STL_FACET, offset=_STL_HEADER)["corners"], np.float64)
+        triangles = np.array(np.fromfile(file.name, _STL_FACET, offset=_STL_HEADER)["corners"], np.float64)
+    if not (finite := (np.abs(triangles) <= LARGEST).all(axis=(1, 2))).all():
+        place = f"{file.name}, triangle {finite.argmin() + 1}"
+        raise InputError(f"{place}: is not finite. Export the mesh again.")
+    return triangles
 
 
 def _read_ascii_stl(file: TextFile) -> Triangles:
-    from trimesh.exchange.stl import load_stl_ascii
-
-    # Every line stays, for the line numbers, but only vertices keep more than their keyword.
-    pieces = (_STL_STATEMENT.findall(piece.lower()) for _, piece in file.pieces())
-    text = "".join("\n".join([*statements, ""]) for statements in pieces)
-    text = re.sub(r"d(?<=[\d.]d)", "e", text)  # Fortran's exponents.
-    for spelling, plain in _SPELLINGS.items():
-        text = text.replace(spelling, plain)
-    if bad := _BAD_VERTEX.search(text):
-        message = f"a vertex is three finite numbers, not {shown(bad[1].strip())}. Correct it, or export"
-        raise file.error(f"{message} the mesh again.", text.count("\n", 0, bad.end()) + 1)
-    if (bad := _BAD_FACET.search(text)) and bad.end() < len(text):
-        message = f"the facet above has {bad[0].count('vertex')} vertices, not 3. Export the mesh again."
-        raise file.error(message, text.count("\n", 0, bad.end()) + 1)
-    if not text.rstrip().endswith("solid"):
+    values, corners, ended = array("d"), 0, False
+    for number, line in enumerate(file.lines(), 1):
+        match line.lower().split():
+            case ["vertex", *words]:
+                values.extend(_vertex(words, file, number))
+                corners, ended = corners + 1, False
+            case ["facet" | "endloop" | "endfacet" | "endsolid" as word, *_] | ["end", "solid" as word, *_]:
+                if corners != 3 and (corners or word == "endloop"):
+                    message = f"the facet above has {corners} vertices, not 3. Export the mesh again."
+                    raise file.error(message, number)
+                _check_count(file, len(values) // 9)
+                corners, ended = 0, word.endswith("solid")
+    if not ended:
         raise file.error('has no "endsolid" at its end, so it is cut short. Copy it again.')
-    _check_count(file, text.count("vertex") // 3)
-    mesh = load_stl_ascii(io.StringIO(f"solid\n{text.replace('solid', '')}endsolid"))
-    return np.reshape(mesh.get("vertices", ()), (-1, 3, 3))
+    return np.reshape(values, (-1, 3, 3))
+
+
+def _read_obj(file: TextFile) -> Triangles:
+    values, corners, lines, begun = array("d"), array("q"), array("q"), ""
+    for number, line in enumerate(file.lines(), 1):
+        line, begun = begun + line.partition("#")[0].rstrip(), ""
+        match line.lower().split():
+            case _ if line.endswith("\\") and len(line) < LONGEST_LINE:  # The next line continues it.
+                begun = line[:-1] + " "
+            case ["v", *words]:
+                values.extend(_vertex(words[:3], file, number))  # A weight or a colour may follow.
+                if len(values) > 9 * MOST_TRIANGLES:
+                    raise file.error(f"has over {3 * MOST_TRIANGLES:,} vertices, the limit. Export fewer.")
+            case ["f", *words]:
+                face = _face(words, len(values) // 3, file, number)
+                for corner in range(2, len(face)):
+                    corners.extend((face[0], face[corner - 1], face[corner]))
+                    lines.append(number)
+                _check_count(file, len(lines))
+            case ["surf", *_]:
+                raise file.error("a free-form surface. Export it as polygons.", number)
+    points, index = np.reshape(values, (-1, 3)), np.reshape(corners, (-1, 3))
+    if (beyond := (index >= len(points)).any(axis=1)).any():
+        row = int(beyond.argmax())
+        message = f"the face uses vertex {index[row].max() + 1}, but the file has {len(points):,}."
+        raise file.error(f"{message} Copy or export the mesh again.", lines[row])
+    return _without_folds(points[index], np.array(lines))
+
+
+def _vertex(words: list[str], file: TextFile, line: int) -> list[float]:
+    try:
+        point = list(map(float, words))
+    except ValueError:
+        point = [number for number in map(to_number, words) if number is not None]
+    if len(point) != 3 or not sum(map(abs, point)) <= LARGEST:
+        message = f"a vertex is three finite numbers, not {shown(' '.join(words))}."
+        raise file.error(f"{message} Correct it, or export the mesh again.", line)
+    return point
+
+
+def _face(words: list[str], vertices: int, file: TextFile, line: int) -> list[int]:
+    """Indices from 0. Negative ones in the file count back from the latest vertex."""
+    try:
+        given = [int(word.partition("/")[0]) for word in words]
+    except ValueError:
+        given = []
+    if not 3 <= len(given) <= MOST_CORNERS or 0 in given or min(given) < -vertices or max(given) > 2**31:
+        message = f"a face is 3 to {MOST_CORNERS:,} numbers of vertices, counted from 1 or back from -1, not"
+        raise file.error(f"{message} {shown(' '.join(words))}. Correct it, or export the mesh again.", line)
+    return [index - 1 if index > 0 else vertices + index for index in given]
 
 
 def _check_count(file: TextFile, count: int) -> None:
     if count > MOST_TRIANGLES:
         raise file.error(f"has over {MOST_TRIANGLES:,} triangles, the limit. Export it coarser.")
+
+
+def _without_folds(fans: Triangles, faces: NDArray[np.int64]) -> Triangles:
+    """A fan of triangles folds over itself where its face is concave, and would cover the notch."""
+    _, starts, face, sizes = np.unique(faces, return_index=True, return_inverse=True, return_counts=True)
+    normals = area_normals(fans)
+    face_normals = np.add.reduceat(normals, starts)
+    for folded in np.unique(face[(normals * face_normals[face]).sum(axis=1) < 0]):
+        fan = fans[starts[folded] : starts[folded] + sizes[folded]]
+        fan[:] = _clip_ears(np.vstack([fan[0, :2], fan[:, 2]]), face_normals[folded])
+    return fans
+
+
+def _clip_ears(points: NDArray[np.float64], normal: NDArray[np.float64]) -> Triangles:
+    """Cuts off one corner at a time, each holding no other corner. `normal` follows the winding."""
+    axis = int(np.abs(normal).argmax())
+    x, y = points[:, (axis + 1) % 3], points[:, (axis + 2) % 3] * np.sign(normal[axis])
+
+    def left_of(start: int, end: int) -> NDArray[np.float64]:
+        return np.asarray((x[end] - x[start]) * (y - y[start]) - (y[end] - y[start]) * (x - x[start]))
+
+    ring = list(range(len(points)))
+    remaining = np.ones(len(points), bool)
+    cut, refused = [], 0
+    while len(ring) > 2:
+        a, b, c = ring[:3]
+        first, second, third = left_of(a, b), left_of(b, c), left_of(c, a)
+        inside = remaining & (first > 0) & (second > 0) & (third >= 0)
+        # A polygon that crosses itself may have no such corner: then any will do.
+        if (first[c] >= 0 and not inside.any()) or refused >= len(ring):
+            cut.append((a, b, c))
+            remaining[ring.pop(1)] = False
+            refused = 0 if refused < len(ring) else refused
+        else:
+            refused += 1
+        ring.append(ring.pop(0))
+    return points.take(cut, axis=0)
 
 
 def _cleaned(triangles: Triangles) -> Triangles:
