@@ -9,7 +9,7 @@ from distsim.errors import InputError
 from distsim.feed.initial import initial_state
 from distsim.ranks.world import World
 from distsim.scene import Scene
-from distsim.scene.bodies import ParticleFill
+from distsim.scene.particles import ParticleFill
 from distsim.scene.sizes import mean_volume
 
 MILLION = 1_000_000

@@ -12,7 +12,7 @@ from distsim.analysis.frame import Contacts, Frame
 from distsim.fields import BodyTable
 from distsim.files.previous_run import read_queues
 from distsim.scene.file_keys import fixed_centres, mark_fixed
-from distsim.scene.mesh_copies import attach_meshes
+from distsim.scene.inputs import attach_meshes
 from distsim.scene.particle_files.snapshot_file import opened_snapshot
 
 

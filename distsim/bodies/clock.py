@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from distsim.bodies.model import Model
-from distsim.scene.motor_step import longest_step
+from distsim.scene.joints import longest_step
 
 _WEAKEST_GRAVITY = 1.0  # m/s²: below it, a step could outlast the run
 _SAG = 0.02  # gravity × step² over the diameter, at the longest step

@@ -14,7 +14,7 @@ from distsim.files.checkpoint import read_tables, read_values
 from distsim.files.triggers import reached
 from distsim.ranks.world import World
 from distsim.scene import Scene
-from distsim.scene.mesh_copies import attach_meshes
+from distsim.scene.inputs import attach_meshes
 from distsim.simulation.simulation import Simulation
 from distsim.stages.stage import SavedState
 

@@ -11,7 +11,7 @@ import h5py
 from distsim.errors import InputError
 from distsim.examples import example_files
 from distsim.scene import Scene
-from distsim.scene.overrides import apply_override
+from distsim.scene.loading import apply_override
 from distsim.scene.settings import Solver
 
 _CHECKPOINT = "checkpoint.h5"

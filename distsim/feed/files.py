@@ -20,10 +20,10 @@ from distsim.files.previous_run import read_queues
 from distsim.ranks.world import World
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.file_keys import mark_fixed
-from distsim.scene.mesh_shapes import shape_only
 from distsim.scene.particle_files import ParticleRows, read_particles
 from distsim.scene.particle_files.snapshot_file import Snapshot, read_shared
 from distsim.scene.particle_files.snapshots import last_snapshot
+from distsim.scene.shapes import shape_only
 
 # These mean something only in the scene that wrote them. All other fields are copied.
 _CONVERTED = ("mass", "material", "type", "shape", "orientation", "fixed")

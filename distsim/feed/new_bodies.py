@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from distsim.fields import BodyTable, Columns
 from distsim.scene import Inlet, ParticleFile, ParticleFill, Scene
 from distsim.scene.bodies import Body
-from distsim.scene.body_template import BodyTemplate
 from distsim.scene.geometry.vectors import Floats
+from distsim.scene.particles import BodyTemplate
 from distsim.shapes.rotations import IDENTITY, random_orientations
 
 

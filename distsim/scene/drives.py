@@ -1,4 +1,4 @@
-"""What acts along a joint's coordinate: its limits, motor and spring, for an angle or a length."""
+"""What acts along a joint's coordinate: its motor and spring, for an angle or a length."""
 
 import itertools
 from typing import Annotated, Any, Self
@@ -10,7 +10,7 @@ from distsim.scene import units
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
 from distsim.scene.units import Dimension, shown, to_si
-from distsim.scene.values import Converter, list_schema, listed, positive, quantity_schema, signed
+from distsim.scene.values import Converter, list_schema, positive, quantity_schema, signed
 
 FORCE = Dimension("a force", "N", '"2 kN"')
 TORQUE = Dimension("a torque", "N*m", '"50 N*m"')
@@ -40,14 +40,6 @@ def _target(dimension: Dimension) -> BeforeValidator:
     return Converter(convert, schema={"anyOf": [level, table]})
 
 
-def _range(dimension: Dimension) -> BeforeValidator:
-    def convert(value: object) -> tuple[float, float]:
-        low, high = listed(value, "two values, [low, high]", 2)
-        return to_si(low, dimension), to_si(high, dimension)
-
-    return Converter(convert, schema=list_schema(quantity_schema(dimension), 2))
-
-
 class Motor(Section):
     """It moves a joint's first body relative to the second."""
 
@@ -69,6 +61,14 @@ class Motor(Section):
     @property
     def limit(self) -> float | None:
         return vars(self).get("max_force") or vars(self).get("max_torque")
+
+    @property
+    def top_speed(self) -> float:
+        """The fastest that it asks for. Zero if it gives a force or torque."""
+        if self.mode == "speed":
+            return max(abs(speed) for _, speed in self.points)
+        slopes = (abs(b[1] - a[1]) / (b[0] - a[0]) for a, b in itertools.pairwise(self.points))
+        return max(slopes, default=0.0) * (1.5 if self.smooth else 1) if self.mode == "position" else 0.0
 
     def _modes(self) -> list[str]:
         return [key for key in ("speed", "position", "torque", "force") if vars(self).get(key) is not None]
@@ -158,42 +158,3 @@ class SlidingSpring(Spring):
     rest: Annotated[float, signed(units.LENGTH)] | None = Field(
         default=None, description="The coordinate at which it is slack, m. The start if left out."
     )
-
-
-class Drive(Section):
-    limits: tuple[float, float] | None = None
-    motor: Motor | None = None
-    spring: Spring | None = None
-
-    @property
-    def driven(self) -> bool:
-        return bool(self.limits or self.motor or self.spring)
-
-    def check_start(self, start: float) -> None:
-        slack = 1e-6 * start  # A length comes from two rounded points.
-        if self.limits and not self.limits[0] - slack <= start <= self.limits[1] + slack:
-            message = f"must be [low, high] around the joint's coordinate at the start, {start:.7g}."
-            raise KeyProblem(("limits",), message)
-        motor = self.motor
-        if motor and motor.mode == "position" and not motor.limit and abs(motor.points[0][1] - start) > slack:
-            raise KeyProblem(
-                ("motor", "position"),
-                f"would make the joint jump from {start:.7g} at the start. Give [time, value] pairs that "
-                "begin there, or limit the motor's force or torque.",
-            )
-
-
-class TurningDrive(Drive):
-    limits: Annotated[tuple[float, float], _range(units.ANGLE)] | None = Field(
-        default=None, description="The stops, [low, high] in rad."
-    )
-    motor: TurningMotor | None = Field(default=None, description="What drives the angle.")
-    spring: TurningSpring | None = Field(default=None, description="A spring and damper on the angle.")
-
-
-class SlidingDrive(Drive):
-    limits: Annotated[tuple[float, float], _range(units.LENGTH)] | None = Field(
-        default=None, description="The stops, [low, high] in m."
-    )
-    motor: SlidingMotor | None = Field(default=None, description="What drives the length.")
-    spring: SlidingSpring | None = Field(default=None, description="A spring and damper on the length.")

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from distsim.errors import InputError
 from distsim.fields import FIELDS, BodyTable
 from distsim.scene.domain import wrap
-from distsim.scene.mesh_shapes import shape_only
 from distsim.scene.particle_files import has_labels, read_particles
 from distsim.scene.particle_files.snapshots import last_snapshot
+from distsim.scene.shapes import shape_only
 from distsim.scene.values import is_label
 
 if TYPE_CHECKING:
-    from distsim.scene.bodies import ParticleFile
     from distsim.scene.model import Scene
+    from distsim.scene.particles import ParticleFile
 
 _LABELLED_BYTES = 256 * 2**20  # Every rank looks for labels in this much of a text file.
 _MOST_LABELS = 1000

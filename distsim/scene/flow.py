@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, model_validator
 
 from distsim.scene import units
-from distsim.scene.body_template import BodyTemplate
 from distsim.scene.materials import MaterialName
+from distsim.scene.particles import BodyTemplate
 from distsim.scene.problems import KeyProblem
 from distsim.scene.regions import AnnulusRegion, BoxRegion, ConeRegion, CylinderRegion, Region
 from distsim.scene.section import Section

@@ -8,10 +8,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
-from distsim.scene.drives import FORCE, TORQUE, Drive, SlidingDrive, TurningDrive
-from distsim.scene.problems import KeyProblem, suggest
+from distsim.scene import units
+from distsim.scene.drives import (
+    FORCE,
+    TORQUE,
+    Motor,
+    SlidingMotor,
+    SlidingSpring,
+    Spring,
+    TurningMotor,
+    TurningSpring,
+)
+from distsim.scene.problems import KeyPath, KeyProblem, suggest
 from distsim.scene.section import Section, kind_first
-from distsim.scene.toml_lines import KeyPath
 from distsim.scene.values import (
     ALWAYS,
     ZERO,
@@ -20,6 +29,7 @@ from distsim.scene.values import (
     Point,
     Vector,
     Window,
+    interval,
     list_of,
     one_of,
     vector,
@@ -42,10 +52,14 @@ _KEYS = {
     "distance": (("anchor", "second_anchor"), _DRIVE),
 }
 TYPES = tuple(_KEYS)
+_MOST_TURN = 0.1  # rad a step
 _OPTIONAL = ("anchor", "axis", "second_anchor", "second_axis", "coordinate", *_DRIVE)
 
 
-class _Joint(Drive):
+class _Joint(Section):
+    limits: tuple[float, float] | None = None
+    motor: Motor | None = None
+    spring: Spring | None = None
     name: Label = Field(default="", description="The name in joints.csv. joint0, joint1... if left out.")
     type: Annotated[str, one_of(*TYPES)] = Field(description=f"One of: {', '.join(TYPES)}.")
     bodies: Annotated[tuple[Label, Label], list_of('two names, such as ["arm", "ground"]', 2)] = Field(
@@ -71,6 +85,10 @@ class _Joint(Drive):
     )
 
     @property
+    def driven(self) -> bool:
+        return bool(self.limits or self.motor or self.spring)
+
+    @property
     def collides(self) -> bool:
         return self.type == "distance" if self.collide is None else self.collide
 
@@ -93,16 +111,38 @@ class _Joint(Drive):
                 raise KeyProblem(("second_axis",), f"must be at 90 degrees to `axis`, not {angle:.4g}.")
         if self.type == "spherical" and self.limits and not self.limits[0] == 0 < self.limits[1] < math.pi:
             raise KeyProblem(("limits",), 'must be 0 and a swing below 180 degrees, such as [0, "30 deg"].')
-        self.check_start(self.start)
+        start, motor = self.start, self.motor
+        slack = 1e-6 * start  # A length comes from two rounded points.
+        if self.limits and not self.limits[0] - slack <= start <= self.limits[1] + slack:
+            message = f"must be [low, high] around the joint's coordinate at the start, {start:.7g}."
+            raise KeyProblem(("limits",), message)
+        if motor and motor.mode == "position" and not motor.limit and abs(motor.points[0][1] - start) > slack:
+            raise KeyProblem(
+                ("motor", "position"),
+                f"would make the joint jump from {start:.7g} at the start. Give [time, value] pairs that "
+                "begin there, or limit the motor's force or torque.",
+            )
         return self
 
 
-class TurningJoint(TurningDrive, _Joint):
+class TurningJoint(_Joint):
     """A joint whose coordinate is an angle."""
 
+    limits: Annotated[tuple[float, float], interval(units.ANGLE)] | None = Field(
+        default=None, description="The stops, [low, high] in rad."
+    )
+    motor: TurningMotor | None = Field(default=None, description="What drives the angle.")
+    spring: TurningSpring | None = Field(default=None, description="A spring and damper on the angle.")
 
-class SlidingJoint(SlidingDrive, _Joint):
+
+class SlidingJoint(_Joint):
     """A joint whose coordinate is a length."""
+
+    limits: Annotated[tuple[float, float], interval(units.LENGTH)] | None = Field(
+        default=None, description="The stops, [low, high] in m."
+    )
+    motor: SlidingMotor | None = Field(default=None, description="What drives the length.")
+    spring: SlidingSpring | None = Field(default=None, description="A spring and damper on the length.")
 
 
 def _check_keys_of_type(keys: Any) -> Any:
@@ -149,9 +189,11 @@ class Force(Section):
     active: Window = Field(default=ALWAYS, description="The times between which it acts, s.")
 
 
-def mechanism_ids(scene: Scene) -> list[int]:
-    named = {name for joint in scene.joints for name in joint.bodies} | {force.body for force in scene.forces}
-    return [id for id, body in zip(scene.body_ids, scene.bodies, strict=True) if body.name in named]
+def longest_step(scene: Scene) -> float:
+    """That the motors allow. Sliding ones need no limit: the step already follows the fastest body."""
+    motors = (joint.motor for joint in scene.joints if isinstance(joint.motor, TurningMotor))
+    fastest = max((motor.top_speed for motor in motors), default=0.0)
+    return _MOST_TURN / fastest if fastest else math.inf
 
 
 def check_mechanisms(scene: Scene) -> None:

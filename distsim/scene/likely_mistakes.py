@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from distsim.scene.mesh_shapes import MeshShape
+from distsim.scene.shapes import MeshShape
 from distsim.scene.sizes import size_range
 from distsim.scene.walls import MeshWall, PlaneWall, Wall
 

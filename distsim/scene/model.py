@@ -17,22 +17,21 @@ from distsim.errors import InputError
 from distsim.fields import FIELDS, user_field
 from distsim.fields import Field as BodyField
 from distsim.scene import units
-from distsim.scene.bodies import Body, ParticleFile, Particles
-from distsim.scene.catalogue import Catalogue
+from distsim.scene.bodies import Body, expand_repeats
 from distsim.scene.domain import Domain
 from distsim.scene.flow import Inlet, Outlet
-from distsim.scene.joints import Force, Joint, check_mechanisms, mechanism_ids
+from distsim.scene.joints import Force, Joint, check_mechanisms
 from distsim.scene.likely_mistakes import likely_mistakes
 from distsim.scene.materials import Material, Pair, check_static_friction, mixed_table
 from distsim.scene.methods import check_methods
+from distsim.scene.particles import ParticleFile, Particles
 from distsim.scene.planar import check_planar, with_thick_box
-from distsim.scene.problems import KeyProblem, Source, explain, suggest
-from distsim.scene.repeat import expand_repeats
+from distsim.scene.problems import KeyPath, KeyProblem, Source, at_key, explain, suggest
 from distsim.scene.section import Section
 from distsim.scene.settings import Output, Solver, Time
-from distsim.scene.toml_lines import KeyPath
+from distsim.scene.shapes import Catalogue
 from distsim.scene.user_fields import UserFields
-from distsim.scene.values import Label, Vector, vector, whole
+from distsim.scene.values import Label, Vector, choose, vector, whole
 from distsim.scene.walls import Wall
 from distsim.shapes.rotations import IDENTITY
 from distsim.shapes.table import ShapeTable
@@ -77,7 +76,6 @@ class Scene(Section):
     output: Output = Field(default_factory=Output, description="The settings of the snapshots.")
 
     _source: Source = PrivateAttr()
-    _catalogue: Catalogue = PrivateAttr()
 
     def __init__(self, /, **keys: Any) -> None:
         self._validate(keys, Source("Scene", Path()))
@@ -97,7 +95,7 @@ class Scene(Section):
     def to_json(self) -> str:
         """The resolved scene: SI values, full paths, defaults filled in."""
         text = self.model_dump_json(exclude=None if self.fields else {"fields"})
-        meshes = self._catalogue.meshes()
+        meshes = self.catalogue.meshes()
         return f'{text[:-1]},"meshes":{json.dumps(meshes)}}}' if meshes else text
 
     @property
@@ -116,18 +114,19 @@ class Scene(Section):
         labels = (label for entry in entries for label in (entry.type, *getattr(entry, "types", ())))
         return list(dict.fromkeys(["", *labels]))
 
-    @property
+    @cached_property
     def catalogue(self) -> Catalogue:
-        return self._catalogue
+        groups = self.particles + self.inlets
+        return Catalogue([*self.bodies, *(shape for group in groups for shape in group.shapes)])
 
     @property
     def shape_table(self) -> ShapeTable:
-        return self._catalogue.table
+        return self.catalogue.table
 
     @property
     def has_shapes(self) -> bool:
         """Whether any body is not a sphere."""
-        return bool(self._catalogue.shapes)
+        return bool(self.catalogue.shapes)
 
     @property
     def is_rigid(self) -> bool:
@@ -162,7 +161,8 @@ class Scene(Section):
     @property
     def mechanism_ids(self) -> list[int]:
         """The bodies that joints and forces name."""
-        return mechanism_ids(self)
+        named = {name for joint in self.joints for name in joint.bodies} | {f.body for f in self.forces}
+        return [id for id, body in zip(self.body_ids, self.bodies, strict=True) if body.name in named]
 
     def pair_table(self, name: str) -> NDArray[np.float64]:
         """A contact property for each two materials, in the order of `material_names`."""
@@ -219,23 +219,14 @@ class Scene(Section):
             if prefix:
                 _check_names(section, [entry.name for entry in entries])
         self.__dict__["bodies"] = tuple(expand_repeats(self.bodies))
-        groups = self.particles + self.inlets
-        self._catalogue = Catalogue([*self.bodies, *(shape for group in groups for shape in group.shapes)])
         self._check_returns()
-        self._check_output_fields()
+        for name in self.output.fields or ():
+            at_key(("output", "fields"), choose, name, [field.name for field in self.writable_fields])
         check_mechanisms(self)
         if self.domain.across is not None:
             check_planar(self, self.domain.across)
         check_methods(self)
         return self
-
-    def _check_output_fields(self) -> None:
-        names = [field.name for field in self.writable_fields]
-        for name in self.output.fields or ():
-            if name not in names:
-                raise KeyProblem(
-                    ("output", "fields"), f'"{name}" is not a choice here. {suggest(name, names)}'
-                )
 
     def _check_returns(self) -> None:
         names = [inlet.name for inlet in self.inlets]

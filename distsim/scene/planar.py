@@ -7,9 +7,8 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from distsim.scene import units
-from distsim.scene.problems import KeyProblem
+from distsim.scene.problems import KeyPath, KeyProblem
 from distsim.scene.regions import MeshRegion
-from distsim.scene.toml_lines import KeyPath
 
 if TYPE_CHECKING:
     from distsim.scene.model import Scene

@@ -1,11 +1,13 @@
-"""What is wrong with a scene, and where, in the user's terms."""
+"""What is wrong with a scene, and where: by its key, and by that key's line in the file."""
 
 from __future__ import annotations
 
 import difflib
+import tomllib
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,12 +15,14 @@ from pydantic import ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from distsim.errors import InputError
-from distsim.scene.toml_lines import KeyPath, key_lines
 from distsim.scene.units import shown
 
 MOST_SHOWN = 8
 
 _Result = TypeVar("_Result")
+
+
+KeyPath = tuple[str | int, ...]
 
 
 class KeyProblem(ValueError):
@@ -29,12 +33,12 @@ class KeyProblem(ValueError):
         self.path = path
 
 
-def at_key(key: str | int, function: Callable[..., _Result], *arguments: object) -> _Result:
+def at_key(key: str | int | KeyPath, function: Callable[..., _Result], *arguments: object) -> _Result:
     """Calls the function, and reports a ValueError or InputError from it as a problem with that key."""
     try:
         return function(*arguments)
     except ValueError as error:
-        raise KeyProblem((key,), str(error)) from None
+        raise KeyProblem(key if isinstance(key, tuple) else (key,), str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Source:
         for changed, override in reversed(list(self.overrides.items())):
             if path[: len(changed)] == changed:
                 return f"{self.name}, --set {override}"
-        lines = key_lines(self.text)
+        lines = _key_lines(self.text)
         for length in range(len(path), 0, -1):
             if path[:length] in lines:
                 return f"{self.name}, line {lines[path[:length]]}"
@@ -71,7 +75,7 @@ def explain(error: ValidationError, keys: Mapping[str, Any], source: Source) -> 
         cause = detail.get("ctx", {}).get("error")
         path = tuple(part for part in detail["loc"] if not _is_tag(part)) + getattr(cause, "path", ())
         message = str(cause) if cause else _reword(detail, path)
-        lines.append(f"{source.place(path)}: {dotted(path, keys)}: {message}")
+        lines.append(f"{source.place(path)}: {_dotted(path, keys)}: {message}")
     if error.error_count() > MOST_SHOWN:
         lines.append(f"...and {error.error_count() - MOST_SHOWN} more.")
     return InputError("\n".join(lines))
@@ -92,7 +96,7 @@ def _appearance(name: str) -> str:
     return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name))).strip()
 
 
-def dotted(path: KeyPath, keys: Any) -> str:
+def _dotted(path: KeyPath, keys: Any) -> str:
     """The path as --set takes it, with list entries by name where they have one of their own."""
     parts = []
     for part in path:
@@ -125,3 +129,49 @@ def _reword(detail: ErrorDetails, path: KeyPath) -> str:
         case "bool_type":
             return f"must be true or false, without quotes, not {given}."
     return f"{detail['msg']}, not {given}."
+
+
+@lru_cache(maxsize=1)
+def _key_lines(text: str) -> dict[KeyPath, int]:
+    """tomllib does not report them. Keys inside a value that spans several lines get its first line."""
+    lines: dict[KeyPath, int] = {}
+    entries: dict[KeyPath, int] = {}
+    table: KeyPath = ()
+    statement, first = "", 1  # A statement is the shortest run of lines that parses.
+    for number, line in enumerate(text.split("\n"), 1):
+        statement += line + "\n"
+        try:
+            parsed = tomllib.loads(statement)
+        except tomllib.TOMLDecodeError:
+            if number - first >= 500:  # Retrying is quadratic: do without the later lines.
+                break
+            continue
+        if statement.lstrip().startswith("["):
+            table = _table_path(parsed, entries)
+            paths = [table[: length + 1] for length in range(len(table))]
+        else:
+            paths = list(_paths(parsed, table))
+        for path in paths:
+            lines.setdefault(path, first)
+        statement, first = "", number + 1
+    return lines
+
+
+def _table_path(header: Any, entries: dict[KeyPath, int]) -> KeyPath:
+    """The path that a [header] or [[header]] opens. `entries` holds each list's latest index."""
+    path: KeyPath = ()
+    while isinstance(header, dict) and header:
+        ((key, header),) = header.items()
+        path += (key,)
+        if isinstance(header, list):
+            entries[path] = entries.get(path, -1) + 1
+        if path in entries:
+            path += (entries[path],)
+    return path
+
+
+def _paths(value: Any, path: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield (*path, key)
+            yield from _paths(child, (*path, key))

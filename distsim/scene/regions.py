@@ -1,17 +1,43 @@
-"""Volumes of space that a fill may occupy."""
+"""Volumes of space that a fill may occupy. Walls of the same shapes share their checks."""
 
 import math
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, StrictBool, ValidationInfo, model_validator
 
 from distsim.scene import mesh_files
-from distsim.scene.problems import at_key, is_stored
+from distsim.scene.problems import KeyProblem, at_key, is_stored
 from distsim.scene.section import ByShape, Section
-from distsim.scene.shape_checks import ConeRadii, check_corners, check_hole
 from distsim.scene.tessellation import Triangles
-from distsim.scene.values import UP, ZERO, Direction, File, MeshUnit, Point, Size
+from distsim.scene.values import UP, ZERO, Direction, File, MeshUnit, Point, Size, SizeOrZero, list_of
+
+
+def _not_a_line(radii: tuple[float, float]) -> tuple[float, float]:
+    if not any(radii):
+        raise ValueError("is zero at both ends. Give one end a radius.")
+    return radii
+
+
+ConeRadii = Annotated[
+    tuple[SizeOrZero, SizeOrZero],
+    list_of("two radii, [at the base, at the top]", 2),
+    AfterValidator(_not_a_line),
+]
+
+
+def check_corners(box: Any) -> Any:
+    for axis, low, high in zip("xyz", box.min, box.max, strict=True):
+        if high <= low:
+            raise KeyProblem(("max",), f"must be above min in {axis}, but {high:g} is not above {low:g}.")
+    return box
+
+
+def check_hole(ring: Any) -> Any:
+    if ring.inner_radius >= ring.radius:
+        message = f"must be below the radius, {ring.radius:g} m, not {ring.inner_radius:g} m."
+        raise KeyProblem(("inner_radius",), message)
+    return ring
 
 
 class BoxRegion(Section):

@@ -1,28 +1,51 @@
-"""The keys that give a body, or a part of one, its shape."""
+"""The keys that give a body, or a part of one, its shape, and the list of a scene's distinct shapes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
-from distsim.scene.problems import KeyProblem
+from distsim.errors import InputError
+from distsim.scene.mesh_files import read_mesh
+from distsim.scene.problems import KeyProblem, at_key, is_stored
 from distsim.scene.section import ByShape, Section
-from distsim.scene.values import ZERO, Orientation, Point, Size, Vector, list_of, listed
+from distsim.scene.values import (
+    ZERO,
+    Coefficient,
+    File,
+    Label,
+    MeshUnit,
+    Orientation,
+    Point,
+    Size,
+    Vector,
+    list_of,
+    listed,
+)
 from distsim.shapes import parts
+from distsim.shapes.decomposition import Decomposition
 from distsim.shapes.parts import Part
 from distsim.shapes.polytopes import NoSolid
 from distsim.shapes.rotations import IDENTITY
 from distsim.shapes.solids import Solid
+from distsim.shapes.table import ShapeTable
 
 MOST_CORNERS = 256  # Of a hull.
 MOST_PARTS = 64
 _THINNEST = 1e-4  # Of the bounding radius.
-# The key to blame if a shape has no volume.
-_SIZE_KEYS = {"box": "size", "capsule": "radius", "cylinder": "radius", "ellipsoid": "radii"}
-_SIZE_KEYS |= {"hull": "vertices", "compound": "parts"}
+# What makes each convex shape, and the keys that it takes.
+_CONVEX: dict[str, tuple[Callable[..., Part], tuple[str, ...]]] = {
+    "sphere": (parts.sphere, ("radius",)),
+    "box": (parts.box, ("size",)),
+    "capsule": (parts.capsule, ("radius", "height")),
+    "cylinder": (parts.cylinder, ("radius", "height")),
+    "ellipsoid": (parts.ellipsoid, ("radii",)),
+    "hull": (parts.hull, ("vertices",)),
+}
 
 Sizes = Annotated[tuple[Size, Size, Size], list_of("three lengths, [x, y, z]", 3)]
 Points = Annotated[tuple[Point, ...], list_of("a list of points, each [x, y, z]")]
@@ -34,7 +57,8 @@ class Shape(Section):
     @property
     def geometry(self) -> tuple[Any, ...]:
         """Equal for equal shapes: a function that makes the solid, and its arguments."""
-        raise NotImplementedError
+        make, keys = _CONVEX[vars(self)["shape"]]
+        return make, *(getattr(self, key) for key in keys)
 
     @property
     def solid(self) -> Solid:
@@ -46,9 +70,11 @@ class Shape(Section):
         if keys["shape"] == "sphere":
             return self
         is_flat = keys["shape"] == "cylinder" and keys["height"] <= keys["radius"]
-        return self.checked_solid("height" if is_flat else _SIZE_KEYS[keys["shape"]])
+        size_key = _CONVEX[keys["shape"]][1][0] if keys["shape"] in _CONVEX else "parts"
+        return self._checked_solid("height" if is_flat else size_key)
 
-    def checked_solid(self, key: str) -> Self:
+    def _checked_solid(self, key: str) -> Self:
+        """Blames `key` for a shape that cannot be simulated."""
         try:
             solid = self.solid
         except NoSolid as error:
@@ -74,18 +100,10 @@ class SphereShape(Shape):
     shape: Literal["sphere"] = Field(default="sphere", description="The kind of shape.")
     radius: Size = Field(description="The radius, m.")
 
-    @property
-    def geometry(self) -> tuple[Any, ...]:
-        return parts.sphere, self.radius
-
 
 class BoxShape(Shape):
     shape: Literal["box"] = Field(default="box", description="The kind of shape.")
     size: Sizes = Field(description="The full edges, [x, y, z] in m.")
-
-    @property
-    def geometry(self) -> tuple[Any, ...]:
-        return parts.box, self.size
 
 
 class CapsuleShape(Shape):
@@ -93,37 +111,21 @@ class CapsuleShape(Shape):
     radius: Size = Field(description="The radius, m.")
     height: Size = Field(description="The distance between the centres of the caps, along its own z, m.")
 
-    @property
-    def geometry(self) -> tuple[Any, ...]:
-        return parts.capsule, self.radius, self.height
-
 
 class CylinderShape(Shape):
     shape: Literal["cylinder"] = Field(default="cylinder", description="The kind of shape.")
     radius: Size = Field(description="The radius, m.")
     height: Size = Field(description="The full length, along its own z, m.")
 
-    @property
-    def geometry(self) -> tuple[Any, ...]:
-        return parts.cylinder, self.radius, self.height
-
 
 class EllipsoidShape(Shape):
     shape: Literal["ellipsoid"] = Field(default="ellipsoid", description="The kind of shape.")
     radii: Sizes = Field(description="The semi-axes, [x, y, z] in m.")
 
-    @property
-    def geometry(self) -> tuple[Any, ...]:
-        return parts.ellipsoid, self.radii
-
 
 class HullShape(Shape):
     shape: Literal["hull"] = Field(default="hull", description="The kind of shape.")
     vertices: Points = Field(description="Points whose convex hull it is, each [x, y, z] in m.")
-
-    @property
-    def geometry(self) -> tuple[Any, ...]:
-        return parts.hull, self.vertices
 
 
 class _Placed(Section):
@@ -169,8 +171,7 @@ def _some_parts(value: Any) -> list[Any]:
 
 
 def _compound(*members: tuple[tuple[Any, ...], Vector, tuple[float, ...]]) -> Solid:
-    placed: list[Part] = [make(*keys).placed(position, turn) for (make, *keys), position, turn in members]
-    return Solid.of(placed)
+    return Solid.of([make(*keys).placed(position, turn) for (make, *keys), position, turn in members])
 
 
 class CompoundShape(Shape):
@@ -182,3 +183,96 @@ class CompoundShape(Shape):
     @property
     def geometry(self) -> tuple[Any, ...]:
         return _compound, *((part.geometry, part.position, part.orientation) for part in self.parts)
+
+
+class MeshShape(Shape):
+    shape: Literal["mesh"] = Field(default="mesh", description="The kind of shape.")
+    file: File = Field(description="A closed surface as STL or OBJ, relative to the scene file.")
+    unit: MeshUnit = None
+    concavity: Coefficient = Field(
+        default=0.05,
+        description="The deepest hollow that a convex piece may span, over half the mesh's length.",
+    )
+    digest: Label = Field(default="", description="The SHA-256 of the convex pieces. Filled in.")
+
+    _pieces: Decomposition | None = PrivateAttr(default=None)
+
+    @property
+    def pieces(self) -> Decomposition:
+        assert self._pieces is not None
+        return self._pieces
+
+    @property
+    def geometry(self) -> tuple[Any, ...]:
+        return Decomposition.solid, self.pieces
+
+    @model_validator(mode="after")
+    def _check_solid(self, info: ValidationInfo) -> Self:
+        if not 0.01 <= self.concavity <= 1:
+            raise KeyProblem(("concavity",), f"must be from 0.01 to 1, such as 0.05, not {self.concavity:g}.")
+        if self._pieces is None:
+            self._pieces = self._stored_pieces(info) if is_stored(info) else at_key("file", self._read)
+        if self.digest not in ("", self.pieces.digest):
+            raise KeyProblem(("digest",), "is not that of the file's convex pieces. Remove this key.")
+        self.__dict__["digest"] = self.pieces.digest
+        if (count := len(self.solid.parts)) > MOST_PARTS:
+            message = f"gives {count} convex pieces, and the limit is {MOST_PARTS}. Raise it."
+            raise KeyProblem(("concavity",), message)
+        return self._checked_solid("file")
+
+    def _stored_pieces(self, info: ValidationInfo) -> Decomposition:
+        pieces = Decomposition(str(info.context.meshes.get(self.digest)) if info.context else "")
+        if pieces.digest != self.digest:
+            raise KeyProblem(("digest",), "its convex pieces are missing or damaged. Use another snapshot.")
+        return pieces
+
+    def _read(self) -> Decomposition:
+        status = self.file.stat()
+        try:
+            return _decomposed(self.file, self.unit, self.concavity, (status.st_mtime_ns, status.st_size))
+        except NoSolid as error:
+            remedy = "Export it as a watertight solid, or use a compound."
+            raise InputError(f"{self.file.name}: {error}. {remedy}") from None
+
+
+@lru_cache(maxsize=64)
+def _decomposed(file: Path, unit: str | None, concavity: float, version: tuple[int, int]) -> Decomposition:
+    """Once for all the bodies that name this version of the file."""
+    return Decomposition.of(read_mesh(file, unit), concavity)
+
+
+_Convex = SphereShape | BoxShape | CapsuleShape | CylinderShape | EllipsoidShape | HullShape
+AnyShape = ByShape[_Convex | CompoundShape | MeshShape]
+
+
+def shape_only(shape: Shape) -> Shape:
+    """A body's shape, without the body's other keys."""
+    kind = next(kind for kind in type(shape).__mro__ if Shape in kind.__bases__)
+    assert issubclass(kind, Shape)
+    copy = kind.model_construct(**{key: getattr(shape, key) for key in kind.model_fields})
+    if isinstance(copy, MeshShape) and isinstance(shape, MeshShape):
+        copy._pieces = shape.pieces
+    return copy
+
+
+class Catalogue:
+    """The distinct shapes of a scene, numbered in order of first use."""
+
+    def __init__(self, shapes: Iterable[Shape]) -> None:
+        self.shapes: list[Shape] = []  # From number 1, as 0 is the sphere.
+        self._numbers: dict[tuple[Any, ...], int] = {}
+        for shape in shapes:
+            if not isinstance(shape, SphereShape) and shape.geometry not in self._numbers:
+                self.shapes.append(shape)
+                self._numbers[shape.geometry] = len(self.shapes)
+
+    def number(self, shape: Shape | None) -> int:
+        return 0 if shape is None or isinstance(shape, SphereShape) else self._numbers[shape.geometry]
+
+    def meshes(self) -> dict[str, str]:
+        """What a stored scene keeps of each mesh, so that it needs neither the file nor a new split."""
+        return {shape.digest: shape.pieces.text for shape in self.shapes if isinstance(shape, MeshShape)}
+
+    @cached_property
+    def table(self) -> ShapeTable:
+        return ShapeTable.of(shape.solid for shape in self.shapes)

@@ -57,10 +57,6 @@ def list_schema(items: dict[str, Any], length: int) -> dict[str, Any]:
     return {"type": "array", "items": items, "minItems": length, "maxItems": length}
 
 
-def one_or_more_schema(item: dict[str, Any]) -> dict[str, Any]:
-    return {"anyOf": [item, {"type": "array", "items": item}]}
-
-
 def listed(value: object, form: str, count: int | None = None, *, or_empty: bool = True) -> list[Any]:
     """The items of a list, tuple or array. `form` completes the message "must be ..."."""
     items = value.tolist() if isinstance(value, np.ndarray) else value
@@ -92,6 +88,14 @@ def vector(dimension: Dimension) -> BeforeValidator:
         return tuple(at_key(index, to_si, part, dimension) for index, part in enumerate(parts))
 
     return Converter(convert, schema=list_schema(quantity_schema(dimension), 3))
+
+
+def interval(dimension: Dimension) -> BeforeValidator:
+    def convert(value: object) -> tuple[float, float]:
+        low, high = listed(value, "two values, [low, high]", 2)
+        return to_si(low, dimension), to_si(high, dimension)
+
+    return Converter(convert, schema=list_schema(quantity_schema(dimension), 2))
 
 
 def signed(dimension: Dimension) -> BeforeValidator:

@@ -1,20 +1,26 @@
-"""The [[walls]] tables."""
+"""The [[walls]] tables: when each acts, on what, how it moves, and its shape."""
 
-from dataclasses import dataclass, field
+import math
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, ValidationInfo, model_validator
 
 from distsim.errors import InputError
 from distsim.scene import mesh_files, tessellation, units
+from distsim.scene.materials import MaterialName
 from distsim.scene.problems import at_key, is_stored
-from distsim.scene.section import ByShape
-from distsim.scene.shape_checks import ConeRadii, check_corners, check_hole
+from distsim.scene.regions import ConeRadii, check_corners, check_hole
+from distsim.scene.section import ByShape, Section
 from distsim.scene.tessellation import FACES, Bounds, Triangles
 from distsim.scene.values import (
+    ALWAYS,
     UP,
     ZERO,
+    AngularVelocity,
     Converter,
     Direction,
     File,
@@ -24,13 +30,108 @@ from distsim.scene.values import (
     Size,
     SizeOrZero,
     Vector,
+    Velocity,
+    Window,
     listed,
-    one_or_more_schema,
+    positive,
+    signed,
 )
-from distsim.scene.wall_motion import MovingWall
 
 
-class PlaneWall(MovingWall):
+class Oscillation(Section):
+    """A displacement of amplitude × (sin(2π frequency t + phase) − sin(phase)), t from the motion's start."""
+
+    amplitude: Point = Field(description="Half the stroke, [x, y, z] in m.")
+    frequency: Annotated[float, positive(units.FREQUENCY)] = Field(description="Cycles a second, Hz.")
+    phase: Annotated[float, signed(units.ANGLE)] = Field(
+        default=0.0, description="The angle in the cycle at the start of the motion, rad."
+    )
+
+
+def _one_or_more_schema(item: dict[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [item, {"type": "array", "items": item}]}
+
+
+def _material_names(value: object) -> object:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list | tuple) or not names or not all(isinstance(n, str) and n for n in names):
+        raise ValueError('must list one or more materials, such as ["graphite"]. Leave it out for all.')
+    return names
+
+
+_MaterialNames = Annotated[
+    tuple[Label, ...], Converter(_material_names, schema=_one_or_more_schema({"type": "string"}))
+]
+
+
+class _Wall(Section):
+    name: Label = Field(
+        default="", description="The name in walls.csv and for --set. wall0, wall1... if left out."
+    )
+    material: MaterialName = ""
+    active: Window = Field(default=ALWAYS, description="When the wall is there, [start, end] in s.")
+    acts_on: _MaterialNames | None = Field(
+        default=None, description="The materials that the wall stops; others pass. All if left out."
+    )
+    velocity: Velocity = Field(default=ZERO, description="The velocity of the wall, m/s.")
+    angular_velocity: AngularVelocity = Field(default=ZERO, description="The spin about the pivot, rad/s.")
+    pivot: Point = Field(
+        default=ZERO,
+        description="The centre of spin and torque at the start, m. It travels with the wall. "
+        "The shape's `point`, `base`, `centre`, middle or `offset` if left out.",
+    )
+    oscillation: Oscillation | None = Field(default=None, description="A shaking, added to the velocity.")
+    belt: Velocity = Field(default=ZERO, description="A velocity of the surface alone, m/s.")
+    moving: Window = Field(default=ALWAYS, description="When the wall and belt move, [start, end] in s.")
+
+    @property
+    def moves(self) -> bool:
+        """Whether the pose ever changes. A belt does not change it."""
+        shakes = self.oscillation is not None and any(self.oscillation.amplitude)
+        start, end = self.moving
+        return start < end and (shakes or any(self.velocity) or any(self.angular_velocity))
+
+    @property
+    def cycle(self) -> float:
+        """The time of one shake or one turn, whichever is shorter. Infinite for a wall that does neither."""
+        shakes = self.oscillation.frequency if self.oscillation and any(self.oscillation.amplitude) else 0.0
+        frequency = max(shakes, math.hypot(*self.angular_velocity) / (2 * math.pi))
+        return 1 / frequency if frequency and self.moves else math.inf
+
+    def is_active(self, time: float) -> bool:
+        return self.active[0] <= time < self.active[1]
+
+    def pose(self, time: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The rotation and the pivot's position: rest point x is at rotation @ (x - pivot) + position."""
+        start, end = self.moving
+        elapsed = min(max(time, start), end) - start
+        position = np.array(self.pivot) + elapsed * np.array(self.velocity)
+        if shaking := self.oscillation:
+            angle = 2 * math.pi * shaking.frequency * elapsed + shaking.phase
+            position += np.array(shaking.amplitude) * (math.sin(angle) - math.sin(shaking.phase))
+        return _rotation(self.angular_velocity, elapsed), position
+
+    @model_validator(mode="after")
+    def _fill_pivot(self) -> Self:
+        keys = vars(self)  # The model is frozen to all but its validation.
+        if "pivot" not in self.model_fields_set:
+            point = next((keys[key] for key in ("point", "base", "centre", "offset") if key in keys), None)
+            keys["pivot"] = point or tuple((np.add(keys["min"], keys["max"]) / 2).tolist())
+        return self
+
+
+def _rotation(spin: Vector, time: float) -> NDArray[np.float64]:
+    rate = math.hypot(*spin)
+    if rate == 0:
+        return np.eye(3)
+    x, y, z = (part / rate for part in spin)
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    angle = rate * time
+    square = np.outer((x, y, z), (x, y, z)) - np.eye(3)  # No matrix product, whose bits vary with the BLAS.
+    return np.asarray(np.eye(3) + math.sin(angle) * cross + 2 * math.sin(angle / 2) ** 2 * square)
+
+
+class PlaneWall(_Wall):
     """An endless plane, solid behind."""
 
     shape: Literal["plane"] = Field(default="plane", description="The kind of wall.")
@@ -42,7 +143,7 @@ class PlaneWall(MovingWall):
         return tessellation.plane(self.point, self.normal, bounds)
 
 
-class _Tube(MovingWall):
+class _Tube(_Wall):
     base: Point = Field(description="The centre of the end where the wall starts, [x, y, z] in m.")
     axis: Direction = Field(default=UP, description="The direction from the base, of any length.")
     height: Size = Field(description="The length along the axis, m.")
@@ -68,7 +169,7 @@ class ConeWall(_Tube):
         return tessellation.revolved(self.base, self.axis, self.radius, self.height)
 
 
-class DiskWall(MovingWall):
+class DiskWall(_Wall):
     """A thin disk or ring that bodies touch from either side."""
 
     shape: Literal["disk"] = Field(default="disk", description="The kind of wall.")
@@ -93,35 +194,24 @@ def _faces(value: object) -> tuple[str, ...]:
     return tuple(face for face in FACES if face in names)
 
 
-class BoxWall(MovingWall):
+_Faces = Annotated[tuple[str, ...], Converter(_faces, schema=_one_or_more_schema({"enum": list(FACES)}))]
+
+
+class BoxWall(_Wall):
     """Up to six thin faces along the axes, that bodies touch from inside or outside."""
 
     shape: Literal["box"] = Field(default="box", description="The kind of wall.")
     min: Point = Field(description="The lowest corner, [x, y, z] in m.")
     max: Point = Field(description="The highest corner, [x, y, z] in m.")
-    open: Annotated[tuple[str, ...], Converter(_faces, schema=one_or_more_schema({"enum": list(FACES)}))] = (
-        Field(default=(), description='The faces left out, such as ["+z"] for no lid.')
-    )
+    open: _Faces = Field(default=(), description='The faces left out, such as ["+z"] for no lid.')
 
     def triangles(self, bounds: Bounds | None = None) -> Triangles:
         return tessellation.box(self.min, self.max, self.open)
 
-    def _default_pivot(self) -> Vector:
-        x, y, z = ((low + high) / 2 for low, high in zip(self.min, self.max, strict=True))
-        return x, y, z
-
     _check = model_validator(mode="after")(check_corners)
 
 
-@dataclass
-class _MeshCache:
-    """A mesh's triangles, and their copy in a run folder. Walls are compared by the digest instead."""
-
-    triangles: Triangles | None = field(default=None, compare=False)
-    copy: Path | None = field(default=None, compare=False)
-
-
-class MeshWall(MovingWall):
+class MeshWall(_Wall):
     """Triangles from an STL or OBJ file, that bodies touch from either side."""
 
     shape: Literal["mesh"] = Field(default="mesh", description="The kind of wall.")
@@ -132,28 +222,25 @@ class MeshWall(MovingWall):
         default="", description="The SHA-256 of the placed triangles. Filled in; if given, it is checked."
     )
 
-    _cache: _MeshCache = PrivateAttr(default_factory=_MeshCache)
-
     def triangles(self, bounds: Bounds | None = None) -> Triangles:
         """The distinct triangles that have an area, read once. The array is read-only."""
-        cache = self._cache
-        if cache.triangles is None:
-            copied = mesh_files.read_copy(cache.copy, self.digest) if cache.copy else None
-            cache.triangles = self._read() if copied is None else copied
-            cache.triangles.flags.writeable = False
-        return cache.triangles
+        return self._triangles
 
     def use_copy(self, path: Path) -> None:
         """Take the triangles from this NumPy file, if it matches the digest, when they are asked for."""
-        self._cache.copy = path
+        vars(self)["_copy"] = path  # Unlike a private attribute, it leaves equal walls equal.
 
-    def _read(self) -> Triangles:
-        triangles = mesh_files.read_mesh(self.file, self.unit, self.offset)
-        if self.digest and mesh_files.digest(triangles) != self.digest:
-            raise InputError(
-                f"{self.file}: the mesh is not the one that the scene's digest stands for. "
-                "Put the earlier file back, or load the scene without `digest`."
-            )
+    @cached_property
+    def _triangles(self) -> Triangles:
+        copy = vars(self).get("_copy")
+        if copy is None or (triangles := mesh_files.read_copy(copy, self.digest)) is None:
+            triangles = mesh_files.read_mesh(self.file, self.unit, self.offset)
+            if self.digest and mesh_files.digest(triangles) != self.digest:
+                raise InputError(
+                    f"{self.file}: the mesh is not the one that the scene's digest stands for. "
+                    "Put the earlier file back, or load the scene without `digest`."
+                )
+        triangles.flags.writeable = False
         return triangles
 
     @model_validator(mode="after")

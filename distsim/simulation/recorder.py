@@ -219,7 +219,7 @@ class Recorder:
         return None
 
     def _keep_meshes(self) -> None:
-        from distsim.scene.mesh_copies import save_meshes
+        from distsim.scene.inputs import save_meshes
 
         with writing(self._folder.meshes):
             save_meshes(self.scene, self._folder.path)

@@ -176,7 +176,7 @@ def test_a_body_spilt_from_a_mesh_is_left_out(tmp_path):
 
 
 def test_a_kept_mesh_in_the_region_is_reported(tmp_path):
-    from distsim.scene.mesh_copies import save_meshes
+    from distsim.scene.inputs import save_meshes
 
     mesh = tmp_path / "baffle.obj"
     mesh.write_text("v 0.3 0 0\nv 0.3 0.6 0\nv 0.3 0 0.6\nf 1 2 3\n")

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from distsim import InputError, load_scene
 from distsim.cli.app import app
 from distsim.examples import example_files
-from distsim.scene.overrides import apply_override
+from distsim.scene.loading import apply_override
 
 ROOT = Path(__file__).parents[2]
 

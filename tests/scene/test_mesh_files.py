@@ -8,7 +8,7 @@ from mesh_samples import FORMATS, OBJ, SQUARE, ascii_stl, binary_stl
 
 from distsim.errors import InputError
 from distsim.scene import Scene, mesh_files
-from distsim.scene.mesh_copies import attach_meshes, save_meshes
+from distsim.scene.inputs import attach_meshes, save_meshes
 from distsim.scene.walls import MeshWall
 
 pytestmark = pytest.mark.filterwarnings("error")
