@@ -58,7 +58,7 @@ class Motion:
             remedy = f"Lower solver.omega from {omega:g}. Otherwise look" if omega else "Look"
             raise DivergenceError(
                 f"The run diverged at step {number}: body {int(diverged)} passed 1,000 km/s. {remedy} for "
-                "extreme speeds, masses or overlaps in the scene, or set a shorter time.step."
+                "extreme speeds, forces, masses or overlaps in the scene, or set a shorter time.step."
             )
         return Survey(
             bodies=int(count),

@@ -124,17 +124,13 @@ class Recorder:
             self._checkpoint(engine)
         self._seconds += perf_counter() - start
 
-    def note_edit(self) -> None:
-        """Call when the state has changed between steps, so that `finish` saves it."""
-        self._concluded, self._checkpoint_step = None, -1
-
-    def finish(self, engine: Engine, anew: bool = False) -> None:
-        """Bring the folder up to date. The simulation may go on afterwards. `anew` is for a new note."""
-        if self._concluded == (engine.clock.steps, engine.status) and not anew:
+    def finish(self, engine: Engine, changed: bool) -> None:
+        """Bring the folder up to date. `changed` says that the state has, though no step was taken."""
+        if self._concluded == (engine.clock.steps, engine.status) and not changed:
             return
         self.hold()
         with self._timed():
-            if engine.clock.steps != self._checkpoint_step:
+            if changed or engine.clock.steps != self._checkpoint_step:
                 self._checkpoint(engine)
             closing = engine.clock.time != self._ledger.last_snapshot
             if closing:

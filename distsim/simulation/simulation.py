@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ from distsim.scene.file_keys import with_file_keys
 from distsim.simulation.arguments import checked_ids, checked_vectors
 from distsim.simulation.controls import Controls
 from distsim.simulation.recorder import Recorder
+from distsim.stages.settling import WatchSettling
 from distsim.stages.stage import StepReport
 
 if TYPE_CHECKING:
@@ -50,6 +52,7 @@ class Simulation:
         overwrite: bool = False,
     ) -> None:
         self._world = world = open_world(comm)
+        self._edited = False  # Since the last step, or the end of the last `run`.
         scene = with_file_keys(scene, world.on_first(lambda: next_ids(scene)))
         self._recorder = None if output is None else Recorder(output, scene, world, overwrite)
         self.scene = scene = self._recorder.scene if self._recorder else scene
@@ -100,12 +103,12 @@ class Simulation:
     def step(self) -> None:
         if self._recorder:
             self._recorder.hold()
-        stopped = self.engine.stage(CheckCrush).record.stopped
+        self._edited, stopped = False, self.engine.stage(CheckCrush).record.stopped
         try:
             self.engine.step()
         except CrushError:
             if self._recorder:
-                self._recorder.finish(self.engine, anew=not stopped)
+                self._recorder.finish(self.engine, changed=not stopped)
             self._release()
             raise
         if self._recorder:
@@ -121,8 +124,10 @@ class Simulation:
         """Step until the time reaches `until` or the scene ends, then bring the run folder up to date.
 
         `control` is called before each step, and `progress` and `stop` after it. If `stop` is true on
-        any rank, all stop.
+        any rank, all stop. A bed that has settled goes on if it has been edited since.
         """
+        if self._edited and self.status == "settled":
+            self.engine.stage(WatchSettling).calm_since = None
         try:
             while self.status == "unfinished" and (until is None or not reached(self.time, until)):
                 if control:
@@ -133,7 +138,8 @@ class Simulation:
                 if stop and self._world.any(stop(self)):
                     break
             if self._recorder:
-                self._recorder.finish(self.engine)
+                self._recorder.finish(self.engine, changed=self._edited)
+            self._edited = False
         finally:
             self._release()
 
@@ -163,7 +169,8 @@ class Simulation:
         values = {"held_force": checked_vectors(force, listed, "force")}
         if torque is not None or "held_torque" in self.engine.bodies.fields:
             values["held_torque"] = checked_vectors(0 if torque is None else torque, listed, "torque")
-        self._edit(Edit(listed, values))
+        self.engine.edit(Edit(listed, values))
+        self._edited = True
 
     def take_events(self) -> Columns:
         return self.engine.stage(InletsAndOutlets).events.take()
@@ -172,15 +179,14 @@ class Simulation:
         """What a user should know about the run so far."""
         return self.engine.notes()
 
-    def _edit(self, edit: Edit) -> None:
-        self.engine.edit(edit)
-        if self._recorder:
-            self._recorder.note_edit()
-
     def close(self) -> None:
-        """Release files and threads now rather than at garbage collection."""
-        self._release()
-        self._device.close()
+        """Save any edit since the last step, and release files and threads before garbage collection."""
+        try:
+            if self._edited and sys.exc_info()[1] is None:  # After an error, the other ranks may not follow.
+                self.run(until=self.time)
+        finally:
+            self._release()
+            self._device.close()
 
     def _release(self) -> None:
         if self._recorder:

@@ -59,5 +59,6 @@ class ApplyForces(Stage):
         outputs = bodies.acceleration, slots.motion, self._miss.cleared()
         model.kernels("stages/forces.cpp").accelerate(bodies.count, *loads, *inputs, *outputs)
         if self._miss.read(model.world.stack)[0] > _MAX_FORECAST_MISS**2:
+            self.state.motion.survey(slots.motion, self.clock.step, self.clock.steps + 1)  # It may diverge.
             raise RepeatStep
         self.graph.share(slots.motion, 6)

@@ -13,6 +13,7 @@ from rigid_scenes import box
 from scenes import FLOOR, GRAVITY, MASS, RADIUS, WEIGHT, fingerprint, mean_wall_loads, scene, sphere, start
 
 from distsim import InputError
+from distsim.errors import DivergenceError
 from distsim.stages import forces
 
 STEP, NO_GRAVITY = 0.001, {"gravity": [0, 0, 0]}
@@ -135,15 +136,69 @@ def test_a_restart_keeps_the_forces_and_the_bits(tmp_path, device, name):
     assert fingerprint(stirred(start(forced, device, output=tmp_path / "parts"), 5)) == expected
 
 
-def test_forces_that_are_set_after_the_last_step_are_saved(tmp_path, device):
+@pytest.mark.parametrize(
+    "end", [lambda run: run.run(until=0.1), lambda run: run.close()], ids=["run", "close"]
+)
+def test_forces_that_are_set_after_the_last_step_are_saved(tmp_path, device, end):
     free = scene([sphere([0, 0, 0])], end=0.2, step=STEP, **NO_GRAVITY)
     simulation = start(free, device, output=tmp_path)
     simulation.run(until=0.1)
     simulation.set_forces([0], [MASS, 0, 0])
-    simulation.run(until=0.1)
+    end(simulation)
     resumed = start(free, device, output=tmp_path)
     resumed.run()
     assert resumed.frame().velocity[0, 0] == pytest.approx(0.1, rel=1e-5)
+
+
+def test_a_run_that_goes_on_after_an_edit_has_no_summary(tmp_path):
+    simulation = start(scene([sphere([0, 0, 0])], step=STEP), output=tmp_path)
+    simulation.run(until=0.01)
+    simulation.set_forces([0], [MASS, 0, 0])
+    simulation.step()
+    assert not (tmp_path / "summary.json").exists()
+    simulation.close()
+
+
+def test_a_settled_bed_goes_on_under_a_new_force_but_settles_under_renewed_ones():
+    resting = changed(scene([sphere([0, 0, RADIUS])], [FLOOR], step=0.005), time={"stop": "settled"})
+    simulation = start(resting)
+    simulation.run(progress=lambda run: run.set_forces([0], [0, 0, -WEIGHT]))
+    assert simulation.status == "settled"
+    settled_at = simulation.time
+    simulation.set_forces([0], [0, 0, 2 * WEIGHT])
+    simulation.run(until=settled_at + 0.1)
+    assert simulation.frame().velocity[0, 2] == pytest.approx(0.1 * GRAVITY, rel=1e-4)
+
+
+@pytest.mark.parametrize("domain", [{}, {"periodic": {"x": [-1, 1]}}], ids=["open", "periodic"])
+def test_an_extreme_force_names_its_body_and_can_be_taken_back(domain):
+    simulation = start(scene([sphere([0, 0, 0]), sphere([2 * RADIUS, 0, 0])], domain=domain, **NO_GRAVITY))
+    simulation.set_forces([0], [1e30, 0, 0])
+    with pytest.raises(DivergenceError, match=r"step 1: body 0 .* forces"):
+        simulation.step()
+    simulation.set_forces([0], 0)
+    simulation.step()
+    assert not simulation.frame().velocity.any()
+
+
+def test_a_joint_holds_a_body_against_its_force():
+    hinge = {"name": "hinge", "type": "revolute", "bodies": ["ball", "ground"], "axis": [0, 0, 1]}
+    hinge["anchor"] = [0, 0, 0]
+    simulation = start(scene([sphere([0, 0, 0], name="ball")], step=STEP, joints=[hinge], **NO_GRAVITY))
+    simulation.set_forces([0], [3, 0, 0], [1, 0, INERTIA])
+    simulation.run(until=0.1)
+    joint = simulation.controls.joint("hinge")
+    assert [joint.speed, *joint.force, *joint.torque] == pytest.approx([0.1, -3, 0, 0, -1, 0, 0], abs=1e-4)
+
+
+def test_arrays_of_any_type_and_layout_are_copied():
+    simulation = start(scene([sphere([0, 0, 0]), sphere([1, 0, 0])], step=STEP, **NO_GRAVITY))
+    ids, force = np.array([1, 9, 0], np.uint8)[::2], np.arange(6, dtype=np.float32).reshape(3, 2).T
+    expected = force[::-1] * (STEP / MASS)
+    simulation.set_forces(ids, force)
+    ids[:], force[:] = 0, 0
+    simulation.step()
+    assert simulation.frame().velocity == pytest.approx(expected, rel=1e-5)
 
 
 def test_the_emulated_gpu_gives_the_bits_of_the_cpu():
@@ -165,6 +220,8 @@ def test_the_emulated_gpu_gives_the_bits_of_the_cpu():
         ([[0, 1], 2], [1, 0, 0], None, "whole numbers"),
         ([[0, 1]], [1, 0, 0], None, "whole numbers"),
         ([0, 1], [1, 0], None, "force must be three numbers"),
+        ([0, 1], [[1], [2]], None, "force must be three numbers"),
+        ([0, 1], [10**400, 0, 0], None, "force must be three numbers"),
         ([0, 1], None, None, "force must be three numbers"),
         ([0, 1], "1 N", None, "force must be three numbers"),
         ([0, 1], [1, 0, 0], np.ones((3, 3)), "torque must be three numbers, or three for each of the 2"),
