@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -172,6 +172,10 @@ class Scene(Section):
     def has_static_friction(self) -> bool:
         """Whether any pair's friction is higher at rest."""
         return bool((self.pair_table("static_friction") > self.pair_table("friction")).any())
+
+    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+        """Without the cached properties, so that `Scene(**dict(scene))` is the same scene."""
+        return ((key, getattr(self, key)) for key in type(self).model_fields)
 
     def __eq__(self, other: object) -> bool:
         """Equal keys make equal scenes, wherever they came from."""

@@ -87,6 +87,7 @@ def test_python_takes_the_same_names(path, monkeypatch):
     keys["bodies"][0]["position"] = np.array([0, 0, 1])
     keys["particles"][0]["count"] = np.int64(10)
     scene = Scene(**keys)
+    assert scene.type_names  # Using a scene must not add to its keys.
     assert scene == load_scene(path) == Scene(**dict(scene))
     with pytest.raises(InputError, match=r"^Scene: time\.end: .*not a unit of a time"):
         Scene(time={"end": "2 m"})
