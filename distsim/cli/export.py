@@ -61,7 +61,8 @@ def export(
     """Write one frame, sorted by id, for a spreadsheet, LAMMPS, Serpent, OpenMC, a mesher or ParaView."""
     from distsim.analysis import export_frame, open_run
     from distsim.analysis.destinations import check_destination
-    from distsim.analysis.exporting.export import WALL_SERIES, export_wall_series, format_of
+    from distsim.analysis.exporting.export import WALL_SERIES, format_of
+    from distsim.analysis.exporting.walls import write_wall_series
 
     if not is_first_rank():
         return
@@ -70,8 +71,8 @@ def export(
     if output.name.lower().endswith(WALL_SERIES):
         if remove_overlap or frame != -1 or (vessel, contacts, contact_size, facets) != (None,) * 4:
             raise InputError(f"{output}: holds the walls of every frame. Give only --to-unit and --origin.")
-        count = export_wall_series(read(), output, to_unit, origin)
-        typer.echo(f"Wrote the walls of {count:,} frames to {output}, with lengths in {to_unit or 'm'}.")
+        write_wall_series(run := read(), output, to_unit or "m", origin)
+        typer.echo(f"Wrote the walls of {len(run):,} frames to {output}, with lengths in {to_unit or 'm'}.")
         return
     format_of(output)  # Fails before a large source is read.
     state = read()[frame]

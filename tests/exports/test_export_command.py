@@ -9,7 +9,7 @@ from in_process import read_rows
 from synthetic_beds import table_of, write_run
 
 from distsim.analysis import export_frame, open_run
-from distsim.analysis.exporting import table as csv_export
+from distsim.analysis.exporting import tables as csv_export
 
 pytestmark = pytest.mark.filterwarnings("always::UserWarning")
 

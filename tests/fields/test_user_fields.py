@@ -153,3 +153,21 @@ def test_a_bad_name_or_value_is_refused_with_its_line(tmp_path, line, message):
     (tmp_path / "scene.toml").write_text(f"time.end = 1\n[fields]\n{line}\n")
     with pytest.raises(InputError, match=rf"scene\.toml, line [34]: fields\..*{message}"):
         load_scene(tmp_path / "scene.toml")
+
+
+def test_a_lammps_data_file_says_that_it_leaves_them_out(run, tmp_path):
+    notes = export_frame(open_run(run)[-1], tmp_path / "x.data").notes
+    assert "Left out the fields burnup, trend. A .dump file holds them." in notes
+
+
+@pytest.mark.parametrize("name", ["nan", "inf", "e5", "size", "Größe", "u_235"])
+def test_an_odd_name_stays_a_name_in_every_export(tmp_path, name):
+    given = scene([sphere([0, 0, 0]), sphere([1, 0, 0])], fields={name: 2.5})
+    for suffix in ("csv", "pbed", "npz", "dump"):
+        export_frame(start(given).frame(), tmp_path / f"x.{suffix}")
+    for table in ("x.csv", "x.pbed.ids.csv"):
+        assert [row[name] for row in read_rows(tmp_path / table)] == ["2.5", "2.5"]
+    assert np.load(tmp_path / "x.npz")[name].tolist() == [2.5, 2.5]
+    for file in ("x.csv", "x.dump"):
+        again = start(scene(particles=[{"file": str(tmp_path / file)}], fields={name: 0})).frame()
+        assert again.fields[name].tolist() == [2.5, 2.5]

@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.frame import Frame
-from distsim.files.logs import as_text
+from distsim.analysis.sources import length_unit
+from distsim.errors import InputError
+from distsim.fields import Columns
 
 Triple = tuple[float, float, float]
 
 _ROWS_AT_ONCE = 10_000
-_MOST_NUMBER_DIGITS = 6
+_NUMBER = re.compile("[1-9][0-9]{0,5}")  # A label that can be its own number.
 
 
-@dataclass(frozen=True)
-class Precision:
+class Precision(NamedTuple):
     """What writing does to a number."""
 
     rounded: Callable[[Floats], Floats] = np.asarray
     error: float = 2.0**-52  # the most that it changes, as a fraction of it
     has_centres: bool = True
+
+
+EXACT = Precision()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,13 @@ class Bed:
     metres: float  # in one unit
     origin: Floats  # m
     precision: Precision
+
+    @classmethod
+    def of(cls, frame: Frame, unit: str, origin: Triple, precision: Precision = EXACT) -> Bed:
+        if not np.isfinite(origin).all():
+            raise InputError(f"--origin is {origin}. Give three finite numbers in metres.")
+        metres = 1.0 if unit == "m" else length_unit(unit, "--to-unit")
+        return cls(frame, unit, metres, np.array(origin, float), precision)
 
     def place(self, points: Floats) -> Floats:
         return (points - self.origin) / self.metres
@@ -52,17 +64,13 @@ class Bed:
         return self.precision.rounded(self.frame.radius / self.metres)
 
     @property
-    def queued(self) -> NDArray[np.bool_] | None:
-        """Which bodies wait at an inlet. None unless bodies can, so all frames of a run agree."""
+    def labels(self) -> Columns:
+        """What tells the bodies apart, as far as it is known. All frames of a run have the same columns."""
         frame = self.frame
-        if frame.queued:
-            return np.isin(frame.id, frame.queued.id)
-        can_queue = frame.scene and any(outlet.return_to for outlet in frame.scene.outlets)
-        return np.zeros(len(frame), np.bool_) if can_queue else None
-
-    @property
-    def velocity(self) -> Floats:
-        return self.frame.velocity / self.metres
+        labels = {"type": frame.type, "pass": frame.passes, **frame.fields}
+        if frame.queued or (frame.scene and any(outlet.return_to for outlet in frame.scene.outlets)):
+            labels["queued"] = np.isin(frame.id, frame.queued.id if frame.queued else [])
+        return {name: column for name, column in labels.items() if name not in frame.missing}
 
 
 def periodic_cell(frame: Frame) -> tuple[Floats, Floats]:
@@ -75,7 +83,7 @@ def number_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
     """A number from 1 for each body's type, and each number's label. All frames of a run agree on them."""
     present, index = np.unique(frame.type, return_inverse=True)
     named = [label for label in (frame.scene.type_names if frame.scene else present.tolist()) if label]
-    if all(_is_number(label) for label in named):
+    if all(map(_NUMBER.fullmatch, named)):
         numbers = {label: int(label) for label in named}
     else:
         numbers = {label: number for number, label in enumerate(named, 1)}
@@ -85,18 +93,9 @@ def number_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
     return of_present[index], {number: label for label, number in numbers.items()}
 
 
-def _is_number(label: str) -> bool:
-    return label.isascii() and label.isdigit() and label[0] != "0" and len(label) <= _MOST_NUMBER_DIGITS
-
-
 def quoted(name: str) -> str:
     """On one line, whatever it holds."""
     return json.dumps(name, ensure_ascii=False) if name else "no label"
-
-
-def text_cells(labels: NDArray[np.str_]) -> NDArray[np.str_]:
-    distinct, index = np.unique(labels, return_inverse=True)
-    return np.array([as_text(label) for label in distinct.tolist()], np.str_)[index]
 
 
 def rows(columns: Sequence[NDArray[Any]]) -> Iterator[tuple[object, ...]]:

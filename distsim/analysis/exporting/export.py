@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from distsim.analysis.destinations import check_destination
-from distsim.analysis.exporting import lammps, neutronics, stl, table, walls
-from distsim.analysis.exporting.bed import Bed, Precision, Triple, quoted
+from distsim.analysis.exporting import lammps, stl, tables, walls
+from distsim.analysis.exporting.bed import EXACT, Bed, Precision, Triple, quoted
 from distsim.analysis.exporting.overlap_removal import without_overlap
 from distsim.analysis.exporting.queues import with_queue
 from distsim.analysis.frame import Frame
@@ -21,8 +22,6 @@ from distsim.analysis.sources import length_unit
 from distsim.errors import InputError
 
 WALL_SERIES = ".vtp.series"
-
-_EXACT = Precision()
 
 
 @dataclass(frozen=True)
@@ -35,22 +34,21 @@ class Export:
     count: int  # of bodies
 
 
-@dataclass(frozen=True)
-class _Format:
+class _Format(NamedTuple):
     write: Callable[..., list[str]]  # returns notes
     unit: str | None = None  # if the format allows only one
-    precision: Precision = _EXACT
+    precision: Precision = EXACT
     takes_shapes: bool = False
     takes_overlap: bool = True
     holds_box: bool = False
 
 
 _FORMATS = {
-    ".csv": _Format(table.write_table, takes_shapes=True),
+    ".csv": _Format(tables.write_table, takes_shapes=True),
     ".data": _Format(lammps.write_data, holds_box=True),
     ".dump": _Format(lammps.write_dump, holds_box=True),
-    ".pbed": _Format(neutronics.write_pbed, "cm", neutronics.PBED_PRECISION, takes_overlap=False),
-    ".npz": _Format(neutronics.write_openmc, "cm", takes_overlap=False),
+    ".pbed": _Format(tables.write_pbed, "cm", tables.PBED_PRECISION, takes_overlap=False),
+    ".npz": _Format(tables.write_openmc, "cm", takes_overlap=False),
     ".stl": _Format(stl.write_stl, precision=stl.PRECISION, takes_shapes=True),
     ".vtp": _Format(walls.write_walls, takes_shapes=True),
 }
@@ -84,7 +82,7 @@ def export_frame(
         grains.require_spheres("--remove-overlap", remedy)
     write = chosen.write
     if suffix == ".stl":
-        write = partial(write, meshing=stl.Meshing.checked(grains, contacts, contact_size, facets, vessel))
+        write = partial(write, meshing=stl.Meshing(grains, contacts, contact_size, facets), vessel=vessel)
     elif (contacts, contact_size, facets) != (None, None, None):
         raise InputError(f"{path}: --contacts, --contact-size and --facets are for .stl. Leave them out.")
     if remove_overlap and suffix == ".vtp":
@@ -92,7 +90,9 @@ def export_frame(
     if vessel and not separates:
         raise InputError("--vessel limits where bodies are moved to. Add --remove-overlap.")
 
-    bed = _converted(frame, chosen, unit, origin)
+    bed = Bed.of(frame, unit or chosen.unit or "m", origin, chosen.precision)
+    if chosen.unit and not np.isclose(bed.metres, length_unit(chosen.unit, "--to-unit"), rtol=1e-9, atol=0):
+        raise InputError(f"--to-unit is {unit}, but this format is always in {chosen.unit}. Leave it out.")
     if suffix == ".vtp":
         return Export(bed.unit, None, tuple(write(bed, path)), 0)
     bodies, move, notes = frame, None, list[str]()
@@ -109,7 +109,9 @@ def export_frame(
     elif frame.queued:
         bodies, note = with_queue(bodies, frame.queued, bed)
         notes.append(note)
-    if not chosen.takes_overlap and (gone := _count_gone(frame)):
+    ids = np.concatenate([frame.id, frame.queued.id]) if frame.queued else frame.id
+    # A run's ids count from 0, so one that is missing has gone.
+    if frame.scene and not chosen.takes_overlap and (gone := ids.max(initial=-1) + 1 - len(ids)):
         notes.append(
             f"Bodies that are gone from the run: {gone:,}. Later ones are on other lines than before, "
             "so match the pebbles of two frames by id, not by line."
@@ -137,21 +139,10 @@ def _periodic_note(bed: Bed) -> str:
     )
 
 
-def _count_gone(frame: Frame) -> int:
-    """A run's ids count from 0, so one that is missing has gone."""
-    ids = np.concatenate([frame.id, frame.queued.id]) if frame.queued else frame.id
-    return int(ids.max(initial=-1)) + 1 - len(ids) if frame.scene else 0
-
-
 def _name(frame: Frame, id: int) -> str:
     listed = zip(frame.scene.body_ids, frame.scene.bodies, strict=True) if frame.scene else ()
     names = [quoted(body.name) for own, body in listed if own == id and body.name]
     return names[0] if names else f"body {id}"
-
-
-def export_wall_series(frames: Sequence[Frame], path: Path, unit: str | None, origin: Triple) -> int:
-    convert = partial(_converted, chosen=_FORMATS[".vtp"], unit=unit, origin=origin)
-    return walls.write_wall_series(map(convert, frames), convert(frames[-1]), path)
 
 
 def format_of(path: Path) -> _Format:
@@ -159,13 +150,3 @@ def format_of(path: Path) -> _Format:
         known = ", ".join([*_FORMATS, WALL_SERIES])
         raise InputError(f"{path}: the extension names no known format. Use {known}.")
     return _FORMATS[path.suffix.lower()]
-
-
-def _converted(frame: Frame, chosen: _Format, unit: str | None, origin: Triple) -> Bed:
-    if not np.isfinite(origin).all():
-        raise InputError(f"--origin is {origin}. Give three finite numbers in metres.")
-    unit = unit or chosen.unit or "m"
-    metres = 1.0 if unit == "m" else length_unit(unit, "--to-unit")
-    if chosen.unit and not np.isclose(metres, length_unit(chosen.unit, "--to-unit"), rtol=1e-9, atol=0):
-        raise InputError(f"--to-unit is {unit}, but this format is always in {chosen.unit}. Leave it out.")
-    return Bed(frame, unit, metres, np.array(origin, float), chosen.precision)

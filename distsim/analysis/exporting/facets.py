@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +21,8 @@ _MOST_TRIES = 30
 _VOLUME_ERROR = 1e-8
 
 
-@dataclass(frozen=True, eq=False)
 class Icosphere:
-    corners: Floats  # on the unit sphere
-    faces: Indices  # anticlockwise from outside
-
-    @classmethod
-    def of(cls, facets: int) -> Icosphere:
+    def __init__(self, facets: int) -> None:
         from scipy.spatial import ConvexHull
 
         golden = (1 + 5**0.5) / 2
@@ -37,24 +32,17 @@ class Icosphere:
             corners /= lengths(corners)[:, None]
             faces = ConvexHull(corners).simplices.astype(np.intp)
             if len(faces) >= facets:
-                inwards = np.linalg.det(corners[faces]) < 0
-                return cls(corners, np.where(inwards[:, None], faces[:, ::-1], faces))
+                break
             edges = np.unique(np.sort(faces[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2)), axis=0)
             corners = np.concatenate([corners, corners[edges].mean(axis=1)])
-
-    @cached_property
-    def _tetrahedra(self) -> Floats:
-        return np.asarray(np.linalg.det(self.corners[self.faces]) / 6)
-
-    @cached_property
-    def face_planes(self) -> Floats:
-        """For each face, the vector whose product with every point of it is 1."""
-        return np.asarray(np.linalg.inv(self.corners[self.faces]).sum(axis=2))
-
-    @property
-    def inflation(self) -> float:
-        """How far out the corners must be for the facets to enclose a unit sphere's volume."""
-        return float((4 / 3 * np.pi / self._tetrahedra.sum()) ** (1 / 3))
+        inwards = np.linalg.det(corners[faces]) < 0
+        self.corners = corners  # on the unit sphere
+        self.faces = np.where(inwards[:, None], faces[:, ::-1], faces)  # anticlockwise from outside
+        self._tetrahedra = np.linalg.det(corners[self.faces]) / 6
+        # For each face, the vector whose product with every point of it is 1.
+        self.face_planes = np.linalg.inv(corners[self.faces]).sum(axis=2)
+        # How far out the corners must be for the facets to enclose a unit sphere's volume.
+        self.inflation = float((4 / 3 * np.pi / self._tetrahedra.sum()) ** (1 / 3))
 
     def max_distance(self, gap: float) -> float:
         """How far out they may go, to make up for what flats take off."""
@@ -82,8 +70,7 @@ class Icosphere:
         return np.asarray(distances)
 
 
-@dataclass(frozen=True, eq=False)
-class Touches:
+class Touches(NamedTuple):
     """Where spheres meet each other, or one wall. In the order of the spheres."""
 
     sphere: Indices

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.checks import warn
 from distsim.analysis.destinations import replacing_text
 from distsim.analysis.exporting.bed import Bed, lines, number_types, periodic_cell, quoted
 from distsim.analysis.frame import Frame
+from distsim.analysis.grains import masses
 
 _LARGEST_ID = 2**31 - 1  # in a default build of LAMMPS
 
@@ -46,6 +47,8 @@ def write_data(bed: Bed, path: Path) -> list[str]:
             file.writelines(lines([ids, types, 2 * bed.radius, density, *bed.position.T]))
             file.write("\nVelocities\n\n")
             file.writelines(lines([ids, *_motion(bed).T]))
+    if fields := bed.frame.known_fields():  # `read_data` would refuse their section without a `fix` for it.
+        notes.append(f"Left out the fields {', '.join(fields)}. A .dump file holds them.")
     return [f"Read it with: {setup}.", *notes]
 
 
@@ -75,44 +78,32 @@ def _style(bed: Bed) -> _Style:
 
 
 def _density(bed: Bed, kilograms: float) -> Floats:
-    frame = bed.frame
-    if np.isfinite(frame.mass).all():
-        return np.asarray(frame.mass / kilograms / (4 / 3 * np.pi * bed.radius**3))
-    if frame.scene:  # Materials are missing only where there is just one.
-        names, index = np.unique(frame.material, return_inverse=True)
-        only = frame.scene.material_names[0]
-        densities = np.array([frame.scene.materials[name or only].density for name in names.tolist()])
-        return np.asarray(densities[index] * bed.metres**3 / kilograms)
-    warnings.warn(
-        'The source has no masses, so every density is written as 1. Change it with "set group all density".',
-        stacklevel=2,
-    )
-    return np.ones(len(frame))
+    if bed.frame.scene or np.isfinite(bed.frame.mass).all():
+        return np.asarray(masses(bed.frame) / kilograms / (4 / 3 * np.pi * bed.radius**3))
+    remedy = 'Change it with "set group all density".'
+    warn(f"The source has no masses, so every density is written as 1. {remedy}")
+    return np.ones(len(bed.frame))
 
 
 def _motion(bed: Bed) -> Floats:
     """LAMMPS cannot read NaN, so a field that the snapshots left out becomes rest."""
     for name in sorted(bed.frame.missing & {"velocity", "angular_velocity"}):
-        warnings.warn(f"The snapshots hold no {name}, so it is written as 0.", stacklevel=2)
-    motion = np.hstack([bed.velocity, bed.frame.angular_velocity])
+        warn(f"The snapshots hold no {name}, so it is written as 0.")
+    motion = np.hstack([bed.frame.velocity / bed.metres, bed.frame.angular_velocity])
     return np.asarray(np.nan_to_num(motion) * _style(bed).seconds)
 
 
 def _atoms(frame: Frame) -> tuple[NDArray[np.int64], Indices, dict[int, str], list[str]]:
     """Their IDs, their types, what each type means, and notes on these."""
-    (ids, notes), (types, meanings) = _atom_ids(frame), _atom_types(frame)
+    ids, notes = frame.id, []
+    if len(ids) and (ids[0] < 0 or ids[-1] >= _LARGEST_ID or not np.diff(ids).all()):
+        ids = np.arange(1, len(ids) + 1)
+        notes = ["LAMMPS cannot hold these ids: atoms count from 1 in id order."]
+    elif len(ids) and (frame.scene or ids[0] == 0):
+        ids, notes = ids + 1, ["Each atom ID is the body's id + 1."]
+    types, meanings = _atom_types(frame)
     listed = "; ".join(f"{number} = {meaning}" for number, meaning in meanings.items())
     return ids, types, meanings, notes + [f"Atom types: {listed}."] * (len(meanings) > 1)
-
-
-def _atom_ids(frame: Frame) -> tuple[NDArray[np.int64], list[str]]:
-    if not len(frame):
-        return frame.id, []
-    if frame.id[0] < 0 or frame.id[-1] >= _LARGEST_ID or not np.diff(frame.id).all():
-        return np.arange(1, len(frame) + 1), ["LAMMPS cannot hold these ids: atoms count from 1 in id order."]
-    if frame.scene or frame.id[0] == 0:
-        return frame.id + 1, ["Each atom ID is the body's id + 1."]
-    return frame.id, []
 
 
 def _atom_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
@@ -134,16 +125,14 @@ def _atom_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
 
 
 def _boundary(frame: Frame) -> list[str]:
-    return ["p" if period else "f" for period in periodic_cell(frame)[1]]
+    return ["p" if axis in frame.periodic else "f" for axis in "xyz"]
 
 
 def _box(bed: Bed) -> list[list[float]]:
     """The periodic cell, and along other axes the bodies with a diameter to spare."""
-    low, high = np.zeros(3), np.ones(3)
+    box = np.array([np.zeros(3), np.ones(3)])
     if len(bed.radius):
         spare = 3 * bed.radius.max()
-        low, high = bed.position.min(axis=0) - spare, bed.position.max(axis=0) + spare
+        box = np.array([bed.position.min(axis=0) - spare, bed.position.max(axis=0) + spare])
     corner, period = periodic_cell(bed.frame)
-    low = np.where(period > 0, bed.place(corner), low)
-    high = np.where(period > 0, bed.place(corner + period), high)
-    return [[a, b] for a, b in zip(low.tolist(), high.tolist(), strict=True)]
+    return list(np.where(period > 0, bed.place(np.array([corner, corner + period])), box).T.tolist())

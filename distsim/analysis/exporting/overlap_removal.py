@@ -156,7 +156,7 @@ def _bounded_axes(frame: Frame) -> list[str]:
 def _outline_obstacles(frame: Frame) -> list[Obstacle]:
     """The tightest upright tube and box round a bed, open above: inside any such vessel that held it."""
     vertical, radius = vertical_of(frame), frame.radius[:, None]
-    up = vertical.sign * np.eye(3)[vertical.axis]
+    up = vertical.up
     low, high = (frame.position - radius).min(axis=0), (frame.position + radius).max(axis=0)
     names = _bounded_axes(frame)
     bounded = np.eye(3)[[name in names for name in "xyz"]]

@@ -31,7 +31,7 @@ def with_queue(bodies: Frame, queue: Frame, source: Bed) -> tuple[Frame, str]:
             f"{len(queue):,} bodies wait at an inlet, and with {vertical.name} periodic there is no place "
             "for them outside the bed. Choose a frame without a queue with --frame."
         )
-    up = vertical.sign * np.eye(3)[vertical.axis]
+    up = vertical.up
     diameter = 2 * float(max(queue.radius.max(), whole.radius[whole.shape == 0].max(initial=0)))
     inlets = _inlet_corners(whole)
     tops = [frame.position @ up + frame.radius for frame in (whole, bodies)]

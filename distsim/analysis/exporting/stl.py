@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.analysis.arrays import Floats
+from distsim.analysis.checks import warn
 from distsim.analysis.destinations import replacing
 from distsim.analysis.exporting import facets
 from distsim.analysis.exporting.bed import Bed, Precision, Triple, periodic_cell
@@ -43,17 +41,10 @@ _HEADER_BYTES = 84
 _RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
 
-@dataclass(frozen=True)
 class Meshing:
-    contacts: str
-    size: float
-    facets: int
-    vessel: Triple | None
+    """The options of an STL file, checked and with their defaults."""
 
-    @classmethod
-    def checked(
-        cls, grains: Frame, contacts: str | None, size: float | None, count: int | None, vessel: Triple | None
-    ) -> Meshing:
+    def __init__(self, grains: Frame, contacts: str | None, size: float | None, count: int | None) -> None:
         if contacts in ("flatten", "bridge"):
             grains.require_spheres(f"--contacts {contacts}", "Use shrink or grow.")
         if count is not None:
@@ -66,29 +57,22 @@ class Meshing:
             raise InputError(f"--contact-size is {size:g}. Give a fraction of a diameter above 0, up to 0.5.")
         if count is not None and count not in _FACETS:
             raise InputError(f"--facets is {count}. Use {', '.join(map(str, _FACETS))}.")
-        return cls(contacts, size or TREATMENTS[contacts][0], count or 320, vessel)
-
-    @property
-    def factor(self) -> float:
-        """Of every body's size."""
-        return 1 + self.size * {"shrink": -1, "grow": 1}.get(self.contacts, 0)
-
-    @property
-    def segments(self) -> int:
-        """Round a curved part: enough that the corners, which protrude, take up only some of a gap."""
+        self.contacts, self.size, self.facets = contacts, size or TREATMENTS[contacts][0], count or 320
+        self.factor = 1 + self.size * {"shrink": -1, "grow": 1}.get(contacts, 0)  # Of every body's size.
+        # Round a curved part: enough that the corners, which protrude, take up only some of a gap.
         finer = np.sqrt(_GAP_FOR_32 / abs(self.factor - 1)) - 1e-9 if self.factor != 1 else 1
-        return 4 * int(np.clip(np.ceil(8 * finer), 8, _MAX_SEGMENTS // 4))
+        self.segments = 4 * int(np.clip(np.ceil(8 * finer), 8, _MAX_SEGMENTS // 4))
 
     def as_written(self, part: Part) -> Part:
         return facets.inflated(part.scaled(self.factor), self.segments)
 
 
-def write_stl(bed: Bed, path: Path, meshing: Meshing) -> list[str]:
+def write_stl(bed: Bed, path: Path, meshing: Meshing, vessel: Triple | None) -> list[str]:
     """The facets are made in metres, as the walls are, and converted last."""
     frame, spheres = bed.frame, bed.frame.take(bed.frame.shape == 0)
     obstacles = wall_obstacles(spheres) + shape_obstacles(frame, spheres, meshing.as_written)
-    obstacles += vessel_obstacles(spheres, *meshing.vessel) if meshing.vessel else []
-    mesh, radius = facets.Icosphere.of(meshing.facets), spheres.radius * meshing.factor
+    obstacles += vessel_obstacles(spheres, *vessel) if vessel else []
+    mesh, radius = facets.Icosphere(meshing.facets), spheres.radius * meshing.factor
     gap = meshing.size / meshing.factor if meshing.contacts in ("flatten", "shrink") else None
     reach = radius * (mesh.max_distance(gap) + 2 * gap if gap else 1)
     touches = [] if meshing.contacts == "bridge" else list(_touches(spheres, reach, obstacles, meshing))
@@ -116,16 +100,14 @@ def write_stl(bed: Bed, path: Path, meshing: Meshing) -> list[str]:
 
 def _warn_of_errors(bed: Bed, meshing: Meshing, share: float) -> None:
     if abs(share - 1) > _NOTABLE:
-        warnings.warn(
+        warn(
             f"To treat the contacts, these facets must change the volume by {share - 1:+.2%}. "
-            "Raise --facets, or lower --contact-size.",
-            stacklevel=3,
+            "Raise --facets, or lower --contact-size."
         )
     if 2.0**-21 * np.abs(bed.position).max() > meshing.size * bed.radius.min():
-        warnings.warn(
+        warn(
             "An STL file has 7 digits, too few for the contacts this far from 0, 0, 0. "
-            "Give an --origin in the bed, or raise --contact-size.",
-            stacklevel=3,
+            "Give an --origin in the bed, or raise --contact-size."
         )
 
 
@@ -139,10 +121,11 @@ def _touches(frame: Frame, reach: Floats, obstacles: list[Obstacle], meshing: Me
     loss = (wanted - gaps) / 2 if flattens else np.minimum(wanted - gaps, 0) / 2
     offset = pairs.offsets(frame.position)
     usable = (loss < np.minimum(first, second)) & offset.any(axis=1)
-    if flattens:
-        _warn_of_overlap(~usable, "too deeply to be flattened. Add --remove-overlap")
-    elif meshing.contacts == "shrink":
-        _warn_of_overlap(gaps < 0, "even when shrunk. Add --remove-overlap, or raise --contact-size")
+    if flattens and (deep := np.count_nonzero(~usable)):
+        warn(f"{deep:,} pairs of spheres overlap too deeply to be flattened. Add --remove-overlap.")
+    if meshing.contacts == "shrink" and (deep := np.count_nonzero(gaps < 0)):
+        remedy = "Add --remove-overlap, or raise --contact-size."
+        warn(f"{deep:,} pairs of spheres overlap even when shrunk. {remedy}")
     sphere = np.concatenate([pairs.first[usable], pairs.second[usable]])
     direction, order = offset[usable] / lengths(offset[usable])[:, None], np.argsort(sphere, kind="stable")
     distance = 1 - np.tile(loss[usable], 2) / radius[sphere]
@@ -156,11 +139,6 @@ def _touches(frame: Frame, reach: Floats, obstacles: list[Obstacle], meshing: Me
         rows = rows[np.argsort(sphere[rows], kind="stable")]
         flat = flat if flattens else np.maximum(flat, 1)
         yield Touches(sphere[rows], -away[rows], flat[rows], (obstacle.surface, parts[rows]))
-
-
-def _warn_of_overlap(pairs: NDArray[np.bool_], how: str) -> None:
-    if pairs.any():
-        warnings.warn(f"{pairs.sum():,} pairs of spheres overlap {how}.", stacklevel=2)
 
 
 def _write(file: BinaryIO, bed: Bed, batches: Iterator[Floats]) -> float:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.destinations import replacing_text
-from distsim.analysis.exporting.bed import Bed
+from distsim.analysis.exporting.bed import Bed, Triple
+from distsim.analysis.frame import Frame
 from distsim.analysis.surfaces import Bounds, body_bounds, wall_bounds, wall_triangles
 from distsim.errors import InputError
 from distsim.files.disk import writing
@@ -22,29 +24,29 @@ from distsim.scene.tessellation import SEGMENTS
 
 
 def write_walls(bed: Bed, path: Path) -> list[str]:
-    count = _write_polygons(bed, path, _plane_bounds(bed))
+    count = _write_polygons(bed, path, _plane_bounds(bed.frame))
     return [f"It holds the {count} wall{'s' * (count != 1)} active at {bed.frame.time:g} s."]
 
 
-def write_wall_series(beds: Iterable[Bed], last: Bed, path: Path) -> int:
-    """A file for each frame in a folder beside `path`, which lists them. Returns how many."""
-    bounds, folder, entries = _plane_bounds(last), path.with_name(f"{path.stem}.frames"), []
+def write_wall_series(frames: Sequence[Frame], path: Path, unit: str, origin: Triple) -> None:
+    """A file for each frame in a folder beside `path`, which lists them."""
+    last = Bed.of(frames[-1], unit, origin)
+    bounds, folder, entries = _plane_bounds(last.frame), path.with_name(f"{path.stem}.frames"), []
     with writing(folder):
         folder.mkdir(exist_ok=True)
-    for index, bed in enumerate(beds):
-        _write_polygons(bed, folder / f"{index:06d}.vtp", bounds)
-        entries.append({"name": f"{folder.name}/{index:06d}.vtp", "time": bed.frame.time})
+    for index, frame in enumerate(frames):
+        _write_polygons(replace(last, frame=frame), folder / f"{index:06d}.vtp", bounds)
+        entries.append({"name": f"{folder.name}/{index:06d}.vtp", "time": frame.time})
     with replacing_text(path) as file:
         json.dump({"file-series-version": "1.0", "files": entries}, file, indent=1)
-    return len(entries)
 
 
-def _plane_bounds(bed: Bed) -> Bounds:
+def _plane_bounds(frame: Frame) -> Bounds:
     """An endless plane is cut off a little beyond the bodies and the other walls."""
-    if not (bed.frame.scene and bed.frame.scene.walls):
+    if not (frame.scene and frame.scene.walls):
         raise InputError("The source has no walls. Give a run that has some, or choose another format.")
-    bodies = body_bounds(bed.frame)
-    bounds = Bounds.around(bodies, wall_bounds(bed.frame, bodies)) or Bounds(-np.ones(3), np.ones(3))
+    bodies = body_bounds(frame)
+    bounds = Bounds.around(bodies, wall_bounds(frame, bodies)) or Bounds(-np.ones(3), np.ones(3))
     return bounds.padded(0.05)
 
 
