@@ -81,8 +81,10 @@ class PartCopies:
         return np.asarray(np.einsum("nij,nj->in", self.axes[copy], offset) / self.scale[copy])
 
     def normals(self, copy: Indices, points: Floats) -> Floats:
-        """At points of their surfaces."""
-        normal = np.einsum("in,nij->nj", _outward(self.part, self.to_local(copy, points)), self.axes[copy])
+        """At points of their surfaces: the direction in which the distance from the part grows."""
+        local, steps = self.to_local(copy, points).T, 1e-7 * self.part.inner_radius * np.eye(4, 3)
+        distances = np.array([self.part.distance_bound(local + step) for step in steps])
+        normal = np.einsum("in,nij->nj", distances[:3] - distances[3], self.axes[copy])
         return np.asarray(normal / np.maximum(lengths(normal), 1e-30)[:, None])
 
 
@@ -111,8 +113,8 @@ def points_within(pieces: Sequence[Convex], low: Floats, high: Floats) -> Iterat
         points = boxes[k, 0] + (cube[:count] + 0.5 / count) * (boxes[k, 1] - boxes[k, 0])
         points = points[pieces[k].part.contains(points)]
         meets = ((boxes[:k, 0] < boxes[k, 1]) & (boxes[k, 0] < boxes[:k, 1])).all(axis=1)
-        for earlier in np.flatnonzero(meets).tolist():
-            points = points[~pieces[earlier].part.contains(points)]
+        for other in np.flatnonzero(meets).tolist():
+            points = points[~pieces[other].part.contains(points)]
         yield points, sizes[k] / count
 
 
@@ -151,23 +153,6 @@ def _behind_planes(planes: Floats, start: Floats, direction: Floats) -> tuple[Fl
         np.maximum(enters, reached, out=enters, where=speed < 0)
         np.minimum(leaves, reached, out=leaves, where=speed >= 0)
     return enters, leaves
-
-
-def _outward(part: Part, point: Floats) -> Floats:
-    """Normals of any length, at points (3, n) of the surface in the part's own axes."""
-    size = part.size[:, None]
-    if part.polytope is not None:
-        height, normal = np.full(point.shape[1], -np.inf), np.zeros_like(point)
-        for plane in part.polytope.planes:
-            above = plane[:3] @ point - plane[3]
-            normal[:, above > height], height = plane[:3, None], np.maximum(height, above)
-        return normal
-    if part.kind in (Kind.SPHERE, Kind.ELLIPSOID):
-        return point / size**2
-    if part.kind == Kind.CAPSULE:
-        return np.array([point[0], point[1], point[2] - np.clip(point[2], -size[2], size[2])])
-    on_cap = np.abs(point[2]) - size[2] > np.hypot(point[0], point[1]) - size[0]
-    return np.where([on_cap, on_cap, ~on_cap], 0.0, point)
 
 
 def offset_from_part(part: Part, points: Floats) -> Floats:

@@ -18,8 +18,8 @@ from distsim.analysis import (
 )
 from distsim.analysis.flow.channels import flow_channels
 from distsim.analysis.pictures.fields import FIELDS
-from distsim.analysis.pictures.view import up_direction
 from distsim.analysis.plots.flow import channels_figure, flow_figure
+from distsim.analysis.vertical import vertical_of
 from distsim.cli.app import app
 from distsim.errors import InputError
 
@@ -157,7 +157,7 @@ def test_a_bed_that_has_just_arched_is_jammed(silo, tmp_path):
 
 def test_pictures_stand_the_silo_up(silo):
     frame = silo.run[0]
-    assert up_direction(frame).tolist() == silo.turn[2].tolist()
+    assert vertical_of(frame).up.tolist() == silo.turn[2].tolist()
     np.testing.assert_allclose(FIELDS["r"].values(frame), np.hypot(*(BED + SHIFT)[:, :2].T))
 
 

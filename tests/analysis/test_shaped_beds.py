@@ -15,8 +15,7 @@ from synthetic_beds import FLOOR, write_run
 from distsim.analysis import Box, Cylinder, Frame, open_run, porosity, porosity_grid
 from distsim.analysis.convex import copies_of
 from distsim.analysis.grains import masses
-from distsim.analysis.pictures.camera import Camera
-from distsim.analysis.pictures.raster import DepthBuffer
+from distsim.analysis.pictures.raster import Camera, DepthBuffer
 from distsim.errors import InputError
 from distsim.ranks.world import World
 from distsim.scene import Scene

@@ -1,5 +1,6 @@
 """A scene's [fields], from a particle file through a run to its exports and to the next run."""
 
+import re
 import shutil
 
 import h5py
@@ -12,6 +13,7 @@ from scenes import scene, sphere, start
 
 from distsim import InputError, Scene, load_scene, open_run
 from distsim.analysis import export_frame
+from distsim.analysis.pictures import write_report
 
 ALL_IDS = np.arange(COUNT + 2)
 
@@ -171,3 +173,9 @@ def test_an_odd_name_stays_a_name_in_every_export(tmp_path, name):
     for file in ("x.csv", "x.dump"):
         again = start(scene(particles=[{"file": str(tmp_path / file)}], fields={name: 0})).frame()
         assert again.fields[name].tolist() == [2.5, 2.5]
+
+
+def test_the_report_can_colour_by_those_that_differ(run, tmp_path):
+    write_report(run, tmp_path / "x.html")
+    titles = re.findall(r'"title": "(\w+)"', (tmp_path / "x.html").read_text("utf-8"))
+    assert {"burnup", "trend"} & set(titles) == {"burnup"}

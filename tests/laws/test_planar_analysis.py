@@ -57,7 +57,7 @@ def test_the_angle_of_a_hexagonal_heap(shape):
 
 def test_a_picture_is_face_on_and_uncut():
     frame = first_frame({"lattice": "sc", "diameter": 0.025, "region": sheet([0, 0], [1, 1])})
-    view = View.of([frame], Style(size=200), ColourScale(find_field("z", frame), None))
+    view = View([frame], Style(size=200), ColourScale(find_field("z", frame), None))
     assert view.camera.axes.tolist() == [[1, 0, 0], [0, 0, -1], [0, -1, 0]]
     assert not view.cut
     assert np.ptp(view.draw(frame)[90:110, 90:110]) > 30
@@ -66,7 +66,7 @@ def test_a_picture_is_face_on_and_uncut():
 def test_a_floor_seen_edge_on_is_drawn_as_a_line():
     floor = {"shape": "disk", "centre": [0.5, 0, -0.2], "radius": 0.5}
     frame = first_frame({"lattice": "sc", "diameter": 0.1, "region": sheet([0, 0], [1, 1])}, walls=[floor])
-    view = View.of([frame], Style(size=200), ColourScale(find_field("z", frame), None))
+    view = View([frame], Style(size=200), ColourScale(find_field("z", frame), None))
     column, row, _ = view.camera.project(np.array([0.5, 0, -0.2])).astype(int)
     picture = view.draw(frame)[:, column, :3].astype(int)
     assert picture[row - 1 : row + 2].min() < picture[row - 10].min() - 30

@@ -21,7 +21,7 @@ FRONT, TOP = (0, -1, 0), (0, 0, 1)
 
 
 def view_of(frames, colour="z", **style):
-    return View.of(frames, Style(size=200, **style), ColourScale(FIELDS[colour]))
+    return View(frames, Style(size=200, **style), ColourScale(FIELDS[colour]))
 
 
 def pixel(view, picture, point):

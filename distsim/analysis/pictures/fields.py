@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -27,8 +25,7 @@ _PALETTE = (
 _NO_VALUE = (0.7, 0.7, 0.7)
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     title: str
     values: Callable[[Frame], NDArray[Any]]
     needs: str = ""  # the snapshot's name for it
@@ -96,15 +93,13 @@ def frozen_at(source: Field, start: Frame) -> Field:
     return Field(f"{source.title} at {start.time:.4g} s", values, kind=source.kind)
 
 
-@dataclass
 class ColourScale:
-    """Call `include` with every frame before the first is coloured."""
+    """Call `include` with every frame before the first is coloured. `limits` are the user's choice."""
 
-    field: Field
-    limits: tuple[float, float] | None = None  # if the user chose them
-    low: float = np.inf
-    high: float = -np.inf
-    seen: set[Any] = dataclasses.field(default_factory=set)
+    def __init__(self, field: Field, limits: tuple[float, float] | None = None) -> None:
+        self.field, self.limits = field, limits
+        self.low, self.high = np.inf, -np.inf
+        self.seen: set[Any] = set()
 
     def include(self, frame: Frame) -> None:
         frame.require(self.field.needs)

@@ -1,8 +1,9 @@
-"""A depth buffer of spheres, convex parts and triangles. All lengths are in pixels."""
+"""Projecting spheres, convex parts and triangles into a depth buffer, whose lengths are in pixels."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,39 @@ _STEPS_IN_A_PIXEL = 256
 _FRAGMENTS_AT_ONCE = 1 << 18
 _MIN_LAYER_SIZE = 1500  # bodies
 _MAX_LAYERS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Maps metres to column, row (downwards) and nearness. Rays are parallel, so one scale bar holds."""
+
+    axes: Floats  # rows: right, down, towards the viewer
+    corner: Floats  # the point at 0, 0, 0 pixels, m
+    scale: float  # pixels in a metre
+    shape: tuple[int, int]  # rows, columns
+
+    @classmethod
+    def fitting(cls, points: Floats, towards: Floats, up: Floats, pixels: int, margin: float) -> Camera:
+        """Shows all the points from the direction `towards`, with `pixels` along the longer side."""
+        towards = towards / np.linalg.norm(towards)
+        if np.linalg.norm(np.cross(up, towards)) < 1e-6:  # Seen from straight above or below.
+            up = np.abs(np.roll(up, -1))
+        right = np.cross(up, towards)
+        right /= np.linalg.norm(right)
+        axes = np.array([right, np.cross(right, towards), towards])
+        seen = points @ axes.T
+        low, high = seen.min(axis=0), seen.max(axis=0)
+        scale = pixels / ((1 + 2 * margin) * (high - low)[:2].max())
+        columns, rows = np.clip(np.ceil((high - low)[:2] * scale + 2 * margin * pixels), pixels // 2, pixels)
+        corner = (low + high) / 2 - np.array([columns, rows, 0]) / (2 * scale)
+        return cls(axes, corner @ axes, float(scale), (int(rows), int(columns)))
+
+    def project(self, points: Floats) -> Floats:
+        return np.asarray((points - self.corner) @ self.axes.T * self.scale)
+
+    def project_copies(self, copies: PartCopies) -> PartCopies:
+        centre, axes = self.project(copies.centre), copies.axes @ self.axes.T
+        return replace(copies, centre=centre, axes=axes, scale=copies.scale * self.scale)
 
 
 class DepthBuffer:
@@ -54,12 +88,14 @@ class DepthBuffer:
         half = np.minimum(part.half_extent @ np.abs(copies.axes[..., :2]), part.outer_radius) * scale[:, None]
         low, high = np.clip(np.rint([centre[:, :2] - half, centre[:, :2] + half]), 0, self.shape[::-1])
         for layer in self._visible_layers(centre, copies.radius):
-            for copy, column, row in _pixels_of_rectangles(layer, low, high):
-                start = copies.to_local(copy, np.column_stack([column + 0.5, row + 0.5, centre[copy, 2]]))
-                enters, leaves = crossing(part, start, copies.axes[copy, :, 2].T)
-                hit = enters < leaves
-                nearness = centre[copy[hit], 2] + leaves[hit] * scale[copy[hit]]
-                self._add((row * self.shape[1] + column)[hit], nearness, first + copy[hit])
+            for index, rows in _expand_ranges(low[layer, 1], high[layer, 1]):
+                for span, column in _expand_ranges(low[layer[index], 0], high[layer[index], 0]):
+                    copy, row = layer[index[span]], rows[span]
+                    start = copies.to_local(copy, np.column_stack([column + 0.5, row + 0.5, centre[copy, 2]]))
+                    enters, leaves = crossing(part, start, copies.axes[copy, :, 2].T)
+                    hit = enters < leaves
+                    nearness = centre[copy[hit], 2] + leaves[hit] * scale[copy[hit]]
+                    self._add((row * self.shape[1] + column)[hit], nearness, first + copy[hit])
 
     def add_triangles(self, triangles: Floats, first: int = 0) -> None:
         """They are numbered from `first`."""
@@ -129,14 +165,6 @@ def _expand_ranges(starts: Floats, stops: Floats) -> Iterator[tuple[Indices, Ind
         skipped = starts[batch].astype(np.intp) - (counts[batch].cumsum() - counts[batch])
         index = np.repeat(batch, counts[batch])
         yield index, np.arange(len(index)) + np.repeat(skipped, counts[batch])
-
-
-def _pixels_of_rectangles(chosen: Indices, low: Floats, high: Floats) -> Iterator[tuple[Indices, ...]]:
-    """Batches of a rectangle's number, a column and a row."""
-    for index, row in _expand_ranges(low[chosen, 1], high[chosen, 1]):
-        rectangle = chosen[index]
-        for span, column in _expand_ranges(low[rectangle, 0], high[rectangle, 0]):
-            yield rectangle[span], column, row[span]
 
 
 def _crossings(triangles: Floats, y: Floats) -> tuple[Floats, Floats]:

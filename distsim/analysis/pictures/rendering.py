@@ -1,25 +1,33 @@
-"""A picture of a frame, or a film of a run."""
+"""A picture of a frame, or a film of a run, whose frames are written as they come and not kept."""
 
 from __future__ import annotations
 
 import os
+import shutil
+import subprocess
+import tempfile
 import warnings
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import GifImagePlugin, Image
 
-from distsim.analysis.destinations import check_destination
+from distsim.analysis.destinations import check_destination, replacing
 from distsim.analysis.frame import Frame
-from distsim.analysis.pictures import encoding
 from distsim.analysis.pictures.fields import ColourScale, default_field, find_field, frozen_at
 from distsim.analysis.pictures.layout import Page
 from distsim.analysis.pictures.view import Style, View
 from distsim.analysis.work import ALONE, Work
-from distsim.errors import InputError
+from distsim.errors import DistsimError, InputError
 
-_WRITERS = {".png": encoding.write_png, ".gif": encoding.write_gif, ".mp4": encoding.write_mp4}
+Picture = NDArray[np.uint8]
+
+_FORMATS = (".png", ".gif", ".mp4")
 _RATE = 10.0
 _PICTURE_SIZE, _FILM_SIZE = 1000, 640
 
@@ -62,21 +70,24 @@ def render(
     elif len(frames) < 3:
         warnings.warn(f"{path}: has only {len(frames)} frame(s). Set output.every to get more.", stacklevel=2)
     scale = _colour_scale(last, colour, colour_range, colour_frame, film)
-    page = Page(View.of(frames, style, scale))
+    page = Page(View(frames, style, scale))
     pictures = work.map(lambda index: page.draw(frames[index]), range(len(frames)), "frames")
     if work.comm is not None and work.comm.rank:
         deque(pictures, maxlen=0)  # Draws this rank's share.
+    elif film:
+        (_write_gif if path.suffix.lower() == ".gif" else _write_mp4)(pictures, path, fps or _RATE)
     else:
-        _WRITERS[path.suffix.lower()](pictures, path, fps or _RATE)
+        with replacing(path) as unfinished:
+            Image.fromarray(next(pictures)).save(unfinished, format="png")
 
 
 def is_film(path: Path) -> bool:
     """Also refuses a format that cannot be written."""
     suffix = path.suffix.lower()
-    if suffix not in _WRITERS:
-        raise InputError(f"{path}: the extension names no known format. Use {', '.join(_WRITERS)}.")
+    if suffix not in _FORMATS:
+        raise InputError(f"{path}: the extension names no known format. Use {', '.join(_FORMATS)}.")
     if suffix == ".mp4":
-        encoding.find_ffmpeg(path)
+        _find_ffmpeg(path)
     return suffix != ".png"
 
 
@@ -92,3 +103,49 @@ def _colour_scale(
     if limits and not -np.inf < limits[0] < limits[1] < np.inf:
         raise InputError(f"--colour-range is {limits[0]:g} {limits[1]:g}. Give two numbers, the lower first.")
     return ColourScale(field if start is None else frozen_at(field, start), limits)
+
+
+def _write_gif(pictures: Iterator[Picture], path: Path, rate: float) -> None:
+    """Image.save would hold every frame until the end, so Pillow encodes them one by one."""
+    with replacing(path) as unfinished, unfinished.open("wb") as file:
+        for number, picture in enumerate(pictures):
+            image = Image.fromarray(picture).quantize(256, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
+            if number == 0:
+                file.writelines(GifImagePlugin.getheader(image.copy(), info={"loop": 0})[0])
+            # A GIF counts time in hundredths of a second.
+            duration = 10 * (round(100 * (number + 1) / rate) - round(100 * number / rate))
+            file.writelines(GifImagePlugin.getdata(image, duration=duration, include_color_table=True))
+        file.write(b";")
+
+
+def _find_ffmpeg(path: Path) -> str:
+    if program := shutil.which("ffmpeg"):
+        return program
+    with suppress(ImportError, RuntimeError):
+        import imageio_ffmpeg
+
+        return str(imageio_ffmpeg.get_ffmpeg_exe())
+    raise InputError(
+        f"{path}: MP4 needs ffmpeg. Put it on the PATH, or pip install imageio-ffmpeg, or write a .gif."
+    )
+
+
+def _write_mp4(pictures: Iterator[Picture], path: Path, rate: float) -> None:
+    first = next(pictures)
+    source = f"-f rawvideo -pix_fmt rgb24 -s {first.shape[1]}x{first.shape[0]} -r {rate} -i pipe:0"
+    target = "-pix_fmt yuv420p -crf 20 -movflags +faststart -f mp4"
+    with replacing(path) as unfinished, tempfile.TemporaryFile() as messages:
+        unfinished.touch()  # Fails at once where nothing can be written.
+        options = f"-y -loglevel error {source} {target}".split()
+        command = [_find_ffmpeg(path), *options, f"file:{unfinished.absolute()}"]
+        encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=messages)
+        try:
+            with suppress(BrokenPipeError):  # Its message says why it stopped.
+                assert encoder.stdin
+                encoder.stdin.writelines(picture.tobytes() for picture in chain([first], pictures))
+        finally:
+            encoder.communicate()
+        if encoder.returncode:
+            messages.seek(0)
+            reason = " ".join(messages.read().decode(errors="replace").split())[-300:]
+            raise DistsimError(f"{path}: ffmpeg failed ({reason}). Try another ffmpeg, or write a .gif.")

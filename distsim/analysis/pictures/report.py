@@ -8,22 +8,32 @@ import json
 import os
 import tempfile
 import warnings
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from distsim.analysis import Cylinder, Frame, open_run, porosity
+from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.destinations import check_destination, replacing_text
 from distsim.analysis.pictures import run_logs
+from distsim.analysis.pictures.fields import SHADES, ColourScale, default_field, find_field
 from distsim.analysis.pictures.markup import Markup, chart, image, note, table, tag, warning
 from distsim.analysis.pictures.rendering import render
-from distsim.analysis.pictures.view import CUTS
-from distsim.analysis.pictures.viewer import viewer_data
+from distsim.analysis.pictures.view import CUTS, FEWEST_TO_CUT, default_direction, shown_bounds, upright_axes
 from distsim.analysis.plots import profile_figure
+from distsim.analysis.surfaces import body_bounds, wall_bounds, wall_triangles
+from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.scene.particle_files.periodic import Periodic
+from distsim.scene.tessellation import clip_to_box
 
 _MOST_ROWS = 50
+_MOST_BODIES = 1_500_000
+_STEPS = 2**16 - 1
 _VIEW_HELP = "Drag or use the arrow keys to turn it. Click it, then scroll or press + and - to zoom."
 
 
@@ -96,7 +106,7 @@ def _still(frame: Frame) -> list[Markup]:
 
 
 def _interactive_view(frame: Frame, script: Markup) -> list[Markup]:
-    data = viewer_data(frame)
+    data = _viewer_data(frame)
     if data is None:
         return [note("The frame holds no bodies.")]
     controls = (
@@ -116,6 +126,60 @@ def _interactive_view(frame: Frame, script: Markup) -> list[Markup]:
         tag("script", encoded, type="application/json", id="bed"),
         tag("script", script),
     ]
+
+
+def _viewer_data(frame: Frame) -> dict[str, Any] | None:
+    """None if there is nothing to show. The view's axes have z up, and it fits in a sphere of radius 1."""
+    bodies = body_bounds(frame)
+    walls = wall_bounds(frame, bodies)
+    if bodies is None and walls is None:
+        return None
+    bounds, up = shown_bounds(bodies, walls, len(frame)), vertical_of(frame).up
+    axes, reach = upright_axes(up), bounds.diagonal / 2
+
+    def placed(points: Floats) -> Floats:
+        return np.asarray((points - bounds.centre) @ axes.T / reach)
+
+    shown = np.flatnonzero(bounds.holds(frame.position))
+    if len(shown) > _MOST_BODIES:
+        shown = shown[np.linspace(0, len(shown) - 1, _MOST_BODIES).astype(np.intp)]
+    triangles = np.concatenate([np.zeros((0, 3, 3)), *wall_triangles(frame, bounds).values()])
+    largest = frame.radius[shown].max(initial=1e-9 * reach)
+    x, y, z = axes @ default_direction(up, frame.across)
+    return {
+        "count": len(shown),
+        "centres": _packed(np.rint((placed(frame.position[shown]) + 1) / 2 * _STEPS), "<u2"),
+        "radii": _packed(np.rint(frame.radius[shown] / largest * _STEPS), "<u2"),
+        "largestRadius": largest / reach,
+        "walls": _packed(placed(clip_to_box(triangles, bounds)), "<f4"),
+        "middle": placed((bodies or bounds).centre).tolist(),
+        "azimuth": float(np.arctan2(y, x)),
+        "elevation": float(np.arctan2(z, np.hypot(x, y))),
+        "cut": "quarter" if len(frame) > FEWEST_TO_CUT and frame.across is None else "none",
+        "fields": list(_colourings(frame, shown)),
+    }
+
+
+def _colourings(frame: Frame, shown: Indices) -> Iterator[dict[str, Any]]:
+    """By the default field first, then by the others in which the bodies differ."""
+    first = default_field(frame, is_film=False)
+    others = vertical_of(frame).name, "speed", "diameter", "type", "material", "pass", *frame.fields
+    for name in dict.fromkeys([first, *others]):
+        field = find_field(name, frame)
+        if field.needs not in frame.missing and (name == first or len(np.unique(field.values(frame))) > 1):
+            scale = ColourScale(field)
+            scale.include(frame)
+            yield {
+                "title": field.title,
+                "listed": scale.has_legend,
+                "labels": scale.labels[:SHADES],
+                "palette": np.rint(255 * scale.palette[:SHADES]).astype(int).tolist(),
+                "shades": _packed(np.minimum(scale.shades(frame)[shown], SHADES - 1), "u1"),
+            }
+
+
+def _packed(values: NDArray[Any], kind: str) -> str:
+    return base64.b64encode(np.ascontiguousarray(values, kind).tobytes()).decode()
 
 
 def _profiles(frame: Frame) -> list[Markup]:

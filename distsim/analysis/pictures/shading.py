@@ -6,7 +6,8 @@ different directions, so their mean smooths the light as well as the edges.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,7 @@ from scipy.ndimage import maximum_filter
 from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.convex import PartCopies
 from distsim.analysis.neighbours import directions
-from distsim.analysis.pictures.camera import Camera
-from distsim.analysis.pictures.raster import FAR, SMALLEST_RADIUS, DepthBuffer, Singles
+from distsim.analysis.pictures.raster import FAR, SMALLEST_RADIUS, Camera, DepthBuffer, Singles
 from distsim.analysis.surfaces import Bounds
 from distsim.scene.tessellation import area_normals
 
@@ -33,8 +33,7 @@ _CREASE = 0.85  # the cosine between two facets below which their edge is drawn
 _ADJACENT = ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]))  # pairs of samples: down, and across
 
 
-@dataclass(frozen=True, eq=False)
-class Contents:
+class Contents(NamedTuple):
     """What is in the picture, in metres."""
 
     position: Floats  # of the spheres
@@ -45,8 +44,7 @@ class Contents:
     glass: Floats
 
 
-@dataclass(frozen=True, eq=False)
-class _Samples:
+class _Samples(NamedTuple):
     """One of the four samples of each pixel that shows something, in camera axes."""
 
     number: int
@@ -57,7 +55,7 @@ class _Samples:
 
 def shade(contents: Contents, camera: Camera, bounds: Bounds) -> NDArray[np.uint8]:
     """The picture on white, as rows of red, green and blue."""
-    fine = camera.finer(2)
+    fine = replace(camera, scale=2 * camera.scale, shape=(2 * camera.shape[0], 2 * camera.shape[1]))
     centre, solid = fine.project(contents.position), fine.project(contents.solid)
     radius = np.maximum(contents.radius * fine.scale, SMALLEST_RADIUS)
     parts = [fine.project_copies(copies) for copies in contents.parts]

@@ -12,8 +12,8 @@ from distsim.analysis import surfaces
 from distsim.analysis.arrays import Floats
 from distsim.analysis.convex import copies_of
 from distsim.analysis.frame import Frame
-from distsim.analysis.pictures.camera import Camera
 from distsim.analysis.pictures.fields import ColourScale
+from distsim.analysis.pictures.raster import Camera
 from distsim.analysis.pictures.shading import Contents, shade
 from distsim.analysis.surfaces import FEW_BODIES, Bounds
 from distsim.analysis.vertical import vertical_of
@@ -51,37 +51,30 @@ class Style:
             raise InputError(f"--size is {self.size}. Give a number of pixels from 200 to 4000.")
 
 
-@dataclass(frozen=True, eq=False)
 class View:
-    style: Style
-    scale: ColourScale
-    bounds: Bounds
-    camera: Camera
-    cut: list[tuple[Floats, float]]  # What lies beyond all of these limits along their directions is cut.
-
-    @classmethod
-    def of(cls, frames: Iterable[Frame], style: Style, scale: ColourScale) -> View:
+    def __init__(self, frames: Iterable[Frame], style: Style, scale: ColourScale) -> None:
+        self.style, self.scale = style, scale
         bodies, walls, count, inside = [], [], 0, 0
         box = Bounds(np.array(style.box[::2]), np.array(style.box[1::2])) if style.box else None
         for frame in frames:
             scale.include(frame)
             bodies.append(surfaces.body_bounds(frame))
             walls.append(surfaces.wall_bounds(frame, bodies[-1]) if style.walls != "none" else None)
-            count, up, across = max(count, len(frame)), up_direction(frame), frame.across
+            count, up, across = max(count, len(frame)), vertical_of(frame).up, frame.across
             inside += int(box.holds(frame.position).sum()) if box else 0
         if box and count and not inside:
             raise InputError(
                 "No body's centre lies in --box. Give it in metres, and a file's unit with --unit."
             )
         bed, vessel = Bounds.around(*bodies), Bounds.around(*walls)
-        bounds = box or shown_bounds(bed, vessel, count)
+        self.bounds = box or shown_bounds(bed, vessel, count)
         towards = np.array(style.look_from, float) if style.look_from else default_direction(up, across)
-        camera = Camera.fitting(bounds.padded(0.01).corners, towards, up, style.size, 0.01)
-        widths = (bed or bounds).size[up == 0]
+        self.camera = Camera.fitting(self.bounds.padded(0.01).corners, towards, up, style.size, 0.01)
+        widths = (bed or self.bounds).size[up == 0]
         is_thick = across is None and count > FEWEST_TO_CUT and widths.min() > _THIN_BED * widths.max()
         cut = style.cut or ("quarter" if is_thick and not box else "none")
-        middle = (box or bed or bounds).centre
-        return cls(style, scale, bounds, camera, _cut_planes(cut, middle, towards, up))
+        # What lies beyond all of these limits along their directions is cut.
+        self.cut = _cut_planes(cut, (box or bed or self.bounds).centre, towards, up)
 
     def draw(self, frame: Frame) -> NDArray[np.uint8]:
         shown = self.bounds.holds(frame.position)
@@ -121,10 +114,6 @@ class View:
             pieces.append(clip(triangles, direction, limit))
             triangles = clip(triangles, -direction, -limit)
         return pieces if self.cut else [triangles]
-
-
-def up_direction(frame: Frame) -> Floats:
-    return vertical_of(frame).scene_vectors([0, 0, 1])
 
 
 def upright_axes(up: Floats) -> Floats:
