@@ -45,7 +45,8 @@ def near_pairs(position: Floats, radius: Floats, period: Floats) -> Pairs:
     """Every pair of spheres that overlap, once for each periodic image through which they do."""
     if not len(radius):
         return Pairs(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros((0, 3)))
-    body, shift = _with_images(position, 2 * radius.max(), period)
+    reach = 2 * radius.max()
+    body, shift = images(position, period, position.min(axis=0) - reach, position.max(axis=0) + reach)
     first, second = np.concatenate(list(_candidates(position[body] + shift, radius[body]))).T
     # Images come after all bodies, and a pair across a face is found from both of its sides.
     first, second = np.minimum(first, second), np.maximum(first, second)
@@ -54,15 +55,14 @@ def near_pairs(position: Floats, radius: Floats, period: Floats) -> Pairs:
     return pairs.take(np.flatnonzero(pairs.gaps(position, radius) < 0))
 
 
-def _with_images(position: Floats, reach: float, period: Floats) -> tuple[Indices, Floats]:
+def images(position: Floats, period: Floats, low: Floats, high: Floats) -> tuple[Indices, Floats]:
+    """The rows and shifts of some points, followed by those of their images between two corners."""
     body, shift = np.arange(len(position)), np.zeros_like(position)
     for axis in np.flatnonzero(period):
-        along = position[body, axis]
-        low, high = along.min() - reach, along.max() + reach
-        bodies, shifts = [body], [shift]
-        periods = int((high - low) / period[axis])
-        for step in period[axis] * np.setdiff1d(np.arange(-periods, periods + 1), [0]):
-            near = (low <= along + step) & (along + step <= high)
+        along, bodies, shifts = position[body, axis], [body], [shift]
+        first, last = np.array([low[axis] - along.max(), high[axis] - along.min()]) // period[axis]
+        for step in period[axis] * np.setdiff1d(np.arange(first, last + 2), [0]):
+            near = (low[axis] <= along + step) & (along + step <= high[axis])
             bodies.append(body[near])
             shifts.append(shift[near] + step * np.eye(3)[axis])
         body, shift = np.concatenate(bodies), np.concatenate(shifts)

@@ -6,6 +6,7 @@ import numpy as np
 
 from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.frame import Frame
+from distsim.analysis.neighbours import images
 from distsim.errors import InputError
 
 _MOST_PERIODS = 20
@@ -14,6 +15,12 @@ _MOST_PERIODS = 20
 def periodic_ranges(frame: Frame) -> dict[int, tuple[float, float]]:
     """The low and high face along each periodic axis."""
     return {"xyz".index(name): limits for name, limits in frame.periodic.items()}
+
+
+def periodic_cell(frame: Frame) -> tuple[Floats, Floats]:
+    """The low corner and the period along each axis, which is 0 where the axis is not periodic."""
+    low, high = np.array([frame.periodic.get(name, (0.0, 0.0)) for name in "xyz"], float).T
+    return low, high - low
 
 
 def to_nearest_image(frame: Frame, offset: Floats) -> Floats:
@@ -26,23 +33,17 @@ def to_nearest_image(frame: Frame, offset: Floats) -> Floats:
 
 def with_images(frame: Frame, low: Floats, high: Floats) -> tuple[Floats, Indices]:
     """The centres and rows of the bodies, followed by those of their images between two corners."""
-    position, rows = frame.position, np.arange(len(frame))
+    if not (frame.periodic and len(frame)):
+        return frame.position, np.arange(len(frame))
     for axis, (start, end) in periodic_ranges(frame).items():
-        period = end - start
-        first, last = (int((corner[axis] - start) // period) for corner in (low, high))
+        first, last = (int((corner[axis] - start) // (end - start)) for corner in (low, high))
         if last - first > _MOST_PERIODS:
             raise InputError(
                 f"The region spans {last - first} periods along {'xyz'[axis]}, which repeats from "
                 f"{start:g} to {end:g} m. Give a smaller one, in metres."
             )
-        positions, sources = [position], [rows]
-        for shift in filter(None, range(first - 1, last + 2)):
-            moved = position[:, axis] + shift * period
-            near = (low[axis] <= moved) & (moved <= high[axis])
-            positions.append(position[near] + shift * period * np.eye(3)[axis])
-            sources.append(rows[near])
-        position, rows = np.concatenate(positions), np.concatenate(sources)
-    return position, rows
+    rows, shift = images(frame.position, periodic_cell(frame)[1], low, high)
+    return frame.position[rows] + shift, rows
 
 
 def with_images_near(frame: Frame, margin: float) -> tuple[Floats, Indices]:

@@ -73,12 +73,6 @@ class Bed:
         return {name: column for name, column in labels.items() if name not in frame.missing}
 
 
-def periodic_cell(frame: Frame) -> tuple[Floats, Floats]:
-    """The low corner and the period along each axis, which is 0 where the axis is not periodic."""
-    low, high = np.array([frame.periodic.get(name, (0.0, 0.0)) for name in "xyz"], float).T
-    return low, high - low
-
-
 def number_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
     """A number from 1 for each body's type, and each number's label. All frames of a run agree on them."""
     present, index = np.unique(frame.type, return_inverse=True)

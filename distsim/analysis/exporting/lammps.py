@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.checks import warn
 from distsim.analysis.destinations import replacing_text
-from distsim.analysis.exporting.bed import Bed, lines, number_types, periodic_cell, quoted
+from distsim.analysis.exporting.bed import Bed, lines, number_types, quoted
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import masses
+from distsim.analysis.periodic import periodic_cell
 
 _LARGEST_ID = 2**31 - 1  # in a default build of LAMMPS
 

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.arrays import Floats
-from distsim.analysis.exporting.bed import Bed, Triple, periodic_cell
+from distsim.analysis.exporting.bed import Bed, Triple
 from distsim.analysis.exporting.separation import Confinement, count_escapes, separate
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import lengths
 from distsim.analysis.obstacles import Obstacle, obstacle_of, shape_obstacles, wall_obstacles
+from distsim.analysis.periodic import periodic_cell
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.scene import CylinderWall, PlaneWall, Wall

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from distsim.analysis.arrays import Floats
-from distsim.analysis.exporting.bed import Bed, periodic_cell
+from distsim.analysis.exporting.bed import Bed
 from distsim.analysis.frame import Frame
 from distsim.analysis.obstacles import wall_obstacles
+from distsim.analysis.periodic import periodic_cell
 from distsim.analysis.surfaces import posed_plane
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.arrays import Floats, Indices
-from distsim.analysis.exporting.bed import periodic_cell
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import lengths, near_pairs
 from distsim.analysis.obstacles import Obstacle
+from distsim.analysis.periodic import periodic_cell
 from distsim.analysis.vertical import vertical_of
 
 Singles = NDArray[np.float32]

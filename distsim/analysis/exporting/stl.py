@@ -12,12 +12,13 @@ from distsim.analysis.arrays import Floats
 from distsim.analysis.checks import warn
 from distsim.analysis.destinations import replacing
 from distsim.analysis.exporting import facets
-from distsim.analysis.exporting.bed import Bed, Precision, Triple, periodic_cell
+from distsim.analysis.exporting.bed import Bed, Precision, Triple
 from distsim.analysis.exporting.facets import Touches
 from distsim.analysis.exporting.overlap_removal import vessel_obstacles
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Pairs, lengths, near_pairs
 from distsim.analysis.obstacles import Obstacle, shape_obstacles, wall_obstacles
+from distsim.analysis.periodic import periodic_cell
 from distsim.errors import InputError
 from distsim.scene.tessellation import area_normals
 from distsim.shapes.parts import Part, cylinder
