@@ -30,7 +30,7 @@ from distsim.comparing.fclib_reader import read_fclib
 from distsim.errors import InputError
 from distsim.examples import example_files
 from distsim.scene.mesh_files import read_mesh
-from distsim.scene.particle_files import read_particles
+from distsim.scene.particle_files import ParticleSource
 from distsim.scene.sizes import number_curve
 
 CIRCUIT = """
@@ -180,7 +180,7 @@ def _particle_numbers(path):
 
 
 def _share_numbers(path):
-    rows = read_particles(path, diameter=0.1, share=(1, 2))
+    rows = ParticleSource(path).read(diameter=0.1, share=(1, 2))
     return np.column_stack([rows.position, np.log(rows.radius), rows.velocity, rows.angular_velocity])
 
 

@@ -1,5 +1,7 @@
 """The same two spheres in each program's format."""
 
+from distsim.scene.particle_files import ParticleSource
+
 POSITIONS = [[0.5, -1.25, 3], [0.5, -1.25, 3.5]]
 
 DATA = """\
@@ -121,3 +123,7 @@ FORMATS = {
     "2 0 0 0 2 1\n2 9 0.5 -1.25 3.5 0.25\n",
     "mercury": MERCURY,
 }
+
+
+def read_particles(path, unit=None, plane=None, **options):
+    return ParticleSource(path, unit, plane).read(**options)

@@ -8,9 +8,9 @@ from itertools import combinations
 import numpy as np
 
 from distsim.errors import InputError
-from distsim.scene.domain import wrap
-from distsim.scene.particle_files.periodic import Cell, Faces
-from distsim.scene.particle_files.rows import ParticleRows
+from distsim.scene.domain import Faces, wrap
+from distsim.scene.particle_files import ParticleRows
+from distsim.scene.particle_files.layout import Cell
 
 _FEWEST_CROSSING = 8  # bodies; fewer could fit their images by chance
 _PROBES = 2000  # of the bodies that cross a face

@@ -16,9 +16,8 @@ from distsim.analysis.file_cells import box_faces, given_faces, inferred_axes
 from distsim.analysis.frame import Frame
 from distsim.errors import InputError
 from distsim.fields import FIELDS, BodyTable
-from distsim.scene.domain import wrap
+from distsim.scene.domain import Faces, Periodic, parse_periodic, wrap
 from distsim.scene.particle_files import ParticleRows, ParticleSource
-from distsim.scene.particle_files.periodic import Faces, Periodic, parse_periodic
 from distsim.scene.particle_files.snapshots import SOURCES, find_snapshots
 
 _LARGEST_LIKELY_DIAMETER = 0.5  # m

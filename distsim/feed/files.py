@@ -20,7 +20,7 @@ from distsim.files.previous_run import read_queues
 from distsim.ranks.world import World
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.file_keys import mark_fixed
-from distsim.scene.particle_files import ParticleRows, read_particles
+from distsim.scene.particle_files import ParticleRows, ParticleSource
 from distsim.scene.particle_files.snapshot_file import Snapshot, read_shared
 from distsim.scene.particle_files.snapshots import last_snapshot
 from distsim.scene.shapes import shape_only
@@ -71,8 +71,8 @@ def _read_particle_file(
     scene: Scene, entry: ParticleFile, place: str, world: World
 ) -> tuple[FileShare, ParticleRows]:
     names = [field.name for field in extra_fields(scene.writable_fields)]
-    read = partial(read_particles, unit=entry.unit, diameter=entry.diameter, plane=scene.domain.plane)
-    rows = world.together(lambda: read(entry.file, share=(world.rank, world.size), fields=names))
+    source = partial(ParticleSource, entry.file, entry.unit, scene.domain.plane)
+    rows = world.together(lambda: source().read(-1, entry.diameter, (world.rank, world.size), names))
     columns = rows.columns(scene.body_fields) | {"id": rows.first + np.arange(len(rows.radius))}
     return FileShare(_as_spheres(columns, rows.type, scene, entry, place, world), rows.total, None), rows
 

@@ -1,17 +1,23 @@
-"""The [domain] table."""
+"""The [domain] table, and the periodic faces that it or --periodic gives."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from distsim.errors import InputError
 from distsim.scene import units
 from distsim.scene.problems import KeyProblem, at_key
 from distsim.scene.section import Section
 from distsim.scene.values import Choice, Converter, Vector, list_schema, listed, quantity_schema
 
+Faces = dict[str, tuple[float, float]]  # The low and high face along each axis, by its letter.
+Periodic = str | Mapping[str, Sequence[float | str]]
+
+_FORM = "Give the two faces of each axis that repeats, in m, as in x=0:1,y=0:1, or none."
 _AXES = ("x", "y", "z")
 _PLANES = ("yz", "xz", "xy")  # Across each axis.
 _INTERVALS = {
@@ -21,20 +27,48 @@ _INTERVALS = {
 }
 
 
-def _intervals(value: object) -> dict[str, tuple[float, float]]:
+def _intervals(value: object) -> Faces:
     if not isinstance(value, Mapping):
         raise ValueError(f"must be a table such as {{ x = [0, 1] }}, not {units.shown(value)}.")
-    intervals = {axis: at_key(axis, periodic_faces, axis, ends) for axis, ends in value.items()}
+    intervals = {axis: at_key(axis, _two_faces, axis, ends) for axis, ends in value.items()}
     return dict(sorted(intervals.items()))
 
 
-def periodic_faces(axis: str, ends: object) -> tuple[float, float]:
+def _two_faces(axis: str, ends: object) -> tuple[float, float]:
     if axis not in _AXES:
         raise ValueError("is not an axis. Use x, y or z.")
     low, high = (units.to_si(end, units.LENGTH) for end in listed(ends, "the two faces, [low, high]", 2))
     if low >= high:
         raise ValueError(f"has no length. Give the lower face first, not {units.shown(ends)}.")
     return low, high
+
+
+def parse_periodic(periodic: Periodic) -> Faces | str:
+    """From "x=0:1,y=0:1", from "none", or from a mapping such as a scene's `domain.periodic`.
+
+    Axes with no faces, as in "x,y", come back as their letters.
+    """
+    if isinstance(periodic, str) and re.fullmatch(r"[ ,;]*([xyz][ ,;]*){1,3}", periodic.lower()):
+        return "".join(axis for axis in "xyz" if axis in periodic.lower())
+    pairs: list[tuple[str, object]]
+    if isinstance(periodic, Mapping):
+        pairs = list(periodic.items())
+    elif not isinstance(periodic, str):
+        raise InputError(f"--periodic: {units.shown(periodic)} names no axes. {_FORM}")
+    elif periodic.strip().lower() == "none":
+        pairs = []
+    else:
+        parts = (part.partition("=") for part in re.split("[,;]", periodic))
+        pairs = [(axis.strip().lower(), ends.split(":")) for axis, _, ends in parts]
+    faces: Faces = {}
+    for axis, ends in pairs:
+        if axis in faces:
+            raise InputError(f"--periodic: {units.shown(axis)} is given twice. {_FORM}")
+        try:
+            faces[axis] = _two_faces(axis, ends)
+        except ValueError as error:
+            raise InputError(f"--periodic {axis}: {error} {_FORM}") from None
+    return dict(sorted(faces.items()))
 
 
 def wrap(points: NDArray[Any], faces: Mapping[str, tuple[float, float]]) -> NDArray[Any]:
@@ -48,7 +82,7 @@ def wrap(points: NDArray[Any], faces: Mapping[str, tuple[float, float]]) -> NDAr
 class Domain(Section):
     """The space that bodies move in, and how it is shared among ranks."""
 
-    periodic: Annotated[dict[str, tuple[float, float]], Converter(_intervals, schema=_INTERVALS)] = Field(
+    periodic: Annotated[Faces, Converter(_intervals, schema=_INTERVALS)] = Field(
         default_factory=dict, description="The two faces of each axis that repeats, as in { x = [0, 1] }, m."
     )
     axis: Choice[Literal["x", "y", "z"]] | None = Field(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from distsim.errors import InputError
 from distsim.fields import FIELDS, BodyTable
 from distsim.scene.domain import wrap
-from distsim.scene.particle_files import has_labels, read_particles
+from distsim.scene.particle_files import ParticleSource
 from distsim.scene.particle_files.snapshots import last_snapshot
 from distsim.scene.shapes import shape_only
 from distsim.scene.values import is_label
@@ -62,10 +62,10 @@ def _snapshot_keys(path: Path, entry: ParticleFile, materials: Sequence[str]) ->
 
 def _text_labels(entry: ParticleFile, plane: str | None) -> list[str]:
     with warnings.catch_warnings(action="ignore"):  # They come when the spheres are read.
-        if not has_labels(entry.file, entry.unit, plane):
+        if not (source := ParticleSource(entry.file, entry.unit, plane)).has_labels:
             return []
         share = 0, entry.file.stat().st_size // _LABELLED_BYTES + 1
-        rows = read_particles(entry.file, unit=entry.unit, diameter=entry.diameter, share=share, plane=plane)
+        rows = source.read(-1, entry.diameter, share)
     labels: list[str] = [] if rows.type is None else np.unique(rows.type).tolist()
     # Numbers in their own order: 2 before 10.
     return sorted(labels, key=lambda label: (len(label), label))[:_MOST_LABELS]

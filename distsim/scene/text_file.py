@@ -6,6 +6,7 @@ import gzip
 import io
 import math
 import re
+import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -36,6 +37,9 @@ class TextFile:
 
     def error(self, message: str, line: int = 0) -> InputError:
         return InputError(f"{self.name}, line {line}: {message}" if line else f"{self.name}: {message}")
+
+    def warn(self, message: str, line: int = 0) -> None:
+        warnings.warn(str(self.error(message, line)), stacklevel=3)
 
     @cached_property
     def head(self) -> list[str]:

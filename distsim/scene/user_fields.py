@@ -26,8 +26,8 @@ def _plain(name: str) -> str:
 
 
 def _name(name: object) -> str:
-    from distsim.scene.particle_files.headings import column_names
     from distsim.scene.particle_files.layout import COLUMNS
+    from distsim.scene.particle_files.named_columns import column_names
 
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise ValueError(

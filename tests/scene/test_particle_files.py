@@ -2,11 +2,11 @@ import csv
 
 import numpy as np
 import pytest
+from particle_samples import read_particles
 
 from distsim import open_run
 from distsim.errors import InputError
 from distsim.scene import tables
-from distsim.scene.particle_files import read_particles
 
 PLAIN = "x,y,z,radius\n0.5,-1.25,3,0.03\n1e-3,2,1500.5,0.25\n"
 

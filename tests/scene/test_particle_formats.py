@@ -3,10 +3,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from particle_samples import CSV, DATA, DUMP, FORMATS, LEGACY_VTK, PBED, PLAIN, POSITIONS, SCALED, dump
+from particle_samples import (
+    CSV,
+    DATA,
+    DUMP,
+    FORMATS,
+    LEGACY_VTK,
+    PBED,
+    PLAIN,
+    POSITIONS,
+    SCALED,
+    dump,
+    read_particles,
+)
 
 from distsim.errors import InputError
-from distsim.scene.particle_files import ParticleSource, read_particles, reading
+from distsim.scene.particle_files import ParticleSource, reading
 
 pytestmark = pytest.mark.filterwarnings("error")
 OUTSIDE = Path(__file__).parents[3] / "shared" / "data" / "particles"
@@ -149,7 +161,7 @@ def test_fourth_column_is_a_radius_with_a_warning_if_nothing_touches(read):
 
 def test_dump_gives_its_last_whole_frame_or_the_one_asked_for(read, tmp_path):
     frames = "".join(dump("x y z radius", *[f"{k} 0 0 1"] * k) for k in (1, 0, 2, 3))
-    assert [read(frames, frame=k).total for k in (None, 0, 1, -2)] == [3, 1, 0, 2]
+    assert [read(frames, frame=k).total for k in (-1, 0, 1, -2)] == [3, 1, 0, 2]
     assert len(ParticleSource(tmp_path / "bed").frames) == 4
     with pytest.raises(InputError, match="no frame 4"):
         read(frames, frame=4)

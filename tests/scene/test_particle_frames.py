@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from particle_samples import MERCURY, PLAIN, TIMED, YADE, dump
+from particle_samples import MERCURY, PLAIN, TIMED, YADE, dump, read_particles
 
 from distsim import open_run
 from distsim.errors import InputError
 from distsim.scene import tables
-from distsim.scene.particle_files import read_particles
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -3,11 +3,11 @@ import sys
 
 import numpy as np
 import pytest
-from particle_samples import LEGACY_VTK, POSITIONS, VTK_FORMATS, VTU
+from particle_samples import LEGACY_VTK, POSITIONS, VTK_FORMATS, VTU, read_particles
 from vtk_samples import write_vtk
 
 from distsim.errors import InputError
-from distsim.scene.particle_files import ParticleSource, read_particles
+from distsim.scene.particle_files import ParticleSource
 
 pytestmark = pytest.mark.filterwarnings("error")
 

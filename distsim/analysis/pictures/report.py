@@ -28,7 +28,7 @@ from distsim.analysis.plots import profile_figure
 from distsim.analysis.surfaces import body_bounds, wall_bounds, wall_triangles
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
-from distsim.scene.particle_files.periodic import Periodic
+from distsim.scene.domain import Periodic
 from distsim.scene.tessellation import clip_to_box
 
 _MOST_ROWS = 50

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from distsim.scene import units
-from distsim.scene.particle_files.duplicates import SeenIds
 from distsim.scene.particle_files.layout import FRAME_COLUMNS, FrameEntry, Layout
+from distsim.scene.particle_files.shares import SeenIds
 from distsim.scene.tables import is_comment, to_number
 from distsim.scene.text_file import TextFile
 

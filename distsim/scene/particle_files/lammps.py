@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from distsim.scene.particle_files.layout import (
     COLUMNS,
+    CUT_SHORT,
     FRAME_COLUMNS,
     SPINS,
     VELOCITIES,
+    Cell,
     FrameEntry,
     Layout,
     axis_names,
     units_of,
-    warn_cut_short,
 )
-from distsim.scene.particle_files.periodic import Cell
 from distsim.scene.tables import WHITESPACE, decimal_mark, to_number
 from distsim.scene.text_file import TextFile
 from distsim.scene.units import LARGEST, TIME, shown, unit_factor
@@ -54,10 +54,12 @@ def recognise_data(text: TextFile) -> Layout | None:
         raise text.error("this LAMMPS data file has no Atoms section. Copy the file again.")
     heading, first, last = sections["atoms"]
     layout, rows = _table(text, first, last, count)
-    names = _atom_columns(heading, rows, layout)
-    layout = replace(layout, columns=_cells_of(names), width=layout.width or len(names))
+    style = _atom_style(heading, rows, layout)
+    layout = _with_columns(layout, f"the style {style}", _STYLES[style].split(), _IMAGE_FLAGS)
     if "velocities" in sections:
-        layout = replace(layout, velocities=_velocities(text, *sections["velocities"][1:], count))
+        speeds, _ = _table(text, *sections["velocities"][1:], count)
+        speeds = _with_columns(speeds, "Velocities", ["id", *VELOCITIES, *SPINS], -len(SPINS))
+        layout = replace(layout, velocities=speeds)
     units = units_of(*_unit_system(r"units\s*=\s*", text.head[:first]))
     return replace(layout, units=units, cell=_data_cell(text, first))
 
@@ -74,7 +76,7 @@ def _data_sections(text: TextFile) -> dict[str, tuple[str, int, int]]:
     return sections
 
 
-def _atom_columns(heading: str, rows: list[list[str]], layout: Layout) -> list[str]:
+def _atom_style(heading: str, rows: list[list[str]], layout: Layout) -> str:
     words = heading.partition("#")[2].split()
     style = words[0] if words else _guess_style(rows)
     if style not in _STYLES:
@@ -83,13 +85,7 @@ def _atom_columns(heading: str, rows: list[list[str]], layout: Layout) -> list[s
             f'{fault}. Head the section "Atoms # STYLE" with one of {", ".join(_STYLES)} '
             "if its rows are in that style, or give a dump with x, y, z and radius."
         )
-    names = _STYLES[style].split()
-    if layout.width not in (0, len(names), len(names) + _IMAGE_FLAGS):
-        raise layout.error(
-            f'rows of the style {style} are "{_STYLES[style]}", but the first has {layout.width} cells. '
-            "Correct the row or the style."
-        )
-    return names
+    return style
 
 
 def _guess_style(rows: list[list[str]]) -> str:
@@ -102,15 +98,12 @@ def _guess_style(rows: list[list[str]]) -> str:
     return "atomic" if width == 5 or flagged else ""
 
 
-def _velocities(text: TextFile, heading: int, last: int, count: int) -> Layout:
-    layout, _ = _table(text, heading, last, count)
-    names = ("id", *VELOCITIES, *SPINS)
-    if layout.width not in (0, 4, 7):
-        raise layout.error(
-            f'rows of Velocities are "{" ".join(names)}", but the first has {layout.width} cells. '
-            "Correct the row, or remove the section."
-        )
-    return replace(layout, width=layout.width or 7, columns=_cells_of(names[: layout.width or 7]))
+def _with_columns(layout: Layout, kind: str, names: list[str], more: int) -> Layout:
+    """The rows have a cell for each name, or `more` than that."""
+    if (width := layout.width or len(names)) not in (len(names), len(names) + more):
+        message = f'rows of {kind} are "{" ".join(names)}", but the first has {width} cells.'
+        raise layout.error(f"{message} Correct the row, or the section's heading.")
+    return replace(layout, width=width, columns=_cells_of(names[:width]))
 
 
 def _data_cell(text: TextFile, atoms_line: int) -> Cell:
@@ -147,10 +140,10 @@ def recognise_dump(text: TextFile, axes: str) -> list[FrameEntry] | None:
     lines = text.lines_at(number for header, _, _ in spans for number in header)
     frames = [_DumpFrame(text, "\n".join(islice(lines, len(span[0]))).lower(), *span[1:]) for span in spans]
     if first:
-        warn_cut_short(text, first)
+        text.warn(CUT_SHORT, first)
     elif len(frames) > 1 and frames[-1].last_line - frames[-1].atoms_line < frames[-1].count():
         frames.pop()
-        warn_cut_short(text, spans[-1][0].start)
+        text.warn(CUT_SHORT, spans[-1][0].start)
     system = _unit_system(r"item:\s*units\s+", text.head)  # LAMMPS states it in the first frame only.
     seconds = unit_factor(system[1], TIME) if system else 1.0
     entries = []

@@ -1,20 +1,19 @@
-"""What a format tells the reader about a file: its frames, and what the cells of their rows mean."""
+"""What a format tells the reader about a file: its frames, its box, and what the cells of their rows mean."""
 
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.periodic import Cell
+from distsim.scene.domain import Faces
 from distsim.scene.tables import Block, Table
-from distsim.scene.text_file import TextFile
-from distsim.scene.units import LARGEST, SPEED, Dimension, unit_factor
+from distsim.scene.units import ANGULAR_SPEED, LARGEST, LENGTH, SPEED, Dimension, unit_factor
 
 LENGTHS = ("x", "y", "z", "radius", "diameter")
 VELOCITIES = ("vx", "vy", "vz")
@@ -22,7 +21,42 @@ SPINS = ("wx", "wy", "wz")
 FRAME_COLUMNS = ("time", "t", "step", "frame")  # They tell frames apart.
 LABELS = ("type", *FRAME_COLUMNS)  # Read as text.
 COLUMNS = (*LENGTHS, *VELOCITIES, *SPINS, "id", "pass", *LABELS)
+CUT_SHORT = "the last frame is cut short, so it is left out."
 FIELD = "the field "  # Starts the name of a column that fills a field, to keep it apart from COLUMNS.
+
+_UPRIGHT = 1e-9  # The tilt, over an edge's length, that is only rounding.
+_CROSSING = 0.8  # Of a radius. A wall keeps a centre further away than this.
+_DIMENSIONS = (
+    dict.fromkeys(LENGTHS, LENGTH) | dict.fromkeys(VELOCITIES, SPEED) | dict.fromkeys(SPINS, ANGULAR_SPEED)
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The box that a file states."""
+
+    origin: NDArray[np.float64]
+    edges: NDArray[np.float64]  # (3, 3), one a row
+    periodic_axes: str | None  # Such as "xy". None if the file does not say.
+
+    def scaled(self, factor: float) -> Cell:
+        return Cell(self.origin * factor, self.edges * factor, self.periodic_axes)
+
+    def faces(self, axes: str) -> Faces:
+        """Along those of the axes in which the box has a length."""
+        ends = zip("xyz", self.origin.tolist(), (self.origin + self.edges.diagonal()).tolist(), strict=True)
+        return {axis: (low, high) for axis, low, high in ends if axis in axes and low < high}
+
+    def is_tilted(self, axes: str) -> bool:
+        """Whether the edge along any of the axes leans towards another."""
+        lengths = self.edges.diagonal()
+        leaning = np.abs(self.edges - np.diag(lengths)).max(axis=1) > _UPRIGHT * np.abs(lengths)
+        return any(leaning["xyz".index(axis)] for axis in axes)
+
+    def crossings(self, position: NDArray[np.float64], radius: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """(n, 3, 2): whether each sphere reaches well through the low and the high face along each axis."""
+        inside, reach = position - self.origin, _CROSSING * radius[:, None]
+        return np.stack([inside < reach, self.edges.diagonal() - inside < reach], axis=2)
 
 
 @dataclass(frozen=True)
@@ -59,6 +93,23 @@ class Layout(Table):
             return unit_factor(unit, dimension)
         except InputError as error:
             raise self.error(f"{column}: {str(error).partition(' Give')[0]} Fix the heading.") from None
+
+    def factors(self, unit: str | None) -> dict[str, float]:
+        """The SI value of one of each column's units."""
+        length = unit_factor(self.default_unit if unit is None else unit)
+        not_metres = [column for column in LENGTHS if self.units.get(column, "m") != "m"]
+        present = {**self.columns, **(self.velocities.columns if self.velocities else {})}
+        factors = {}
+        for column in (column for column in present if column in _DIMENSIONS):
+            factors[column] = 1.0 if column in SPINS else length
+            if column in self.units:
+                factors[column] = self.factor(column, _DIMENSIONS[column])
+            elif unit is None and not_metres and column not in SPINS:
+                raise self.error(f"{not_metres[0]} states its unit but {column} does not. State both.")
+        axis = "x" if "x" in factors else "y"
+        if unit is not None and axis in self.units and factors[axis] != length:
+            raise self.error(f'{axis} is in "{self.units[axis]}", but the unit given is "{unit}". Drop one.')
+        return factors
 
     def checked_blocks(self) -> Iterator[Block]:
         """The selected rows, whose numbers are all in range."""
@@ -98,10 +149,6 @@ def units_of(length: str = "", time: str = "s") -> dict[str, str]:
         return {}
     speeds = dict.fromkeys(VELOCITIES, f"{length}/{time}") | dict.fromkeys(SPINS, f"rad/{time}")
     return dict.fromkeys(LENGTHS, length) | speeds
-
-
-def warn_cut_short(text: TextFile, line: int) -> None:
-    warnings.warn(f"{text.name}, line {line}: the last frame is cut short, so it is left out.", stacklevel=3)
 
 
 def axis_names(axes: str) -> str:

@@ -7,8 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from distsim.scene.particle_files.layout import SPINS, VELOCITIES, FrameEntry, Layout, warn_cut_short
-from distsim.scene.particle_files.periodic import Cell
+from distsim.scene.particle_files.layout import CUT_SHORT, SPINS, VELOCITIES, Cell, FrameEntry, Layout
 from distsim.scene.text_file import HEAD_LINES, TextFile
 from distsim.scene.units import LARGEST
 
@@ -36,7 +35,7 @@ def recognise(text: TextFile) -> list[FrameEntry] | None:
     for heading, number, last in sections:
         count, values = int(heading.split()[0]), np.array(heading.split()[1:], np.float64)
         if frames and last == text.line_count and last - number < count:
-            warn_cut_short(text, number)
+            text.warn(CUT_SHORT, number)
             break
         if not (np.abs(values) <= LARGEST).all():
             raise text.error("the time and the box must be finite. Correct them.", number)

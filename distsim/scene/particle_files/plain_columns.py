@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-import warnings
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.layout import Layout
-from distsim.scene.particle_files.periodic import Cell
+from distsim.scene.particle_files.layout import Cell, Layout
 from distsim.scene.tables import WHITESPACE, decimal_mark, is_comment, split_cells, to_number
 from distsim.scene.text_file import TextFile
 from distsim.scene.units import LARGEST, shown
@@ -21,6 +19,7 @@ _YADE = re.compile(r"\s*#\s*format\s+((?:id_)?x_y_z_r\w*)", re.IGNORECASE)
 _YADE_COLUMNS = {"id": "id", "x": "x", "y": "y", "z": "z", "r": "radius", "matid": "type"}
 _HEADER_OR_ROW = re.compile(r"\t|\d\.\d|_|\b([b-z]|id|type|rad\w*|diam\w*|\w?[xyz]\d?)\b", re.IGNORECASE)
 _PEBBLE_RADIUS = 0.5  # From this size a radius is a pebble's in cm, since no grain's is so large in m.
+_CLUMPS = "the members of Yade's clumps are read as free spheres."
 _ADD_HEADER = "Put a line above the rows that names the columns, such as"
 
 _Sample = NDArray[np.float64]  # The rows among a file's first lines, with NaN where a cell is no number.
@@ -33,7 +32,7 @@ def recognise_yade(text: TextFile) -> Layout | None:
         return None
     words = found[1].lower().split("_")
     if "clumpid" in words:
-        _warn_of_clumps(text)
+        text.warn(_CLUMPS)
     layout, _ = _first_rows(text) or (Layout(text, 0, len(words), {}, has_headings=True), None)
     if layout.width < len(words) - ("attrs" in words):
         message = f'has {layout.width} cells, too few for the format "{found[1]}". Correct the #format line.'
@@ -68,7 +67,7 @@ def recognise(text: TextFile, unit: str | None) -> Layout | None:
     elif yade_cell(text) or (layout.width == 5 and _are_whole(sample[:, 4]) and sample[:, 4].min() == -1):
         # Yade's SpherePack ends each row with the number of the sphere's clump, or -1 if it has none.
         if (sample[:, 4:] >= 0).any():
-            _warn_of_clumps(text)
+            text.warn(_CLUMPS)
         columns = "x y z radius"
     elif layout.width == 4:
         columns = _four_columns(layout, sample)
@@ -92,18 +91,18 @@ def _four_columns(layout: Layout, sample: _Sample) -> str:
         raise _ambiguous(layout, "x y z diameter", "x y z radius", reason)
     if closest > 1.05:  # Nothing touches, so the spacing does not confirm the reading.
         message = f"no header row, so the fourth column is read as the radius. {_ADD_HEADER} x y z radius."
-        warnings.warn(f"{layout.text.name}, line {layout.start}: {message}", stacklevel=2)
+        layout.text.warn(message, layout.start)
     return "x y z radius"
 
 
 def _check_serpent(layout: Layout, sample: _Sample, unit: str | None) -> None:
     """Refuses five columns that could be other than Serpent's x y z radius universe."""
-    name, has_names = layout.text.name, np.isnan(sample[:, 4]).any()
+    has_names = np.isnan(sample[:, 4]).any()
     if not (has_names or _are_whole(sample[:, 4])):
         if _are_ids(sample[:, 0]):
             raise _ambiguous(layout, "id x y z radius", "id type x y z")
         raise _ambiguous(layout, "x y z radius mass", "x y z diameter density")
-    if name.lower().removesuffix(".gz").endswith(".pbed"):
+    if layout.text.name.lower().removesuffix(".gz").endswith(".pbed"):
         return
     if _are_ids(sample[:, 0]) and not has_names:
         raise _ambiguous(layout, "id x y z radius", "x y z radius type")
@@ -113,11 +112,7 @@ def _check_serpent(layout: Layout, sample: _Sample, unit: str | None) -> None:
         if np.median(sample[:, 3]) < _PEBBLE_RADIUS:
             other = f"end with a type{' or the number of a clump' * (not has_names)}, in m"
             raise layout.error(f"the rows could be {serpent}, or {other}. {advice}.", layout.start)
-        warnings.warn(f"{name}: read as {serpent}. {advice} to confirm or change that.", stacklevel=3)
-
-
-def _warn_of_clumps(text: TextFile) -> None:
-    warnings.warn(f"{text.name}: the members of Yade's clumps are read as free spheres.", stacklevel=3)
+        layout.text.warn(f"read as {serpent}. {advice} to confirm or change that.")
 
 
 def _are_whole(column: _Sample) -> bool:

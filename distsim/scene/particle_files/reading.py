@@ -2,51 +2,66 @@
 
 from __future__ import annotations
 
-import os
-import warnings
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.errors import InputError
+from distsim.fields import Columns, Field
 from distsim.scene import units
 from distsim.scene.particle_files import frames, lammps, mercury, named_columns, plain_columns, vtk_file
-from distsim.scene.particle_files.layout import (
-    FIELD,
-    LENGTHS,
-    SPINS,
-    VELOCITIES,
-    FrameEntry,
-    Layout,
-    axis_names,
-)
-from distsim.scene.particle_files.periodic import Cell
-from distsim.scene.particle_files.rows import ParticleRows
-from distsim.scene.particle_files.shares import Share, read_share
+from distsim.scene.particle_files.layout import FIELD, SPINS, VELOCITIES, Cell, FrameEntry, Layout, axis_names
+from distsim.scene.particle_files.shares import read_share
 from distsim.scene.text_file import TextFile
 
 LARGEST_FILE = 32 * 2**30
 
-_DIMENSIONS = (
-    dict.fromkeys(LENGTHS, units.LENGTH)
-    | dict.fromkeys(VELOCITIES, units.SPEED)
-    | dict.fromkeys(SPINS, units.ANGULAR_SPEED)
-)
+
+@dataclass(frozen=True)
+class ParticleRows:
+    """A contiguous part of a file's spheres, in file order."""
+
+    position: NDArray[np.float64]  # (n, 3), m
+    radius: NDArray[np.float64]  # m
+    velocity: NDArray[np.float64]  # (n, 3), m/s
+    angular_velocity: NDArray[np.float64]  # (n, 3), rad/s
+    id: NDArray[np.int64] | None  # The file's own, if it has any.
+    first: int  # Spheres in the file before these.
+    total: int  # Spheres in the whole file.
+    type: NDArray[np.str_] | None = None  # Labels, "" for none.
+    cell: Cell | None = None  # The box that the file states, m.
+    fields: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # Further columns, by name.
+
+    def columns(self, fields: Iterable[Field]) -> Columns:
+        """By key: the spheres, their motion, and those of the fields that the file holds."""
+        motion = {"velocity": self.velocity, "angular_velocity": self.angular_velocity}
+        found = (field for field in fields if field.name in self.fields)
+        further = {field.key: np.asarray(self.fields[field.name], field.dtype) for field in found}
+        return {"position": self.position, "radius": self.radius, **motion, **further}
 
 
 class ParticleSource:
-    """Another program's file, as the frames that it held when it was opened."""
+    """Another program's file. `unit` is its length unit. With a `plane`, it may leave out the third axis."""
 
-    def __init__(
-        self, path: str | os.PathLike[str], unit: str | None = None, plane: str | None = None
-    ) -> None:
-        self._name, self._unit = os.fspath(path), unit
-        found = _recognise(self._name, unit, plane)
-        self.frames = frames.split(found) if isinstance(found, Layout) else found
+    def __init__(self, path: str | Path, unit: str | None = None, plane: str | None = None) -> None:
+        self._text = TextFile(str(path), LARGEST_FILE, "Save it as CSV, with one sphere a line.")
+        self._unit, self._found = unit, _recognise(self._text, unit, plane or "xyz")
+
+    @cached_property
+    def frames(self) -> list[FrameEntry]:
+        """Those that it held when they were first asked for. Finding them may take a pass over the file."""
+        return frames.split(self._found) if isinstance(self._found, Layout) else self._found
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether it gives each sphere a type."""
+        return (
+            "type" in (self._found if isinstance(self._found, Layout) else self._found[-1].layout()).columns
+        )
 
     @cached_property
     def times(self) -> list[float] | None:
@@ -56,56 +71,48 @@ class ParticleSource:
 
     def read(
         self,
-        frame: int | None = None,
+        frame: int = -1,
         diameter: float | None = None,
         share: tuple[int, int] = (0, 1),
         fields: Iterable[str] = (),
     ) -> ParticleRows:
-        if frame is not None and not -len(self.frames) <= frame < len(self.frames):
+        """Part `share[0]` of `share[1]`. Every part checks all of a text file, so raises the same errors.
+
+        `diameter`, in metres, is for a file that holds no sizes. `fields` names further columns of numbers,
+        which are read unconverted where the file has them.
+        """
+        if not -len(self.frames) <= frame < len(self.frames):
             advice = f"Choose one from 0 to {len(self.frames) - 1}, or count back from -1, the last."
-            raise InputError(f"{self._name}: has no frame {frame}. {advice}")
-        layout = self.frames[-1 if frame is None else frame].layout().with_fields(fields)
-        factors = _factors(layout, self._unit)
+            raise self._text.error(f"has no frame {frame}. {advice}")
+        layout = self.frames[frame].layout().with_fields(fields)
+        factors = layout.factors(self._unit)
         _check_size(layout, diameter)
-        kept, cell = read_share(layout, *share), layout.cell
-        if cell and layout.scaled:
-            x, y, z = (kept.columns.get(axis, 0.0) for axis in "xyz")
+        columns, first, total = read_share(layout, *share)
+        zeros = np.zeros(len(next(iter(columns.values()))))
+        if (cell := layout.cell) and layout.scaled:
+            x, y, z = (columns.get(axis, 0.0) for axis in "xyz")
             for axis, origin, (a, b, c) in zip("xyz", cell.origin, cell.edges.T, strict=True):
-                if axis in kept.columns:
-                    kept.columns[axis] = origin + a * x + b * y + c * z
+                if axis in columns:
+                    columns[axis] = origin + a * x + b * y + c * z
         for column, factor in factors.items():
-            kept.columns[column] *= factor
-        return _assemble(kept, diameter, cell and cell.scaled(factors["x" if "x" in factors else "y"]))
+            columns[column] *= factor
+        diameters = columns.pop("diameter", zeros + (diameter or 0.0))
+        return ParticleRows(
+            position=np.column_stack([columns.pop(axis, zeros) for axis in "xyz"]),
+            radius=columns.pop("radius", diameters / 2),
+            velocity=np.column_stack([columns.pop(name, zeros) for name in VELOCITIES]),
+            angular_velocity=np.column_stack([columns.pop(name, zeros) for name in SPINS]),
+            id=columns.pop("id").astype(np.int64) if "id" in columns else None,
+            first=first,
+            total=total,
+            type=columns.pop("type", None),
+            cell=cell and cell.scaled(factors["x" if "x" in factors else "y"]),
+            fields={name.removeprefix(FIELD): columns[name] for name in columns},
+        )
 
 
-def read_particles(
-    path: str | os.PathLike[str],
-    *,
-    unit: str | None = None,
-    diameter: float | None = None,
-    share: tuple[int, int] = (0, 1),
-    frame: int | None = None,
-    plane: str | None = None,
-    fields: Iterable[str] = (),
-) -> ParticleRows:
-    """Read part `share[0]` of `share[1]`. Every part checks all of a text file, so raises the same errors.
-
-    `unit` is the file's length unit. `diameter`, in metres, is for a file that holds no sizes.
-    `frame` is the last by default. With a `plane`, such as "xz", a header may leave out the third axis.
-    `fields` names further columns of numbers, which are read unconverted where the file has them.
-    """
-    return ParticleSource(path, unit, plane).read(frame, diameter, share, fields)
-
-
-def has_labels(path: str | os.PathLike[str], unit: str | None = None, plane: str | None = None) -> bool:
-    """Whether a particle file gives each sphere a type."""
-    found = _recognise(os.fspath(path), unit, plane)
-    return "type" in (found if isinstance(found, Layout) else found[-1].layout()).columns
-
-
-def _recognise(name: str, unit: str | None, plane: str | None) -> Layout | list[FrameEntry]:
+def _recognise(text: TextFile, unit: str | None, axes: str) -> Layout | list[FrameEntry]:
     """The frames, or the layout of a table whose own columns tell its frames apart."""
-    text, axes = TextFile(name, LARGEST_FILE, "Save it as CSV, with one sphere a line."), plane or "xyz"
     found = vtk_file.recognise(text) or lammps.recognise_dump(text, axes)
     if known := found or lammps.recognise_data(text) or mercury.recognise(text):
         return known
@@ -121,24 +128,6 @@ def _recognise(name: str, unit: str | None, plane: str | None) -> Layout | list[
     )
 
 
-def _factors(layout: Layout, unit: str | None) -> dict[str, float]:
-    """The SI value of one of each column's units."""
-    length = units.unit_factor(layout.default_unit if unit is None else unit)
-    not_metres = [column for column in LENGTHS if layout.units.get(column, "m") != "m"]
-    present = {**layout.columns, **(layout.velocities.columns if layout.velocities else {})}
-    factors = {}
-    for column in (column for column in present if column in _DIMENSIONS):
-        factors[column] = 1.0 if column in SPINS else length
-        if column in layout.units:
-            factors[column] = layout.factor(column, _DIMENSIONS[column])
-        elif unit is None and not_metres and column not in SPINS:
-            raise layout.error(f"{not_metres[0]} states its unit but {column} does not. State both.")
-    axis = "x" if "x" in factors else "y"
-    if unit is not None and axis in layout.units and factors[axis] != length:
-        raise layout.error(f'{axis} is in "{layout.units[axis]}", but the unit given is "{unit}". Drop one.')
-    return factors
-
-
 def _check_size(layout: Layout, diameter: float | None) -> None:
     sized = "radius" in layout.columns or "diameter" in layout.columns
     if diameter is None:
@@ -151,27 +140,4 @@ def _check_size(layout: Layout, diameter: float | None) -> None:
     elif not 0 < diameter <= units.LARGEST:
         raise layout.text.error(f"the diameter must be finite and above zero, not {diameter:g}.")
     elif sized:
-        message = f"{layout.text.name} holds its own sizes, so the diameter given is not used."
-        warnings.warn(message, stacklevel=3)
-
-
-def _assemble(kept: Share, diameter: float | None, cell: Cell | None) -> ParticleRows:
-    columns = kept.columns
-    zeros = np.zeros(len(next(iter(columns.values()))))
-
-    def vectors(prefix: str) -> NDArray[np.float64]:
-        return np.column_stack([columns.pop(prefix + axis, zeros) for axis in "xyz"])
-
-    diameters = columns.pop("diameter", zeros + (diameter or 0.0))
-    return ParticleRows(
-        position=vectors(""),
-        radius=columns.pop("radius", diameters / 2),
-        velocity=vectors("v"),
-        angular_velocity=vectors("w"),
-        id=columns.pop("id").astype(np.int64) if "id" in columns else None,
-        first=kept.first,
-        total=kept.total,
-        type=columns.pop("type", None),
-        cell=cell,
-        fields={name.removeprefix(FIELD): columns[name] for name in columns},
-    )
+        layout.text.warn("holds its own sizes, so the diameter given is not used.")

@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.scene.particle_files.headings import column_names
 from distsim.scene.particle_files.layout import COLUMNS, FRAME_COLUMNS, FrameEntry, Layout
+from distsim.scene.particle_files.named_columns import column_names
 from distsim.scene.tables import Block, to_label
 from distsim.scene.text_file import TextFile, first_bytes
 from distsim.scene.units import LARGEST, shown
