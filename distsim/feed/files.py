@@ -24,6 +24,7 @@ from distsim.scene.particle_files import ParticleRows, ParticleSource
 from distsim.scene.particle_files.snapshot_file import Snapshot, read_shared
 from distsim.scene.particle_files.snapshots import last_snapshot
 from distsim.scene.shapes import shape_only
+from distsim.scene.tables import composed
 
 # These mean something only in the scene that wrote them. All other fields are copied.
 _CONVERTED = ("mass", "material", "type", "shape", "orientation", "fixed")
@@ -156,12 +157,13 @@ def _as_spheres(
     copied = {key: column for key, column in given.items() if key not in _CONVERTED}
     table = flattened(BodyTable.of(table.columns() | copied, scene.body_fields), scene, place, world)
     if labels is not None and not entry.type:
-        present, which = np.unique(labels, return_inverse=True)
-        numbers = {name: number for number, name in enumerate(scene.type_names)}
-        unknown = [label for label in present.tolist() if label not in numbers]
+        spellings, which = np.unique(labels, return_inverse=True)
+        present = [composed(label) for label in spellings.tolist()]
+        numbers = {composed(name): number for number, name in enumerate(scene.type_names)}
+        unknown = [label for label in present if label not in numbers]
         if lost := sorted(label for some in world.gather(unknown[:1]) for label in some):
             _warn(place, f"some labels of the file, such as {lost[0]!r}, are not kept. Add them to `types`.")
-        table.type[:] = np.array([numbers.get(label, 0) for label in present.tolist()], np.int32)[which]
+        table.type[:] = np.array([numbers.get(label, 0) for label in present], np.int32)[which]
     return table
 
 

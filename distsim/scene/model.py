@@ -30,6 +30,7 @@ from distsim.scene.problems import KeyPath, KeyProblem, Source, at_key, explain,
 from distsim.scene.section import Section
 from distsim.scene.settings import Output, Solver, Time
 from distsim.scene.shapes import Catalogue
+from distsim.scene.tables import composed
 from distsim.scene.user_fields import UserFields
 from distsim.scene.values import Label, Vector, choose, vector, whole
 from distsim.scene.walls import Wall
@@ -192,9 +193,18 @@ class Scene(Section):
         except ValidationError as error:
             raise explain(error, keys, source) from None
         self._source = source
-        if source.folder is not None:  # A stored scene has had its warnings, and its files may be gone.
+        if source.folder is not None:  # A stored scene keeps its types, and has had its warnings.
+            self._respell_file_labels()
             for mistake in likely_mistakes(self):
                 warnings.warn(f"{source.name}: {mistake}", stacklevel=3)
+
+    def _respell_file_labels(self) -> None:
+        """As the scene spells their accents, so that one label is one type."""
+        spellings = {composed(entry.type): entry.type for entry in self.bodies + self.particles + self.inlets}
+        for entry in self.particles:
+            if isinstance(entry, ParticleFile):
+                labels = (spellings.setdefault(composed(label), label) for label in entry.types)
+                entry.__dict__["types"] = tuple(dict.fromkeys(labels))
 
     @field_validator("particles", "inlets", "outlets", mode="before")
     @classmethod

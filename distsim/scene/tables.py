@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -179,7 +180,12 @@ def to_label(cell: str, column: str = "type") -> str:
     if _SUMMARY.fullmatch(label):
         raise ValueError(f"{column} is {shown(label)}, as in a row of sums. Remove the row, or relabel it.")
     # An apostrophe keeps spreadsheets from running a label as a formula, and is no part of it.
-    return re.sub(r"^'(?=[=+@-])", "", label)
+    return composed(re.sub(r"^'(?=[=+@-])", "", label))
+
+
+def composed(label: str) -> str:
+    """One spelling for accents, which macOS may save as a letter and a mark rather than one character."""
+    return unicodedata.normalize("NFC", label)
 
 
 def split_cells(line: str, separator: str) -> list[str]:

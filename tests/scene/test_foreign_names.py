@@ -10,6 +10,7 @@ from cluster_tools import ROOT, path_with, write_program
 from commands import python
 from in_process import command_runner, read_rows
 from mesh_samples import OBJ
+from scenes import scene, sphere, start
 
 from distsim import Scene, load_scene, open_run
 from distsim.cli.run import default_folder
@@ -105,3 +106,35 @@ def test_each_value_of_a_sweep_has_its_own_folder(tmp_path, locale):
     ]
     names = ["石墨", "钢铁", "Zoë", "Zoé", "a_b", "a_b,5", "a_b,6", "6_cm"]
     assert folders == [str(Path("out", f"k={name}")) for name in names]
+
+
+NFC, NFD = "caf\u00e9", "cafe\u0301"
+
+
+def labelled_bed(folder, labels, **keys):
+    rows = "".join(f"{k},0,1,0.03,{label}\n" for k, label in enumerate(labels))
+    (folder / "bed.csv").write_text(f"x,y,z,radius,type\n{rows}", encoding="utf-8")
+    return scene(particles=[{"file": str(folder / "bed.csv")}], end=0.02, **keys)
+
+
+def test_a_label_is_one_type_however_the_rows_spell_its_accent(tmp_path):
+    assert start(labelled_bed(tmp_path, [NFC, NFD])).frame().type.tolist() == [NFC, NFC]
+    assert open_run(tmp_path / "bed.csv")[-1].type.tolist() == [NFC, NFC]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("in_file", "in_scene"), [(NFC, NFD), (NFD, NFC)])
+def test_the_labels_of_files_and_snapshots_take_the_scene_s_spelling(tmp_path, in_file, in_scene):
+    given = labelled_bed(tmp_path, [in_file], bodies=[sphere([5, 5, 5], type=in_scene)])
+    start(given, output=tmp_path / "run").run()
+    assert open_run(tmp_path / "run")[-1].type.tolist() == [in_scene] * 2
+    later = scene([sphere([7, 7, 7], type=in_file)], particles=[{"file": str(tmp_path / "run")}])
+    assert start(later).frame().type.tolist() == [in_file] * 3
+
+
+def test_a_run_that_took_the_two_spellings_for_two_types_resumes_with_both(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("unicodedata.normalize", lambda _, label: label)
+        start(labelled_bed(tmp_path, [NFC, NFD]), output=tmp_path / "run").run(until=0.01)
+    start(labelled_bed(tmp_path, [NFC, NFD]), output=tmp_path / "run").run()
+    assert [frame.type.tolist() for frame in open_run(tmp_path / "run")] == [[NFC, NFD]] * 2
