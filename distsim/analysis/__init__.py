@@ -6,9 +6,8 @@ from distsim.analysis.flow.field import flow_field
 from distsim.analysis.flow.mixing import mixing_index
 from distsim.analysis.flow.residence import residence_times
 from distsim.analysis.flow.surface import surface_angle
-from distsim.analysis.forces.loads import wall_loads
 from distsim.analysis.forces.network import contact_statistics
-from distsim.analysis.forces.pressure import wall_pressure
+from distsim.analysis.forces.walls import wall_loads, wall_pressure
 from distsim.analysis.frame import Frame
 from distsim.analysis.regions import Box, Cylinder
 from distsim.analysis.sources import Run, open_run

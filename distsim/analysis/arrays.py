@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ def middles(edges: Floats) -> Floats:
     return (edges[1:] + edges[:-1]) / 2
 
 
+@cache
 def gauss_rule(count: int) -> tuple[Floats, Floats]:
     """Nodes and weights of Gauss–Legendre quadrature on [0, 1]."""
     nodes, weights = np.polynomial.legendre.leggauss(count)
@@ -32,3 +34,8 @@ def groups(values: Floats | Indices) -> Iterator[tuple[float, Indices]]:
 def longest_run(ordered: Floats, gap: float) -> Floats:
     """Of sorted values, the most that follow each other with no wider gap."""
     return max(np.split(ordered, np.flatnonzero(np.diff(ordered) > gap) + 1), key=len)
+
+
+def deviation(values: Floats) -> Floats:
+    """The standard deviation of one row, estimated from all. NaN if there is only one."""
+    return np.asarray(values.std(axis=0, ddof=1) if len(values) > 1 else np.full_like(values[0], np.nan))

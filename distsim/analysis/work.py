@@ -30,40 +30,28 @@ class Work:
     def map(self, task: Callable[[Piece], Result], pieces: Sequence[Piece], noun: str) -> Iterator[Result]:
         """Every piece's result, in order, on every rank. A rank holds one piece at a time."""
         world = World(self.comm)
-        report = _Progress(noun, len(pieces)) if self.progress and world.rank == 0 else None
-        for first in range(0, len(pieces), world.size):
+        starts = range(0, len(pieces), world.size)
+        for first in _with_progress(starts, noun) if self.progress and world.rank == 0 else starts:
 
             def own_share(index: int = first + world.rank) -> list[Result]:
                 return [task(pieces[index])] if index < len(pieces) else []
 
             for share in world.gather(world.together(own_share)):
                 yield from share
-            if report:
-                report(min(first + world.size, len(pieces)))
 
 
 ALONE = Work()
 
 
-class _Progress:
-    """On standard error, which leaves --json whole, and only once the work has proved slow."""
-
-    def __init__(self, noun: str, total: int) -> None:
-        self._noun, self._total = noun, total
-        self._live = sys.stderr.isatty()
-        self._started = time.monotonic()
-        self._due = self._started + 2 * _SECONDS_BETWEEN_REDRAWS
-        self._shown = False
-
-    def __call__(self, done: int) -> None:
-        now, finished = time.monotonic(), done == self._total
-        if not (self._shown if finished else now >= self._due):
-            return
-        self._shown = True
-        self._due = now + (_SECONDS_BETWEEN_REDRAWS if self._live else _SECONDS_BETWEEN_LINES)
-        left = (now - self._started) * (self._total / done - 1)
-        line = f"{done:,} of {self._total:,} {self._noun}" + (
-            "" if finished else f", about {left:.0f} s left"
-        )
-        end = "\r" if self._live and not finished else "\n"
-        print(line.ljust(50) if self._live else line, end=end, file=sys.stderr, flush=True)
+def _with_progress(starts: range, noun: str) -> Iterator[int]:
+    """Reports on standard error, which leaves --json whole, and only once the work has proved slow."""
+    total, live, started = starts.stop, sys.stderr.isatty(), time.monotonic()
+    due, shown = started + 2 * _SECONDS_BETWEEN_REDRAWS, False
+    for first in starts:
+        yield first
+        now, done = time.monotonic(), min(first + starts.step, total)
+        if now >= due if done < total else shown:
+            due, shown = now + (_SECONDS_BETWEEN_REDRAWS if live else _SECONDS_BETWEEN_LINES), True
+            left = f", about {(now - started) * (total / done - 1):.0f} s left" if done < total else ""
+            line = f"{done:,} of {total:,} {noun}{left}".ljust(50 if live else 0)
+            print(line, end="\r" if live and left else "\n", file=sys.stderr, flush=True)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from distsim.analysis import open_run, porosity
 from distsim.analysis.pictures import render
-from distsim.analysis.plots import profile_figure
+from distsim.analysis.plots.voids import profile_figure
 
 run, output = sys.argv[1:]
 frame = open_run(run)[-1]

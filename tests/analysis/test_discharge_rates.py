@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from synthetic_beds import FLOOR, lattice, lattice_in_tube, scene_with, write_run
@@ -14,7 +16,7 @@ from synthetic_runs import (
 )
 
 from distsim.analysis import discharge_rate, logs, open_run, residence_times
-from distsim.analysis.flow.steady import steady_slope
+from distsim.analysis.flow.discharge import steady_slope
 from distsim.errors import InputError
 from distsim.scene import Scene
 from distsim.scene.geometry import triangles
@@ -40,8 +42,9 @@ def test_rate_leaves_out_the_start_and_the_tail(tmp_path, monkeypatch):
 
 def test_the_standard_error_covers_the_true_rate_of_random_exits():
     random, mass = np.random.default_rng(0), np.arange(1.0, 2001)
-    slopes = [steady_slope(np.cumsum(random.exponential(0.01, 2000)), mass) for _ in range(100)]
-    rates, errors = np.transpose([(slope.rate, slope.error) for slope in slopes])
+    with warnings.catch_warnings(action="ignore"):  # Some streams drift by chance.
+        slopes = [steady_slope(np.cumsum(random.exponential(0.01, 2000)), mass) for _ in range(100)]
+    rates, errors = np.transpose([(rate, error) for rate, error, _ in slopes])
     assert rates.mean() == pytest.approx(100, rel=0.01)
     assert np.mean(np.abs(rates - 100) < 2 * errors) > 0.85
     assert errors.mean() == pytest.approx(100 / 2000**0.5, rel=0.25)

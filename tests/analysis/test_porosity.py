@@ -7,8 +7,7 @@ from scipy.stats import qmc
 from synthetic_beds import DIAMETER, FLOOR, LATTICES, frame_of, lattice, lattice_in_tube, scene_with, tube
 
 from distsim.analysis import Box, Cylinder, porosity, porosity_grid, voronoi_cells
-from distsim.analysis.plots import profile_figure
-from distsim.analysis.voids.correlations import de_klerk
+from distsim.analysis.plots.voids import de_klerk, profile_figure
 from distsim.errors import InputError
 
 BLOCK = frame_of(lattice("cubic", (10, 10, 10)))  # fills a 0.6 m cube

@@ -24,7 +24,7 @@ from distsim.analysis import (
     voronoi_cells,
     wall_pressure,
 )
-from distsim.analysis.plots import profile_figure
+from distsim.analysis.plots.voids import profile_figure
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.scene import Scene, tessellation

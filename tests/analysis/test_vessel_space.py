@@ -19,8 +19,7 @@ from synthetic_beds import (
 from synthetic_runs import HOPPER, periodic_scene
 
 from distsim.analysis import Box, Cylinder, open_run, porosity, porosity_grid, porosity_history
-from distsim.analysis.plots import profile_figure
-from distsim.analysis.voids.correlations import dixon
+from distsim.analysis.plots.voids import dixon, profile_figure
 
 pytestmark = pytest.mark.filterwarnings("ignore:The region reaches", "ignore:The bodies are not packed")
 

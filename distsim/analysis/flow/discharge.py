@@ -8,10 +8,8 @@ import numpy as np
 
 from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.checks import warn
-from distsim.analysis.flow.exits import outlets_of, through_outlets
-from distsim.analysis.flow.planes import orifice_level, through_plane
-from distsim.analysis.flow.steady import steady_slope
-from distsim.analysis.flow.stoppages import GapLimits, State, state_of
+from distsim.analysis.flow.exits import orifice_level, outlets_of, through_outlets, through_plane
+from distsim.analysis.flow.stoppages import State, shortest_pause, state_of
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.work import ALONE, Work
@@ -20,6 +18,9 @@ from distsim.errors import InputError
 _NEARLY_ALL = 0.95  # of the mass; after it, a pause is the end of the discharge rather than a jam
 _MIN_BODIES = 50  # for a rate with no warning
 _MAX_DRIFT = 0.1  # relative change in the rate that gets a warning
+_MOST_BATCHES = 40
+_EXITS_IN_A_BATCH = 10  # at least
+_GROUPS = 8  # of batches, long enough to be nearly independent
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,32 +69,29 @@ def discharge_rate(
     if plane is None and not outlets_of(last, outlet):
         plane = orifice_level(last)
     exits = through_outlets(run, outlet) if plane is None else through_plane(run, plane, work)
-    time, mass = _rising(exits.time, np.cumsum(exits.mass))
-    limits = GapLimits.of(time, last, exits.resolution)
-    gaps = np.flatnonzero((np.diff(time) > limits.moving) & (mass[:-1] < _NEARLY_ALL * mass.max(initial=0)))
+    discharged = np.cumsum(exits.mass)
+    # Only where the mass exceeds all before it: a body that goes to and fro is not a flow.
+    highest = np.maximum.accumulate(np.append(0, discharged))
+    rising = np.diff(highest) > 1e-12 * highest[-1]
+    time, mass = exits.time[rising], discharged[rising]
+    pause = shortest_pause(last, time, exits.resolution)
+    gaps = np.flatnonzero((np.diff(time) > pause) & (mass[:-1] < _NEARLY_ALL * mass.max(initial=0)))
     rate, error, steady = _rate(time, mass, gaps, start, stop)
     result = Discharge(
         mass_rate=rate,
         mass_rate_error=error,
         steady=steady,
-        state=state_of(last, time, exits.places, limits, outlet, plane),
+        state=state_of(last, time, exits, outlet, plane),
         pauses=[(float(time[k]), float(time[k + 1])) for k in gaps],
         bodies=exits.bodies,
         plane=plane,
         axis=vertical_of(last).name,
         time=exits.time,
-        mass=np.cumsum(exits.mass),
+        mass=discharged,
         end=float(exits.time.max(initial=last.time)),
     )
     _warn_about(result, time, exits.resolution)
     return result
-
-
-def _rising(time: Floats, mass: Floats) -> tuple[Floats, Floats]:
-    """Only where the mass exceeds all before it: a body that goes to and fro is not a flow."""
-    highest = np.maximum.accumulate(np.append(0, mass))
-    rising = np.diff(highest) > 1e-12 * highest[-1]
-    return time[rising], mass[rising]
 
 
 def _rate(
@@ -111,14 +109,9 @@ def _rate(
                 f"Give times, in that order, within {time[0]:g} to {time[-1]:g} s."
             )
         return 0.0, np.nan, None
-    slope = steady_slope(flowing[chosen], mass[chosen])
-    if abs(slope.drift) > _MAX_DRIFT:
-        warn(
-            f"The discharge is not steady: its rate changes by {slope.drift:+.0%} within the part measured. "
-            "Choose a part with --start and --stop."
-        )
-    first, last = np.interp(slope.masses, mass, time).tolist()
-    return slope.rate, slope.error, (first, last)
+    rate, error, masses = steady_slope(flowing[chosen], mass[chosen])
+    first, last = np.interp(masses, mass, time).tolist()
+    return rate, error, (first, last)
 
 
 def _warn_about(result: Discharge, time: Floats, resolution: float) -> None:
@@ -134,3 +127,36 @@ def _warn_about(result: Discharge, time: Floats, resolution: float) -> None:
         warn(f"Only {result.bodies} bodies have left, so the rate is rough. Run for longer.")
     if resolution > np.ptp(result.steady) / 3:
         warn("Too few snapshots span the discharge to time it well. Shorten output.every, or add an outlet.")
+
+
+def steady_slope(time: Floats, mass: Floats) -> tuple[float, float, tuple[float, float]]:
+    """The rate, its standard error, and the masses at the ends of the steady part. Both arrays must rise.
+
+    The curve is cut into batches of equal mass, so that a long, slow tail at the end weighs little. Batches
+    are dropped from both ends, up to half in all, for as long as that lowers the standard error of the
+    rest (the marginal standard error rule).
+    """
+    count = min(_MOST_BATCHES, (len(time) - 1) // _EXITS_IN_A_BATCH)
+    low, high = mass[0], mass[-1]
+    if count >= 4:
+        levels = np.linspace(low, high, count + 1)
+        durations = np.diff(np.interp(levels, mass, time))
+        floor = (1e-6 * np.median(durations)) ** 2  # So that round-off does not trim a straight line.
+        spans = [(a, b) for a in range(count) for b in range(a + (count + 1) // 2, count + 1)]
+        errors = [(durations[a:b].var() + floor) / (b - a) for a, b in spans]
+        low, high = levels[list(spans[np.argmin(errors)])]
+    groups = min(_GROUPS, int(np.sum((mass >= low) & (mass <= high))) - 1)
+    durations = np.diff(np.interp(np.linspace(low, high, max(groups, 1) + 1), mass, time))
+    rate = float((high - low) / durations.sum())
+    if groups < 4:
+        return rate, np.nan, (low, high)
+    error = rate * float(durations.std(ddof=1) / durations.mean() / np.sqrt(groups))
+    early, late = np.array_split(durations, 2)
+    chance = np.sqrt(early.var(ddof=1) / len(early) + late.var(ddof=1) / len(late))
+    drift = early.mean() / late.mean() - 1
+    if abs(drift) > _MAX_DRIFT and abs(early.mean() - late.mean()) > 3 * chance:
+        warn(
+            f"The discharge is not steady: its rate changes by {drift:+.0%} within the part measured. "
+            "Choose a part with --start and --stop."
+        )
+    return rate, error, (low, high)

@@ -21,6 +21,8 @@ from distsim.errors import InputError
 Basis = Literal["type", "material", "size", "x", "y", "z"]
 _Selector = Callable[[Frame], Mask]
 
+_PROPERTIES: tuple[Basis, ...] = ("type", "material", "size")
+_AXES: tuple[Basis, ...] = ("x", "y", "z")
 _BODIES_IN_A_SAMPLE = 30  # by default
 _SOLID_FRACTION = 0.6
 _FEWEST_BODIES = 5  # in a sample that counts
@@ -58,8 +60,8 @@ def mixing_index(
         raise InputError("No frame holds any bodies, so there is nothing to mix.")
     first, vertical = grains_of(first), vertical_of(first)
     fullest = max(first, grains_of(run[-1]), key=len)
-    by = by or _default_basis(fullest)
-    if by in ("x", "y", "z") and len(run) == 1:
+    by = by or next((each for each in _PROPERTIES if _varies(fullest, each)), _AXES[vertical.axis])
+    if by in _AXES and len(run) == 1:
         raise InputError("One frame cannot show where the bodies began. Give a run, or another --by.")
     is_tracer, words = _tracers(first, fullest, by, tracer)
     size = cell or float(np.cbrt(_BODIES_IN_A_SAMPLE * fullest.volume.mean() / _SOLID_FRACTION))
@@ -67,7 +69,7 @@ def mixing_index(
 
     def row(frame: Frame) -> tuple[float, float, int]:
         frame = grains_of(frame)
-        sampled = np.isin(frame.id, first.id) if by in ("x", "y", "z") else slice(None)
+        sampled = np.isin(frame.id, first.id) if by in _AXES else slice(None)
         position = vertical.vectors(frame.position[sampled])
         return frame.time, *_lacey((position - corner) / size, is_tracer(frame)[sampled])
 
@@ -82,48 +84,36 @@ def mixing_index(
     return Mixing(time, index, samples.astype(np.int64), by, words, size)
 
 
-def _default_basis(frame: Frame) -> Basis:
-    if len(np.unique(frame.type)) > 1:
-        return "type"
-    if len(np.unique(frame.material)) > 1:
-        return "material"
-    axes: tuple[Basis, ...] = ("x", "y", "z")
-    return "size" if _sizes_vary(frame) else axes[vertical_of(frame).axis]
-
-
-def _sizes_vary(frame: Frame) -> bool:
+def _varies(frame: Frame, by: Basis) -> bool:
+    if by != "size":
+        return len(np.unique(getattr(frame, by))) > 1
     low, high = np.quantile(frame.radius, [0.01, 0.99])
     return bool(high > 1.01 * low)
 
 
 def _tracers(first: Frame, fullest: Frame, by: Basis, label: str | None) -> tuple[_Selector, str]:
     """Which bodies of a frame are followed, as a function and in words."""
-    if by in ("type", "material"):
-        label = _label(fullest, by, label)
-        return lambda frame: getattr(frame, by) == label, f'{by} "{label}"'
-    if label is not None:
+    if label is not None and by not in ("type", "material"):
         raise InputError("--tracer names a label. Add --by type or --by material.")
+    if by in _AXES:
+        place = first.position[:, _AXES.index(by)]
+        middle = np.median(place)
+        upper = first.id[place > middle]
+        return lambda frame: np.isin(frame.id, upper), f"{by} above {middle:.4g} m at {first.time:g} s"
+    if by not in _PROPERTIES:
+        raise InputError(f"There is no mixing by {by!r}. Choose type, material, size, x, y or z.")
+    fullest.require(by)
+    if not _varies(fullest, by):
+        raise InputError(f"The bodies are all of one {by}. Choose another --by.")
     if by == "size":
-        if not _sizes_vary(fullest):
-            raise InputError("The bodies are all of one size. Choose another --by.")
         limit = float(np.exp(np.log(fullest.radius).mean()))
         return lambda frame: frame.radius > limit, f"diameter above {2 * limit:.3g} m"
-    if by not in ("x", "y", "z"):
-        raise InputError(f"There is no mixing by {by!r}. Choose type, material, size, x, y or z.")
-    place = first.position[:, "xyz".index(by)]
-    upper = first.id[place > np.median(place)]
-    return lambda frame: np.isin(frame.id, upper), f"{by} above {np.median(place):.4g} m at {first.time:g} s"
-
-
-def _label(frame: Frame, by: str, tracer: str | None) -> str:
-    frame.require(by)
-    labels, counts = np.unique(getattr(frame, by), return_counts=True)
-    if len(labels) < 2:
-        raise InputError(f"The bodies are all of one {by}. Choose another --by.")
-    if tracer is not None and tracer not in labels:
-        raise InputError(f'No body has the {by} "{tracer}". Choose from: {", ".join(filter(None, labels))}.')
-    # The second commonest: the rarest may be a single body.
-    return str(labels[np.argsort(-counts, kind="stable")[1]]) if tracer is None else tracer
+    labels, counts = np.unique(getattr(fullest, by), return_counts=True)
+    if label is None:  # The second commonest: the rarest may be a single body.
+        label = str(labels[np.argsort(-counts, kind="stable")[1]])
+    if label not in labels:
+        raise InputError(f'No body has the {by} "{label}". Choose from: {", ".join(filter(None, labels))}.')
+    return lambda frame: getattr(frame, by) == label, f'{by} "{label}"'
 
 
 def _lacey(position: Floats, is_tracer: Mask) -> tuple[float, int]:

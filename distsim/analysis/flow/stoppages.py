@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from distsim.analysis.arrays import Floats
-from distsim.analysis.flow.exits import outlets_of
+from distsim.analysis.flow.exits import Exits, outlets_of
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import grains_of, gravity, is_grain, speed_scale
 from distsim.analysis.obstacles import Facets
 from distsim.analysis.periodic import to_nearest_image
+from distsim.analysis.surfaces import active_walls
 from distsim.analysis.vertical import vertical_of
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
@@ -22,58 +23,49 @@ from distsim.scene.geometry.walls import posed, stops, wall_distance
 State = Literal["flowing", "jammed", "drained", "closed", "waiting"]
 
 _LONG_GAP = 20  # typical gaps between exits; a Poisson stream has one such in 500 million
-_SHORT_GAP = 3
+_SHORT_GAP = 3  # typical gaps, which are enough under an arch
 _ARCH_TIME = 10  # in √(d/g): longer than an arch that is already falling takes
 _AT_REST = 0.01  # of √(gd)
 _FALLING = 0.5  # of √(gd)
 _ROUND_OFF = 1 + 1e-9
 
 
-@dataclass(frozen=True)
-class GapLimits:
-    """How long a time without an exit shows that the flow has stopped, s."""
-
-    under_arch: float  # less the most that an exit's time may be late by
-    at_rest: float  # longer than chance allows
-    moving: float  # allowing also for a brief arch, and for how well exits are timed
-
-    @staticmethod
-    def of(time: Floats, last: Frame, resolution: float) -> GapLimits:
-        gaps = np.sort(np.diff(time))
-        # In a Poisson stream, the shortest nine tenths of the gaps average three quarters of the mean.
-        typical = float(gaps[: max(1, int(0.9 * len(gaps)))].mean() / 0.75) if len(gaps) else 0.0
-        falling = speed_scale(grains_of(last)) / float(np.linalg.norm(gravity(last)) or 1.0)
-        under_arch, at_rest = _SHORT_GAP * typical - resolution, _LONG_GAP * typical
-        return GapLimits(under_arch, at_rest, max(at_rest, _ARCH_TIME * falling, resolution))
+def shortest_pause(last: Frame, time: Floats, resolution: float) -> float:
+    """s without an exit: longer than chance, a brief arch or the timing of the exits can explain."""
+    falling = speed_scale(grains_of(last)) / float(np.linalg.norm(gravity(last)) or 1.0)
+    return max(_LONG_GAP * _typical_gap(time), _ARCH_TIME * falling, resolution)
 
 
-def state_of(
-    last: Frame, time: Floats, places: Floats, limits: GapLimits, outlet: str | None, plane: float | None
-) -> State:
-    """`time` and `places` are those of the exits."""
-    arch = _arch(last, outlet)
+def _typical_gap(time: Floats) -> float:
+    gaps = np.sort(np.diff(time))
+    # In a Poisson stream, the shortest nine tenths of the gaps average three quarters of the mean.
+    return float(gaps[: max(1, int(0.9 * len(gaps)))].mean() / 0.75) if len(gaps) else 0.0
+
+
+def state_of(last: Frame, time: Floats, exits: Exits, outlet: str | None, plane: float | None) -> State:
+    """`time` is that of each exit that raised the mass discharged."""
+    arch, pause = _arch(last, outlet), shortest_pause(last, time, exits.resolution)
     if not len(time):
         # The way must have been open for a while.
-        before = replace(last, time=last.time - limits.moving)
+        before = replace(last, time=last.time - pause)
         stood = len(arch) and before.time > 0 and np.isin(arch.id, _arch(before, outlet).id).any()
         return "jammed" if stood else "waiting"
     if not len(last):
         return "drained"
     windows = [each.active for each in outlets_of(last, outlet)]
     shut = bool(windows) and not any(start <= last.time <= end * _ROUND_OFF for start, end in windows)
-    grains, gap = grains_of(last), last.time - time[-1]
+    grains, gap, typical = grains_of(last), last.time - time[-1], _typical_gap(time)
     rms_speed = np.sqrt((grains.velocity**2).sum(axis=1).mean())
     if not (
-        gap > limits.moving
-        or (gap > limits.at_rest and rms_speed < _AT_REST * speed_scale(grains))
+        gap > pause
+        or (gap > _LONG_GAP * typical and rms_speed < _AT_REST * speed_scale(grains))
         or (shut and plane is None)
-        or (gap > limits.under_arch and len(arch) and not _falls_below(grains, arch))
+        or (gap > _SHORT_GAP * typical - exits.resolution and len(arch) and not _falls_below(grains, arch))
     ):
         return "flowing"
-    if not (len(arch) or _is_covered(places, grains)):
+    if not (len(arch) or _is_covered(exits.places, grains)):
         return "drained"
-    gates = [wall for wall in (last.scene.walls if last.scene else ()) if wall.is_active(last.time)]
-    gated = any(time[0] < wall.active[0] <= time[-1] + limits.moving for wall in gates)
+    gated = any(time[0] < wall.active[0] <= time[-1] + pause for wall in active_walls(last).values())
     return "closed" if shut or gated else "jammed"
 
 

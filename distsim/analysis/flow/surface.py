@@ -90,20 +90,11 @@ def surface_angle(frame: Frame, *, shape: Shape | None = None, up: str | None = 
     )
 
 
-@dataclass(frozen=True, eq=False)
-class SurfaceHistory:
-    time: Floats  # s
-    angle: Floats  # degrees
-
-    @property
-    def deviation(self) -> float:
-        return float(self.angle.std(ddof=1)) if len(self.angle) > 1 else np.nan
-
-
-def surface_history(run: Run, shape: Shape | None, up: str | None, work: Work) -> SurfaceHistory:
+def surface_angles(run: Run, shape: Shape | None, up: str | None, work: Work) -> Floats:
+    """In degrees, for each frame."""
     run.warn_if_untimed()
     angles = work.map(lambda frame: surface_angle(frame, shape=shape, up=up).angle, run, "frames")
-    return SurfaceHistory(run.times, np.array(list(angles)))
+    return np.array(list(angles))
 
 
 def _level_axes(bed: UprightBed) -> Floats:

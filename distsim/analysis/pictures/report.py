@@ -24,7 +24,7 @@ from distsim.analysis.pictures.fields import SHADES, ColourScale, default_field,
 from distsim.analysis.pictures.markup import Markup, chart, image, note, table, tag, warning
 from distsim.analysis.pictures.rendering import render
 from distsim.analysis.pictures.view import CUTS, FEWEST_TO_CUT, default_direction, shown_bounds, upright_axes
-from distsim.analysis.plots import profile_figure
+from distsim.analysis.plots.voids import profile_figure
 from distsim.analysis.surfaces import body_bounds, wall_bounds, wall_triangles
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from distsim.analysis.arrays import middles
+from distsim.analysis.arrays import Floats, middles
 from distsim.analysis.flow.channels import Channels
 from distsim.analysis.flow.discharge import Discharge
 from distsim.analysis.flow.field import FlowField
 from distsim.analysis.flow.mixing import Mixing
 from distsim.analysis.flow.residence import Residence
-from distsim.analysis.flow.surface import SurfaceAngle, SurfaceHistory
+from distsim.analysis.flow.surface import SurfaceAngle
 from distsim.analysis.frame import Frame
 from distsim.analysis.plots.canvas import RADIUS, bodies_at, canvas, draw_map, label
 from distsim.analysis.vertical import Vertical
@@ -131,10 +131,10 @@ def surface_figure(frame: Frame, result: SurfaceAngle) -> Figure:
     return figure
 
 
-def surface_history_figure(history: SurfaceHistory) -> Figure:
-    figure, (axes,) = canvas("Free surface", f"{len(history.time):,} frames")
-    axes.plot(history.time, history.angle, marker=".", label="Each frame")
-    axes.axhline(history.angle.mean(), color="0.4", linestyle=":", label=f"Mean, {history.angle.mean():.1f}°")
+def surface_history_figure(time: Floats, angles: Floats) -> Figure:
+    figure, (axes,) = canvas("Free surface", f"{len(time):,} frames")
+    axes.plot(time, angles, marker=".", label="Each frame")
+    axes.axhline(angles.mean(), color="0.4", linestyle=":", label=f"Mean, {angles.mean():.1f}°")
     label(axes, "Time (s)", "Surface angle (degrees)", "best")
     return figure
 

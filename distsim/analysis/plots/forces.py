@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from distsim.analysis.arrays import middles
-from distsim.analysis.forces.loads import WallLoads
 from distsim.analysis.forces.network import ContactStatistics
-from distsim.analysis.forces.pressure import WallPressure
+from distsim.analysis.forces.walls import WallLoads, WallPressure
 from distsim.analysis.frame import Frame
 from distsim.analysis.plots.canvas import as_plain, bodies_at, canvas, label
 

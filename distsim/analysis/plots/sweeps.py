@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from distsim.analysis.arrays import Floats
+from distsim.analysis.flow.beverloo import USUAL_COEFFICIENT, USUAL_OFFSET, Beverloo
 from distsim.analysis.plots.canvas import as_plain, canvas, label
-from distsim.analysis.sweeps.beverloo import USUAL_COEFFICIENT, USUAL_OFFSET, Beverloo
-from distsim.analysis.sweeps.runs import Sweep
+from distsim.analysis.sweeps import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

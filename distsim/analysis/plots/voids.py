@@ -1,4 +1,4 @@
-"""Plots of void fraction."""
+"""Plots of void fraction, with the published fits that a profile is compared with."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from distsim.analysis.plots.canvas import POROSITY, RADIUS, bodies_at, canvas, d
 from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.voids.cartesian import PorosityGrid
-from distsim.analysis.voids.correlations import de_klerk, dixon
 from distsim.analysis.voids.porosity import Porosity, PorosityHistory, Profile
 from distsim.analysis.voids.voronoi import VoronoiCells
 from distsim.errors import InputError
@@ -122,3 +121,15 @@ def _overlay_dixon(axes: Axes, frame: Frame, vessel: Cylinder, region: Region) -
     if width >= 2 and not vessel.inner_radius and region.area > 0.98 * vessel.area:
         name = f"Dixon (1988), mean at D/d = {width:.3g}: {dixon(width):.4f}"
         axes.axhline(dixon(width), color="C2", linestyle="--", linewidth=1.2, label=name)
+
+
+def de_klerk(wall_distance: Floats, bulk_porosity: float) -> Floats:
+    """Porosity of equal spheres in a cylinder, at a distance from the wall in diameters (de Klerk 2003)."""
+    z = wall_distance
+    layers = 0.29 * np.exp(-0.6 * z) * np.cos(2.3 * np.pi * (z - 0.16)) + 0.15 * np.exp(-0.9 * z)
+    return np.where(z <= 0.637, 2.14 * z**2 - 2.53 * z + 1, bulk_porosity + layers)
+
+
+def dixon(width: float) -> float:
+    """Mean porosity of equal spheres in a cylinder `width` diameters across, 2 or more (Dixon 1988)."""
+    return 0.4 + 0.05 / width + 0.412 / width**2

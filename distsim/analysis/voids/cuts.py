@@ -6,8 +6,7 @@ of their values at its corners, however many faces cut the sphere.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +14,8 @@ from distsim.analysis.arrays import Floats, Mask, gauss_rule
 
 # The short quadrature rule serves arcs of the cylinder up to this angle to either side of the sphere.
 _SHORT_ARC = 0.6
+
+_Rule = Iterator[tuple[Floats, Floats]]  # For each node: sin² of half its angle, and its weight.
 
 
 def box_cut(x: Floats, y: Floats, z: Floats) -> Floats:
@@ -100,9 +101,9 @@ def _within_cylinder(distance: Floats, radius: Floats, height: Floats) -> Floats
     volume: Floats = height * radius * (radius * flat_end - distance * np.sin(flat_end))
     volume += _slab(height) * (1 - flat_bearing / np.pi) - 2 / 3 * (arc_bearing - flat_bearing)
     short = arc_end < _SHORT_ARC
-    for rows, integral in ((short, _short_arc), (~short, _long_arc)):
+    for rows, rule in ((short, _short_arc_rule), (~short, _long_arc_rule)):
         if rows.any():
-            volume[rows] += integral(distance[rows], radius[rows], flat_end[rows], arc_end[rows])
+            volume[rows] += _arc_integral(distance[rows], radius[rows], rule(flat_end[rows], arc_end[rows]))
     return volume
 
 
@@ -116,47 +117,29 @@ def _crossing(distance: Floats, radius: Floats, reach_squared: Floats) -> tuple[
     return 2 * np.arctan2(near, far), np.arctan2(2 * radius * near * far, gap * far**2 - span * near**2)
 
 
-def _long_arc(distance: Floats, radius: Floats, start: Floats, end: Floats) -> Floats:
-    integrand, length = _integrand(distance, radius), end - start
-    total = np.zeros(len(length))
-    for node, weight in zip(*_graded_rule(), strict=True):
-        total += weight * integrand(np.sin((end - node * length) / 2) ** 2)
-    return total * (length / 3)
-
-
-def _short_arc(distance: Floats, radius: Floats, start: Floats, end: Floats) -> Floats:
-    """With the sine of half the angle as the variable, which spares a sine at each node."""
-    integrand, last = _integrand(distance, radius), np.sin(end / 2)
-    length, total = last - np.sin(start / 2), np.zeros(len(last))
-    for node, weight in zip(*_short_rule(), strict=True):
-        square = (last - node * length) ** 2
-        total += weight * integrand(square) / np.sqrt(1 - square)
-    return np.asarray(total * (2 * length / 3))
-
-
-def _integrand(distance: Floats, radius: Floats) -> Callable[[Floats], Floats]:
-    """(s² + radius² − distance²)(w + 1/(1 + w)), with w² = 1 − s², from sin² of half the angle."""
-    gap = radius - distance
+def _arc_integral(distance: Floats, radius: Floats, rule: _Rule) -> Floats:
+    """Of (s² + radius² − distance²)(w + 1/(1 + w)) / 3 over the angle, with w² = 1 − s²."""
+    gap, total = radius - distance, np.zeros(len(radius))
     product, highest, offset = 4 * radius * distance, 1 - gap * gap, 2 * radius * gap
-
-    def value(square: Floats) -> Floats:
+    for square, weight in rule:
         rise = product * square
         top = _root(highest - rise)
-        return (offset + rise) * (top + 1 / (1 + top))
-
-    return value
-
-
-@cache
-def _short_rule() -> tuple[Floats, Floats]:
-    """Nodes on [0, 1], back from the arc's end. The cosine removes the square root's singularity there."""
-    nodes, weights = gauss_rule(8)
-    angle = np.pi / 2 * nodes
-    return 1 - np.cos(angle), np.pi / 2 * np.sin(angle) * weights
+        total += weight * (offset + rise) * (top + 1 / (1 + top))
+    return total / 3
 
 
-@cache
-def _graded_rule() -> tuple[Floats, Floats]:
+def _long_arc_rule(start: Floats, end: Floats) -> _Rule:
     """Nodes crowded at the arc's end, where a near-tangent cylinder brings a second singularity close."""
-    nodes, weights = gauss_rule(48)
-    return nodes**4, 4 * nodes**3 * weights
+    length = end - start
+    for node, weight in zip(*gauss_rule(48), strict=True):
+        yield np.sin((end - node**4 * length) / 2) ** 2, 4 * node**3 * weight * length
+
+
+def _short_arc_rule(start: Floats, end: Floats) -> _Rule:
+    """With the sine of half the angle as the variable, which spares a sine at each node."""
+    (nodes, weights), last = gauss_rule(8), np.sin(end / 2)
+    length = last - np.sin(start / 2)
+    for angle, weight in zip(np.pi / 2 * nodes, np.pi * weights, strict=True):
+        # The cosine removes the square root's singularity at the arc's end.
+        square = (last - (1 - np.cos(angle)) * length) ** 2
+        yield square, np.sin(angle) * weight * length / np.sqrt(1 - square)

@@ -2,7 +2,7 @@
 
 import typer
 
-from distsim.cli.analyze import flow, forces, surfaces, voids
+from distsim.cli.analyze import flow, forces, voids
 from distsim.cli.analyze.commands import as_command
 
 app = typer.Typer(help="Measure a run, a sweep of runs, a snapshot or a particle file.", no_args_is_help=True)
@@ -15,6 +15,6 @@ app.command()(as_command(flow.channels))
 app.command()(as_command(flow.discharge))
 app.command()(as_command(flow.residence))
 app.command()(as_command(flow.mixing))
-app.command()(as_command(surfaces.surface, parallel_with=("start", "stop")))
+app.command()(as_command(flow.surface, parallel_with=("start", "stop")))
 app.command()(as_command(forces.contacts))
 app.command()(as_command(forces.walls, parallel_with=("pressure",)))

@@ -34,7 +34,8 @@ class Answer:
     values: Mapping[str, object]  # for --json
     table: Table = field(default_factory=dict)  # for --csv
     figure: Callable[[], Figure] | None = None
-    listed_as: str | None = None  # a short table is also printed, and goes in the JSON under this key
+    listed_as: str | None = None  # the table's key in the JSON, if it goes there
+    printed: bool = True  # whether such a table follows the text, if it is short
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Outputs:
 
     def __post_init__(self) -> None:
         from distsim.analysis.destinations import check_destination
-        from distsim.analysis.plots import check_picture_name
+        from distsim.analysis.plots.canvas import check_picture_name
 
         for path in filter(None, (self.csv, self.plot)):
             check_destination(path, self.source)
@@ -81,7 +82,7 @@ class Outputs:
 
     def _write(self, answer: Answer) -> None:
         from distsim.analysis.destinations import write_csv
-        from distsim.analysis.plots import save_picture
+        from distsim.analysis.plots.canvas import save_picture
 
         if self.csv:
             write_csv(self.csv, list(answer.table), _rows(answer.table))
@@ -96,7 +97,7 @@ class Outputs:
         width = max(map(len, lines))
         typer.echo("\n".join(f"{heading:{width}}  {line}" for heading, line in lines.items()))
         length = len(next(iter(answer.table.values()), ()))
-        if answer.listed_as and length <= (_SHOWN_BESIDE_FILES if files else _SHOWN_ALONE):
+        if answer.listed_as and answer.printed and length <= (_SHOWN_BESIDE_FILES if files else _SHOWN_ALONE):
             typer.echo(f"\n{_aligned(answer.table)}")
 
 

@@ -1,4 +1,4 @@
-"""The commands that measure flow."""
+"""The commands that measure flow, and the surface that it leaves."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from distsim.cli import options as o
-from distsim.cli.analyze.answers import Answer, Outputs, attributes, bin_limits, cell_limits, shown, time_span
+from distsim.cli.analyze.answers import Answer, attributes, bin_limits, cell_limits, shown, time_of, time_span
 from distsim.cli.analyze.commands import Reader
+from distsim.errors import InputError
 
 if TYPE_CHECKING:
-    from distsim.analysis import Work
+    from distsim.analysis import Frame, Run, Work
 
+_Shape = Literal["plane", "cone", "ridge"]
 _Cell = Annotated[
     float | None,
     typer.Option("--cell", metavar="SIZE", help="A cell's edge (m). By default, 1 to 1.5 diameters."),
@@ -32,7 +34,6 @@ _STATES = {
 
 def flow(
     reader: Reader,
-    outputs: Outputs,
     work: Work,
     view: Annotated[
         Literal["rz", "xz", "yz", "xy"] | None,
@@ -73,7 +74,7 @@ def flow(
         "samples": field.samples[occupied],
         "stagnant": field.stagnant[occupied],
     }
-    return Answer(summary, values, table, lambda: flow_figure(field), "cells" if outputs.as_json else None)
+    return Answer(summary, values, table, lambda: flow_figure(field), "cells", printed=False)
 
 
 def channels(
@@ -198,3 +199,69 @@ def mixing(
     values = {"index": result.index[-1], **attributes(result, "by", "tracer", "cell")}
     table = attributes(result, "time", "index", "samples")
     return Answer(summary, values, table, lambda: mixing_figure(result), "history")
+
+
+def surface(
+    reader: Reader,
+    work: Work,
+    shape: Annotated[_Shape | None, typer.Option(help="By default, whichever fits best.")] = None,
+    frame: o.FrameNumber = -1,
+    start: o.Start = None,
+    stop: o.Stop = None,
+    match: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ANGLE", help='In a folder of runs, find the value that gives this, as "27 deg".'
+        ),
+    ] = None,
+    up: o.Up = None,
+) -> Answer:
+    """The angle of a heap's, a crater's or a drum's surface: in one frame, or averaged from --start."""
+    from distsim.cli.analyze.sweeps import surface_across
+
+    averaged = start is not None or stop is not None
+    if averaged and frame != -1:
+        raise InputError("--frame picks one frame, and --start and --stop several. Give only one kind.")
+
+    def answer(run: Run) -> Answer:
+        if averaged:
+            return _mean_surface(run.between(start, stop), shape, up, work)
+        return _surface(run[frame], shape, up)
+
+    if reader.is_sweep:
+        error = "angle_deviation_degrees" if averaged else "angle_error_degrees"
+        return surface_across(reader.source, answer, error, match)
+    run = reader.open()
+    if match is not None:
+        raise InputError("--match compares runs. Give the folder that holds them.")
+    return answer(run)
+
+
+def _surface(frame: Frame, shape: _Shape | None, up: str | None) -> Answer:
+    from distsim.analysis import surface_angle
+    from distsim.analysis.plots.flow import surface_figure
+
+    result = surface_angle(frame, shape=shape, up=up)
+    summary = {
+        "Angle": f"{result.angle:.2f} degrees, with standard error {result.angle_error:.2f}",
+        "Fit": f"a {'hollow ' * result.is_hollow}{result.shape}, with scatter {result.scatter:.3g} m",
+    }
+    angle = {"angle_degrees": result.angle, "angle_error_degrees": result.angle_error}
+    values = {**angle, **attributes(result, "shape", "is_hollow", "scatter"), "time": time_of(frame)}
+    table = attributes(result, "distance", "height", "fitted", "used")
+    return Answer(summary, values, table, lambda: surface_figure(frame, result))
+
+
+def _mean_surface(run: Run, shape: _Shape | None, up: str | None, work: Work) -> Answer:
+    from distsim.analysis.arrays import deviation
+    from distsim.analysis.flow.surface import surface_angles
+    from distsim.analysis.plots.flow import surface_history_figure
+
+    angles, time = surface_angles(run, shape, up, work), run.times
+    summary = {
+        "Angle": f"{angles.mean():.2f} degrees on average, with standard deviation {deviation(angles):.2f}",
+        "Frames": f"{len(time):,}, {time_span(time[0], time[-1])}",
+    }
+    values = {"angle_degrees": angles.mean(), "angle_deviation_degrees": deviation(angles)}
+    table = {"time": time, "angle_degrees": angles}
+    return Answer(summary, values, table, lambda: surface_history_figure(time, angles), "history")

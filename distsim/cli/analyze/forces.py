@@ -14,8 +14,7 @@ from distsim.errors import InputError
 
 if TYPE_CHECKING:
     from distsim.analysis import Work
-    from distsim.analysis.forces.loads import WallLoads
-    from distsim.analysis.forces.pressure import WallPressure
+    from distsim.analysis.forces.walls import WallLoads, WallPressure
     from distsim.analysis.regions import Region
 
 _JANSSEN = ("stress_ratio", "decay_depth", "saturation_pressure", "fitted_friction")
@@ -84,7 +83,7 @@ def walls(
 
 
 def _loads(loads: WallLoads) -> Answer:
-    from distsim.analysis.forces.loads import COMPONENTS
+    from distsim.analysis.forces.walls import COMPONENTS
     from distsim.analysis.plots.forces import loads_figure
     from distsim.files.logs import as_text
 

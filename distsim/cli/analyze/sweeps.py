@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from distsim.analysis import Run
+from distsim.analysis.arrays import deviation
+from distsim.analysis.flow.beverloo import USUAL_OFFSET, fit_beverloo
 from distsim.analysis.flow.discharge import Discharge
-from distsim.analysis.plots import profile_figure
 from distsim.analysis.plots.sweeps import beverloo_figure, sweep_figure
+from distsim.analysis.plots.voids import profile_figure
 from distsim.analysis.regions import Region
-from distsim.analysis.sweeps.beverloo import USUAL_OFFSET, fit_beverloo
-from distsim.analysis.sweeps.matching import matching_value
-from distsim.analysis.sweeps.runs import Sweep, open_sweep
-from distsim.analysis.sweeps.spread import porosity_spread
+from distsim.analysis.sweeps import Sweep, matching_value, open_sweep, porosity_of_each
 from distsim.analysis.voids.porosity import ProfileKind
 from distsim.cli.analyze.answers import Answer, Table, attributes, profile_table, records, shown
+from distsim.errors import InputError
 from distsim.files.logs import as_text
+from distsim.scene.units import ANGLE, to_si
 
 _LAW = ("coefficient", "coefficient_error", "offset", "offset_error", "exponent", "bulk_density", "diameter")
 
@@ -28,32 +30,38 @@ def porosity_across(
     folder: Path, region: Region | None, frame: int, profile: ProfileKind | None, bins: int | None
 ) -> Answer:
     sweep = open_sweep(folder)
-    spread = porosity_spread(sweep, region, frame, profile, bins)
-    mean, each = spread.mean, spread.each
+    results = porosity_of_each(sweep, region, frame, profile, bins)
+    each = np.array([result.porosity for result in results])
+    mean = replace(results[0], porosity=float(each.mean()))
     summary = {
-        "Porosity": f"{mean.porosity:.6f} on average, with standard deviation {spread.deviation:.2g}",
+        "Porosity": f"{mean.porosity:.6f} on average, with standard deviation {deviation(each):.2g}",
         "Region": f"{mean.region}" + " (the bulk that the beds share)" * (region is None),
         "Runs": sweep.summary,
     }
     runs = _table(sweep, porosity=each)
-    values = {"porosity": mean.porosity, "deviation": spread.deviation, "region": mean.region}
-    if (shape := mean.profile) is None or spread.bin_deviation is None:
+    values = {"porosity": mean.porosity, "deviation": deviation(each), "region": mean.region}
+    if mean.profile is None:
         return Answer(summary, values, runs, lambda: sweep_figure(sweep, "Porosity", each, 0 * each), "runs")
+    profiles = np.array([result.profile.porosity for result in results if result.profile])
+    mean_profile, spread = replace(mean.profile, porosity=profiles.mean(axis=0)), deviation(profiles)
     return Answer(
         summary,
         {**values, "runs": records(runs)},
-        {**profile_table(shape), "deviation": spread.bin_deviation.ravel()},
-        lambda: profile_figure(sweep.runs[0][frame], mean, shape, (len(sweep.runs), spread.bin_deviation)),
+        {**profile_table(mean_profile), "deviation": spread.ravel()},
+        lambda: profile_figure(sweep.runs[0][frame], mean, mean_profile, (len(each), spread)),
         "profile",
     )
 
 
-def surface_across(
-    folder: Path, measure: Callable[[Run], tuple[float, float]], target: float | None
-) -> Answer:
-    """`measure` gives a run's angle and its error. They and the target are in degrees."""
+def surface_across(folder: Path, answer: Callable[[Run], Answer], error: str, angle: str | None) -> Answer:
+    """`error` is the key of the angle's uncertainty in a run's own answer. `angle` is the one to match."""
+    try:
+        target = None if angle is None else float(np.degrees(to_si(angle, ANGLE)))
+    except InputError as problem:
+        raise InputError(f"--match: {problem}") from None
     sweep = open_sweep(folder)
-    angles, errors = np.transpose(sweep.each(measure))
+    each = sweep.each(lambda run: answer(run).values)
+    angles, errors = np.array([(values["angle_degrees"], values[error]) for values in each], float).T
     summary = {"Angle": f"{angles.min():.2f} to {angles.max():.2f} degrees", "Runs": sweep.summary}
     match = None if target is None else (matching_value(sweep, angles, target), target)
     if match:

@@ -122,7 +122,7 @@ def _frame_values(frame: Frame) -> dict[str, object]:
 
 def _porosity(frame: Frame, result: Porosity, is_bulk: bool, up: str | None) -> Answer:
     from distsim.analysis.grains import grains_of
-    from distsim.analysis.plots import profile_figure
+    from distsim.analysis.plots.voids import profile_figure
     from distsim.analysis.vertical import vertical_of
 
     grains, vertical = grains_of(frame), vertical_of(frame, up)

@@ -1,16 +1,25 @@
-"""The runs of a sweep, and the scene keys that tell them apart."""
+"""The runs of a sweep, the scene keys that tell them apart, and the answers that span them."""
 
 from __future__ import annotations
 
 import json
+import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
+from distsim.analysis.arrays import Floats
+from distsim.analysis.bed import UprightBed
+from distsim.analysis.bulk import region_or_bulk
 from distsim.analysis.checks import warn
+from distsim.analysis.regions import Region, corners
 from distsim.analysis.sources import Run, open_run
+from distsim.analysis.vertical import vertical_of
+from distsim.analysis.voids.porosity import Porosity, ProfileKind, porosity
 from distsim.errors import InputError
 from distsim.files.folder import RunFolder
 from distsim.scene import Scene
@@ -19,6 +28,7 @@ from distsim.scene.particle_files.snapshots import run_folders_in
 Result = TypeVar("Result")
 
 _NOT_PHYSICS = ("output.", "time.end", "time.stop", "meshes.")
+_SAME_WIDTH = 0.01  # of the width
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +60,7 @@ class Sweep:
     @property
     def settings(self) -> list[str]:
         """The keys that differ, apart from those that only give another sample of the same case."""
-        return [key for key in self.keys if key != "seed" and not _is_starting_bed(key)]
+        return [key for key in self.keys if not re.fullmatch(r"seed|particles\.[^.]*\.file", key)]
 
     @property
     def swept_number(self) -> str | None:
@@ -73,10 +83,9 @@ def open_sweep(folder: Path) -> Sweep:
     }
     numbers = [values for key, values in varied.items() if key != "seed" and all(map(_is_number, values))]
     order = sorted(range(len(runs)), key=lambda k: (*(values[k] for values in numbers), scenes[k].seed))
-    for path in paths:
+    for path, keys in zip(paths, flat, strict=False):
         if RunFolder(path).read_summary().get("status", "unfinished") == "unfinished":
             warn(f"{path.name}: has not ended, so its latest frame stands in.")
-    for path, keys in zip(paths, flat, strict=False):
         if (original := paths[flat.index(keys)]) != path:
             warn(
                 f"{path.name}: has the same scene as {original.name}, so any spread or error comes out too "
@@ -107,5 +116,59 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _is_starting_bed(key: str) -> bool:
-    return key.startswith("particles.") and key.split(".")[2:] == ["file"]
+def matching_value(sweep: Sweep, angles: Floats, target: float) -> float:
+    """Interpolated between the runs on either side of the target, in degrees. Repeats are averaged."""
+    key = sweep.swept_number
+    if key is None:
+        raise InputError(
+            f"--match needs runs that differ in one number, but these differ in "
+            f"{', '.join(sweep.keys) or 'nothing'}. Keep each sweep in a folder of its own."
+        )
+    values, group = np.unique(sweep.keys[key], return_inverse=True)
+    means = np.bincount(group, angles) / np.bincount(group)
+    miss = means - target
+    crossings = np.flatnonzero((miss[:-1] * miss[1:] <= 0) & (miss[:-1] != miss[1:]))
+    if not len(crossings):
+        raise InputError(
+            f"The runs give {means.min():.1f} to {means.max():.1f} degrees, and --match asks for "
+            f'{target:.1f}. Write the angle with its unit, as in "27 deg", or sweep {key} further.'
+        )
+    share = miss[crossings] / (miss[crossings] - miss[crossings + 1])
+    found = values[crossings] * (1 - share) + values[crossings + 1] * share
+    if found[-1] != found[0]:
+        warn(f"The angle is also matched at {found[-1]:.4g}, so it does not settle {key}. Add seeds.")
+    return float(found[0])
+
+
+def porosity_of_each(
+    sweep: Sweep, region: Region | None, frame: int, profile: ProfileKind | None, bins: int | None
+) -> list[Porosity]:
+    """Of each run, in the same bins of one region: by default the part that every bed's bulk shares."""
+    region = region or _shared_bulk(sweep, frame)
+
+    def measure(run: Run) -> Porosity:
+        nonlocal bins
+        result = porosity(run[frame], region, profile=profile, bins=bins)
+        if result.profile and profile != "rz":
+            bins = len(result.profile.porosity)  # The default follows the diameter, which may be swept.
+        return result
+
+    results = sweep.each(measure)
+    if sweep.settings:
+        warn(f"The runs differ in {', '.join(sweep.settings)}, so their spread is not that of chance alone.")
+    if len({result.profile.porosity.shape for result in results if result.profile}) > 1:
+        raise InputError("The runs' sizes give them different bins. Choose a number with --bins.")
+    return results
+
+
+def _shared_bulk(sweep: Sweep, frame: int) -> Region:
+    bulks = sweep.each(lambda run: region_or_bulk(UprightBed(run[frame])))
+    first, z = bulks[0], (max(bulk.z[0] for bulk in bulks), min(bulk.z[1] for bulk in bulks))
+    sides = np.array([corners(bulk) for bulk in bulks])[..., :2]
+    same_shape = all(type(bulk) is type(first) for bulk in bulks)
+    same_width = np.ptp(sides, axis=0).max() <= _SAME_WIDTH * np.ptp(sides[0], axis=0).max()
+    if not (same_shape and same_width and z[0] < z[1]):
+        raise InputError(
+            "The runs' beds share no bulk. Give a region with --box or --cylinder, or measure each run alone."
+        )
+    return vertical_of(sweep.runs[0][frame]).scene_region(replace(first, z=z))

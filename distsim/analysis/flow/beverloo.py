@@ -9,9 +9,8 @@ import numpy as np
 from distsim.analysis.arrays import Floats
 from distsim.analysis.checks import warn
 from distsim.analysis.flow.discharge import Discharge
-from distsim.analysis.frame import Frame
 from distsim.analysis.grains import grains_of, gravity, masses
-from distsim.analysis.sweeps.runs import Sweep
+from distsim.analysis.sweeps import Sweep
 from distsim.analysis.voids.porosity import porosity
 from distsim.errors import InputError
 
@@ -39,9 +38,12 @@ def fit_beverloo(sweep: Sweep, discharges: list[Discharge]) -> Beverloo | None:
     """None unless the sweep is of a disk's hole or a cone's narrow end, and flows at two sizes or more."""
     from scipy.stats import linregress
 
-    openings = _openings(sweep)
-    if openings is None:
+    walls = sweep.scenes[0].walls
+    keys = [f"walls.{wall.name}.inner_radius" for wall in walls if wall.shape == "disk"]
+    keys += [f"walls.{wall.name}.radius.{np.argmin(wall.radius)}" for wall in walls if wall.shape == "cone"]
+    if (key := sweep.swept_number) is None or key not in keys:
         return None
+    openings = 2.0 * np.array(sweep.keys[key])
     rates = np.array([result.mass_rate for result in discharges])
     flows = (rates > 0) & ~np.array([result.jammed for result in discharges])
     if len(set(openings[flows])) < 2:
@@ -49,10 +51,13 @@ def fit_beverloo(sweep: Sweep, discharges: list[Discharge]) -> Beverloo | None:
         return None
     first = int(np.argmax(flows))
     try:
-        density, diameter, pull = _bed(sweep.runs[first].last_before(discharges[first].time[0]))
+        full = sweep.runs[first].last_before(discharges[first].time[0])
+        grains, pull = grains_of(full), float(np.linalg.norm(gravity(full)))
+        density = float(porosity(full).packing * masses(grains).sum() / grains.volume.sum())
     except InputError:
         warn("The bed is too shallow to give a bulk density, so no law is fitted.")
         return None
+    diameter = float(np.average(np.cbrt(6 / np.pi * grains.volume), weights=masses(grains)))
     # W^0.4 is linear in D.
     x, y = openings[flows] / diameter, (rates[flows] / (density * np.sqrt(pull))) ** 0.4 / diameter
     line = linregress(x, y)
@@ -72,19 +77,3 @@ def fit_beverloo(sweep: Sweep, discharges: list[Discharge]) -> Beverloo | None:
         gravity=pull,
         openings=openings,
     )
-
-
-def _openings(sweep: Sweep) -> Floats | None:
-    walls = sweep.scenes[0].walls
-    keys = [f"walls.{wall.name}.inner_radius" for wall in walls if wall.shape == "disk"]
-    keys += [f"walls.{wall.name}.radius.{np.argmin(wall.radius)}" for wall in walls if wall.shape == "cone"]
-    return 2.0 * np.array(sweep.keys[key]) if (key := sweep.swept_number) and key in keys else None
-
-
-def _bed(frame: Frame) -> tuple[float, float, float]:
-    """Bulk density, mean diameter and gravity."""
-    grains = grains_of(frame)
-    mass, volume = masses(grains), grains.volume
-    density = porosity(frame).packing * mass.sum() / volume.sum()
-    diameter = np.average(np.cbrt(6 / np.pi * volume), weights=mass)
-    return float(density), float(diameter), float(np.linalg.norm(gravity(frame)))

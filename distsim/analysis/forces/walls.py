@@ -1,4 +1,4 @@
-"""Pressure on the side walls against depth, and Janssen's law fitted to it."""
+"""The force and torque on each wall, and the pressure on the side walls with Janssen's law fitted to it."""
 
 from __future__ import annotations
 
@@ -11,12 +11,18 @@ from distsim.analysis.bed import UprightBed
 from distsim.analysis.bulk import region_or_bulk
 from distsim.analysis.checks import check_count, warn
 from distsim.analysis.forces.network import NO_FORCES
-from distsim.analysis.grains import masses
+from distsim.analysis.grains import gravity, is_grain, masses
+from distsim.analysis.logs import read_log
 from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.sources import Run
+from distsim.analysis.vertical import vertical_of
 from distsim.analysis.voids.porosity import Porosity, level_height, measure
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
+from distsim.fields import joined
+from distsim.files.triggers import reached
+
+COMPONENTS = ("fx", "fy", "fz", "tx", "ty", "tz")
 
 _BAND = 2.0  # diameters, by default
 _BANDS = (4, 40)
@@ -24,6 +30,67 @@ _MOST_BANDS = 1000
 _MAX_TILT = 3.0  # degrees, of gravity from the vertical
 _MAX_WALL_TILT = 0.05  # sine of the largest tilt of a side wall
 _ON_SIDE = 0.5  # diameters from the bed's outline
+
+
+@dataclass(frozen=True)
+class Drive:
+    """The torque and power that keep a wall turning against the bodies."""
+
+    wall: str
+    torque: float  # N·m, about the axis of its spin
+    power: float  # W
+
+
+@dataclass(frozen=True, eq=False)
+class WallLoads:
+    names: list[str]
+    force: Floats  # (walls, 3), N, the mean over `times`
+    torque: Floats  # (walls, 3), N·m about each wall's pivot
+    times: tuple[float, float]  # s
+    weight: float  # N, of the bodies that are not fixed, at the later time; NaN if their masses are unknown
+    time: Floats  # s, of every row of walls.csv after the first
+    history: Floats  # (rows, walls, 6): force and torque, each averaged since the row before
+    drives: list[Drive]  # of the walls that turn throughout `times`
+    parts_weight: float  # N, the share of `weight` that is machine parts
+    down: Floats  # a unit vector
+
+
+def wall_loads(run: Run, *, start: float | None = None, stop: float | None = None) -> WallLoads:
+    """Averaged between two snapshots: by default the last two."""
+    if run.folder is None:
+        raise InputError("One frame has no record of wall loads. Give a run folder.")
+    frames = run[-2:] if start is None and stop is None else run.between(start, stop)
+    last, first_time = frames[-1], float(frames[:1].times[0])
+    walls = last.scene.walls if last.scene else ()
+    names = [wall.name for wall in walls]
+    if not names:
+        raise InputError("The scene has no walls, so there are no loads.")
+    path = run.folder / "walls.csv"
+    log = joined(list(read_log(path, dict.fromkeys(("time", *COMPONENTS), float))))
+    rows = len(log["time"]) // len(names)
+    table = np.column_stack(list(log.values()))[: rows * len(names)].reshape(rows, len(names), 7)
+    time = table[:, 0, 0]
+    if (table[..., 0] != time[:, None]).any():
+        raise InputError(f"{path}: does not have a row for each wall at each time. Copy the file again.")
+    weights = np.diff(np.clip(time, first_time, last.time))
+    if not weights.sum() > 0:
+        raise InputError(
+            "Loads are averaged from one snapshot to a later one, and there is only one here. "
+            "Run for longer, or widen --start and --stop."
+        )
+    mean = np.average(table[1:, :, 1:], axis=0, weights=weights)
+    known = not {"mass", "material"} <= last.missing
+    pull = np.linalg.norm(gravity(last))
+    each = masses(last) * pull if known else np.full(len(last), np.nan)
+    weight, parts = (float(each[~last.fixed & rows].sum()) for rows in (np.True_, ~is_grain(last)))
+    down = gravity(last) / pull if pull else 0.0 - vertical_of(last).up
+    times, force, torque = (first_time, last.time), mean[:, :3], mean[:, 3:]
+    drives = []
+    for wall, own_torque in zip(walls, torque, strict=True):
+        speed, power = np.linalg.norm(wall.angular_velocity), -own_torque @ wall.angular_velocity
+        if speed and reached(first_time, wall.moving[0]) and reached(wall.moving[1], last.time):
+            drives.append(Drive(wall.name, float(power / speed), float(power)))
+    return WallLoads(names, force, torque, times, weight, time[1:], table[1:, :, 1:], drives, parts, down)
 
 
 @dataclass(frozen=True, eq=False)
