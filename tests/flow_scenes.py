@@ -127,6 +127,6 @@ def state_of(engine, events):
     shares = engine.model.world.gather(engine.local_bodies())
     bodies = type(shares[0]).join(shares)
     columns = bodies.take(np.argsort(bodies.id)).columns()
-    batches = [*events, engine.stage(InletsAndOutlets).events.take()]
+    batches = [*events, engine.stage(InletsAndOutlets).take_events()]
     happened = {name: np.concatenate([batch[name] for batch in batches]).tolist() for name in batches[0]}
     return engine.report, engine.notes(), {name: rows.tobytes() for name, rows in columns.items()}, happened

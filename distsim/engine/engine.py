@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import TypeVar
 
@@ -113,7 +113,7 @@ class Engine(StepState):
             self.contacts = replace(self.contacts, preloaded=preloaded)
             self._correct_overlaps()
 
-    def start(self, queues: Mapping[str, BodyTable], next_id: int) -> None:
+    def start(self, queues: Iterable[tuple[str, BodyTable]], next_id: int) -> None:
         speed, step = self.model.scales.speed, self.clock.step
         self.stage(InletsAndOutlets).start(queues, next_id)
         self.contacts = self.detection.start(speed)

@@ -26,7 +26,7 @@ from distsim.scene.methods import LINEAR_METHODS
 
 def start_engine(scene: Scene, device: Device, world: World) -> Engine:
     start = initial_state(scene, world, device)
-    queued = [replace(q, velocity=0 * q.velocity) for q in start.queues.values() if world.rank == 0]
+    queued = [replace(q, velocity=0 * q.velocity) for _, q in start.queues if world.rank == 0]
     scales = Scales.measure(scene, BodyTable.join([start.bodies, *queued]) if queued else start.bodies, world)
     model = Model(scene, scales, device, world, Stopwatch())
     engine = Engine(model, Bodies(model, columns_of(start.bodies, model)), Clock.start(model))

@@ -9,7 +9,6 @@ import numpy as np
 from distsim.backend.device import Device
 from distsim.feed.files import PreviousRun, read_file
 from distsim.feed.fill_checks import check_fills
-from distsim.feed.flow.queues import assign_queues
 from distsim.feed.memory import MemoryLimits
 from distsim.feed.new_bodies import listed_body
 from distsim.feed.numbering import first_ids
@@ -24,7 +23,7 @@ from distsim.scene.geometry.vectors import Floats
 @dataclass(frozen=True)
 class InitialState:
     bodies: BodyTable  # This rank's share. The union over the ranks has the same bits on any rank count.
-    queues: dict[str, BodyTable]  # By inlet. This and the rest are the same on every rank.
+    queues: list[tuple[str, BodyTable]]  # By inlet. This and the rest are the same on every rank.
     next_id: int
     sources: list[PreviousRun]
     file_speeds: Floats  # m/s, of this rank's bodies from particle files.
@@ -45,16 +44,15 @@ def initial_state(scene: Scene, world: World, device: Device | None = None) -> I
     inherited = {index: file.previous_run for index, file in files.items() if file.previous_run}
     offsets, next_id = first_ids(scene, counts, {index: source.ids for index, source in inherited.items()})
     sources = [replace(source, id_offset=offsets[index]) for index, source in inherited.items()]
-    queued = (
+    queues = [
         (inlet, replace(queue, id=queue.id + source.id_offset))
         for source in sources
         for inlet, queue in source.queues.items()
-    )
+    ]
     mine = range(world.rank, len(scene.bodies), world.size)
     tables = [listed_body(scene, scene.bodies[index], scene.body_ids[index]) for index in mine]
     tables += [replace(file.table, id=file.table.id + offsets[index]) for index, file in files.items()]
     given = BodyTable.join(tables)
     table = BodyTable.join([given, *fill_bodies(scene, batches, offsets, given, world)]) if batches else given
     speeds = np.linalg.norm(given.velocity[len(mine) :], axis=1)
-    queues = assign_queues(scene, queued)
     return InitialState(table, queues, next_id, sources, speeds)

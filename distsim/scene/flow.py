@@ -15,6 +15,7 @@ from distsim.scene.values import ALWAYS, ZERO, Label, Velocity, Window, positive
 
 _COUNT_RATE = units.Dimension("a rate", "1/s", '"100 /s" or "30 /min"')
 _MASS_RATE = units.Dimension("a mass rate", "kg/s", '"80 g/s" or "2 t/h"')
+_ROUND_OFF = 1 + 1e-12  # So that 100 a second make 100 at one second, and not a step later.
 
 Rate = Annotated[float, positive(_COUNT_RATE, or_zero=True)]
 MassRate = Annotated[float, positive(_MASS_RATE, or_zero=True)]
@@ -47,6 +48,21 @@ class _Opening(Section):
     def given_rate(self) -> float | None:
         """Whichever of the two rates is given."""
         return self.mass_rate if self.rate is None else self.rate
+
+    def is_open(self, before: float, now: float) -> bool:
+        """Whether the step from `before` to `now` meets its window."""
+        start, end = self.active
+        return start < end and now * _ROUND_OFF >= start and before * _ROUND_OFF < end
+
+    def is_over(self, now: float) -> bool:
+        """Whether no step after `now` will."""
+        start, end = self.active
+        return start == end or now * _ROUND_OFF >= end
+
+    def due(self, now: float) -> float:
+        """The bodies or kilograms due since it opened. Taken from the time, so that no error builds up."""
+        start, end = self.active
+        return (self.given_rate or 0.0) * max(min(now, end) * _ROUND_OFF - start, 0.0)
 
     @model_validator(mode="after")
     def _check_rates(self) -> Self:

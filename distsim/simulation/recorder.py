@@ -221,7 +221,7 @@ class Recorder:
             save_meshes(self.scene, self._folder.path)
 
     def _log_events(self, engine: Engine) -> None:
-        events = engine.stage(InletsAndOutlets).events.take()
+        events = engine.stage(InletsAndOutlets).take_events()
         if self._world.rank == 0:
             self._journal.add_events(events)
 

@@ -173,7 +173,7 @@ class Simulation:
         self._edited = True
 
     def take_events(self) -> Columns:
-        return self.engine.stage(InletsAndOutlets).events.take()
+        return self.engine.stage(InletsAndOutlets).take_events()
 
     def notes(self) -> list[str]:
         """What a user should know about the run so far."""

@@ -9,7 +9,7 @@ def test_a_restart_at_any_step_of_a_wide_bodys_round_changes_nothing():
     for _ in range(60):
         whole.step()
         broken.step()
-        events.append(broken.stage(InletsAndOutlets).events.take())
+        events.append(broken.stage(InletsAndOutlets).take_events())
         broken = restored(broken, broken.model.world)
     assert state_of(broken, events) == state_of(whole, [])
 

@@ -6,7 +6,7 @@ from flow_scenes import box, circuit, engine_of, inlet, narrow_hopper
 from scenes import FLOOR, MASS, open_box, scene, sphere, start
 
 from distsim.engine.engine import Engine
-from distsim.feed.flow import jams
+from distsim.feed.flow import outlets
 from distsim.files.migrations import from_version_1
 from distsim.ranks.world import World
 from distsim.stages.stage import SavedState
@@ -143,8 +143,8 @@ def test_a_checkpoint_with_no_record_of_deliveries_resumes_without_a_false_note(
 
 
 def test_looks_grow_rarer_while_an_outlet_waits(monkeypatch):
-    looks, arched = [], jams.arched
-    monkeypatch.setattr(jams, "arched", lambda *arguments: looks.append(1) or arched(*arguments))
+    looks, arched = [], outlets.arched
+    monkeypatch.setattr(outlets, "arched", lambda *arguments: looks.append(1) or arched(*arguments))
     notes_of(scene([sphere((0, 0, 0.03))], [FLOOR], 10.0, 0.02, outlets=[{"below": -1}]))
     assert len(looks) == 1 + int(np.log2(10 / (2 * np.sqrt(0.06 / 9.81))))
 

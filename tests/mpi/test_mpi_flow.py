@@ -55,7 +55,7 @@ def test_any_rank_count_notes_the_same_jam():
 @pytest.mark.skipif(MPI.COMM_WORLD.size != 3, reason="long, so it runs on three ranks only")
 def test_a_shaken_floor_with_a_feed_resumes_on_another_rank_count():
     before = stepped(engine_of(shaken_feed(), comm=MPI.COMM_WORLD), 437)
-    events, state = before.stage(InletsAndOutlets).events.take(), before.save()
+    events, state = before.stage(InletsAndOutlets).take_events(), before.save()
     shares = MPI.COMM_WORLD.gather(state.tables)
     if FIRST:
         tables = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,13 +11,15 @@ import numpy as np
 from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
-from distsim.feed.flow import schedule
-from distsim.feed.flow.inlet_places import find_places, inlet_space
 from distsim.feed.flow.zones import Zone
 from distsim.feed.new_bodies import at_rest, from_template
-from distsim.feed.occupancy import covering_spheres
+from distsim.feed.occupancy import Occupancy, covering_spheres
 from distsim.fields import BodyTable
-from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints, Spheres
+from distsim.scene import BoxWall, Inlet, MeshWall, Scene
+from distsim.scene.geometry.solids import Solid, closed_walls, is_outermost, solids_among
+from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints, Spheres, wrapped
+from distsim.scene.geometry.walls import wall_distance
 from distsim.scene.sizes import Diameter, number_curve, size_range
 
 NO_ID = -1
@@ -26,6 +29,10 @@ _BACKLOG_STEPS = 8
 _BACKLOG_BODIES = 4
 _GOLDEN = 0x9E3779B97F4A7C15  # 2⁶⁴ / φ: its multiples fill a circle most evenly.
 _SEED_STEP = 0xD1342543DE82EF95
+
+_FIRST_ROUND = 256  # bodies
+_FEWEST_IN_ROUND = 8
+_ATTEMPTS = (3, 16, 128)  # For each body, as the inlet proves fuller.
 
 
 @dataclass
@@ -44,7 +51,7 @@ class Feeder:
         self._scene, self._index = model.scene, index
         self.inlet = model.scene.inlets[index]
         self.totals, self.queue = FeedTotals(), BodyTable.zeros()
-        self._space = inlet_space(model.scene, self.inlet)
+        self._space = _inlet_space(model.scene, self.inlet)
         self._zone = Zone(model, bodies, self.inlet.region)
         self._widest = self.inlet.width / 2 * (1 + ROUND_OFF)
         self._smallest = model.scales.diameter
@@ -53,14 +60,13 @@ class Feeder:
         """Whether it has more to let in after `now`."""
         inlet, totals = self.inlet, self.totals
         more = (inlet.feeds and totals.made != inlet.count) or bool(totals.waiting) or len(self.queue) > 0
-        return more and not schedule.is_over(inlet, now)
+        return more and not inlet.is_over(now)
 
     def admit(self, before: float, clock: Clock, entered: Spheres) -> BodyTable:
         """Collective: the bodies that enter now, the new ones without ids. `entered` came by other inlets."""
-        if not schedule.is_open(self.inlet, before, clock.time):
+        if not self.inlet.is_open(before, clock.time):
             return BodyTable.zeros()
-        if self.inlet.feeds:
-            self._make(before, clock.time)
+        self._make(before, clock.time)
         returning = np.flatnonzero(self.queue.radius <= self._widest)[: self._capacity(self._smallest)]
         if not len(returning) and not self.totals.waiting:
             return BodyTable.zeros()
@@ -77,42 +83,38 @@ class Feeder:
         self.totals.waiting = radii[~fed].tolist()
         return placed if found.all() else placed.take(found)
 
-    def notes(self, now: float) -> list[str]:
-        inlet, totals, notes = self.inlet, self.totals, []
+    def notes(self, now: float) -> Iterator[str]:
+        inlet, totals = self.inlet, self.totals
         name, remedy = f'Inlet "{inlet.name}"', "Enlarge its region, give it a velocity or lower its rate."
         if totals.waiting or (totals.lapsed and totals.made != inlet.count):
             fed, due = totals.fed, totals.spent
             amounts = f"{fed:.4g} of the {due:.4g} kg due, a shortfall of {due - fed:.4g} kg"
             if inlet.mass_rate is None:
-                due = math.floor(min(schedule.due(inlet, now), inlet.count or math.inf))
+                due = math.floor(min(inlet.due(now), inlet.count or math.inf))
                 amounts = f"{fed:,.0f} of the {due:,} bodies due, a shortfall of {due - fed:,.0f}"
-            notes.append(f"{name} ran out of room: it fed {amounts}. {remedy}")
+            yield f"{name} ran out of room: it fed {amounts}. {remedy}"
         elif totals.lapsed:
-            notes.append(f"{name} ran out of room, so its {totals.made:,} bodies came late. {remedy}")
+            yield f"{name} ran out of room, so its {totals.made:,} bodies came late. {remedy}"
         if count := len(self.queue):
             too_wide = int((self.queue.radius > self._widest).sum())
             reason = f"; {too_wide:,} cannot fit in its region" if too_wide else ""
             bodies = "bodies" if count > 1 else "body"
-            notes.append(f"{name} has {count:,} returning {bodies} in its queue{reason}.")
-        return notes
+            yield f"{name} has {count:,} returning {bodies} in its queue{reason}."
 
     def _make(self, before: float, now: float) -> None:
         """Turn what is due into waiting bodies, or let it lapse if too many wait already."""
         inlet, totals = self.inlet, self.totals
-        assert inlet.diameter is not None
         left = math.inf if inlet.count is None else inlet.count - totals.made
-        if not left:
+        if not (inlet.feeds and left) or inlet.diameter is None:
             return
-        accrued = schedule.due(inlet, now) - schedule.due(inlet, before)
+        accrued = inlet.due(now) - inlet.due(before)
         backlog = float(self._amounts(np.array(totals.waiting)).sum())
         if len(totals.waiting) >= _BACKLOG_BODIES and backlog >= _BACKLOG_STEPS * accrued:
             self._lapse(accrued)
             return
-        space = max(
-            self._capacity(size_range(inlet.diameter)[1] * inlet.bounding_ratio) - len(totals.waiting), 0
-        )
-        allowance, most = schedule.due(inlet, now) - totals.spent, int(min(left, space))
-        radii = self._next_radii(allowance, most)
+        capacity = self._capacity(size_range(inlet.diameter)[1] * inlet.bounding_ratio)
+        space, allowance = max(capacity - len(totals.waiting), 0), inlet.due(now) - totals.spent
+        radii = self._next_radii(inlet.diameter, allowance, int(min(left, space)))
         amount = float(self._amounts(radii).sum())
         totals.made += len(radii)
         totals.spent += amount
@@ -120,13 +122,12 @@ class Feeder:
         if len(radii) == space < left:
             self._lapse(max(allowance - amount, 0.0))
 
-    def _next_radii(self, allowance: float, most: int) -> Floats:
+    def _next_radii(self, diameter: Diameter, allowance: float, most: int) -> Floats:
         """Of as many bodies as the allowance covers. They go by their place in this inlet's own sequence."""
         inlet, first = self.inlet, ((self._index + 1) << 32) + self.totals.made
-        assert inlet.diameter is not None
         wanted = min(int(allowance) if inlet.mass_rate is None else 16, most)
         while wanted > 0:
-            radii = draw_radii(inlet.diameter, self._scene.seed, first + np.arange(wanted))
+            radii = draw_radii(diameter, self._scene.seed, first + np.arange(wanted))
             count = int(np.searchsorted(np.cumsum(self._amounts(radii)), allowance, side="right"))
             if count < wanted or wanted == most or inlet.mass_rate is None:
                 return radii[:count]
@@ -138,10 +139,31 @@ class Feeder:
         self.totals.lapsed += amount
 
     def _place(self, waiting: BodyTable, clock: Clock, entered: Spheres) -> BodyTable:
-        random = np.random.default_rng([self._scene.seed, self._index, clock.steps])
-        present = covering_spheres(self._scene, self._zone.touching(), waiting.radius.max())
-        taken = np.concatenate([present, entered])
-        places = find_places(self._scene, self._space, waiting, taken, clock.time, random)
+        """At random free places, or NaN. The first have the best chance. Every rank finds the same ones."""
+        scene, space, largest = self._scene, self._space, waiting.radius.max()
+        random = np.random.default_rng([scene.seed, self._index, clock.steps])
+        taken = np.concatenate([covering_spheres(scene, self._zone.touching(), largest), entered])
+        occupancy, places = Occupancy(scene.domain, largest), np.full((len(waiting), 3), np.nan)
+        size, effort = _FIRST_ROUND, 0
+        while effort < len(_ATTEMPTS) and len(trying := np.flatnonzero(np.isnan(places[:, 0]))[:size]):
+            occupancy, bodies = occupancy.adding(taken), np.repeat(trying, _ATTEMPTS[effort])
+            unit, radius = random.uniform(-1, 1, (len(bodies), 3)), waiting.radius[bodies]
+            spheres = np.column_stack([space.to_world(unit * space.centre_range(radius)), radius])
+            rows = occupancy.free_rows(spheres)
+            if space.round:
+                rows = rows[unit[rows, 0] * unit[rows, 0] + unit[rows, 1] * unit[rows, 1] <= 1]
+            materials, allowed = waiting.material[bodies[rows]], np.zeros(len(rows), np.bool_)
+            for index in set(materials.tolist()):
+                same = materials == index
+                allowed[same] = space.allows(spheres[rows[same]], clock.time, scene.material_names[index])
+            rows = rows[allowed]
+            rows = rows[occupancy.choose_in_turn(spheres[rows], bodies[rows])]
+            taken, places[bodies[rows]] = spheres[rows], spheres[rows, :3]
+            if 2 * len(rows) > len(trying):
+                size *= 2
+            else:
+                size, effort = max(size // 4, _FEWEST_IN_ROUND), effort + 1
+        places = wrapped(places, scene.domain)
         alike = (waiting.radius == waiting.radius[0]) & (waiting.material == waiting.material[0])
         if alike.all():  # Any place suits the first in line.
             places = places[np.argsort(np.isnan(places[:, 0]), kind="stable")]
@@ -170,3 +192,31 @@ def draw_radii(diameter: Diameter, seed: int, ids: Ints) -> Floats:
     """Each depends on (seed, id) alone. Any run of ids follows the distribution to within a few spheres."""
     shares = np.asarray(ids).astype(np.uint64) * np.uint64(_GOLDEN) + np.uint64(seed * _SEED_STEP % 2**64)
     return number_curve(diameter).quantile((shares >> np.uint64(11)) * 2.0**-53) / 2
+
+
+def _inlet_space(scene: Scene, inlet: Inlet) -> Space:
+    """With the walls that may ever reach into it."""
+    space = replace(Space.of(inlet.region, scene.domain.across), domain=scene.domain)
+    centre, reach = space.centre[None], math.hypot(*space.half)
+    near = tuple(
+        wall
+        for wall in scene.walls
+        # Across a periodic face, parts of the space are far from its centre.
+        if scene.domain.periodic
+        or wall.moves
+        or wall_distance(wall, centre, wall.active[0], None, reach)[0] < reach
+    )
+    if not closed_walls(near):
+        return replace(space, walls=near)
+    solids = tuple(
+        Solid(solid.wall, 0) if _is_piston(solid.wall, scene) else solid
+        for solid in solids_among(scene.walls, space.allowed_points(), scene.domain)
+        if solid.wall in near
+    )
+    return replace(space, walls=near, solids=solids)
+
+
+def _is_piston(wall: BoxWall | MeshWall, scene: Scene) -> bool:
+    """One may cover a whole inlet at the start. One that is filled before it moves is a vessel."""
+    under_way = any(wall.velocity) and wall.moving[0] <= min(inlet.active[0] for inlet in scene.inlets)
+    return under_way and not is_outermost(wall, scene.walls, scene.domain)

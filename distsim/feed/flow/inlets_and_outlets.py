@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import warnings
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 
 import numpy as np
 
 from distsim.bodies.edits import Edit, Ids
 from distsim.errors import DistsimError
-from distsim.feed.flow.events import Events
 from distsim.feed.flow.inlets import NO_ID, Feeder, FeedTotals
-from distsim.feed.flow.jams import JamDetector, JamSearch
 from distsim.feed.flow.lost_bodies import LOST, LOST_CHECK_STEPS, LostBodies, LostCounts
-from distsim.feed.flow.outlets import Drain, OutletTotals
-from distsim.feed.flow.queues import no_inlet_note
+from distsim.feed.flow.outlets import Drain, JamDetector, JamSearch, OutletTotals
 from distsim.fields import BodyTable, Columns, joined
 from distsim.scene import Outlet
 from distsim.scene.particle_files.snapshot_file import NO_INLET
 from distsim.stages.stage import SavedState, Stage, StepState
 
 _MOST_IDS = 2**31  # Contacts know a body by 31 bits.
+_STEPS_OF_EVENTS = 4096  # A run folder takes them far more often. A run without one must not hoard them.
 
 
 class InletsAndOutlets(Stage):
@@ -33,14 +33,22 @@ class InletsAndOutlets(Stage):
         self._drains = [Drain(model, bodies, outlet) for outlet in scene.outlets]
         self._jams = JamDetector(model, bodies, self._drains)
         self._lost = LostBodies(model, bodies)
-        self._held = BodyTable.zeros()
+        self._held = BodyTable.zeros()  # A previous run's queue that no inlet takes.
         self.next_id = 0
-        self.events = Events(model.world, len(scene.inlets) + len(scene.outlets) + 1)
+        sources = len(scene.inlets) + len(scene.outlets) + 1
+        self._events: deque[Columns] = deque(maxlen=_STEPS_OF_EVENTS * sources)  # On rank 0 alone.
 
-    def start(self, queues: Mapping[str, BodyTable], next_id: int) -> None:
-        self.next_id, self._held = next_id, queues.get(NO_INLET, self._held)
-        for name, feeder in self._feeders.items():
-            feeder.queue = queues.get(name, feeder.queue)
+    def start(self, queues: Iterable[tuple[str, BodyTable]], next_id: int) -> None:
+        """A previous run's queue goes to the inlet of its name, or to the first that an outlet returns to."""
+        self.next_id, scene = next_id, self.model.scene
+        usual = next((self._feeders[outlet.return_to] for outlet in scene.outlets if outlet.return_to), None)
+        for name, queue in queues:
+            if feeder := self._feeders.get(name, usual):
+                feeder.queue = BodyTable.join([feeder.queue, queue])
+            else:
+                self._held = BodyTable.join([self._held, queue])
+        if len(self._held):
+            warnings.warn(f"{scene.origin}: {self._held_note()}", stacklevel=2)
 
     @property
     def queues(self) -> dict[str, BodyTable]:
@@ -49,10 +57,15 @@ class InletsAndOutlets(Stage):
         return {name: queue for name, queue in queues.items() if len(queue)}
 
     def notes(self) -> list[str]:
-        notes = [note for feeder in self._feeders.values() for note in feeder.notes(self.clock.time)]
-        notes += [note for drain in self._drains for note in drain.notes(self.clock.time)]
-        notes += [no_inlet_note(self._held)] if len(self._held) else []
-        return notes + self._lost.notes()
+        openings: list[Feeder | Drain] = [*self._feeders.values(), *self._drains]
+        notes = [note for opening in openings for note in opening.notes(self.clock.time)]
+        return notes + ([self._held_note()] if len(self._held) else []) + self._lost.notes()
+
+    def take_events(self) -> Columns:
+        """The insertions and removals since the last call."""
+        batches = [_events(0.0, "", "", BodyTable.zeros()), *self._events]
+        self._events.clear()
+        return joined(batches)
 
     def run(self) -> None:
         state = self.state
@@ -78,9 +91,8 @@ class InletsAndOutlets(Stage):
         queues = [*(feeder.queue for feeder in self._feeders.values()), self._held]
         rows = slice(0 if self.model.world.rank else None)
         for index, queue in enumerate(queues):
-            saved.tables[f"queue{index}"] = queue.take(rows).columns() | {
-                "place": np.arange(len(queue))[rows]
-            }
+            place = np.arange(len(queue))[rows]
+            saved.tables[f"queue{index}"] = queue.take(rows).columns() | {"place": place}
 
     def restore(self, saved: SavedState) -> None:
         values, tables = saved.values["traffic"], saved.tables
@@ -96,8 +108,7 @@ class InletsAndOutlets(Stage):
 
     def _gathered(self, share: Columns) -> BodyTable:
         queue = joined(self.model.world.gather(share))
-        order = np.argsort(queue.pop("place"))
-        return BodyTable.of(queue, self.bodies.fields.values()).take(order)
+        return BodyTable.of(queue, self.bodies.fields.values()).take(np.argsort(queue["place"]))
 
     def _admit(self, before: float) -> BodyTable:
         entering = BodyTable.zeros()
@@ -105,7 +116,7 @@ class InletsAndOutlets(Stage):
             admitted = feeder.admit(before, self.clock, np.column_stack([entering.position, entering.radius]))
             if len(admitted):
                 self._number(admitted)
-                self.events.add(self.clock.time, "insert", name, admitted)
+                self._record("insert", name, admitted)
                 entering = BodyTable.join([entering, admitted]) if len(entering) else admitted
         return entering
 
@@ -122,13 +133,13 @@ class InletsAndOutlets(Stage):
         now, removed = self.clock.time, np.zeros(0, np.int64)
         for drain in self._drains:
             if len(taken := drain.take(before, now, removed)):
-                self.events.add(now, "remove", drain.outlet.name, taken)
+                self._record("remove", drain.outlet.name, taken)
                 self._send_back(drain.outlet, taken)
                 removed = np.concatenate([removed, taken.id])
         self._jams.observe(before, now)
         if self.clock.steps % LOST_CHECK_STEPS == 0:
             lost = self._lost.take(now, removed)
-            self.events.add(now, "remove", LOST, lost)
+            self._record("remove", LOST, lost)
             removed = np.concatenate([removed, lost.id])
         return removed
 
@@ -138,3 +149,19 @@ class InletsAndOutlets(Stage):
             if outlet.max_passes is not None:
                 again = again.take(again.passes < outlet.max_passes)
             feeder.queue = BodyTable.join([feeder.queue, again])
+
+    def _record(self, event: str, name: str, bodies: BodyTable) -> None:
+        if self.model.world.rank == 0 and len(bodies):
+            self._events.append(_events(self.clock.time, event, name, bodies))
+
+    def _held_note(self) -> str:
+        return (
+            f"No inlet takes the earlier run's returning bodies ({len(self._held):,}), so they stay queued, "
+            "in snapshots and exports. To let them in, add an inlet that an outlet returns to."
+        )
+
+
+def _events(time: float, event: str, name: str, bodies: BodyTable) -> Columns:
+    shared = {"time": time, "event": event, "name": name}
+    own: Columns = {"id": bodies.id, "pass": bodies.passes, "position": bodies.position, "mass": bodies.mass}
+    return {key: np.full(len(bodies), value) for key, value in shared.items()} | own

@@ -10,7 +10,6 @@ import numpy as np
 
 from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
-from distsim.feed.flow import schedule
 from distsim.feed.flow.zones import Zone, upwards
 from distsim.fields import BodyTable
 from distsim.scene import PlaneWall, Scene, Wall
@@ -82,7 +81,7 @@ class LostBodies:
         """Whether a plane or an outlet's level stops whatever falls."""
         scene = self._scene
         levels = (outlet for outlet in scene.outlets if outlet.below is not None)
-        if up[2] > 0 and not all(schedule.is_over(outlet, now) for outlet in levels):
+        if up[2] > 0 and not all(outlet.is_over(now) for outlet in levels):
             return True
         for wall in scene.walls:
             if isinstance(wall, PlaneWall) and now < wall.active[1]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
-from distsim.feed.flow import schedule
+from distsim.feed.flow.arches import arched, outlets_beneath
 from distsim.feed.flow.zones import Candidates, Zone, upwards
 from distsim.fields import BodyTable
 from distsim.scene import Outlet
@@ -19,6 +20,12 @@ _SPARE = 256  # Bodies kept under the ceiling beyond those wanted, so that it la
 _LEAST_JAM = 10  # × √(d/g). An arch that stands for less is part of ordinary flow.
 _WELL_UNDER = 0.75  # of what was due
 _FEW = 5  # bodies: a smaller shortfall may be chance
+
+_FIRST_SEARCH = 2.0  # × √(d/g), into a wait
+_LONG_WAIT = 4.0  # × the outlet's usual wait for a body
+_CONFIRMATION = 1.0  # × √(d/g). A body that was only at the top of its flight is falling fast by then.
+_MOST_KEPT = 64
+_MASS_PARTS = 1024  # of the model's unit. Whole numbers sum alike on any rank count.
 
 
 @dataclass
@@ -38,56 +45,6 @@ class OutletTotals:
     jams: int = 0  # That have cleared.
     first_jam: float = 0.0
 
-    @property
-    def usual_wait(self) -> float:
-        return self.idle / max(self.bodies, 1)
-
-    def receive(self, outlet: Outlet, taken: BodyTable, now: float, least_jam: float) -> None:
-        if self.first is None:
-            self.first = now
-        elif self.idle_since is not None:
-            self.idle += now - self.idle_since
-            self.excused += self._beyond_stock(outlet, now)
-        if self.jammed is not None and now - self.jammed >= least_jam:
-            self.jams += 1
-            if self.jams == 1:
-                self.first_jam = self.last if self.bodies else self.jammed
-        self.bodies += len(taken)
-        self.amount += len(taken) if outlet.mass_rate is None else float(taken.mass.sum())
-        self.last = now
-        self.idle_since, self.stock, self.jammed = None, None, None
-
-    def notes(self, outlet: Outlet, now: float, one_body: float) -> list[str]:
-        name, notes = f'Outlet "{outlet.name}"', []
-        if self.jammed is not None:
-            since = f"since {self.last:.4g} s" if self.bodies or self.began else "yet"
-            notes.append(
-                f"{name} is jammed: nothing has reached it {since}, and the bed above it rests on an arch. "
-                "Widen the opening."
-            )
-        if self.jams:
-            times = f"{self.jams:,} times, first" if self.jams > 1 else "once,"
-            notes.append(f"{name} jammed {times} at {self.first_jam:.4g} s, and then flowed again.")
-        start = max(self.began, outlet.active[0]) if self.first is None else self.first
-        due = schedule.due(outlet, now) - schedule.due(outlet, start)
-        due -= self.excused + self._beyond_stock(outlet, now)
-        body = self.amount / self.bodies if self.bodies else one_body
-        if self.amount < _WELL_UNDER * due and due - self.amount >= _FEW * body:
-            amounts = f"{self.amount:.4g} of the {due:.4g} kg"
-            if outlet.mass_rate is None:
-                amounts = f"{self.bodies:,} of the {due:,.0f} bodies"
-            notes.append(
-                f"{name} delivered {self.amount / due:.0%} of its rate: {amounts} due since {start:.4g} s. "
-                "Too few bodies reach it. Widen the way to it, enlarge it or lower its rate."
-            )
-        return notes
-
-    def _beyond_stock(self, outlet: Outlet, now: float) -> float:
-        """An outlet that has emptied its vessel is not short of its rate."""
-        if self.stock is None or self.idle_since is None:
-            return 0.0
-        return max(schedule.due(outlet, now) - schedule.due(outlet, self.idle_since) - self.stock, 0.0)
-
 
 class Drain:
     def __init__(self, model: Model, bodies: Bodies, outlet: Outlet) -> None:
@@ -102,34 +59,76 @@ class Drain:
     def take(self, before: float, now: float, removed: Ints) -> BodyTable:
         """Collective: the bodies that leave, lowest first. None has its id in `removed`."""
         outlet = self.outlet
-        allowance = math.inf if outlet.given_rate is None else schedule.due(outlet, now) - self.spent
+        allowance = math.inf if outlet.given_rate is None else outlet.due(now) - self.spent
         exhausted = allowance <= 0 if outlet.rate is None else allowance < 1
-        if exhausted or not schedule.is_open(outlet, before, now):
+        if exhausted or not outlet.is_open(before, now):
             return BodyTable.zeros()
         candidates, count = self._lowest(allowance, removed, now - before)
         offered = self._zone.gather(candidates, count)
         taken = offered if outlet.given_rate is None else self._within_allowance(offered, allowance, now)
         if len(taken):
-            self.totals.receive(outlet, taken, now, self._least_jam)
+            self._count(taken, now)
         elif not len(offered) and self.totals.idle_since is None:
             self.totals.idle_since = before
         return taken
 
-    def notes(self, now: float) -> list[str]:
-        outlet, notes = self.outlet, self.totals.notes(self.outlet, now, self._one_body)
-        if outlet.below is not None and self._up is not None and self._up[2] <= 0:
-            notes.append(
-                f'Outlet "{outlet.name}" takes the centres with z under {outlet.below:g} m, but gravity does '
-                "not lead there. For an outlet where the bodies fall, give a `region` in place of `below`."
+    def notes(self, now: float) -> Iterator[str]:
+        outlet, totals, name = self.outlet, self.totals, f'Outlet "{self.outlet.name}"'
+        if totals.jammed is not None:
+            since = f"since {totals.last:.4g} s" if totals.bodies or totals.began else "yet"
+            yield (
+                f"{name} is jammed: nothing has reached it {since}, and the bed above it rests on an arch. "
+                "Widen the opening."
             )
-        return notes
+        if totals.jams:
+            times = f"{totals.jams:,} times, first" if totals.jams > 1 else "once,"
+            yield f"{name} jammed {times} at {totals.first_jam:.4g} s, and then flowed again."
+        start = max(totals.began, outlet.active[0]) if totals.first is None else totals.first
+        due = outlet.due(now) - outlet.due(start) - (totals.excused + self._beyond_stock(now))
+        body = totals.amount / totals.bodies if totals.bodies else self._one_body
+        if totals.amount < _WELL_UNDER * due and due - totals.amount >= _FEW * body:
+            amounts = f"{totals.amount:.4g} of the {due:.4g} kg"
+            if outlet.mass_rate is None:
+                amounts = f"{totals.bodies:,} of the {due:,.0f} bodies"
+            yield (
+                f"{name} delivered {totals.amount / due:.0%} of its rate: {amounts} due since {start:.4g} s. "
+                "Too few bodies reach it. Widen the way to it, enlarge it or lower its rate."
+            )
+        if outlet.below is not None and self._up is not None and self._up[2] <= 0:
+            yield (
+                f"{name} takes the centres with z under {outlet.below:g} m, but gravity does not lead there. "
+                "For an outlet where the bodies fall, give a `region` in place of `below`."
+            )
+
+    def _count(self, taken: BodyTable, now: float) -> None:
+        totals = self.totals
+        if totals.first is None:
+            totals.first = now
+        elif totals.idle_since is not None:
+            totals.idle += now - totals.idle_since
+            totals.excused += self._beyond_stock(now)
+        if totals.jammed is not None and now - totals.jammed >= self._least_jam:
+            totals.jams += 1
+            if totals.jams == 1:
+                totals.first_jam = totals.last if totals.bodies else totals.jammed
+        totals.bodies += len(taken)
+        totals.amount += len(taken) if self.outlet.mass_rate is None else float(taken.mass.sum())
+        totals.last = now
+        totals.idle_since, totals.stock, totals.jammed = None, None, None
+
+    def _beyond_stock(self, now: float) -> float:
+        """An outlet that has emptied its vessel is not short of its rate."""
+        stock, idle_since = self.totals.stock, self.totals.idle_since
+        if stock is None or idle_since is None:
+            return 0.0
+        return max(self.outlet.due(now) - self.outlet.due(idle_since) - stock, 0.0)
 
     def _within_allowance(self, offered: BodyTable, allowance: float, now: float) -> BodyTable:
         sums = self._running_totals(offered.mass)
         count = int(np.searchsorted(sums, allowance, side="right"))
         self.spent += float(sums[count - 1]) if count else 0.0
         if count == len(offered):  # An idle outlet catches up by one body at most.
-            self.spent = max(self.spent, schedule.due(self.outlet, now) - self._one_body)
+            self.spent = max(self.spent, self.outlet.due(now) - self._one_body)
         return offered.take(slice(count))
 
     def _lowest(self, allowance: float, removed: Ints, step: float) -> tuple[Candidates, int]:
@@ -146,3 +145,54 @@ class Drain:
 
     def _running_totals(self, mass: Floats) -> Floats:
         return np.arange(1.0, len(mass) + 1) if self.outlet.mass_rate is None else np.cumsum(mass)
+
+
+@dataclass
+class JamSearch:
+    looked: float = 0.0  # s: when it was made.
+    suspects: list[int] = field(default_factory=list)  # The bodies that then seemed to be part of an arch.
+
+
+class JamDetector:
+    """Why an open outlet has nothing to take. A search reads every body, so they grow rarer as it waits."""
+
+    def __init__(self, model: Model, bodies: Bodies, drains: list[Drain]) -> None:
+        self._model, self._bodies, self._drains = model, bodies, drains
+        self._fall_time = math.sqrt(model.scales.diameter / model.gravity_scale)
+        self._changes = {0.0, *(time for wall in model.scene.walls for time in wall.active + wall.moving)}
+        self.last_search = JamSearch()
+
+    def observe(self, before: float, now: float) -> None:
+        """Collective, after the outlets have taken their bodies."""
+        idle = [drain for drain in self._drains if self._has_waited(drain, before, now)]
+        if not any(now >= self._next_search(drain, now) for drain in idle):
+            return
+        model, bodies = self._model, self._bodies
+        table = bodies.table_of(bodies.download(slice(bodies.first_counted, None), copy=False))
+        mass = np.round(table.mass[~table.fixed] / model.scales.mass * _MASS_PARTS).astype(np.int64)
+        count, parts = model.world.total(np.array([len(mass), mass.sum()])).tolist()
+        for drain in idle:
+            by_mass = drain.outlet.mass_rate is not None
+            drain.totals.stock = parts / _MASS_PARTS * model.scales.mass if by_mass else count
+        arch = arched(model.scene, now, table, model.world)
+        seen = np.isin(arch.id, self.last_search.suspects)
+        beneath = outlets_beneath(model.scene, arch.position[seen])
+        for index, drain in enumerate(self._drains):
+            if drain in idle and index in beneath:
+                drain.totals.jammed = now
+        self.last_search = JamSearch(now, [] if seen.any() else arch.id[:_MOST_KEPT].tolist())
+
+    def _has_waited(self, drain: Drain, before: float, now: float) -> bool:
+        totals = drain.totals
+        if totals.idle_since is None or totals.jammed is not None:
+            return False
+        wait = max(_FIRST_SEARCH * self._fall_time, _LONG_WAIT * (totals.idle / max(totals.bodies, 1)))
+        return now - totals.idle_since >= wait and drain.outlet.is_open(before, now)
+
+    def _next_search(self, drain: Drain, now: float) -> float:
+        """When the wait has doubled. It counts anew from when a wall comes, goes, starts or stops."""
+        looked = self.last_search.looked
+        if self.last_search.suspects:
+            return looked + _CONFIRMATION * self._fall_time
+        since = max(drain.totals.idle_since or 0.0, *(time for time in self._changes if time <= now))
+        return max(since + _FIRST_SEARCH * self._fall_time, 2 * looked - since)
