@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from distsim.cli.reporting import counted
-from distsim.feed.files import read_file
+from distsim.feed.files import read_files
 from distsim.feed.fill_checks import check_fills
+from distsim.feed.given_checks import refuse_trapped
 from distsim.feed.memory import count_fed, in_bytes, usual_bytes
-from distsim.feed.trapped_bodies import refuse_trapped
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import Inlet, Outlet, ParticleFile, ParticleFill, Scene
@@ -27,11 +27,7 @@ _MOST_LISTED = 20
 def summarise(scene: Scene) -> list[str]:
     """Raises InputError if the scene could not start."""
     batches = check_fills(scene)
-    files = {
-        index: read_file(scene, index, World()).table
-        for index, entry in enumerate(scene.particles)
-        if isinstance(entry, ParticleFile)
-    }
+    files = {index: file.table for index, file in read_files(scene, World()).items()}
     refuse_trapped(scene, files, batches, World())
     return list(_describe(scene, files))
 

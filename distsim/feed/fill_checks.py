@@ -10,9 +10,9 @@ import numpy as np
 
 from distsim.errors import InputError
 from distsim.feed.batches import Batch, in_region, plan_batches
-from distsim.feed.fitted_lattice import tightest_lattice
-from distsim.feed.given_checks import entries_behind_planes
-from distsim.feed.numbering import first_ids
+from distsim.feed.given_checks import entries_behind_planes, point_text
+from distsim.feed.lattice_sites import tightest_lattice
+from distsim.feed.new_bodies import first_ids
 from distsim.scene import ParticleFill, Region, Scene, Wall
 from distsim.scene.geometry.boundaries import MeshInside
 from distsim.scene.geometry.space import Space
@@ -136,10 +136,6 @@ def _describe(region: Region) -> str:
 
 def _size(batch: Batch) -> str:
     return f"diameter {'' if batch.is_equal else 'up to '}{2 * batch.radius:g} m"
-
-
-def point_text(point: Sequence[float]) -> str:
-    return f"[{', '.join(f'{x:g}' for x in point)}]"
 
 
 def _region_warnings(scene: Scene, batch: Batch) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""MPI ranks: how they are launched, what they share, and their memory and time."""
+"""MPI ranks: how they are launched, what they share, and their time."""

@@ -4,7 +4,7 @@ import pytest
 from particle_samples import dump
 
 from distsim import Scene
-from distsim.feed.files import read_file
+from distsim.feed.files import read_files
 from distsim.ranks.world import World
 
 # The first sphere reaches through the face at x = 0. None reaches those along y.
@@ -19,7 +19,7 @@ def load(tmp_path, periodic):
         particles=[{"file": tmp_path / "bed.dump"}],
         domain={"periodic": periodic},
     )
-    return read_file(scene, 0, World())
+    return read_files(scene, World())[0]
 
 
 @pytest.mark.parametrize("periodic", [{}, {"x": [0, 2]}])

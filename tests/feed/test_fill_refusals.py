@@ -17,7 +17,7 @@ from fill_scenes import (
 
 from distsim.errors import InputError
 from distsim.feed.fill_checks import check_fills
-from distsim.feed.relax import would_jam
+from distsim.feed.scatter import would_jam
 from distsim.ranks.world import World
 from distsim.scene import load_scene
 

@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import kstest
 
-from distsim.feed.fitted_lattice import Lattice
+from distsim.feed.lattice_sites import Lattice
 from distsim.feed.occupancy import Occupancy
 from distsim.scene import Domain, load_scene
 

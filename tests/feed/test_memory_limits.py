@@ -10,11 +10,9 @@ from fill_scenes import CUBE, box, cylinder, fill, place, plane, scene_of
 from in_process import command_runner
 
 from distsim import InputError, Simulation
-from distsim.feed import initial
+from distsim.feed import initial, memory
 from distsim.feed.batches import plan_batches
-from distsim.feed.memory import MemoryLimits
-from distsim.ranks import memory_limits
-from distsim.ranks.memory_limits import host_limit
+from distsim.feed.memory import MemoryLimits, host_limit
 from distsim.ranks.world import World
 from distsim.scene.geometry.crystal import Crystal
 
@@ -31,7 +29,7 @@ def machine(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
-    monkeypatch.setattr(memory_limits, "_ROOT", tmp_path)
+    monkeypatch.setattr(memory, "_ROOT", tmp_path)
     monkeypatch.setattr(resource, "getrlimit", lambda kind: (resource.RLIM_INFINITY,) * 2)
     for name in ("SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU"):
         monkeypatch.delenv(name, raising=False)
@@ -114,7 +112,7 @@ def test_a_file_that_states_too_many_is_refused_unread(tmp_path, machine, monkey
         )
     scene = scene_of({"file": str(path)})
     machine({"proc/meminfo": "MemTotal: 2 kB"})
-    monkeypatch.setattr(initial, "read_file", None)
+    monkeypatch.setattr(initial, "read_files", None)
     with pytest.raises(InputError, match=r"particles\.0: 9 bodies need at least 2\.25 kB"):
         place(scene)
 

@@ -10,7 +10,7 @@ from distsim.feed import initial
 
 def test_too_many_bodies_for_the_memory(tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")
-    monkeypatch.setattr(initial, "fill_bodies", None)
+    monkeypatch.setattr(initial, "_fill_bodies", None)
     with pytest.raises(InputError, match=r"particles\.0: 1,000,000 bodies need at least 250 MB .* 105 MB"):
         start(scene_of(fill(box(200, 200, 200), 10**6)), output=tmp_path / "run")
     assert not list(tmp_path.rglob("*.*"))

@@ -23,10 +23,9 @@ from wall_scenes import mesh_wall, turned
 
 from distsim import InputError
 from distsim.feed.batches import plan_batches
-from distsim.feed.files import read_file
-from distsim.feed.trapped_bodies import refuse_trapped
+from distsim.feed.files import read_files
+from distsim.feed.given_checks import refuse_trapped
 from distsim.ranks.world import World
-from distsim.scene import ParticleFile
 from distsim.scene.geometry import triangles
 from distsim.scene.tessellation import box as box_triangles
 
@@ -48,10 +47,8 @@ def given(folder, centres):
 
 
 def judge(scene):
-    entries = [k for k, entry in enumerate(scene.particles) if isinstance(entry, ParticleFile)]
-    refuse_trapped(
-        scene, {k: read_file(scene, k, World()).table for k in entries}, plan_batches(scene), World()
-    )
+    files = {k: file.table for k, file in read_files(scene, World()).items()}
+    refuse_trapped(scene, files, plan_batches(scene), World())
 
 
 def grid(count):

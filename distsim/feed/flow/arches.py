@@ -5,20 +5,17 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 from distsim.feed.flow.zones import upwards
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
-from distsim.scene import Outlet, Scene, Wall
+from distsim.scene import Scene, Wall
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.vectors import Distances, Floats, Ints, Mask, dot, with_radius, wrapped
 from distsim.scene.geometry.walls import wall_distance
-
-if TYPE_CHECKING:
-    from scipy.spatial import KDTree
 
 Distance = Callable[[Wall, Floats, float, str | None, float], Distances]  # As `wall_distance`.
 
@@ -66,7 +63,7 @@ def arched(
     over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, path], axis=1), _NEAR).any(axis=1)
     under_bed = near(centre + _BED[:, None] * step, _PORE).all(axis=1)
     # A body at the foot of a steep face, beside an open hole, is covered on one side only.
-    walled_off = _walled_off(scene, time, found, ring, _BEAD * diameter, distance)
+    walled_off = _walled_off(scene, time, centre, ring, _BEAD * diameter, distance)
     covered = (near(centre + ring, _PORE) | walled_off).all(axis=1)
     found = found.take(np.flatnonzero(over_void & under_bed & covered))
     return found.take(np.argsort(found.id))
@@ -89,17 +86,13 @@ def outlets_beneath(scene: Scene, position: Floats) -> Ints:
         return np.full(len(position), -1)
     squares = np.full((1 + len(scene.outlets), len(position)), np.inf)
     for row, outlet in enumerate(scene.outlets, 1):
-        offset = _entry_points(outlet, position) - position
+        if outlet.region is None:
+            entry = np.column_stack([position[:, :2], np.full(len(position), outlet.below)])
+        else:
+            entry = Space.of(outlet.region).nearest(position)
+        offset = entry - position
         squares[row] = np.where(dot(offset, up) < 0, dot(offset, offset), np.inf)
     return np.asarray(squares.argmin(axis=0) - 1)
-
-
-def _entry_points(outlet: Outlet, above: Floats) -> Floats:
-    """Where bodies from these places would enter it."""
-    if outlet.region is None:
-        return np.column_stack([above[:, :2], np.full(len(above), outlet.below)])
-    space = Space.of(outlet.region)
-    return space.to_world(space.confine(space.to_local(above), 0.0))
 
 
 def _ring_probes(scene: Scene, step: Floats) -> Floats:
@@ -113,11 +106,11 @@ def _ring_probes(scene: Scene, step: Floats) -> Floats:
 
 
 def _walled_off(
-    scene: Scene, time: float, bodies: BodyTable, offsets: Floats, bead: float, distance: Distance
+    scene: Scene, time: float, centre: Floats, ring: Floats, bead: float, distance: Distance
 ) -> Mask:
     """Whether a wall lies between each body and each of its probes."""
     parts = np.arange(1, _MOVES // 2 + 1) / (_MOVES // 2)
-    lines = bodies.position[:, None, None] + offsets[:, None] * parts[:, None]
+    lines = centre[:, None] + ring[:, None] * parts[:, None]
     points = wrapped(lines.reshape(-1, 3), scene.domain)
     blocked = np.zeros(len(points), np.bool_)
     for wall in scene.walls:
@@ -135,24 +128,22 @@ class _BodySearch:
     """A rank's bodies. Those larger than the grains count as their bounding spheres."""
 
     def __init__(self, scene: Scene, bodies: BodyTable, diameter: float) -> None:
+        from scipy.spatial import KDTree
+
         self._domain, self._diameter = scene.domain, diameter
+        period = scene.domain.period if scene.domain.periodic else None
+        self._tree = partial(KDTree, balanced_tree=False, boxsize=period)
         large = 2 * bodies.radius > diameter
-        self._grains = self._tree(bodies.position[~large])
+        self._grains = self._tree(self._in_cell(bodies.position[~large]))
         self._large = self._in_cell(bodies.position[large]), bodies.radius[large] + diameter / 2
 
     def near(self, probes: Floats, reach: float) -> Mask:
         """Whether a centre lies within that many diameters of each."""
-        distance, _ = self._grains.query(self._in_cell(probes), distance_upper_bound=reach * self._diameter)
-        near: Mask = np.isfinite(distance)
+        probes = self._in_cell(probes)
+        near: Mask = np.isfinite(self._grains.query(probes, distance_upper_bound=reach * self._diameter)[0])
         if len(self._large[0]) and len(probes):
             near[np.concatenate(self._tree(probes).query_ball_point(*self._large)).astype(int)] = True
         return near
-
-    def _tree(self, points: Floats) -> KDTree:
-        from scipy.spatial import KDTree
-
-        period = self._domain.period if self._domain.periodic else None
-        return KDTree(self._in_cell(points), balanced_tree=False, boxsize=period)
 
     def _in_cell(self, points: Floats) -> Floats:
         """From the periodic faces' corner, and short of the far faces even after round-off."""

@@ -14,12 +14,12 @@ from distsim.errors import DistsimError
 from distsim.feed.flow.inlets import NO_ID, Feeder, FeedTotals
 from distsim.feed.flow.lost_bodies import LOST, LOST_CHECK_STEPS, LostBodies, LostCounts
 from distsim.feed.flow.outlets import Drain, JamDetector, JamSearch, OutletTotals
+from distsim.feed.new_bodies import MOST_BODIES
 from distsim.fields import BodyTable, Columns, joined
 from distsim.scene import Outlet
 from distsim.scene.particle_files.snapshot_file import NO_INLET
 from distsim.stages.stage import SavedState, Stage, StepState
 
-_MOST_IDS = 2**31  # Contacts know a body by 31 bits.
 _STEPS_OF_EVENTS = 4096  # A run folder takes them far more often. A run without one must not hoard them.
 
 
@@ -124,9 +124,9 @@ class InletsAndOutlets(Stage):
         new = np.flatnonzero(admitted.id == NO_ID)
         admitted.id[new] = self.next_id + np.arange(len(new))
         self.next_id += len(new)
-        if self.next_id > _MOST_IDS:
+        if self.next_id > MOST_BODIES:
             raise DistsimError(
-                f"The inlets have used up all {_MOST_IDS:,} ids. Reuse bodies with `return_to`."
+                f"The inlets have used up all {MOST_BODIES:,} ids. Reuse bodies with `return_to`."
             )
 
     def _remove(self, before: float) -> Ids:

@@ -35,7 +35,7 @@ class LostBodies:
     def __init__(self, model: Model, bodies: Bodies) -> None:
         self._model, self._bodies, self._scene = model, bodies, model.scene
         self._up = upwards(model.scene)
-        self._about_pivots: list[tuple[float, ...]] | None = None
+        self._about_pivots: list[tuple[float, ...]] = []  # Found when first needed.
         self.counts = LostCounts()
 
     def take(self, now: float, removed: Ints) -> BodyTable:
@@ -70,9 +70,8 @@ class LostBodies:
         scene, up = self._scene, self._up
         if up is None or not (scene.walls or scene.inlets) or self._has_endless_floor(up, now):
             return None
-        if self._about_pivots is None:
-            self._about_pivots = [_heights_about_pivot(wall, up) for wall in scene.walls]
         heights = _fixed_heights(scene, up)
+        self._about_pivots = self._about_pivots or [_heights_about_pivot(wall, up) for wall in scene.walls]
         for wall, offsets in zip(scene.walls, self._about_pivots, strict=True):
             heights += [float(dot(wall.pose(now)[1], up)) + offset for offset in offsets]
         return (min(heights), max(heights)) if heights else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from distsim.scene.geometry.vectors import Floats, Ints
 from distsim.scene.regions import AnnulusRegion, ConeRegion
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(NamedTuple):
     """Some of this rank's bodies, lowest first and then by id."""
 
     rows: Ints

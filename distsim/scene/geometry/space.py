@@ -166,6 +166,10 @@ class Space:
             inside[:, :2] = local[:, :2] * scale[:, None]
         return inside
 
+    def nearest(self, points: Floats, radius: float | Floats = 0.0) -> Floats:
+        """As `confine`, in the world's frame."""
+        return self.to_world(self.confine(self.to_local(points), radius))
+
     def _section(self, across: int) -> Space:
         """Where the plane through the origin cuts it."""
         low, high = self.bounds()

@@ -153,7 +153,7 @@ class Snapshot:
             elif field.name in ends:
                 valid = (values >= 0) & (values < ends[field.name])
             else:
-                least = 1 / LARGEST if field.name == "radius" else -LARGEST if field.is_real else 0
+                least = 1 / LARGEST if field.name == "radius" else -LARGEST
                 valid = (values >= least) & (values <= LARGEST)
             if not valid.all():
                 row = np.argwhere(~valid)[0, 0]
