@@ -25,7 +25,7 @@ TARGET = 1.15
 def work_by_layer(simulation: distsim.Simulation) -> NDArray[np.float64]:
     """Rows of (layer, work) on this rank, from every body and contact, where the engine takes samples."""
     graph, download = simulation.engine.contacts.graph, simulation._device.download
-    layer = download(graph.tag)[: graph.slots.first_proxy, TAG_LAYER]
+    layer = download(graph.slots.tag)[: graph.slots.first_proxy, TAG_LAYER]
     ends = download(graph.rows.pair_ends).transpose(0, 2, 1).reshape(-1, 2)
     ends = ends[download(graph.rows.row_of_pair) > 0]
     # A contact belongs to the lower of its bodies' layers; a wall has none.

@@ -65,8 +65,8 @@ def bandwidth(spheres: int) -> None:
     for _ in range(LANDING_STEPS):
         simulation.step()
     engine, rows = simulation.engine, simulation.engine.contacts.count
-    solver = VelocitySolver(engine.model, engine.clock, None)
-    solver.solve(engine.contacts, STEP, 0.0)
+    solver = VelocitySolver(engine.model, engine)
+    solver.solve(STEP, 0.0)
     total, term = np.ones((2, 40 * spheres), np.float32)
     rounds = []
     for _ in range(5):

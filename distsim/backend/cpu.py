@@ -187,7 +187,7 @@ class CpuDevice(Device):
         _runtime().counting_sort(_address(keys), len(keys), groups, _address(order), _address(starts))
         return order, starts[:-1]
 
-    def program(self, name: str, calls: Sequence[Call]) -> Callable[[int], None]:
+    def program(self, calls: Sequence[Call]) -> Callable[[int], None]:
         bound: list[Any] = list(calls)
         table = (ctypes.c_char_p * len(bound))(*[call.packed for call in bound])
         run, pool = _runtime().run_program, _address(self._pool)

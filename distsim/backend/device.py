@@ -183,7 +183,7 @@ class Device(ABC):
         the end as a last entry), both int32 and valid until the next use of this buffer's name."""
 
     @abstractmethod
-    def program(self, name: str, calls: Sequence[Call]) -> Callable[[int], None]:
+    def program(self, calls: Sequence[Call]) -> Callable[[int], None]:
         """A function that runs the calls in order, a given number of times, without coming back to
         Python: one native call, or a CUDA graph."""
 

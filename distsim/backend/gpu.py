@@ -74,7 +74,7 @@ class GpuDevice(Device):
             starts.fill(0)
         return order, starts
 
-    def program(self, name: str, calls: Sequence[Call]) -> Callable[[int], None]:
+    def program(self, calls: Sequence[Call]) -> Callable[[int], None]:
         return self._graphs.program(cast("Sequence[GpuCall]", calls))
 
     def mailbox(self, name: str, array: Array) -> Mailbox:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -11,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from distsim.backend.device import Array, Device
+from distsim.backend.device import Array, Device, Kernel
+from distsim.backend.tally import Tally
 from distsim.bodies.scales import Scales
 from distsim.fields import Field
 from distsim.laws.laws import Laws
@@ -74,3 +76,14 @@ class Model:
     def kernels(self) -> Callable[[str], SimpleNamespace]:
         """Gives the kernels of a file."""
         return cache(partial(self.device.load, switches=self.switches))
+
+    def reduce(self, kernel: Kernel, count: int, *arguments: Any) -> list[float]:
+        """Collective: run a kernel that takes a tally after these arguments, and read that over all ranks."""
+        tally = self._tallies(kernel.declaration.parameters[-1].declared)
+        kernel(count, *arguments, tally.cleared())
+        return tally.read(self.world.stack)
+
+    @cached_property
+    def _tallies(self) -> Callable[[str], Tally]:
+        """By C++ type, such as "Tally<3, 4>"."""
+        return cache(lambda declared: Tally(self.device, *map(int, re.findall(r"\d+", declared))))

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.collision.envelopes import Envelopes
+from distsim.bodies.motion import Envelopes
 from distsim.collision.meshes import WallMesh
 from distsim.scene import Scene
 from distsim.scene.values import ALWAYS

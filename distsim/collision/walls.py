@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from distsim.backend.device import Array, Call, Kernel
 from distsim.bodies.model import Model
+from distsim.bodies.motion import Envelopes
 from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
-from distsim.collision.envelopes import Envelopes
 from distsim.collision.wall_table import WallTable
 from distsim.errors import DistsimError
 from distsim.scene import Scene

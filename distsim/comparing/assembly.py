@@ -123,7 +123,7 @@ def _points(engine: Engine) -> Columns:
     model.kernels("comparing/points.cpp").describe(len(used), *inputs, slots, described)
     row, point = np.nonzero(device.download(described)[..., _USED])
     words, ends = device.download(described)[row, point], device.download(slots)[row]
-    ids = graph.name_walls(device.download(graph.tag)[ends, 0].astype(np.int64))
+    ids = graph.name_walls(device.download(graph.slots.tag)[ends, 0].astype(np.int64))
     motion = device.download(graph.slots.motion)[ends].astype(np.float64)
     return {
         "id": ids,

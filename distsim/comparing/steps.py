@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from time import perf_counter
 
 from distsim.comparing.methods import ENGINE, ChosenMethod
 from distsim.comparing.trials import Limits, Trial, run_trial
-from distsim.comparing.tuned import run_tuned
 from distsim.engine.engine import Engine
 from distsim.errors import InputError
 from distsim.hard.methods import LINEAR, PROJECTED
-from distsim.hard.methods.bonds import BondedProblem
-from distsim.hard.methods.contacts import ContactProblem
+from distsim.hard.methods.contacts import BondedProblem, ContactProblem
+from distsim.hard.velocity import VelocitySolver
 from distsim.scene import Scene
 from distsim.scene.methods import why_not
+
+_GROWTH = 1.25  # Of the sweeps, from one measurement of the tuned solver to the next.
 
 
 def admit(methods: Sequence[ChosenMethod], scene: Scene, source: str) -> list[ChosenMethod]:
@@ -59,5 +62,27 @@ class StepCase:
         if not self._warm:  # Only now, as the bonds and their friction come from the last impulses.
             problem.start = problem.start * 0.0
         if method.name == ENGINE:
-            return run_tuned(engine, problem, limits, self._warm)
+            return self._run_tuned(problem, limits)
         return run_trial(method, problem, limits, wait=lambda x: engine.model.device.download(x[:1]))
+
+    def _run_tuned(self, problem: ContactProblem, limits: Limits) -> Trial:
+        """The `apgs` of ordinary runs cannot be paused, so each measurement is of a whole, longer solve."""
+        trial, x, sweeps, seconds = Trial(ENGINE), problem.start, 0, 0.0
+        while not trial.measure(problem, x, sweeps, seconds, limits):
+            sweeps = min(max(sweeps + 1, int(sweeps * _GROWTH)), limits.iterations)
+            seconds = self._time_tuned(sweeps)
+            x = problem.recall(self._engine.contacts.graph.rows.impulse)
+        return trial
+
+    def _time_tuned(self, sweeps: int) -> float:
+        """Seconds. It leaves the step as it found it, but for the rows' `impulse`."""
+        engine, model, graph = self._engine, self._engine.model, self._engine.contacts.graph
+        settings = {"method": "apgs", "max_iterations": sweeps, "tolerance": 0}
+        solver = VelocitySolver(model.with_solver(model.scene.solver.model_copy(update=settings)), engine)
+        kept = graph.slots.motion.copy(), graph.rows.previous.copy(), graph.rows.carried
+        last_step = engine.memory.last_step if self._warm else math.inf  # It divides the last impulses.
+        began = perf_counter()
+        solver.solve(last_step, engine.memory.rms_speed)
+        seconds = perf_counter() - began
+        graph.slots.motion[...], graph.rows.previous[...], graph.rows.carried = kept
+        return seconds

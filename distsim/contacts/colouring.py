@@ -23,9 +23,7 @@ class Colouring:
         self._progress = Tally(device, 3, 0)
         self._usual_batches = 1
 
-    def colour(
-        self, edges: Array, key: Array, vertices: int, colour: Array, block: Array, blocks: int
-    ) -> int:
+    def run(self, edges: Array, key: Array, vertices: int, colour: Array, block: Array, blocks: int) -> int:
         """Fill in each edge's `colour`, and return a number above them all. Blocks must share no vertex."""
         if self._device.wide_launches:
             colours = self.in_rounds(edges, key, vertices, colour)
@@ -42,19 +40,8 @@ class Colouring:
             order, starts = block, device.upload(np.array([0, count], np.int32))
         scratch = device.buffer(shared_buffers.GEOMETRY, (2, count), np.uint64)
         used = device.filled(shared_buffers.PER_BODY, vertices, np.uint64)
-        self._kernels.colour_in_order(
-            blocks,
-            edges,
-            key,
-            order,
-            starts,
-            blocks > 1,
-            scratch[0],
-            scratch[1],
-            used,
-            colour,
-            self._highest.cleared(),
-        )
+        inputs = edges, key, order, starts, blocks > 1, scratch[0], scratch[1]
+        self._kernels.colour_in_order(blocks, *inputs, used, colour, self._highest.cleared())
         return int(max(self._highest.read()[0], 0)) + 1
 
     def in_rounds(self, edges: Array, key: Array, vertices: int, colour: Array) -> int:
@@ -66,7 +53,7 @@ class Colouring:
             used = device.filled(shared_buffers.PER_BODY, vertices, np.uint64)
             bid = kernels.bid.bind(count, edges, key, colour, lowest)
             award = kernels.award.bind(count, edges, key, base, lowest, used, colour)
-            rounds = device.program("colouring", [bid, award] * _BATCH)
+            rounds = device.program([bid, award] * _BATCH)
             waiting, done, unchecked = 1.0, 0, 1 if base else self._usual_batches
             while waiting > 0:
                 rounds(unchecked)

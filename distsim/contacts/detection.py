@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from functools import cache, partial
+
 import numpy as np
 
 from distsim.backend import shared_buffers
@@ -9,17 +12,16 @@ from distsim.backend.tally import Tally
 from distsim.bodies.clock import Clock
 from distsim.bodies.edits import Editor
 from distsim.bodies.model import Model
-from distsim.bodies.motion import Motion
+from distsim.bodies.motion import Envelopes, Motion
 from distsim.bodies.slots import check_slot_count
 from distsim.bodies.state import Bodies
-from distsim.collision.envelopes import Envelopes
-from distsim.contacts.geometry import Surroundings
+from distsim.contacts.geometry import Rebuild
 from distsim.contacts.graph import Contacts, Graph
-from distsim.contacts.history import History
 from distsim.contacts.manifolds.geometry import Manifolds
 from distsim.contacts.migration import Migration
+from distsim.contacts.rows import History
 from distsim.contacts.spheres.geometry import Spheres
-from distsim.domain.periodic import Periods
+from distsim.domain.periodic import images_within
 from distsim.domain.slabs import Slabs
 from distsim.fields import Columns
 
@@ -36,7 +38,8 @@ class Detection:
     def __init__(self, model: Model, bodies: Bodies, clock: Clock, motion: Motion, editor: Editor) -> None:
         self._model, self._bodies, self._clock = model, bodies, clock
         self._motion, self._editor = motion, editor
-        self._periods, self._slabs = Periods(model), Slabs(model, bodies)
+        self._slabs, self._period = Slabs(model, bodies), model.scene.domain.period
+        self._images = cache(partial(images_within, model))
         self._geometry = (Manifolds if model.laws.manifolds else Spheres)(model, bodies, clock, self._slabs)
         self._migration = Migration(model, self._slabs, editor)
         self._tally = Tally(model.device, 2, 1)
@@ -60,17 +63,17 @@ class Detection:
         if self._editor.edited or not (self.envelopes.skin and self._geometry.reuse(graph)):
             self._enclose(mean_speed, *self._skin_wait())
             self._rebuild(self._migration.follow(graph))
-        elif slabs.balance_is_due() and slabs.balance(graph.tag, *graph.rows.sample(graph.slots)):
+        elif slabs.balance_is_due() and slabs.balance(graph.slots.tag, *graph.rows.sample(graph.slots)):
             # With the same envelopes, as on resuming, so no result changes.
             self._rebuild(self._migration.follow(graph))
         return self._find_rows(last_step)
 
     def export_history(self, normals: bool = False) -> Columns:
-        return self._migration.export(self.graph, normals)
+        return self._migration.export(self.graph, self.graph.slots.tag, (0, 0), normals)
 
     def _skin_wait(self) -> tuple[int, int]:
-        """A skin that lasts one step only makes more pairs, and in a large bed some body always breaks out.
-        So each such failure doubles the wait for the next try."""
+        """A skin that lasts one step only makes more pairs, and in a large bed some body always leaves its
+        skin. So each such failure doubles the wait for the next try."""
         last = self.envelopes
         if not last.skin:
             return last.wait, last.waited + 1
@@ -87,22 +90,23 @@ class Detection:
 
     def _rebuild(self, history: History) -> None:
         bodies, widest = self._bodies, self.envelopes.widest
-        self._sort_now_and_then()
-        halo, images, envelope = self._slabs.halo(widest), self._periods.images(widest), bodies.envelope
+        self._sort_if_due()
+        reach = tuple(math.ceil(2.01 * widest / period) if period else 0 for period in self._period)
+        halo, images, envelope = self._slabs.halo(widest), self._images(reach), bodies.envelope
         check_slot_count(bodies.count + halo.ghosts)  # Before any pair is made of them.
         if halo.ghosts:
             envelope = self._model.device.buffer("envelope", (bodies.count + halo.ghosts, 4), np.float32)
             envelope[: bodies.count] = bodies.envelope
         halo.share(envelope)
-        self.graph = self._geometry.connect(Surroundings(self.envelopes, envelope, halo, images), history)
+        self.graph = self._geometry.connect(Rebuild(self.envelopes, envelope, halo, images, history))
 
-    def _sort_now_and_then(self) -> None:
+    def _sort_if_due(self) -> None:
         """Keep neighbours near each other in memory."""
         bodies = self._bodies
         self._until_sort -= 1
         due = self._until_sort < 0 or self._migration.arrivals > bodies.count // 8
         if due and bodies.count > bodies.wide:
-            self._model.device.discard([shared_buffers.PER_BODY])  # Room for a copy of the widest column.
+            self._model.device.discard([shared_buffers.PER_BODY])  # To fit a copy of the widest column.
             bodies.reorder(self._geometry.bins.order(bodies.envelope, bodies.wide))
             self._until_sort = _SORT_EVERY
 

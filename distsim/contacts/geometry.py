@@ -4,31 +4,36 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from distsim.backend.device import Array
 from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
+from distsim.bodies.motion import Envelopes
+from distsim.bodies.slots import SLOTS_PER_DUMMY, Slots, check_slot_count
 from distsim.bodies.state import Bodies
 from distsim.collision.bins import Bins
-from distsim.collision.envelopes import Envelopes
 from distsim.collision.walls import Walls
 from distsim.contacts.graph import Graph
-from distsim.contacts.history import History
-from distsim.contacts.rows import RowBuilder
+from distsim.contacts.rows import History, RowBuilder
 from distsim.domain.halo import Halo
 from distsim.domain.periodic import Images
 from distsim.domain.slabs import Slabs
 
+_PAIRS_PER_BLOCK = 20_000  # The block's bodies then stay in a core's own cache from colour to colour.
+_PAIRS_PER_THREAD = 2_000
+
 
 @dataclass(frozen=True)
-class Surroundings:
-    """What a rebuild has settled before it looks for pairs."""
+class Rebuild:
+    """What the search for pairs starts from."""
 
     envelopes: Envelopes
     envelope: Array  # Of each body, then of each ghost.
     halo: Halo
     images: Images
+    history: History
 
 
 class Geometry(ABC):
@@ -42,9 +47,13 @@ class Geometry(ABC):
         self.laws = model.device.upload(model.laws.table.astype(model.real))
         # Only restitution reads the accelerations.
         self._no_accelerations = model.device.xp.zeros((1, 4), model.real), False
+        self.set_up()
 
     @abstractmethod
-    def connect(self, surroundings: Surroundings, history: History) -> Graph:
+    def set_up(self) -> None: ...
+
+    @abstractmethod
+    def connect(self, rebuild: Rebuild) -> Graph:
         """Find the pairs, and fill the bodies' slots for the coming step."""
 
     @abstractmethod
@@ -58,14 +67,32 @@ class Geometry(ABC):
         return False
 
     def accelerations(self, graph: Graph) -> tuple[Array, bool]:
-        return (
-            graph.accelerations(self.model)
-            if "restitution" in self.model.laws.used
-            else self._no_accelerations
-        )
+        restitution = "restitution" in self.model.laws.used
+        return graph.accelerations(self.model) if restitution else self._no_accelerations
 
     def pairs_with_wide(self, name: str, first: int, end: int) -> Array:
         """Each of these bodies with each wide body whose envelope overlaps its own."""
-        find = self.model.kernels("contacts/proxies.cpp").find_wide
         search = end - first, self.bodies.envelope, first, self.bodies.wide
-        return self.model.device.collect(name, end - first, lambda found: find(*search, found))
+        find = partial(self.model.kernels("contacts/proxies.cpp").find_wide, *search)
+        return self.model.device.collect(name, end - first, find)
+
+    def allocate_slots(self, halo: Halo, proxies: int, pairs: int) -> Slots:
+        """Collective. It fills only the tags of bodies and ghosts, and the dummies."""
+        model, bodies, blocks = self.model, self.bodies, self._count_blocks(pairs)
+        first_proxy, first_dummy = bodies.count + halo.ghosts, bodies.count + halo.ghosts + proxies
+        check_slot_count(first_dummy)
+        tag, total = self.slabs.tag(halo.ghosts + proxies), first_dummy + SLOTS_PER_DUMMY * (blocks + 1)
+        halo.share(tag)
+        shift_words, inertia_words = (8, 8) if model.laws.manifolds else (4, 0)
+        words = {"site": 8, "motion": 8, "shift": shift_words, "inertia": inertia_words}
+        records = {name: model.device.buffer(name, (total, words[name]), model.real) for name in words}
+        for name in filter(words.get, words):
+            # A dummy has mass, so that nothing divides by zero, and a margin that lets it touch nothing.
+            records[name][first_dummy:].fill(-1e9 if name == "site" else 1)
+        return Slots(bodies.wide, bodies.count, first_proxy, first_dummy, blocks, tag, **records)
+
+    def _count_blocks(self, pairs: int) -> int:
+        """Blocks are runs of layers. They change no result: they only share out work and cache."""
+        threads = max(1, min(self.model.device.threads, pairs // _PAIRS_PER_THREAD))
+        blocks = threads * max(1, pairs // (threads * _PAIRS_PER_BLOCK))
+        return 1 if self.model.device.wide_launches else blocks

@@ -1,21 +1,55 @@
-"""Who may touch whom on a rank."""
+"""A rank's slots, and the pairs of them that may touch."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.backend.device import Array
+from distsim.backend.device import Array, Call
 from distsim.bodies.model import Model
 from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
 from distsim.collision.walls import Walls
-from distsim.contacts.proxies import Proxies
 from distsim.contacts.rows import Rows
 from distsim.domain.halo import Halo
 from distsim.domain.periodic import Images
+
+
+class Proxies:
+    """The slots that stand for walls and wide bodies: see collision/proxies.h. The geometry fills them."""
+
+    def __init__(self, model: Model, slots: Slots) -> None:
+        self._model, self._slots, device = model, slots, model.device
+        self._kernels = model.kernels("contacts/proxies.cpp")
+        self.count = slots.first_dummy - slots.first_proxy
+        self.link = device.buffer("link", (self.count, 2), np.int32)
+        self.share = device.buffer("share", self.count, model.real)  # Of its wide body's mass.
+        # Fixed-point sums, by which each wide body's mass is split.
+        self.weights = device.buffer("weights", (2 * slots.wide, 2), np.int64)
+
+    def spread(self, records: Array, moving: int) -> Call:
+        """Copies the first `moving` words of each wide body's record to its proxies."""
+        layout = self._slots.first_proxy, records.shape[1], moving, records
+        call: Call = self._kernels.spread.bind(self.count, self.link, *layout)
+        return call
+
+    def merge(self, name: str, records: Array, moving: int) -> tuple[Call, Call, Call]:
+        """After a sweep: calls that add up the proxies' changes, add those over the ranks, and apply them."""
+        model, slots, words = self._model, self._slots, records.shape[1]
+        changes = model.device.filled(f"{name} changes", (slots.wide * words, 2), np.int64)
+        sums = words, moving, records, self.weights, changes, changes.view(model.real)
+        add = self._kernels.add_changes.bind(self.count, self.link, self.share, slots.first_proxy, *sums)
+        apply = self._kernels.apply_changes.bind(slots.wide, *sums)
+        return add, partial(self.add_across_ranks, changes), apply
+
+    def add_across_ranks(self, sums: Array) -> None:
+        model = self._model
+        if model.world.size > 1:
+            with model.stopwatch("exchange"):
+                sums[...] = model.device.upload(model.world.total(model.device.download(sums)))
 
 
 @dataclass(frozen=True)
@@ -25,7 +59,6 @@ class Graph:
     bodies: Bodies
     walls: Walls
     slots: Slots
-    tag: Array
     rows: Rows
     halo: Halo
     proxies: Proxies
@@ -39,10 +72,8 @@ class Graph:
     def accelerations(self, model: Model, scale: float = 1.0) -> tuple[Array, bool]:
         """Collective: the arguments of `free_acceleration` in pair.h, times `scale`."""
         of_bodies, stride = self.bodies.accelerations
-        slots = self.slots
-        records = model.device.filled(
-            "slot accelerations", (len(slots.motion) if stride else 1, 4), model.real
-        )
+        shape = len(self.slots.motion) if stride else 1, 4
+        records = model.device.filled("slot accelerations", shape, model.real)
         records[: len(of_bodies), :3] = of_bodies[:, :3] * scale
         if stride:
             self.share(records, 3)

@@ -15,17 +15,13 @@ KERNEL find_departures(int pair, In<int> ends, In<int> row_of_pair, In<int> tag,
     if (ring && upper != lower && (upper < lowest || upper >= end)) departures.append(join_indices(upper, pair));
 }
 
-KERNEL export_history(int entry, In<i64> departures, In<u64> key, In<int> row_of_pair, In<real> impulse,
-                      Out<u64> exported_key, Out<real> exported_impulse) {
-    int pair = low_index(departures[entry]);
-    exported_key[entry] = key[pair];
-    for (int field = 0; field < IMPULSE_FIELDS; ++field)
-        exported_impulse[i64(entry) * IMPULSE_FIELDS + field] = impulse[tiled<IMPULSE_FIELDS>(row_of_pair[pair], field)];
-}
-
 // Every wall has the id -1.
-KERNEL list_ids(int entry, In<i64> departures, In<int> row_of_pair, In<int> ends, In<int> tag, Out<int> ids) {
-    int row = row_of_pair[low_index(departures[entry])];
+KERNEL export_history(int entry, In<i64> departures, In<u64> key, In<int> row_of_pair, In<real> impulse, In<int> ends,
+                      In<int> tag, Out<int> layer, Out<u64> exported_key, Out<real> exported_impulse, Out<int> ids) {
+    int pair = low_index(departures[entry]), row = row_of_pair[pair];
+    layer[entry] = high_index(departures[entry]), exported_key[entry] = key[pair];
+    for (int field = 0; field < IMPULSE_FIELDS; ++field)
+        exported_impulse[i64(entry) * IMPULSE_FIELDS + field] = impulse[tiled<IMPULSE_FIELDS>(row, field)];
     for (int end = 0; end < END_FIELDS; ++end)
         ids[2 * i64(entry) + end] = larger(tag[i64(ends[tiled<END_FIELDS>(row, end)]) * TAG_WORDS + TAG_ID], -1);
 }

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from distsim.backend import shared_buffers
-from distsim.backend.device import Array
+from distsim.backend.device import TILE, Array
 from distsim.bodies.edits import Editor
 from distsim.bodies.model import Model
 from distsim.contacts.graph import Graph
-from distsim.contacts.history import History
+from distsim.contacts.rows import History
 from distsim.domain.slabs import Slabs
 from distsim.fields import Columns
 
@@ -27,7 +29,9 @@ class Migration:
             tag = slabs.tag()
             slabs.balance(tag, model.device.xp.zeros(0, np.int32), 0)
             slabs.migrate(tag)
-        return History.empty(model) if history is None else self._receive(History.empty(model), history)
+        xp, tile = model.device.xp, (1, model.laws.impulse_fields, TILE)
+        empty = History(xp.zeros(1, np.uint64), xp.zeros(1, np.int32), xp.zeros(tile, model.real))
+        return empty if history is None else self._receive(empty, history)
 
     def follow(self, graph: Graph) -> History:
         """After the bodies of this graph have moved, and perhaps been edited."""
@@ -40,35 +44,38 @@ class Migration:
             graph.halo.share(tag)
             if slabs.balance_is_due():
                 slabs.balance(tag, *graph.rows.sample(graph.slots))
-            history = self._receive(history, history.export(model, self._departures(graph, tag, slabs.owned)))
+            history = self._receive(history, self.export(graph, tag, slabs.owned))
             self.arrivals = slabs.migrate(slabs.tag() if self._editor.renumber() else tag)
         return history
 
-    def export(self, graph: Graph, normals: bool = False) -> Columns:
-        """Every impulse that this rank carries, with the `ids` of its bodies and, if asked, its `normal`."""
-        model, rows, listed = self._model, graph.rows, self._departures(graph, graph.tag, (0, 0))
-        named = {"ids": model.device.xp.empty((len(listed), 2), np.int32)}
-        self._kernels.list_ids(len(listed), listed, rows.row_of_pair, rows.ends, graph.tag, named["ids"])
+    def export(self, graph: Graph, tag: Array, kept: tuple[int, int], normals: bool = False) -> Columns:
+        """The history of the pairs outside the layers `kept`, on the host, with their bodies' `ids`."""
+        model, rows, pairs = self._model, graph.rows, len(graph.rows.row_of_pair)
+        search = rows.pair_ends, rows.row_of_pair, tag, graph.slots.first_proxy, *kept, self._slabs.ring
+        find = partial(self._kernels.find_departures, pairs, *search)
+        listed, empty = model.device.collect(shared_buffers.PER_ROW, pairs // 8, find), model.device.xp.empty
+        columns = {
+            "layer": empty(count := len(listed), np.int32),
+            "key": empty(count, np.uint64),
+            "impulse": empty((count, model.laws.impulse_fields), model.real),
+            "ids": empty((count, 2), np.int32),
+        }
+        inputs = *rows.history(), rows.ends, graph.slots.tag
+        self._kernels.export_history(count, listed, *inputs, *columns.values())
         if normals:
-            named["normal"] = model.device.xp.empty((len(listed), 3), model.real)
-            self._kernels.list_normals(len(listed), listed, rows.row_of_pair, rows.geometry, named["normal"])
-        return rows.history().export(model, listed) | model.device.download_all(named)
+            columns["normal"] = empty((count, 3), model.real)
+            self._kernels.list_normals(count, listed, rows.row_of_pair, rows.geometry, columns["normal"])
+        return model.device.download_all(columns)
 
     def _receive(self, history: History, departing: Columns) -> History:
-        arriving = self._model.world.route(departing, self._slabs.owner(departing["layer"]))
-        return history.extended(self._model, arriving)
-
-    def _departures(self, graph: Graph, tag: Array, owned: tuple[int, int]) -> Array:
-        rows, count = graph.rows, len(graph.rows.row_of_pair)
-        search = (
-            count,
-            rows.pair_ends,
-            rows.row_of_pair,
-            tag,
-            graph.slots.first_proxy,
-            *owned,
-            self._slabs.ring,
-        )
-        return self._model.device.collect(
-            shared_buffers.PER_ROW, count // 8, lambda found: self._kernels.find_departures(*search, found)
-        )
+        """With the other ranks' exports added. What left this rank may stay: nothing will ask for it."""
+        model, fields = self._model, self._model.laws.impulse_fields
+        arriving = model.world.route(departing, self._slabs.owner(departing["layer"]))
+        if not (count := len(arriving["key"])):
+            return history
+        padded = np.zeros((count + -count % TILE, fields), model.real)
+        padded[:count] = arriving["impulse"]
+        rows = len(history.impulse) * TILE + np.arange(count, dtype=np.int32)
+        tiles = padded.reshape(-1, TILE, fields).transpose(0, 2, 1)
+        added = map(model.device.upload, (arriving["key"], rows, tiles))
+        return History(*(model.device.xp.concatenate(both) for both in zip(history, added, strict=True)))

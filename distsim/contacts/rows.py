@@ -1,18 +1,18 @@
-"""Candidate pairs laid out for the solver, colour by colour, with room for a row for each."""
+"""Candidate pairs laid out for the solver, colour by colour, with space for a row for each."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from distsim.backend import shared_buffers
-from distsim.backend.device import TILE, Array, Schedule
+from distsim.backend.device import TILE, Array, Kernel, Schedule
 from distsim.bodies.model import Model
 from distsim.bodies.slots import MOST_SLOTS, Slots
 from distsim.contacts.colouring import Colouring
-from distsim.contacts.history import History
 from distsim.domain import balance
 from distsim.domain.periodic import Images
 from distsim.domain.slabs import TAG_LAYER
@@ -20,8 +20,16 @@ from distsim.domain.slabs import TAG_LAYER
 INNER, SEAM, BOUNDARY = PHASES = range(3)
 
 _SLOT_MASK = MOST_SLOTS - 1
-_PAIRS_PER_BLOCK = 20_000  # The block's bodies then stay in a core's own cache from colour to colour.
-_PAIRS_PER_THREAD = 2_000
+
+KeyEdit = Callable[[Array], None]
+
+
+class History(NamedTuple):
+    """Pair k has `key[k]`, and its impulse is in row `row[k]` of `impulse`. Pair 0 has row 0: zeros."""
+
+    key: Array
+    row: Array
+    impulse: Array  # (tiles, fields, TILE)
 
 
 @dataclass
@@ -43,6 +51,11 @@ class Rows:
     impulse: Array
     previous: Array  # Impulses one sweep ago; between the narrow phase and the solver, one step ago.
     carried: Array  # Whichever array `row_of_pair` points into just now.
+
+    def visit(self, kernel: Kernel, *arguments: Any) -> None:
+        """Run a ROW_KERNEL that writes to no body."""
+        for schedule in self.schedules.values():
+            kernel(schedule.any_order, *arguments)
 
     def history(self) -> History:
         return History(self.pair_key, self.row_of_pair, self.carried)
@@ -67,28 +80,14 @@ class RowBuilder:
         self._colouring = Colouring(model.device)
         self._one_block = model.device.xp.zeros(0, np.int32)
 
-    def count_blocks(self, pairs: int) -> int:
-        """Blocks are runs of layers. They change no result: they only share out work and cache."""
-        device = self._model.device
-        if device.wide_launches:
-            return 1
-        threads = max(1, min(device.threads, pairs // _PAIRS_PER_THREAD))
-        return threads * max(1, pairs // (threads * _PAIRS_PER_BLOCK))
-
     def build(
-        self,
-        pairs: Array,
-        tag: Array,
-        slots: Slots,
-        blocks: int,
-        images: Images,
-        history: History,
-        extend_key: Callable[[Array], None] | None = None,
+        self, pairs: Array, slots: Slots, images: Images, history: History, extend_key: KeyEdit | None = None
     ) -> Rows:
         """`pairs` is overwritten, and so are the last build's arrays, but for the history's impulses.
 
         The ids of two bodies make a key, which `extend_key` can make unique where they have several pairs."""
         device, kernels, count = self._model.device, self._kernels, len(pairs)
+        tag, blocks = slots.tag, slots.blocks
         key = device.buffer(shared_buffers.PER_ROW, count, np.uint64)
         place_of, range_of, old_row = device.buffer(shared_buffers.PREVIOUS_IMPULSES, (3, count), np.int32)
         block, image = old_row, self._images("found image", count)
@@ -97,18 +96,15 @@ class RowBuilder:
         kernels.label(count, tag, *place, self._model.scales.axis, pairs, key, image, block, range_of)
         if extend_key:
             extend_key(key)
-        colours = self._colouring.colour(pairs, key, 2 * slots.first_dummy, place_of, block, blocks)
+        colours = self._colouring.run(pairs, key, 2 * slots.first_dummy, place_of, block, blocks)
         pair_counts = device.filled("pair counts", len(PHASES) * blocks * colours, np.int32)
         tasks = count if device.wide_launches else 1
         kernels.take_places(tasks, tasks, count, colours, range_of, place_of, pair_counts)
         self._look_up(history, key, old_row)
-        rows, starts = self._allocate(pair_counts, slots, blocks, colours, history)
-        kernels.place(
-            count,
-            *(range_of, place_of, starts, pairs, key, old_row, image, tag, len(self._model.laws.table)),
-            *(slots.first_proxy, rows.pair_ends, rows.pair_key, rows.pair_law, rows.pair_image),
-            *(rows.row_of_pair, rows.pair_of_proxy),
-        )
+        rows, starts = self._allocate(pair_counts, slots, colours, history)
+        found = range_of, place_of, starts, pairs, key, old_row, image, tag, len(self._model.laws.table)
+        outputs = rows.pair_ends, rows.pair_key, rows.pair_law, rows.pair_image, rows.row_of_pair
+        kernels.place(count, *found, slots.first_proxy, *outputs, rows.pair_of_proxy)
         for first_tile in (rows.row_of_pair[:TILE], rows.impulse[0], rows.previous[0]):
             first_tile.fill(0)
         return rows
@@ -129,11 +125,9 @@ class RowBuilder:
         self._kernels.remember(known, history.key, history.row, known, mask, table)
         self._kernels.look_up(len(key), key, len(key), table, mask, history.key, history.row, old_row)
 
-    def _allocate(
-        self, pair_counts: Array, slots: Slots, blocks: int, colours: int, history: History
-    ) -> tuple[Rows, Array]:
+    def _allocate(self, pair_counts: Array, slots: Slots, colours: int, past: History) -> tuple[Rows, Array]:
         """Empty arrays for ranges of so many pairs, and where each range starts."""
-        device, real, laws = self._model.device, self._model.real, self._model.laws
+        device, real, laws, blocks = self._model.device, self._model.real, self._model.laws, slots.blocks
         capacities = device.download(pair_counts)
         padded = (capacities + (TILE - 1)) & -TILE
         ends = padded.cumsum(dtype=np.int32) + TILE
@@ -142,19 +136,20 @@ class RowBuilder:
         starts[...] = device.upload(ends - padded)
         span = blocks * colours
         phases = [phase for phase, most in enumerate(capacities.reshape(-1, span).max(axis=1)) if most]
-        impulses = tiles, laws.impulse_fields, TILE
+        impulses, layout = (tiles, laws.impulse_fields, TILE), (colours, blocks, slots.first_dummy)
+        of_pairs, of_rows = (
+            {phase: Schedule(starts, sizes, phase * span, blocks, colours, capacities) for phase in phases}
+            for sizes in (pair_counts, counts)
+        )
+        with_laws = laws.manifolds or len(laws.table) > 1
         rows = Rows(
-            pair_schedules={
-                p: Schedule(starts, pair_counts, p * span, blocks, colours, capacities) for p in phases
-            },
-            schedules={p: Schedule(starts, counts, p * span, blocks, colours, capacities) for p in phases},
-            padding=(len(counts), starts, counts, colours, blocks, slots.first_dummy),
+            pair_schedules=of_pairs,
+            schedules=of_rows,
+            padding=(len(counts), starts, counts, *layout),
             counts=counts,
             pair_ends=device.buffer(shared_buffers.PAIR_ENDS, (tiles, 2, TILE), np.int32),
             pair_key=device.buffer("pair key", size, np.uint64),
-            pair_law=device.buffer(
-                "pair law", size if laws.manifolds or len(laws.table) > 1 else 0, np.int32
-            ),
+            pair_law=device.buffer("pair law", size if with_laws else 0, np.int32),
             pair_image=self._images("pair image", size),
             pair_of_proxy=device.buffer("pair of proxy", slots.first_dummy - slots.first_proxy, np.int32),
             row_of_pair=device.buffer("row of pair", size, np.int32),
@@ -162,10 +157,8 @@ class RowBuilder:
             geometry=device.buffer(shared_buffers.GEOMETRY, (tiles, laws.geometry_fields, TILE), real),
             impulse=device.buffer(shared_buffers.IMPULSES, impulses, real),
             previous=device.buffer(shared_buffers.PREVIOUS_IMPULSES, impulses, real),
-            carried=history.impulse,
+            carried=past.impulse,
         )
-        layout = colours, blocks, slots.first_dummy
-        self._kernels.pad_pairs(
-            len(counts), starts, pair_counts, *layout, rows.pair_ends, rows.row_of_pair, rows.pair_image
-        )
+        padded_pairs = rows.pair_ends, rows.row_of_pair, rows.pair_image
+        self._kernels.pad_pairs(len(counts), starts, pair_counts, *layout, *padded_pairs)
         return rows, starts

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from distsim.backend import shared_buffers
@@ -22,7 +23,7 @@ _EARLY_COLOURS = 2  # They hold about half of the seams' rows.
 
 @dataclass(frozen=True)
 class _OnHost:
-    """A move that needs Python, and so splits the device's program."""
+    """A call that needs Python, and so splits the device's program."""
 
     action: Callable[[], None]
 
@@ -37,6 +38,8 @@ class Residual:
 class Sweeps:
     """Sweeps that change the first `moving` words of one kind of record."""
 
+    graph: Graph | None = None  # The one that it is attached to.
+
     def __init__(self, model: Model, name: str, moving: int) -> None:
         self._model, self._name, self._moving = model, name, moving
         self._kernels = model.kernels("contacts/sweeps.cpp")
@@ -45,9 +48,14 @@ class Sweeps:
         self._begin_sweep = self._kernels.begin_sweep.bind(1, self.control)
 
     def attach(self, graph: Graph, records: Array) -> None:
-        self._graph, self._records = graph, records
+        self.graph, self._schedules, self._records = graph, graph.rows.schedules, records
         self._exchange = graph.halo.exchange(self._name, records) if graph.halo.in_use else None
-        self._merge = graph.proxies.merge(self._name, records, self._moving)
+        self._spread: list[Call] = []  # Before a sweep, from the wide bodies to their proxies,
+        self._merge: list[Call | _OnHost] = []  # and back after it.
+        if graph.slots.wide:
+            add, across, apply = graph.proxies.merge(self._name, records, self._moving)
+            self._spread = [graph.proxies.spread(records, self._moving)]
+            self._merge = [add, _OnHost(across), apply] if self._model.world.size > 1 else [add, apply]
         shape = (graph.slots.first_ghost, records.shape[1])
         self._previous = self._model.device.buffer(shared_buffers.PER_BODY, shape, records.dtype)
 
@@ -90,48 +98,42 @@ class Sweeps:
 
     def refresh_proxies(self) -> None:
         """After a sweep, ghosts agree with their owners, but proxies not yet with their wide bodies."""
-        if self._merge:
-            self._merge.spread()
+        for spread in self._spread:
+            spread()
 
     def _record(
         self, kernel: Kernel, arguments: Sequence[Any], lead: list[Call], after: Sequence[Call] = ()
     ) -> Callable[[int], None]:
-        exchange, merge, schedules = self._exchange, self._merge, self._graph.rows.schedules
+        exchange, schedules = self._exchange, self._schedules
         inner, seams, boundary = (
             [kernel.bind(schedules[phase], *arguments)] if phase in schedules else []
             for phase in (INNER, SEAM, BOUNDARY)
         )
-        moves: list[Call | _OnHost] = [*lead, *([merge.spread] if merge else []), *inner]
+        calls: list[Call | _OnHost] = [*lead, *self._spread, *inner]
         if exchange:
             late: list[Call | _OnHost] = []
             if exchange.before_return and seams:  # They share no body with the boundary, so some can wait.
-                first, rest = (
-                    kernel.bind(part, *arguments) for part in schedules[SEAM].split(_EARLY_COLOURS)
-                )
-                seams, late = [first], [_OnHost(exchange.before_return), rest]
-            moves += [exchange.pack, _OnHost(exchange.send_down), *seams, _OnHost(exchange.await_ghosts)]
-            moves += [*boundary, *late, _OnHost(exchange.return_up), exchange.unpack]
+                first, rest = schedules[SEAM].split(_EARLY_COLOURS)
+                seams = [kernel.bind(first, *arguments)]
+                late = [_OnHost(exchange.before_return), kernel.bind(rest, *arguments)]
+            calls += [exchange.pack, _OnHost(exchange.send_down), *seams, _OnHost(exchange.await_ghosts)]
+            calls += [*boundary, *late, _OnHost(exchange.return_up), exchange.unpack]
         else:
-            moves += seams
-        if merge:
-            across = [_OnHost(merge.across_ranks)] if merge.across_ranks else []
-            moves += [merge.add_changes, *across, merge.apply_changes]
-        return self._fuse(kernel.declaration.name, [*moves, *after])
+            calls += seams
+        return self._fuse([*calls, *self._merge, *after])
 
-    def _fuse(self, name: str, moves: Sequence[Any]) -> Callable[[int], None]:
+    def _fuse(self, calls: Sequence[Any]) -> Callable[[int], None]:
         """Each run of kernels becomes one program."""
-        device = self._model.device
-        if not any(isinstance(move, _OnHost) for move in moves):
-            return device.program(name, moves)
-        stages: list[tuple[Callable[..., None], tuple[int, ...]]] = []
-        for on_host, run in itertools.groupby(moves, lambda move: isinstance(move, _OnHost)):
-            if on_host:
-                stages += [(move.action, ()) for move in run]
-            else:
-                stages.append((device.program(f"{name} {len(stages)}", list(run)), (1,)))
+        program = self._model.device.program
+        if not any(isinstance(call, _OnHost) for call in calls):
+            return program(calls)
+        actions: list[Callable[[], None]] = []
+        for on_host, group in itertools.groupby(calls, lambda call: isinstance(call, _OnHost)):
+            run = list(group)
+            actions += [call.action for call in run] if on_host else [partial(program(run), 1)]
 
         def repeat(times: int) -> None:
-            for stage, arguments in stages * times:
-                stage(*arguments)
+            for action in actions * times:
+                action()
 
         return repeat

@@ -49,7 +49,7 @@ class Pressed:
             device.xp.empty((len(found), 4), np.int64),
             device.xp.empty((len(found), _WORDS), np.float64),
         )
-        kernels.describe_pressed(len(found), found, *state, graph.tag, step, *outputs)
+        kernels.describe_pressed(len(found), found, *state, graph.slots.tag, step, *outputs)
         names, words = map(device.download, outputs)
         ids = graph.name_walls(names[:, :2])
         velocity, spin = (words[:, first : first + 6].reshape(-1, 2, 3) for first in (6, 12))

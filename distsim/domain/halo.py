@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _DOWN, _UP = 1, 2  # Message tags.
 
 @dataclass(frozen=True)
 class GhostExchange:
-    """The moves of one iteration, in their order. Local seams are swept while the ghosts travel."""
+    """The calls of one sweep, in their order. Local seams are swept while the ghosts travel."""
 
     pack: Call
     send_down: Callable[[], None]
@@ -32,10 +32,8 @@ class Halo:
         self, model: Model, face: Array, below: int | None, above: int | None, first_ghost: int
     ) -> None:
         self._model, self._face, self._first_ghost = model, face, first_ghost
-        comm: Any = model.world.comm
-        self._comm = comm
-        self.ghosts = 0
-        self.in_use = False
+        self._comm = cast("Any", model.world.comm)
+        self.ghosts, self.in_use = 0, False
         if below is None and above is None:
             return
         from mpi4py import MPI
@@ -44,7 +42,7 @@ class Halo:
         count = np.zeros(1, np.int64)
         self._comm.Sendrecv(np.array([len(face)], np.int64), self._below, _DOWN, count, self._above, _DOWN)
         self.ghosts = int(count[0])
-        # With nothing to say to a neighbour, a rank need not wait for it.
+        # With no ghosts to exchange with a neighbour, a rank need not wait for it.
         self._below = self._below if len(face) else MPI.PROC_NULL
         self._above = self._above if self.ghosts else MPI.PROC_NULL
         self.in_use = bool(len(face) or self.ghosts)
@@ -52,12 +50,9 @@ class Halo:
 
     def share(self, records: Array) -> None:
         """Fill the ghosts' rows of an array from their owners."""
-        if not self.in_use:
-            return
-        device = self._model.device
-        with self._model.stopwatch("exchange"):
-            face = device.mailbox("shared face", records.take(self._face, axis=0))
-            ghosts = device.mailbox("shared ghosts", self._ghost_rows(records))
+        if self.in_use:
+            face = self._model.device.mailbox("shared face", records.take(self._face, axis=0))
+            ghosts = self._model.device.mailbox("shared ghosts", self._ghost_rows(records))
             self._swap(face, self._below, ghosts, self._above, _DOWN)
 
     def exchange(self, name: str, records: Array) -> GhostExchange:
@@ -81,17 +76,11 @@ class Halo:
                 requests[0].Waitall(requests)
                 ghosts.after_receive()
 
-        def return_up() -> None:
-            with stopwatch("exchange"):
-                self._swap(ghosts, self._above, face, self._below, _UP)
-
-        def pass_down() -> None:
-            with stopwatch("exchange"):
-                self._swap(face, self._below, ghosts, self._above, _DOWN)
-
+        return_up = partial(self._swap, ghosts, self._above, face, self._below, _UP)
         pack = self._kernels.pack.bind(count, self._face, records, words, message)
         unpack = self._kernels.unpack.bind(count, self._face, message, words, records)
         if device.queues:  # The seams are launched first, and run while the host waits and sends.
+            pass_down = partial(self._swap, face, self._below, ghosts, self._above, _DOWN)
             down, up = partial(_announce, face, ghosts), partial(_announce, ghosts, face)
             return GhostExchange(pack, down, pass_down, return_up, unpack, up)
         return GhostExchange(pack, send_down, await_ghosts, return_up, unpack)
@@ -100,10 +89,11 @@ class Halo:
         return records[self._first_ghost : self._first_ghost + self.ghosts]
 
     def _swap(self, outgoing: Mailbox, target: int, incoming: Mailbox, source: int, tag: int) -> None:
-        incoming.before_receive()
-        outgoing.before_send()
-        self._comm.Sendrecv(outgoing.buffer, target, tag, incoming.buffer, source, tag)
-        incoming.after_receive()
+        with self._model.stopwatch("exchange"):
+            incoming.before_receive()
+            outgoing.before_send()
+            self._comm.Sendrecv(outgoing.buffer, target, tag, incoming.buffer, source, tag)
+            incoming.after_receive()
 
 
 def _announce(outgoing: Mailbox, incoming: Mailbox) -> None:

@@ -23,7 +23,7 @@ from distsim.hard.balancing import GuessImpulses
 from distsim.hard.methods.bdf2 import AddTrend, RecordTrend
 from distsim.hard.methods.stepping import SolveByMethod
 from distsim.hard.overlap import CorrectOverlaps
-from distsim.hard.stages import NoteImpacts, SolveVelocities
+from distsim.hard.velocity import NoteImpacts, SolveVelocities
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene

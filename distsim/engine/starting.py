@@ -36,7 +36,7 @@ def start_engine(scene: Scene, device: Device, world: World) -> Engine:
     files = sum(isinstance(entry, ParticleFile) for entry in scene.particles)
     lacks_forces = _inherit_loads(engine, start.sources) < files
     takes_guess = scene.solver.warm_start and scene.solver.method not in LINEAR_METHODS
-    at_rest = balancing.is_bed_at_rest(model, engine.clock, start.file_speeds, engine.contacts.count)
+    at_rest = balancing.is_bed_at_rest(engine, start.file_speeds)
     if lacks_forces and takes_guess and at_rest:
         engine.memory.steps_to_balance = balancing.MOST_STEPS
     return engine

@@ -10,13 +10,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.bodies.clock import Clock
-from distsim.bodies.model import Model
-from distsim.hard.velocity import VelocitySolver
+from distsim.hard.velocity import FREE_MOTION, VelocitySolver
+from distsim.scene.geometry.vectors import Floats
 from distsim.scene.settings import Solver
-from distsim.stages.stage import Stage
+from distsim.stages.stage import Stage, StepState
 
 MOST_STEPS = 4  # A file's rounded digits leave gaps, which take a few steps to close.
 
@@ -29,17 +27,17 @@ _STILL = 1e-5
 _FLOWING = 1e-2
 
 
-def is_bed_at_rest(model: Model, clock: Clock, speeds: NDArray[np.float64], contacts: int) -> bool:
+def is_bed_at_rest(state: StepState, speeds: Floats) -> bool:
     """Collective: whether these bodies are packed and most are slow, whatever is poured on to them."""
-    slow = np.count_nonzero(speeds * clock.step < _FLOWING * model.scales.diameter)
-    all_slow, bodies = model.world.stack(np.array([slow, len(speeds)])).sum(axis=0)
-    return bool(2 * all_slow > bodies and contacts >= bodies)
+    slow = np.count_nonzero(speeds * state.clock.step < _FLOWING * state.model.scales.diameter)
+    all_slow, bodies = state.model.world.total(np.array([slow, len(speeds)]))
+    return bool(2 * all_slow > bodies and state.contacts.count >= bodies)
 
 
 class GuessImpulses(Stage):
     """Replaces the impulses that the rows carry by those of this step's relaxed problem. Nothing moves."""
 
-    reads = "bodies.motion", "bodies.acceleration", "slots.site", "slots.shift", "rows.geometry"
+    reads = *FREE_MOTION, "slots.site", "slots.shift", "rows.geometry"
     writes = "slots.motion", "rows.impulse", "rows.previous"
 
     def run(self) -> None:
@@ -51,21 +49,18 @@ class GuessImpulses(Stage):
             memory.steps_to_balance = 0
             return
         with self.model.stopwatch("solver"):
-            self._solve_relaxed()
+            self._solve_relaxed(clock.step)
         # A copy of the graph makes the step's own solver record its programs again: these replaced them.
         state.contacts = replace(state.contacts, graph=replace(self.graph), preloaded=True)
         memory.steps_to_balance, memory.last_step = memory.steps_to_balance - 1, clock.step
 
-    def _solve_relaxed(self) -> None:
+    def _solve_relaxed(self, step: float) -> None:
         model, state, rows, motion = self.model, self.state, self.graph.rows, self.graph.slots.motion
-        settings = Solver(
-            friction="relaxed",
-            precision=model.scene.solver.precision,
-            max_iterations=_MOST_SWEEPS,
-            tolerance=_RESIDUAL * model.scales.diameter / self.clock.step,
-        )
-        solver = VelocitySolver(model.with_solver(settings), self.clock, state.mechanisms, _MOMENTUM)
+        tolerance = _RESIDUAL * model.scales.diameter / step
+        relaxed = Solver(friction="relaxed", max_iterations=_MOST_SWEEPS, tolerance=tolerance)
+        settings = relaxed.model_copy(update={"precision": model.scene.solver.precision})
+        solver = VelocitySolver(model.with_solver(settings), state, _MOMENTUM)
         free = motion.copy()
-        solver.solve(state.contacts, state.memory.last_step, 0.0)
+        solver.solve(state.memory.last_step, 0.0)
         rows.previous[:, : model.laws.force_fields] = rows.impulse[:, : model.laws.force_fields]
         motion[...], rows.carried = free, rows.previous

@@ -1,7 +1,7 @@
 """A coarse correction for deep beds and heavy loads.
 
-A sweep carries force across about one body, so a deep bed learns its weight slowly and rings like a
-spring. But the pattern of its forces is nearly right, and only their size is wrong. Scaling them by a
+A sweep carries force across about one body, so a deep bed takes up its weight slowly, and oscillates.
+But the pattern of its forces is nearly right, and only their size is wrong. Scaling them by a
 smooth function of height keeps every contact in its cone and every body nearly in balance. The function
 that lowers the problem's energy most solves a small tridiagonal system.
 """
@@ -30,13 +30,10 @@ class CoarseCorrection:
         self._model, self._sweeps = model, sweeps
         self._kernels = model.kernels("hard/coarse.cpp")
         self._responses = Sweeps(model, "response", moving=8)
-        self._span, self._sums = Tally(model.device, 2, 0), Tally(model.device, 0, 3 * _NODES)
+        self._span = Tally(model.device, 2, 0)
         self._profile = model.device.xp.zeros(_NODES + 2, model.real)
-        along = np.eye(3)[model.scales.axis]
-        self._up = tuple(
-            (-np.array(model.scene.gravity) / model.gravity if model.gravity else along).tolist()
-        )
-        self._graph: Graph | None = None
+        up = -np.array(model.scene.gravity) / model.gravity if model.gravity else np.eye(3)[model.scales.axis]
+        self._up = up.tolist()
 
     def apply(self, graph: Graph, step: float) -> float:
         """Correct the impulses and velocities between two sweeps. Returns the kinetic energy of the
@@ -56,39 +53,34 @@ class CoarseCorrection:
         per_metre = intervals / span
         state = bodies.motion, slots.motion, slots.site, self._response, *bodies.accelerations, step
         nodes = *self._up, -depth, per_metre, intervals
-        self._kernels.assemble(bodies.count, *state, *nodes, bodies.first_counted, self._sums.cleared())
-        sums = self._sums.read(model.world.stack)
-        scales = [
-            min(max(s, -_MOST_CHANGE), _MOST_CHANGE) for s in _solve(sums[0::3], sums[1::3], sums[2::3])
-        ]
+        sums = model.reduce(self._kernels.assemble, bodies.count, *state, *nodes, bodies.first_counted)
+        diagonal, beside, right = sums[0::3], sums[1::3], sums[2::3]
+        scales = [min(max(s, -_MOST_CHANGE), _MOST_CHANGE) for s in _solve(diagonal, beside, right)]
         steps = [upper - lower for lower, upper in itertools.pairwise(scales)]
         self._profile[...] = model.device.upload(np.array([-depth, per_metre, scales[0], *steps], model.real))
         with self._sweeps.outside_momentum():
             self._rescale(1)
-        return max(math.fsum(s * unmet for s, unmet in zip(scales, sums[2::3], strict=True)) / 2, 0.0)
+        return max(math.fsum(s * unmet for s, unmet in zip(scales, right, strict=True)) / 2, 0.0)
 
     def _attach(self, graph: Graph) -> None:
-        if graph is self._graph:
+        if graph is self._responses.graph:
             return
-        self._graph, rows, slots, model = graph, graph.rows, graph.slots, self._model
+        rows, slots, model = graph.rows, graph.slots, self._model
         # The matrix takes the scale to be linear across each body.
-        widest = (
-            model.device.download(graph.bodies.radius[: slots.wide]).max(initial=0) if slots.wide else 0.0
-        )
+        widest = model.device.download(graph.bodies.radius[: slots.wide]).max() if slots.wide else 0.0
         self._closest = _CLOSEST_NODES * max(model.scales.diameter, float(widest))
-        room = 1 << slots.motion.size.bit_length()  # The heights then seldom move, so a GPU keeps its graphs.
-        both = model.device.buffer(shared_buffers.PER_ROW, room + len(rows.row_of_pair), model.real)
-        self._response, height = both[: slots.motion.size].reshape(slots.motion.shape), both[room:]
-        contacts = rows.ends, rows.geometry
+        start = (
+            1 << slots.motion.size.bit_length()
+        )  # The heights then seldom move, so a GPU keeps its graphs.
+        both = model.device.buffer(shared_buffers.PER_ROW, start + len(rows.row_of_pair), model.real)
+        self._response, height = both[: slots.motion.size].reshape(slots.motion.shape), both[start:]
+        contacts, control = (rows.ends, rows.geometry), self._responses.control
         self._responses.attach(graph, self._response)
-        self._probe = self._responses.plain_pass(
-            self._kernels.probe,
-            *(*contacts, slots.motion, slots.site, rows.impulse, self._responses.control, *self._up),
-            *(self._response, height, self._span.words),
-        )
-        self._rescale = self._sweeps.plain_pass(
-            self._kernels.rescale, *contacts, height, self._profile, slots.motion, rows.impulse, rows.previous
-        )
+        inputs = *contacts, slots.motion, slots.site, rows.impulse, control, *self._up
+        outputs = self._response, height, self._span.words
+        self._probe = self._responses.plain_pass(self._kernels.probe, *inputs, *outputs)
+        state = self._profile, slots.motion, rows.impulse, rows.previous
+        self._rescale = self._sweeps.plain_pass(self._kernels.rescale, *contacts, height, *state)
 
 
 def _solve(diagonal: Sequence[float], beside: Sequence[float], right: Sequence[float]) -> list[float]:

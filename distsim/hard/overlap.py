@@ -16,12 +16,12 @@ from distsim.stages.stage import Stage, StepState
 # In diameters. Each shift disturbs the network of forces, and a bed that is corrected all the time packs
 # denser and never rests. So small overlaps stay.
 _TRIGGER = 3e-3
-_SLOP = 2e-3  # What a correction leaves.
+_ALLOWED = 2e-3  # What a correction leaves.
 _TARGET = 1e-3  # The residual at which the sweeps stop.
 _MOST_OPENING, _MOST_MANIFOLD_OPENING = 0.1, 0.3  # In one step.
 
 # A few spheres have no network of forces to disturb, and are held to a share of those limits.
-_CROWD = 1000
+_MANY_CONTACTS = 1000
 _STRICTEST = 0.1
 
 _MOMENTUM = 0.9
@@ -42,7 +42,6 @@ class CorrectOverlaps(Stage):
         self._sweeps = Sweeps(self.model, "overlap", moving=6 if manifolds else 3)
         self._most = (_MOST_MANIFOLD_OPENING if manifolds else _MOST_OPENING) * self.model.scales.diameter
         self._deepest = Tally(self.model.device, 2, 0)
-        self._attached: Graph | None = None
 
     @staticmethod
     def is_used(model: Model) -> bool:
@@ -50,7 +49,7 @@ class CorrectOverlaps(Stage):
 
     def run(self) -> None:
         model, contacts = self.model, self.state.contacts
-        share = 1.0 if model.laws.manifolds else min(max(contacts.count / _CROWD, _STRICTEST), 1.0)
+        share = 1.0 if model.laws.manifolds else min(max(contacts.count / _MANY_CONTACTS, _STRICTEST), 1.0)
         diameter = model.scales.diameter * share
         if contacts.excess > _TRIGGER * diameter:
             with model.stopwatch("solver"):
@@ -60,10 +59,10 @@ class CorrectOverlaps(Stage):
 
     def _separate(self, diameter: float, rows: int) -> None:
         slots, target = self.graph.slots, _TARGET * diameter
-        if self.graph is not self._attached:
+        if self.graph is not self._sweeps.graph:
             self._attach(self.graph)
         for done in range(0, _MOST_SWEEPS, _BLOCK):
-            if self._sweeps.run(done, _BLOCK, _MOMENTUM, _SLOP * diameter, target, rows).largest <= target:
+            if self._sweeps.run(done, _BLOCK, _MOMENTUM, _ALLOWED * diameter, target, rows).largest <= target:
                 break
         self._kernels.limit_shifts(slots.first_proxy, slots.site, self._most, slots.shift)
         self._sweeps.refresh_proxies()
@@ -71,12 +70,11 @@ class CorrectOverlaps(Stage):
     def _update_gaps(self) -> list[float]:
         rows, slots = self.graph.rows, self.graph.slots
         arguments = rows.ends, slots.inertia, slots.shift, rows.geometry, self._deepest.cleared()
-        for schedule in rows.schedules.values():
-            self._kernels.update_gaps(schedule.any_order, *arguments)
+        rows.visit(self._kernels.update_gaps, *arguments)
         return self._deepest.read(self.model.world.stack)
 
     def _attach(self, graph: Graph) -> None:
-        self._attached, rows, slots, model = graph, graph.rows, graph.slots, self.model
+        rows, slots, model = graph.rows, graph.slots, self.model
         shape, joints = (len(rows.ends), 2 * model.laws.points, TILE), self.state.mechanisms
         pushes = model.device.buffer(shared_buffers.PER_ROW, shape, model.real)
         arguments = rows.ends, rows.geometry, slots.inertia, self._most, slots.shift, pushes

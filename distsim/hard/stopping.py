@@ -8,9 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from distsim.bodies.model import Model
-from distsim.contacts.graph import Contacts
+from distsim.bodies.state import Bodies
 from distsim.contacts.sweeps import Residual
-from distsim.stages.stage import Solution
+from distsim.stages.stage import Solution, StepState
 
 _DEEP = 60  # The mean contact's load, in body weights, above which sweeps alone are too slow.
 _HEAVY = 100  # A body this much heavier than the usual one is as bad, however few contacts carry it.
@@ -19,18 +19,18 @@ _MOST_SWEEPS = 400
 _FIRST_BLOCK = 8
 _USUAL_SWEEPS = 16  # Fewer leave a settled bed trembling.
 _DEEPER = 200  # Each such load asks for a further block, or errors grow from step to step.
-_PATIENCE = 40
-_DEEP_PATIENCE = 120
+_STRICT_SWEEPS = 40  # Sweeps, after which a looser residual is accepted.
+_DEEP_STRICT_SWEEPS = 120
 _FREE_WORK = 20_000  # Contact-sweeps that cost less than the rest of any step.
 _MOST_FREE_SWEEPS = 100
 
-# Sliding contacts make momentum ring, and with much friction it never dies down. So it is eased at each of
+# With momentum, sliding contacts oscillate, and with much friction never stop. So it is lowered at each of
 # these sweeps, later in a deep bed, which needs it most.
 MOMENTUM = 0.9
-_EASING = 0.1
-_EASE_AT = (0, 20, 56)
-_DEEP_EASE_AT = (48, 120, 200)
-_ROUGH = 0.3  # The friction at which easing is in full.
+_MOMENTUM_DECREMENT = 0.1
+_LOWER_AT = (0, 20, 56)
+_DEEP_LOWER_AT = (48, 120, 200)
+_ROUGH = 0.3  # The friction from which it is lowered in full.
 
 # Residuals, in diameters a step.
 _STILL = 1e-5
@@ -39,7 +39,17 @@ _ENOUGH = 1e-3
 _LOOSEST = 3e-3
 
 _OF_SPEED = 0.01  # The residual aimed at, over the bodies' rms speed.
-_STRAINED = 3e-3  # diameters: an overlap that says the residuals have been adding up
+_DRIFT_OVERLAP = 3e-3  # diameters: an overlap that says the residuals have been adding up
+
+# For manifolds. Tall stacks need far smaller residuals than beds of spheres.
+_HIGH_MOMENTUM = 0.99  # A stack's sway needs it...
+_MAX_RESIDUAL_GROWTH = 2.0  # ...but it is given up for the step if the residual grows by more than this.
+_STALLED = 0.95  # The share of the residual that a block leaves when it makes no progress.
+_HALVE_AFTER = 200  # Sweeps, after which a stall halves the momentum.
+_CALM_STACK_STRICT_SWEEPS, _STACK_STRICT_SWEEPS = 64, 32
+_STACK_FREE_WORK, _STACK_MOST_FREE_SWEEPS = 10_000, 200
+_STACK_STILL, _STACK_TIGHTEST, _STACK_LOOSEST = 1e-7, 3e-7, 1e-3
+_CALM = 3e-3  # An rms speed, in diameters a step.
 
 
 class Stopping(ABC):
@@ -52,10 +62,8 @@ class Stopping(ABC):
     smooth_error = 0.0  # m/s: the rms speed that the coarse correction last found wrong
 
     def __init__(self, model: Model) -> None:
-        self.limit, self._tolerance = (
-            model.scene.solver.max_iterations or _MOST_SWEEPS,
-            model.scene.solver.tolerance,
-        )
+        self.limit = model.scene.solver.max_iterations or _MOST_SWEEPS
+        self._tolerance = model.scene.solver.tolerance
 
     def iterate(self, sweep: Callable[[int, int], Residual]) -> Solution:
         """Calls `sweep(done, count)` until the rule is met. Blocks grow, as each test stalls all ranks."""
@@ -79,29 +87,25 @@ class Stopping(ABC):
 
 
 class BedStopping(Stopping):
-    """For beds of spheres. The target tightens as the bed slows, and is raised when patience ends."""
+    """For spheres. The target tightens as their usual `speed` falls, and is raised after many sweeps."""
 
-    def __init__(
-        self,
-        model: Model,
-        contacts: Contacts,
-        step: float,
-        usual_speed: float,
-        most_momentum: float = MOMENTUM,
-    ) -> None:
+    def __init__(self, model: Model, state: StepState, speed: float, momentum: float = MOMENTUM) -> None:
         super().__init__(model)
         diameter, coulomb = model.scales.diameter, model.scene.solver.friction == "coulomb"
-        unit, strain = diameter / step, max(contacts.excess / (_STRAINED * diameter), 1.0)
-        target = max(min(_OF_SPEED * usual_speed / unit, _LOOSEST / strain**2), _TIGHTEST)
-        self.target, self._ceiling = target * unit, max(target, _ENOUGH / strain**2) * unit
-        self._still, self._most_momentum = _STILL * unit, most_momentum
-        self._free_sweeps = min(_FREE_WORK // contacts.count, _MOST_FREE_SWEEPS)
+        unit, drift = (
+            diameter / state.clock.step,
+            max(state.contacts.excess / (_DRIFT_OVERLAP * diameter), 1.0),
+        )
+        target = max(min(_OF_SPEED * speed / unit, _LOOSEST / drift**2), _TIGHTEST)
+        self.target, self._ceiling = target * unit, max(target, _ENOUGH / drift**2) * unit
+        self._still, self._most_momentum = _STILL * unit, momentum
+        self._free_sweeps = min(_FREE_WORK // state.contacts.count, _MOST_FREE_SWEEPS)
         self._heavy = model.scales.heaviest > _HEAVY * model.scales.mass
         self._roughness = min(model.laws.most_friction / _ROUGH, 1.0) if coulomb else 0.0
 
     def momentum(self, done: int, count: int) -> float:
-        eased = bisect.bisect(_DEEP_EASE_AT if self.deep else _EASE_AT, done - self._free_sweeps)
-        return self._most_momentum - _EASING * self._roughness * eased
+        decrements = bisect.bisect(_DEEP_LOWER_AT if self.deep else _LOWER_AT, done - self._free_sweeps)
+        return self._most_momentum - _MOMENTUM_DECREMENT * self._roughness * decrements
 
     def reached(self, done: int, residual: Residual) -> bool:
         loaded = self._heavy or residual.load > _DEEP
@@ -110,5 +114,46 @@ class BedStopping(Stopping):
         if done < min(max(usual, self._free_sweeps), self.limit):
             unchecked = loaded and done == _FIRST_BLOCK  # Smooth errors leave little residual.
             return not unchecked and max(residual.largest, self.smooth_error) < self._still
-        patient = done < min(_DEEP_PATIENCE if loaded else _PATIENCE, self.limit)
-        return max(residual.rms, self.smooth_error) <= (self.target if patient else self._ceiling)
+        strict = done < min(_DEEP_STRICT_SWEEPS if loaded else _STRICT_SWEEPS, self.limit)
+        return max(residual.rms, self.smooth_error) <= (self.target if strict else self._ceiling)
+
+
+class StackStopping(Stopping):
+    """A stack sways at about a hundred times the residual, so the target falls with the square of the
+    typical speed: slow scenes then come to rest, and fast ones stay cheap."""
+
+    def __init__(self, model: Model, state: StepState, usual_speed: float) -> None:
+        super().__init__(model)
+        contacts, clock, limit = state.contacts, state.clock, self.limit
+        self._unit = unit = model.scales.diameter / clock.step
+        typical = _typical_speed(model, state.bodies) / unit
+        self.target = min(max(typical * typical, _STACK_TIGHTEST), _STACK_LOOSEST) * unit
+        free_sweeps = min(_STACK_FREE_WORK // contacts.count, _STACK_MOST_FREE_SWEEPS)
+        self._least = min(max(_USUAL_SWEEPS, free_sweeps), limit)
+        calm = usual_speed < _CALM * unit
+        strict = max(self._least, _CALM_STACK_STRICT_SWEEPS if calm else _STACK_STRICT_SWEEPS)
+        self._strict_sweeps = min(strict, limit) if clock.steps or contacts.preloaded else limit
+        self._halve_after = max(self._strict_sweeps, min(limit // 2, _HALVE_AFTER))
+        self._momentum, self._last_rms = _HIGH_MOMENTUM, math.inf
+
+    def momentum(self, done: int, count: int) -> float:
+        if done + count >= self._strict_sweeps:
+            self.target = _STACK_LOOSEST * self._unit
+        return self._momentum
+
+    def reached(self, done: int, residual: Residual) -> bool:
+        before, self._last_rms = self._last_rms, residual.rms
+        if residual.rms > _MAX_RESIDUAL_GROWTH * before:
+            self._momentum = min(self._momentum, MOMENTUM)
+        stalled = residual.rms > _STALLED * before and residual.largest > _STACK_LOOSEST * self._unit
+        if stalled and done >= self._halve_after:  # Momentum can keep sliding contacts in a cycle for ever.
+            self._momentum /= 2
+        still = residual.largest < _STACK_STILL * self._unit
+        return still if done < self._least else residual.rms <= self.target
+
+
+def _typical_speed(model: Model, bodies: Bodies) -> float:
+    """The square of the mean root. Unlike the rms, it takes little notice of a few fast bodies."""
+    add_root_speeds = model.kernels("hard/manifolds.cpp").add_root_speeds
+    roots, count = model.reduce(add_root_speeds, bodies.count, bodies.motion, bodies.first_counted)
+    return roots * roots / max(count * count, 1)

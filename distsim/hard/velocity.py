@@ -6,18 +6,20 @@ import math
 from functools import cached_property
 from types import SimpleNamespace
 
-from distsim.backend.tally import Tally
-from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
-from distsim.contacts.graph import Contacts, Graph
+from distsim.contacts.graph import Graph
 from distsim.contacts.sweeps import Residual, Sweeps
 from distsim.hard.coarse import CoarseCorrection
-from distsim.hard.stack_stopping import StackStopping
-from distsim.hard.stopping import MOMENTUM, BedStopping
-from distsim.joints.mechanisms import Mechanisms
-from distsim.stages.stage import NO_SWEEPS, Solution
+from distsim.hard.stopping import MOMENTUM, BedStopping, StackStopping
+from distsim.scene.methods import uses_tuned_sweeps
+from distsim.stages.stage import NO_SWEEPS, RepeatStep, Solution, Stage, StepState
 
 _CONTACTS_PER_BODY = 3
+_MAX_FORECAST_MISS = 0.5  # radii: a body thrown further beyond its forecast could pass through something
+_MOST_ATTEMPTS = 32
+_SLOWEST_IMPACT = 1e-3  # diameters a step
+
+FREE_MOTION = "bodies.motion", "bodies.acceleration"
 
 
 def solver_kernels(model: Model) -> SimpleNamespace:
@@ -25,32 +27,30 @@ def solver_kernels(model: Model) -> SimpleNamespace:
 
 
 class VelocitySolver:
-    """`momentum` is the most that a bed of spheres gets."""
+    """`model` may have other solver settings than the state's. `momentum` is the most that spheres get."""
 
-    def __init__(
-        self, model: Model, clock: Clock, mechanisms: Mechanisms | None, momentum: float = MOMENTUM
-    ) -> None:
-        self._model, self._clock, self._mechanisms, self._momentum = model, clock, mechanisms, momentum
+    def __init__(self, model: Model, state: StepState, momentum: float = MOMENTUM) -> None:
+        self._model, self._state, self._momentum = model, state, momentum
         self._accelerated = model.scene.solver.method == "apgs"
-        self._sweeps, self._speeds = Sweeps(model, "velocity", moving=6), Tally(model.device, 0, 2)
-        self._graph: Graph | None = None
+        self._sweeps = Sweeps(model, "velocity", moving=6)
 
-    def solve(self, contacts: Contacts, last_step: float, usual_speed: float) -> Solution:
+    def solve(self, last_step: float, usual_speed: float) -> Solution:
         """Turn the slots' free velocities into the velocities at the end of the step."""
-        model, clock, graph = self._model, self._clock, contacts.graph
+        model, state = self._model, self._state
+        clock, contacts, graph = state.clock, state.contacts, state.contacts.graph
         graph.rows.carried = graph.rows.impulse
         if contacts.count:
             self._attach(graph)
             self._sweeps.set_parameter(clock.step / last_step)
             self._warm_start(1)
-        if self._mechanisms:
-            self._mechanisms.begin_solve(graph.slots, clock.time, clock.step)
+        if state.mechanisms:
+            state.mechanisms.begin_solve(graph.slots, clock.time, clock.step)
         if not contacts.count:
             return NO_SWEEPS
         stopping = (
-            StackStopping(model, contacts, clock, usual_speed, self._speeds)
+            StackStopping(model, state, usual_speed)
             if model.laws.manifolds
-            else BedStopping(model, contacts, clock.step, usual_speed, self._momentum)
+            else BedStopping(model, state, usual_speed, self._momentum)
         )
 
         def sweep(done: int, count: int) -> Residual:
@@ -67,12 +67,61 @@ class VelocitySolver:
         return CoarseCorrection(self._model, self._sweeps)
 
     def _attach(self, graph: Graph) -> None:
-        if graph is self._graph:
+        if graph is self._sweeps.graph:
             return
-        self._graph, rows, slots, sweeps = graph, graph.rows, graph.slots, self._sweeps
-        kernels, joints = solver_kernels(self._model), self._mechanisms
+        rows, slots, sweeps = graph.rows, graph.slots, self._sweeps
+        kernels, joints = solver_kernels(self._model), self._state.mechanisms
         state = rows.ends, rows.geometry, slots.inertia, slots.motion, rows.impulse, rows.previous
         sweeps.attach(graph, slots.motion)
         self._warm_start = sweeps.plain_pass(kernels.warm_start, *state, sweeps.control)
         after = [joints.hold_velocities(slots.motion, sweeps.control)] if joints else []
         sweeps.prepare(kernels.sweep, self._accelerated, *state, 1 / self._model.gravity_scale, after=after)
+
+
+class SolveVelocities(Stage):
+    """The step is repeated, with more contacts, if a body is thrown well beyond the ones that it had."""
+
+    reads = *FREE_MOTION, "bodies.orientation", "slots.site", "slots.shift", "rows.geometry"
+    writes = "slots.motion", "rows.impulse", "rows.previous", "bodies.allowance"
+
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        self._solver = VelocitySolver(self.model, state)
+
+    @staticmethod
+    def is_used(model: Model) -> bool:
+        return uses_tuned_sweeps(model.scene)
+
+    def run(self) -> None:
+        state, memory, step = self.state, self.state.memory, self.clock.step
+        with self.model.stopwatch("solver"):
+            # A few fast bodies raise the rms, and must not loosen the solve for a bed that is still.
+            state.solution = self.solve(min(memory.rms_speed, 3 * memory.mean_speed))
+        state.survey = survey = state.motion.survey(self.graph.slots.motion, step, self.clock.steps + 1)
+        state.attempts, state.solved_contacts = state.attempts + 1, state.contacts.count
+        memory.contact_sweeps += state.solution.sweeps * state.contacts.count
+        memory.last_step, memory.fastest = step, survey.fastest
+        memory.rms_speed, memory.mean_speed = survey.rms_speed, survey.mean_speed
+        if survey.miss > _MAX_FORECAST_MISS and state.attempts < _MOST_ATTEMPTS:
+            state.motion.widen(self.graph.slots, step)
+            raise RepeatStep
+
+    def solve(self, usual_speed: float) -> Solution:
+        return self._solver.solve(self.state.memory.last_step, usual_speed)
+
+
+class NoteImpacts(Stage):
+    """Marks the contacts that rebound in the next step."""
+
+    reads = ("rows.geometry",)
+    writes = ("rows.impulse",)
+
+    @staticmethod
+    def is_used(model: Model) -> bool:
+        return "restitution" in model.laws.used
+
+    def run(self) -> None:
+        model, rows, step = self.model, self.graph.rows, self.clock.step
+        # A slower rebound would end within two steps.
+        slowest = max(model.gravity * step, _SLOWEST_IMPACT * model.scales.diameter / step)
+        rows.visit(solver_kernels(model).note_impacts, rows.geometry, slowest, step, rows.impulse)

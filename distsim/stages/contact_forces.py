@@ -11,7 +11,7 @@ from distsim.stages.stage import SavedState, Stage
 
 
 class RecordContactForces(Stage):
-    """It keeps a copy, as the next step's rows overwrite these and lack the pairs that have parted."""
+    """It keeps a copy, as the next step's rows overwrite these and lack the pairs that have separated."""
 
     reads = "slots.site", "rows.geometry", "rows.impulse"
     writes = "slots.motion", "slots.shift"  # Only the ghosts'.
@@ -64,8 +64,7 @@ class RecordContactForces(Stage):
             "vectors": buffer("loaded vectors", (pairs, 2, 3), model.real),
         }
         contacts = rows.row_of_pair, rows.ends, rows.geometry, rows.carried
-        bodies = graph.tag, slots.site, slots.shift, slots.motion
-        model.kernels("stages/contact_forces.cpp").record_loads(
-            pairs, *contacts, *bodies, time, *record.values()
-        )
+        bodies = slots.tag, slots.site, slots.shift, slots.motion
+        record_loads = model.kernels("stages/contact_forces.cpp").record_loads
+        record_loads(pairs, *contacts, *bodies, time, *record.values())
         return record

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from distsim.backend.device import Kernel
-from distsim.backend.tally import Tally
 from distsim.stages.stage import RepeatStep, Stage, StepState
 
 _MAX_FORECAST_MISS = 0.1  # radii
@@ -22,7 +21,7 @@ class Force:
     file: str
     kernel: str
     acts: Callable[[StepState], bool]
-    constants: Callable[[StepState], dict[str, object]] = lambda state: {}
+    constants: Callable[[StepState], dict[str, object]] | None = None
 
 
 FORCES = [
@@ -37,28 +36,24 @@ class ApplyForces(Stage):
     reads = ("bodies",)
     writes = "bodies.acceleration", "slots.motion"
 
-    def __init__(self, state: StepState) -> None:
-        super().__init__(state)
-        self._miss = Tally(self.model.device, 1, 0)
-
     def run(self) -> None:
-        model, bodies, slots = self.model, self.bodies, self.graph.slots
+        model, bodies, slots, step = self.model, self.bodies, self.graph.slots, self.clock.step
         forces = [force for force in FORCES if force.acts(self.state)]
-        if not forces and "acceleration" not in bodies.fields:
-            return
         if "acceleration" not in bodies.fields:
+            if not forces:
+                return
             bodies.add_field("acceleration")[...] = model.gravity_record
         load = model.device.filled("loads", (bodies.count, 6), np.float64)
+        known = {**vars(bodies), "load": load, "time": self.clock.time, "step": step}
         for force in forces:
             kernel: Kernel = getattr(model.kernels(force.file), force.kernel)
-            known = vars(bodies) | {"load": load, "time": self.clock.time, "step": self.clock.step}
-            known |= force.constants(self.state)
-            kernel(bodies.count, *(known[parameter.name] for parameter in kernel.declaration.parameters))
+            named = known | force.constants(self.state) if force.constants else known
+            kernel(bodies.count, *[named[parameter.name] for parameter in kernel.declaration.parameters])
         loads = load, model.gravity_record, 1 / model.scales.mass
-        inputs = bodies.radius, bodies.motion, slots.inertia, self.clock.step, model.scales.diameter
-        outputs = bodies.acceleration, slots.motion, self._miss.cleared()
-        model.kernels("stages/forces.cpp").accelerate(bodies.count, *loads, *inputs, *outputs)
-        if self._miss.read(model.world.stack)[0] > _MAX_FORECAST_MISS**2:
-            self.state.motion.survey(slots.motion, self.clock.step, self.clock.steps + 1)  # It may diverge.
+        state = bodies.radius, bodies.motion, slots.inertia, step, model.scales.diameter
+        accelerate = model.kernels("stages/forces.cpp").accelerate
+        (miss,) = model.reduce(accelerate, bodies.count, *loads, *state, bodies.acceleration, slots.motion)
+        if miss > _MAX_FORECAST_MISS**2:
+            self.state.motion.survey(slots.motion, step, self.clock.steps + 1)  # Raises if a body diverges.
             raise RepeatStep
         self.graph.share(slots.motion, 6)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from distsim.bodies.model import Model
 from distsim.stages.stage import Stage
 
+_KERNELS = "stages/static_friction.cpp"
+
 
 class SetFriction(Stage):
     """It comes before the solve, so it serves any method."""
@@ -17,19 +19,9 @@ class SetFriction(Stage):
         return "stribeck" in model.laws.used
 
     def run(self) -> None:
-        rows, slots, kernels = (
-            self.graph.rows,
-            self.graph.slots,
-            self.model.kernels("stages/static_friction.cpp"),
-        )
-        inputs = (
-            rows.ends,
-            slots.inertia,
-            slots.motion,
-            *self.graph.accelerations(self.model, self.clock.step),
-        )
-        for schedule in rows.schedules.values():
-            kernels.set_friction(schedule.any_order, *inputs, rows.previous, rows.geometry)
+        rows, slots, kernels = self.graph.rows, self.graph.slots, self.model.kernels(_KERNELS)
+        inputs = slots.inertia, slots.motion, *self.graph.accelerations(self.model, self.clock.step)
+        rows.visit(kernels.set_friction, rows.ends, *inputs, rows.previous, rows.geometry)
 
 
 class MeasureSlips(Stage):
@@ -38,13 +30,6 @@ class MeasureSlips(Stage):
     is_used = staticmethod(SetFriction.is_used)
 
     def run(self) -> None:
-        rows, slots, kernels = (
-            self.graph.rows,
-            self.graph.slots,
-            self.model.kernels("stages/static_friction.cpp"),
-        )
+        rows, slots, kernels = self.graph.rows, self.graph.slots, self.model.kernels(_KERNELS)
         self.graph.halo.share(slots.motion)
-        for schedule in rows.schedules.values():
-            kernels.measure_slips(
-                schedule.any_order, rows.ends, slots.inertia, slots.motion, rows.geometry, rows.impulse
-            )
+        rows.visit(kernels.measure_slips, rows.ends, slots.inertia, slots.motion, rows.geometry, rows.impulse)

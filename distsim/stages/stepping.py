@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 
 from distsim.bodies.model import Model
-from distsim.collision.envelopes import Envelopes
+from distsim.bodies.motion import Envelopes
 from distsim.fields import Columns
-from distsim.stages.stage import Memory, SavedState, Stage, StepReport
+from distsim.stages.stage import Memory, SavedState, Stage, StepReport, StepState
 
 POSE = "bodies.position", "bodies.orientation"
 
@@ -20,36 +20,38 @@ class Integrate(Stage):
         self.state.motion.integrate(self.graph.slots, self.clock.step)
 
 
-class PrepareJoints(Stage):
-    reads = *POSE, "bodies.motion"
+class _JointStage(Stage):
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        assert state.mechanisms
+        self.mechanisms = state.mechanisms
 
     @staticmethod
     def is_used(model: Model) -> bool:
         return bool(model.scene.mechanism_ids)
 
+
+class PrepareJoints(_JointStage):
+    reads = *POSE, "bodies.motion"
+
     def run(self) -> None:
-        assert self.state.mechanisms
         with self.model.stopwatch("solver"):
-            self.state.mechanisms.prepare(self.clock.step)
+            self.mechanisms.prepare(self.clock.step)
 
 
-class CloseJoints(Stage):
+class CloseJoints(_JointStage):
     """Moves jointed bodies back on to their joints, and sums the joints' loads."""
 
     writes = POSE
-    is_used = staticmethod(PrepareJoints.is_used)
 
     def run(self) -> None:
-        assert self.state.mechanisms
-        self.state.mechanisms.finish_step(self.clock.step)
+        self.mechanisms.finish_step(self.clock.step)
 
     def save(self, saved: SavedState) -> None:
-        assert self.state.mechanisms
-        saved.values["mechanisms"] = self.state.mechanisms.save()
+        saved.values["mechanisms"] = self.mechanisms.save()
 
     def restore(self, saved: SavedState) -> None:
-        assert self.state.mechanisms
-        self.state.mechanisms.restore(saved.values["mechanisms"])
+        self.mechanisms.restore(saved.values["mechanisms"])
 
 
 class AdvanceClock(Stage):

@@ -111,7 +111,7 @@ def test_a_graph_outlives_changes_of_counts_and_of_views(machine):
         counts[:1].fill(rows)
         schedule = Schedule(starts, counts, 0, 1, 2, np.array([rows, 0], np.int32))
         values, found = gpu.filled("values", rows, np.float32, 1), gpu.filled("found", 2, np.int32)
-        gpu.program("keep", [keep.bind(schedule, values, starts, found, kept, tally)])(1)
+        gpu.program([keep.bind(schedule, values, starts, found, kept, tally)])(1)
         assert gpu.download(found).tolist() == [rows, 0]
     assert (machine.counts.captures, machine.counts.graph_launches, machine.counts.launches) == (1, 3, 0)
 
@@ -119,8 +119,8 @@ def test_a_graph_outlives_changes_of_counts_and_of_views(machine):
 def test_programs_that_differ_in_counts_and_integers_share_a_graph(machine):
     gpu = GpuDevice(0)
     add, values = gpu.load(KERNELS).add_number, gpu.filled("values", 300, np.int32)
-    first = gpu.program("add", [add.bind(300, 1, values), add.bind(2, 10, values)])
-    second = gpu.program("add again", [add.bind(100, -100, values), add.bind(1, 1000, values)])
+    first = gpu.program([add.bind(300, 1, values), add.bind(2, 10, values)])
+    second = gpu.program([add.bind(100, -100, values), add.bind(1, 1000, values)])
     first(2), second(1), first(1)
     assert gpu.download(values).tolist() == [933, -67] + [-97] * 98 + [3] * 200
     assert (machine.counts.captures, machine.counts.launches) == (1, 0)
@@ -136,7 +136,7 @@ def test_a_graph_is_captured_again_only_if_it_lacks_a_launch_or_is_far_too_large
         rows = np.array([200] * colours + [0] * (8 - colours), np.int32)
         counts[...], found = gpu.upload(rows), gpu.filled("found", 8, np.int32)
         call = keep.bind(Schedule(starts, counts, 0, 1, 8, rows), values, starts, found, kept, tally)
-        gpu.program("keep", [call])(1)
+        gpu.program([call])(1)
         assert (gpu.download(found).tolist(), machine.counts.captures) == (rows.tolist(), captures)
 
 
@@ -145,7 +145,7 @@ def test_graphs_are_kept_by_last_use(machine, monkeypatch):
     gpu = GpuDevice(0)
     add, arrays = gpu.load(KERNELS).add_number, {name: gpu.filled(name, 1, np.int32) for name in "abc"}
     for name in "abacab":
-        gpu.program("add", [add.bind(1, 1, arrays[name])])(1)
+        gpu.program([add.bind(1, 1, arrays[name])])(1)
     assert [gpu.download(array)[0] for array in arrays.values()] == [3, 2, 1]
     assert machine.counts.captures == 4
 
@@ -159,7 +159,7 @@ def test_empty_extents_launch_nothing_and_launches_do_not_wait(machine):
     ]
     calls = [kernels.mix_4.bind(schedule, values, reals, reals) for schedule in no_rows]
     calls.append(kernels.add_number.bind(0, 1, values))
-    gpu.program("nothing", calls)(3)
+    gpu.program(calls)(3)
     for call in calls:
         call()
     assert machine.counts.launches == machine.counts.graph_launches == machine.counts.captures == 0

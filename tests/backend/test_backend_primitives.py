@@ -243,7 +243,7 @@ def test_programs_repeat_in_order_and_follow_their_arguments(backend):
     expected = np.zeros(3000, np.int32)
     for step, count, times in [(1, 3000, 3), (1, 3000, 0), (5, 3000, 2), (5, 10, 1), (1, 3000, 1), (1, 0, 2)]:
         calls = [kernels.add_number.bind(count, step, values), kernels.double_values.bind(count, values)]
-        backend.program("steps", calls)(times)
+        backend.program(calls)(times)
         for _ in range(times):
             expected[:count] = (expected[:count] + step) * 2
         assert np.array_equal(backend.download(values), expected)
@@ -257,9 +257,7 @@ def test_a_program_keeps_its_arrays_alive_and_reads_counts_when_it_runs(backend)
         Tally(backend, 1, 1),
     )
     keep, others = load(backend).keep_positive, (schedule.starts, kept_counts, kept, tally.words)
-    program = backend.program(
-        "keep", [keep.bind(schedule, backend.upload(np.ones(320, np.float32)), *others)]
-    )
+    program = backend.program([keep.bind(schedule, backend.upload(np.ones(320, np.float32)), *others)])
     backend.upload(np.zeros(320, np.float32))  # It would take the memory, were that free.
     for count in (320, 0, 48):
         schedule.counts.fill(count)
@@ -276,7 +274,7 @@ def test_buffers_keep_their_content_until_they_grow(backend):
 
 def test_a_closed_device_still_works(backend):
     values = zeros(backend, 5000, np.int32)
-    program = backend.program("add", [load(backend).add_number.bind(5000, 2, values)])
+    program = backend.program([load(backend).add_number.bind(5000, 2, values)])
     backend.close()
     program(2)
     assert backend.download(values).tolist() == [4] * 5000

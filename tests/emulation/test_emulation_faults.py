@@ -27,7 +27,7 @@ def gpu():
 @pytest.mark.parametrize("in_graph", [False, True])
 def test_bounds_are_those_of_the_view(gpu, index, in_graph):
     call = gpu.load(FAULTS).write_at.bind(1, index, gpu.buffer("values", 4, np.int32))
-    gpu.program("write", [call])(1) if in_graph else call()
+    gpu.program([call])(1) if in_graph else call()
     with pytest.raises(CudaError, match=f"write_at_entry: index {index} is outside an array of 4"):
         gpu.close()
 
@@ -115,7 +115,7 @@ def test_nothing_waits_during_capture(gpu):
 
 
 def test_a_graph_does_not_keep_its_arrays(gpu):
-    gpu.program("write", [gpu.load(FAULTS).write_at.bind(1, 0, gpu.allocate(4, np.dtype(np.int32)))])
+    gpu.program([gpu.load(FAULTS).write_at.bind(1, 0, gpu.allocate(4, np.dtype(np.int32)))])
     (graph,) = gpu._graphs._cache.values()
     with pytest.raises(CudaError, match="was freed"):
         graph.recording.launch()

@@ -25,10 +25,9 @@ from scenes import (
 
 import distsim
 from distsim.errors import DivergenceError
-from distsim.hard.methods.bonds import BondedProblem
-from distsim.hard.methods.contacts import ContactProblem
+from distsim.hard.methods.contacts import BondedProblem, ContactProblem
 from distsim.hard.methods.problem import Sweep
-from distsim.hard.stages import SolveVelocities
+from distsim.hard.velocity import SolveVelocities
 
 STEP = 0.002
 METHODS = ["sgs", "random-gs", "pgj", "apgd"]

@@ -34,7 +34,7 @@ def test_a_ghosted_field_reaches_the_ghosts(world, folder, device, monkeypatch):
     for _ in range(10):
         simulation.step()
         graph = engine.contacts.graph
-        ids = download(graph.tag)[: graph.slots.first_proxy, 0].tolist()
+        ids = download(graph.slots.tag)[: graph.slots.first_proxy, 0].tolist()
         assert download(engine.bodies.with_ghosts["push"]).tolist() == [[id, 0, 5] for id in ids]
         ghosts += graph.halo.ghosts
     assert world.any(ghosts > 0) == (world.size > 1)

@@ -6,67 +6,62 @@ Every step is a rebuild instead, and only parts that may touch within it are col
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from distsim.backend.device import Array
-from distsim.bodies.clock import Clock
-from distsim.bodies.model import Model
 from distsim.bodies.slots import Slots
-from distsim.bodies.state import Bodies
 from distsim.collision.bins import Bins
-from distsim.contacts.geometry import Geometry, Surroundings
-from distsim.contacts.graph import Graph
-from distsim.contacts.history import History
-from distsim.contacts.manifolds.touches import Touches
-from distsim.contacts.proxies import Proxies
-from distsim.domain.slabs import Slabs
+from distsim.contacts.geometry import Geometry, Rebuild
+from distsim.contacts.graph import Graph, Proxies
 from distsim.joints.plan import kept_apart
 
-_POSE_WORDS = 16  # As in touch.h.
+_POSE_WORDS, _PLANES, _TOUCH_WORDS, _NAME_WORDS = 16, 6, 8, 6  # As in touch.h, which describes a touch.
 _MANY_WIDE = 64  # Beyond this, bins cost less than testing each body against every wide one.
 
 
 class Manifolds(Geometry):
     keeps_pairs = False
+    _touches = 0  # How many manifolds may close within the step. The record after the last is blank.
 
-    def __init__(self, model: Model, bodies: Bodies, clock: Clock, slabs: Slabs) -> None:
-        super().__init__(model, bodies, clock, slabs)
+    def set_up(self) -> None:
+        model, shapes = self.model, self.model.scene.shape_table
         self._poses = model.kernels("contacts/manifolds/poses.cpp")
         self._proxies = model.kernels("contacts/manifolds/proxies.cpp")
         self._rows = model.kernels("contacts/manifolds/rows.cpp")
-        self._touches = Touches(model)
+        self._narrow = model.device.load("contacts/manifolds/touches.cpp")
+        parts = shapes.part_range, shapes.inner_radius, shapes.part_index, shapes.part_geometry
+        hulls = shapes.vertices, shapes.planes, shapes.face_range, shapes.corners
+        self._shapes = [model.device.upload(table) for table in (*parts, *hulls)]
+        self._claimed = model.device.xp.zeros(2, np.int64)
+        self._reserve_touches()
         self._wide_bins = Bins(model.device, model.scales.axis, model.scales.diameter, periodic=False)
         self._no_shift = model.device.xp.zeros((1, 3), np.float32)
         self._kept_apart = model.device.upload(kept_apart(model.scene))
-        self._inverse_inertia = model.device.upload(model.scene.shape_table.inverse_inertia)
+        self._inverse_inertia = model.device.upload(shapes.inverse_inertia)
 
-    def connect(self, surroundings: Surroundings, history: History) -> Graph:
-        model, bodies, touches, halo = self.model, self.bodies, self._touches, surroundings.halo
+    def connect(self, rebuild: Rebuild) -> Graph:
+        model, bodies, halo = self.model, self.bodies, rebuild.halo
         forecast = bodies.count, *bodies.forecast(self.clock.step)
         pose = model.device.buffer("pose", (bodies.count + halo.ghosts, _POSE_WORDS), np.float64)
         self._poses.write_poses(*forecast, bodies.position, bodies.orientation, bodies.shape, bodies.id, pose)
         halo.share(pose)
-        self._find_touches(pose, surroundings)
-        count, blocks = self._delegates + touches.proxies, self.builder.count_blocks(4 * touches.count)
-        slots = Slots.allocate(model, bodies.wide, bodies.count, halo.ghosts, count, blocks)
+        own_proxies = self._find_touches(pose, rebuild)
+        slots = self.allocate_slots(halo, self._delegates + own_proxies, 4 * self._touches)
         self._poses.fill_motions(*forecast, slots.motion)
         self._poses.fill_slots(len(pose), pose, self._inverse_inertia, slots.site, slots.shift, slots.inertia)
         halo.share(slots.motion)
-        tag = self.slabs.tag(halo.ghosts + count)
-        halo.share(tag)
-        proxies, pairs = self._create_proxies(pose, slots, tag)
-
-        def add_parts(key: Array) -> None:
-            self._rows.add_parts_to_key(len(key), touches.names, key)
-
-        rows = self.builder.build(pairs, tag, slots, blocks, surroundings.images, history, add_parts)
+        proxies, pairs = self._create_proxies(pose, slots)
+        add_parts = partial(self._rows.add_parts_to_key, self._touches, self._names)
+        rows = self.builder.build(pairs, slots, rebuild.images, rebuild.history, add_parts)
         rows.schedules, rows.ends = rows.pair_schedules, rows.pair_ends
-        return Graph(bodies, self.walls, slots, tag, rows, halo, proxies, surroundings.images)
+        return Graph(bodies, self.walls, slots, rows, halo, proxies, rebuild.images)
 
     def find_rows(self, graph: Graph, last_step: float, tally: Array) -> None:
-        rows, slots, touches = graph.rows, graph.slots, self._touches
-        past = graph.tag, self.laws, len(self.laws), rows.carried, slots.first_dummy, touches.count
-        state = rows.pair_law, touches.records, touches.records[0].size, slots.inertia, slots.motion
+        rows, slots = graph.rows, graph.slots
+        past = slots.tag, self.laws, len(self.laws), rows.carried, slots.first_dummy, self._touches
+        state = rows.pair_law, self._records, self._records[0].size, slots.inertia, slots.motion
         timing = *self.accelerations(graph), self.clock.step, last_step
         outputs = rows.geometry, rows.previous
         for schedule in rows.schedules.values():
@@ -78,13 +73,33 @@ class Manifolds(Geometry):
         """See proxies.cpp."""
         return self.bodies.wide - self.bodies.first_counted
 
-    def _find_touches(self, pose: Array, surroundings: Surroundings) -> None:
-        bodies, clock, images = self.bodies, self.clock, surroundings.images
-        pairs = self._near_wide()
-        pairs.append(self.bins.pairs(surroundings.envelope, bodies.wide, bodies.count, images.shift))
-        wall_proxies, _ = self.walls.find(surroundings.envelopes)
+    def _find_touches(self, pose: Array, rebuild: Rebuild) -> int:
+        """The narrow phase. Returns how many touches need a proxy of their own."""
+        bodies, clock, images, kernels = self.bodies, self.clock, rebuild.images, self._narrow
+        pairs = *self._near_wide(), self.bins.pairs(rebuild.envelope, bodies.wide, bodies.count, images.shift)
+        wall_proxies, _ = self.walls.find(rebuild.envelopes)
         self.walls.pose(clock.time, clock.step)
-        self._touches.find(pose, bodies, pairs, images, wall_proxies, self.walls.facets(), clock.step)
+        near = wall_proxies, *self.walls.facets(), bodies.envelope, clock.step
+        image_sites, sag = images.site.astype(np.float64), self.model.gravity * clock.step * clock.step
+        while True:
+            self._claimed.fill(0)
+            outputs = bodies.wide, len(self._names), self._claimed, self._names, self._exact
+            for found in pairs:
+                kernels.touch_bodies(len(found), found, image_sites, sag, pose, *self._shapes, *outputs)
+            kernels.touch_walls(len(wall_proxies), *near, pose, *self._shapes, *outputs)
+            self._touches, own_proxies = self.model.device.download(self._claimed).tolist()
+            if self._touches < len(self._names):
+                break
+            self._reserve_touches()
+        self._records[:, : self._touches] = self._exact[:, : self._touches]
+        self._records[:, self._touches] = 0
+        return int(own_proxies)
+
+    def _reserve_touches(self) -> None:
+        buffer, capacity = self.model.device.buffer, self._touches + self._touches // 4 + 64
+        self._names = buffer("touch names", (capacity, _NAME_WORDS), np.int32)
+        self._records = buffer("touches", (_PLANES, capacity, _TOUCH_WORDS), self.model.real)
+        self._exact = buffer("exact touches", self._records.shape, np.float64)
 
     def _near_wide(self) -> list[Array]:
         """Lists of pairs of slots whose envelopes overlap, one of them a wide body's."""
@@ -101,22 +116,20 @@ class Manifolds(Geometry):
         bodies, apart = self.bodies, self._kept_apart
         near = self._wide_bins.pairs(bodies.envelope[:end], 0, end, self._no_shift)
         search = len(near), near, bodies.id, apart, len(apart), bodies.wide, self._delegates
-        return self.model.device.collect(
-            "pairs of wide bodies", len(near), lambda found: self._proxies.find_colliding(*search, found)
-        )
+        find = partial(self._proxies.find_colliding, *search)
+        return self.model.device.collect("pairs of wide bodies", len(near), find)
 
-    def _create_proxies(self, pose: Array, slots: Slots, tag: Array) -> tuple[Proxies, Array]:
+    def _create_proxies(self, pose: Array, slots: Slots) -> tuple[Proxies, Array]:
         """Fill their slots and tags. Also returns each touch's pair of slots."""
-        kernels, touches, walls = self._proxies, self._touches, self.walls.table
-        proxies = Proxies(self.model, slots)
+        kernels, walls, proxies = self._proxies, self.walls.table, Proxies(self.model, slots)
         records = slots.site, slots.motion, slots.shift, slots.inertia
-        outputs = slots.first_proxy, tag, proxies.link, proxies.share, *records
+        outputs = slots.first_proxy, slots.tag, proxies.link, proxies.share, *records
         if slots.wide:
             proxies.weights.fill(0)
-            kernels.add_weights(touches.count, touches.names, pose, slots.wide, proxies.weights)
+            kernels.add_weights(self._touches, self._names, pose, slots.wide, proxies.weights)
             proxies.add_across_ranks(proxies.weights)
             kernels.create_delegates(self._delegates, proxies.weights, *outputs)
-        pairs = self.model.device.buffer("touching pairs", touches.count, np.int64)
-        sources = touches.names, touches.wall_motion, pose, proxies.weights, slots.wide, self._delegates
-        kernels.create(touches.count, *sources, walls, len(walls), *outputs, pairs)
+        pairs = self.model.device.buffer("touching pairs", self._touches, np.int64)
+        sources = self._names, self._records[-1], pose, proxies.weights, slots.wide, self._delegates
+        kernels.create(self._touches, *sources, walls, len(walls), *outputs, pairs)
         return proxies, pairs

@@ -5,28 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from distsim.hard.methods import apgd, conjugate, descent, gauss_seidel, jacobi, minimal
+from distsim.hard.methods import linear, projected
 from distsim.hard.methods.problem import Method, Vector
+from distsim.scene.methods import LINEAR_METHODS
 
 # These take `omega` and `smoothing`.
 RELAXED: dict[str, Callable[..., Iterator[Vector]]] = {
-    "apgs": gauss_seidel.apgs,
-    "pgs": gauss_seidel.pgs,
-    "sgs": gauss_seidel.sgs,
-    "random-gs": gauss_seidel.random_gs,
-    "pgj": jacobi.pgj,
+    "apgs": projected.apgs,
+    "pgs": projected.pgs,
+    "sgs": projected.sgs,
+    "random-gs": projected.random_gs,
+    "pgj": projected.pgj,
 }
-PROJECTED: dict[str, Method] = {**RELAXED, "apgd": apgd.apgd}
-LINEAR: dict[str, Method] = {
-    "gd": descent.gd,
-    "sd": descent.sd,
-    "cg": conjugate.cg,
-    "cgs": conjugate.cgs,
-    "minres": minimal.minres,
-    "qmr": minimal.qmr,
-    "bicg": conjugate.bicg,
-    "bicgstab": conjugate.bicgstab,
-}
+PROJECTED: dict[str, Method] = {**RELAXED, "apgd": projected.apgd}
+LINEAR: dict[str, Method] = {name: getattr(linear, name) for name in LINEAR_METHODS}
 
 
 def method_named(name: str, omega: float | None = None, smoothing: float | None = None) -> Method:

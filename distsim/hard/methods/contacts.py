@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,15 +11,17 @@ from typing import Any
 import numpy as np
 
 from distsim.backend.device import TILE, Array, Kernel
+from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
 from distsim.contacts.sweeps import Sweeps
 from distsim.hard.methods.orders import Orders
 from distsim.hard.methods.problem import Residual, Sweep, Vector
-from distsim.hard.methods.products import Products
 from distsim.stages.stage import StepState
 
 _MOVING = 6  # The words of a motion record that are velocities.
 _RECOVERY = 0.1  # Times √(g d): a body that leaves at this speed rises by 0.5% of d.
+_LARGEST_TERM = 10  # Of a dot product, as a power of two. It leaves 62 bits below, and enough for 2³³ rows.
+_FRICTION_SWEEPS = 4  # To find what acts on bonds: friction, and the impacts of pairs that do not yet touch.
 
 
 def recovery_speed(model: Model) -> float:
@@ -37,31 +40,22 @@ class ContactProblem:
     Joints are no part of its vectors: they are solved directly within each product with N.
     """
 
+    strained = 0  # After `commit`: the bonds, on all ranks, that pull harder than their cohesion.
+
     def __init__(self, state: StepState, warm: bool = True) -> None:
-        model, clock = state.model, state.clock
+        model, clock, settings = state.model, state.clock, state.model.scene.solver
         self._model, self._contacts, self._graph = model, state.contacts, state.contacts.graph
-        self._clock, self._mechanisms = replace(clock), state.mechanisms
+        self._clock, self._mechanisms, self._rows = replace(clock), state.mechanisms, self._graph.rows
         self._kernels = model.kernels("hard/methods/operators.cpp")
-        self._products = Products(model)
-        self._contact = self._graph.rows.ends, self._graph.rows.geometry, self._graph.slots.inertia
-        settings = model.scene.solver
-        undamped = clock.step / (clock.step + (settings.damping_time or 0.0))
-        self._numbers = (
-            1 / clock.step,
-            state.gain,
-            recovery_speed(model),
-            undamped,
-            settings.diagonal == "mean",
-        )
+        self._contact = self._rows.ends, self._rows.geometry, self._graph.slots.inertia
+        undamped, mean = clock.step / (clock.step + (settings.damping_time or 0)), settings.diagonal == "mean"
+        self._fixed_terms = 1 / clock.step, state.gain, recovery_speed(model), undamped, mean
         self._terms = model.device.buffer("method terms", 7, model.real)
         self._set_terms(Sweep())
-        self._free = self._records("free motion")
-        self._free[...] = self._graph.slots.motion
-        self._records("moved motion")[...] = self._free
+        self._free, self._moved = self._records("free motion"), self._records("moved motion")
+        self._free[...] = self._moved[...] = self._graph.slots.motion
         self._lay_out(model.laws.force_fields, bonds=None)
-        self.start = self.recall(self._graph.rows.previous) * (
-            clock.step / state.memory.last_step if warm else 0.0
-        )
+        self.start = self.recall(self._rows.previous) * (clock.step / state.memory.last_step if warm else 0.0)
 
     def recall(self, impulses: Array) -> Vector:
         """From an array that is laid out like the rows' own."""
@@ -90,14 +84,14 @@ class ContactProblem:
 
     def project(self, x: Vector, velocity: Vector, length: float) -> Vector:
         vectors = self._checked(x), self._checked(velocity)
-        return self._evaluate(self._kernels.project, self._graph.rows.previous, *vectors, length)
+        return self._evaluate(self._kernels.project, self._rows.previous, *vectors, length)
 
     def dot(self, x: Vector, y: Vector) -> float:
-        return self._products.largest_and_sum(self._checked(x), self._checked(y))[1]
+        return self._largest_and_sum(self._checked(x), self._checked(y))[1]
 
     def residual(self, x: Vector) -> Residual:
         error = self._error(x)
-        largest, total = self._products.largest_and_sum(error, error)
+        largest, total = self._largest_and_sum(error, error)
         return Residual(math.sqrt(largest), math.sqrt(total / max(self._contacts.count, 1)))
 
     def sweeps(self, x: Vector, plan: Iterable[Sweep]) -> Iterator[Vector]:
@@ -105,7 +99,7 @@ class ContactProblem:
         swept = model.device.buffer("swept impulses", self._shape, model.real)
         orders, sweeps = Orders(model, self._graph, self._clock.steps), Sweeps(model, "relaxing", _MOVING)
         sweeps.attach(orders.graph, motion)
-        relax = sweeps.plain_pass(self._kernels.relax, *self._row(motion), self._graph.rows.previous, swept)
+        relax = sweeps.plain_pass(self._kernels.relax, *self._row(motion), self._rows.previous, swept)
         swept[...], motion[...] = x, self._respond(x)
         older, older_motion, last = x, motion.copy(), Sweep()
         self._set_terms(last)
@@ -126,20 +120,29 @@ class ContactProblem:
             older, x = x, swept.copy()
             yield x
 
+    def _largest_and_sum(self, x: Vector, y: Vector) -> tuple[float, float]:
+        """Of the rows' products, summed in fixed point. Both are NaN unless all are finite."""
+        kernels, rows = self._model.kernels("hard/methods/products.cpp"), (len(x) * TILE, x.shape[1], x, y)
+        (largest,) = self._model.reduce(kernels.find_largest, *rows)
+        if largest >= 1e300:
+            return math.nan, math.nan
+        if largest < 1e-300:
+            return 0.0, 0.0
+        scale = math.ldexp(1, _LARGEST_TERM - math.frexp(largest)[1])
+        return largest, self._model.reduce(kernels.add_products, *rows, scale)[0] / scale
+
     def _error(self, x: Vector) -> Vector:
         return self._evaluate(self._kernels.precondition, x - self.project(x, self.velocity(x), 1.0), 1)
 
     def _lay_out(self, fields: int, bonds: Array | None) -> None:
         model = self._model
-        self._shape = len(self._graph.rows.impulse), fields, TILE
+        self._shape = len(self._rows.impulse), fields, TILE
         self._bonds = (0, self._terms) if bonds is None else (1, bonds)
-        self._moved = self._records("moved motion")
         self._pushed = model.device.buffer("pushed impulses", self._shape, model.real)
         self._pushes = Sweeps(model, "pushing", _MOVING)
         self._pushes.attach(self._graph, self._moved)
-        self._push_all = self._pushes.plain_pass(
-            self._kernels.push_bodies, *self._row(self._moved), self._pushed
-        )
+        push = self._kernels.push_bodies
+        self._push_all = self._pushes.plain_pass(push, *self._row(self._moved), self._pushed)
 
     def _push(self, x: Vector) -> None:
         """The reduction: each body sums its contacts' impulses, in the order of their colours."""
@@ -157,18 +160,13 @@ class ContactProblem:
         return self._moved
 
     def _keep(self, x: Vector) -> None:
-        rows = self._graph.rows
-        self._visit(self._kernels.keep, x, rows.previous, rows.impulse)
-        rows.carried = rows.impulse
+        self._rows.visit(self._kernels.keep, x, self._rows.previous, self._rows.impulse)
+        self._rows.carried = self._rows.impulse
 
     def _evaluate(self, kernel: Kernel, *arguments: Any) -> Vector:
         result = self._model.device.xp.zeros(self._shape, self._model.real)
-        self._visit(kernel, *self._row(self._moved), *arguments, result)
+        self._rows.visit(kernel, *self._row(self._moved), *arguments, result)
         return result
-
-    def _visit(self, kernel: Kernel, *arguments: Any) -> None:
-        for schedule in self._graph.rows.schedules.values():
-            kernel(schedule.any_order, *arguments)
 
     def _checked(self, x: Vector) -> Vector:
         """Kernels trust their arrays, and these may come from a user's solver."""
@@ -183,5 +181,35 @@ class ContactProblem:
         return self._model.device.buffer(name, self._graph.slots.motion.shape, self._model.real)
 
     def _set_terms(self, sweep: Sweep) -> None:
-        terms = np.array([*self._numbers, sweep.omega, sweep.smoothing], self._model.real)
+        terms = np.array([*self._fixed_terms, sweep.omega, sweep.smoothing], self._model.real)
         self._terms[...] = self._model.device.upload(terms)
+
+
+class BondedProblem(ContactProblem):
+    """The linear formulation of Mazhar (2013): touching contacts are bonds, which push or pull without limit,
+    and friction is an applied force. The problem that it is made from can no longer be used."""
+
+    def __init__(self, cones: ContactProblem) -> None:
+        vars(self).update(vars(cones))
+        model, shape = self._model, (len(cones.start), self._model.laws.points, TILE)
+        *_, swept = cones.sweeps(cones.start, itertools.repeat(Sweep(), _FRICTION_SWEEPS))
+        bonds = model.device.filled("bonds", shape, model.real)
+        self.start, self._applied = model.device.xp.zeros(shape, model.real), swept * 0.0
+        outputs = bonds, self.start, self._applied
+        self._rows.visit(self._kernels.make_bonds, *self._contact, self._moved, cones.start, swept, *outputs)
+        self._moved[...] = self._free
+        self._push(self._applied)
+        self._free[...] = self._moved
+        self._lay_out(model.laws.points, bonds)
+
+    def commit(self, x: Vector) -> None:
+        self._graph.slots.motion[...] = self._respond(x)
+        total, strained = self._applied.copy(), Tally(self._model.device, 0, 1)
+        inputs = *self._contact, self._moved, self._pushed
+        self._rows.visit(self._kernels.add_pressures, *inputs, total, strained.words)
+        self._keep(total)
+        self.strained = int(strained.read(self._model.world.stack)[0])
+
+    def _error(self, x: Vector) -> Vector:
+        """The same as the general formula, which a huge impulse would round to zero."""
+        return self.velocity(x)

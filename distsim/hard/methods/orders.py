@@ -49,11 +49,6 @@ class Orders:
 
     def _copy(self, phase: int, usual: Schedule) -> Schedule:
         ranges = usual.blocks * usual.colours
-        starts, counts = (
-            self._device.buffer(f"reordered {name} {phase}", ranges, np.int32)
-            for name in ("starts", "counts")
-        )
-        most = usual.capacities[usual.first : usual.first + ranges].max()
-        return replace(
-            usual, starts=starts, counts=counts, first=0, capacities=np.full(ranges, most, np.int32)
-        )
+        starts, counts = self._device.buffer(f"reordered ranges {phase}", (2, ranges), np.int32)
+        capacities = np.full(ranges, usual.capacities[usual.first : usual.first + ranges].max(), np.int32)
+        return replace(usual, starts=starts, counts=counts, first=0, capacities=capacities)

@@ -13,11 +13,10 @@ import numpy as np
 from distsim.bodies.model import Model
 from distsim.contacts.sweeps import Residual
 from distsim.hard.methods import LINEAR, method_named
-from distsim.hard.methods.bonds import BondedProblem
-from distsim.hard.methods.contacts import ContactProblem
+from distsim.hard.methods.contacts import BondedProblem, ContactProblem
 from distsim.hard.methods.problem import Breakdown, Vector
-from distsim.hard.stages import SolveVelocities
 from distsim.hard.stopping import BedStopping, Stopping
+from distsim.hard.velocity import SolveVelocities
 from distsim.stages.stage import SavedState, Solution, StepState
 
 
@@ -40,7 +39,7 @@ class SolveByMethod(SolveVelocities):
         if self._strained:
             self._failures["strained_steps"] += 1
             if self._failures["strained_steps"] == 1 and not self.model.world.rank:
-                warnings.warn(self._strain(f"at step {self.clock.steps + 1:,}"), stacklevel=2)
+                warnings.warn(self._bond_warning(f"at step {self.clock.steps + 1:,}"), stacklevel=2)
 
     def solve(self, usual_speed: float) -> Solution:
         state = self.state
@@ -50,12 +49,9 @@ class SolveByMethod(SolveVelocities):
         if self._settings.method in LINEAR:
             problem = BondedProblem(problem)
         with np.errstate(all="ignore"):  # The residual and the survey catch what is not finite.
-            solution = self._iterate(
-                problem, BedStopping(self.model, state.contacts, self.clock.step, usual_speed)
-            )
+            solution = self._iterate(problem, BedStopping(self.model, state, usual_speed))
         problem.commit(self._best)
-        if isinstance(problem, BondedProblem):
-            self._strained = problem.strained
+        self._strained = problem.strained
         return solution
 
     def save(self, saved: SavedState) -> None:
@@ -73,10 +69,12 @@ class SolveByMethod(SolveVelocities):
                 'compliance, or set solver.method = "apgs".'
             )
         if failures["strained_steps"]:
-            notes.append(self._strain(f"in {failures['strained_steps']:,} of {self.clock.steps:,} steps"))
+            notes.append(
+                self._bond_warning(f"in {failures['strained_steps']:,} of {self.clock.steps:,} steps")
+            )
         return notes
 
-    def _strain(self, when: str) -> str:
+    def _bond_warning(self, when: str) -> str:
         return (
             f"Bonds were pulled harder than their cohesion {when}, and {self._settings.method} held them all "
             'the same. Raise the cohesion, or set solver.method = "apgs", which lets them part.'
