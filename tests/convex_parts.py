@@ -26,7 +26,7 @@ SOLIDS = {
         "prism": parts.hull([(0.5 * np.cos(t), 0.5 * np.sin(t), z) for t in _RING for z in (-0.3, 0.3)]),
     }.items()
 }
-TABLE = ShapeTable.of(SOLIDS.values())
+TABLE = ShapeTable(SOLIDS.values())
 TABLE_ARRAYS = ("part_index", "part_geometry", "vertices", "planes", "face_range", "corners")
 
 

@@ -164,7 +164,7 @@ class Frame:
     def shape_table(self) -> ShapeTable:
         from distsim.shapes.table import ShapeTable
 
-        return self.scene.shape_table if self.scene else ShapeTable.of([])
+        return self.scene.shape_table if self.scene else ShapeTable([])
 
     @property
     def volume(self) -> NDArray[np.float64]:

@@ -275,4 +275,4 @@ class Catalogue:
 
     @cached_property
     def table(self) -> ShapeTable:
-        return ShapeTable.of(shape.solid for shape in self.shapes)
+        return ShapeTable(shape.solid for shape in self.shapes)

@@ -130,7 +130,6 @@ def _split(vertices: Floats, faces: NDArray[np.int64], concavity: float) -> list
         return [np.array(piece) for piece in json.loads(cached.read_text())]
     answer = _run_splitter(task)
     with contextlib.suppress(OSError):
-        cached.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=cached.parent, delete=False) as file:
             file.write(answer)
         Path(file.name).replace(cached)

@@ -7,7 +7,6 @@ Shape 0 is the sphere. Indices are absolute, and no array is empty.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,44 +18,38 @@ from distsim.shapes.solids import Solid
 Ints = NDArray[np.int32]
 
 
-@dataclass(frozen=True, eq=False)
 class ShapeTable:
-    parts: tuple[tuple[Part, ...], ...]  # Of each shape.
-    part_range: Ints  # (shapes, 2): first part, count
-    volume: Floats  # (shapes,): times radius³
-    inertia: Floats  # (shapes, 3, 3), along the body's axes: times mass × radius²
-    inverse_inertia: Floats
-    bounds: Floats  # (shapes, 2, 3): low and high corners along the body's axes
-    inner_radius: Floats  # (shapes,): of a ball inside the thinnest part
-    part_index: Ints  # (parts, 8): kind; first and count of vertices, of faces and of edges; 0
-    part_geometry: Floats  # (parts, 12): centre, outer radius, orientation, size, inner radius
-    vertices: Floats  # (vertices, 3), in the part's frame
-    planes: Floats  # (faces, 4), in the part's frame: outward normal, offset
-    face_range: Ints  # (faces, 2): first corner, count
-    corners: Ints  # Vertices, anticlockwise from outside.
-    edges: Ints  # (edges, 4): vertices a and b, the face that runs from a to b, the other face
-
-    @staticmethod
-    def of(solids: Iterable[Solid]) -> ShapeTable:
+    def __init__(self, solids: Iterable[Solid]) -> None:
         """The solids become shapes 1, 2 and so on."""
         every = [Solid.of([sphere(1)]), *solids]
-        shapes = tuple(tuple(part.scaled(1 / solid.radius) for part in solid.parts) for solid in every)
-        parts = [part for shape in shapes for part in shape]
-        inertia = np.array([solid.inertia / solid.radius**2 for solid in every])
-        boxes = [np.array([part.bounds() for part in shape]) for shape in shapes]
-        index = _part_index(parts)
-        return ShapeTable(
-            shapes,
-            _ranges([len(shape) for shape in shapes]),
-            np.array([solid.volume / solid.radius**3 for solid in every]),
-            inertia,
-            _inverses(inertia),
-            np.array([[box[:, 0].min(axis=0), box[:, 1].max(axis=0)] for box in boxes]),
-            np.array([solid.thickness / solid.radius for solid in every]),
-            index,
-            np.array([[*p.centre, p.outer_radius, *p.orientation, *p.size, p.inner_radius] for p in parts]),
-            *_polytopes(parts, index),
-        )
+        # For each shape.
+        self.parts = tuple(tuple(part.scaled(1 / solid.radius) for part in solid.parts) for solid in every)
+        self.part_range = _ranges([len(shape) for shape in self.parts])  # first part, count
+        self.volume = np.array([solid.volume / solid.radius**3 for solid in every])  # times radius³
+        # (3, 3), along the body's axes: times mass × radius²
+        self.inertia = np.array([solid.inertia / solid.radius**2 for solid in every])
+        self.inverse_inertia = _inverses(self.inertia)
+        boxes = [np.array([part.bounds() for part in shape]) for shape in self.parts]  # along the body's axes
+        self.bounds = np.array([[box[:, 0].min(axis=0), box[:, 1].max(axis=0)] for box in boxes])
+        self.inner_radius = np.array([solid.thickness / solid.radius for solid in every])
+
+        # For each part.
+        parts = [part for shape in self.parts for part in shape]
+        geometry = [[*p.centre, p.outer_radius, *p.orientation, *p.size, p.inner_radius] for p in parts]
+        self.part_geometry, self.part_index = np.array(geometry), _part_index(parts)
+
+        # For the parts with flat faces, each in its own frame.
+        self.vertices, self.planes = np.zeros((1, 3)), np.zeros((1, 4))  # A plane: outward normal, offset.
+        faces, edges = [np.zeros(1)], [np.zeros((1, 4))]
+        rows = zip(parts, self.part_index, strict=True)
+        if found := [(part.polytope, row[1], row[3]) for part, row in rows if part.polytope]:
+            self.vertices = np.concatenate([each.vertices for each, _, _ in found])
+            self.planes = np.concatenate([each.planes for each, _, _ in found])
+            faces = [np.add(face, vertex) for each, vertex, _ in found for face in each.faces]
+            edges = [np.add(each.edges(), (vertex, vertex, face, face)) for each, vertex, face in found]
+        self.face_range = _ranges([len(face) for face in faces])  # first corner, count
+        self.corners = np.concatenate(faces).astype(np.int32)  # Vertices, anticlockwise from outside.
+        self.edges = np.concatenate(edges).astype(np.int32)  # As in `Polytope.edges`.
 
     def __len__(self) -> int:
         return len(self.parts)
@@ -73,25 +66,10 @@ def _inverses(tensors: Floats) -> Floats:
 
 
 def _part_index(parts: Sequence[Part]) -> Ints:
+    """(parts, 8): kind; first and count of vertices, of faces and of edges; 0."""
     polytopes = [part.polytope for part in parts]
     vertices = _ranges([len(each.vertices) if each else 0 for each in polytopes])
     faces = _ranges([len(each.faces) if each else 0 for each in polytopes])
     edges = _ranges([len(each.edges()) if each else 0 for each in polytopes])
     kinds = [part.kind for part in parts]
     return np.column_stack([kinds, vertices, faces, edges, np.zeros(len(parts))]).astype(np.int32)
-
-
-def _polytopes(parts: Sequence[Part], index: Ints) -> tuple[Floats, Floats, Ints, Ints, Ints]:
-    found = [(part.polytope, row[1], row[3]) for part, row in zip(parts, index, strict=True) if part.polytope]
-    if not found:
-        none = np.zeros((1, 4), np.int32)
-        return np.zeros((1, 3)), np.zeros((1, 4)), none[:, :2].copy(), none[0, :1].copy(), none
-    faces = [np.add(face, vertex) for each, vertex, _ in found for face in each.faces]
-    edges = [np.add(each.edges(), (vertex, vertex, face, face)) for each, vertex, face in found]
-    return (
-        np.concatenate([each.vertices for each, _, _ in found]),
-        np.concatenate([each.planes for each, _, _ in found]),
-        _ranges([len(face) for face in faces]),
-        np.concatenate(faces).astype(np.int32),
-        np.concatenate(edges).astype(np.int32),
-    )

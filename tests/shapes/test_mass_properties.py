@@ -87,7 +87,7 @@ def test_hulls_merge_flat_faces_even_after_rounding():
 def test_the_table_holds_closed_polytopes_of_unit_radius():
     stone = parts.hull(np.random.default_rng(2).normal(size=(40, 3)))
     pair = Solid.of([parts.capsule(1, 2), parts.box((1, 2, 3)).placed((5, 0, 0), TURN)])
-    table = ShapeTable.of([pair, Solid.of([stone])])
+    table = ShapeTable([pair, Solid.of([stone])])
     assert table.part_range.tolist() == [[0, 1], [1, 2], [3, 1]]
     assert table.inertia @ table.inverse_inertia == pytest.approx(np.tile(np.eye(3), (3, 1, 1)), abs=1e-12)
     for shape in range(3):
