@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 
 from distsim.backend import pages
 from distsim.backend.compiler import build_library
-from distsim.backend.cpu_arguments import packer
 from distsim.backend.device import Array, Call, Device, Kernel, Schedule
-from distsim.backend.source import Declaration, Source, read_text
+from distsim.backend.source import Declaration, Parameter, Source, read_text
 
 _ELEMENTS_PER_THREAD = 1024  # Waking a thread costs more than it saves on fewer.
 
@@ -38,6 +37,20 @@ extern "C" void {name}_entry(const void* packed, i64 begin, i64 end) {{
     {after}
 }}
 """
+
+# As in cpu_arguments.cpp.
+_INTEGER, _FRACTION, _INPUT, _OUTPUT, _LIST = range(5)
+_MOST_PARAMETERS = 56
+_FUNCTIONS = (
+    "PyTuple_Size",
+    "PyTuple_GetItem",
+    "PyObject_RichCompareBool",
+    "PyFloat_AsDouble",
+    "PyLong_AsUnsignedLongLongMask",
+    "PyBytes_FromStringAndSize",
+)
+
+_INDICES = np.dtype(np.int32)
 
 
 def _entry_point(kernel: Declaration) -> str:
@@ -90,6 +103,34 @@ def _runtime() -> ctypes.CDLL:
     return library
 
 
+def _packer(kernel: Declaration) -> Callable[[tuple[Any, ...]], bytes]:
+    """For the entry point, the extent, the grain, a ROW_KERNEL's schedule, and then the arguments. The
+    caller keeps the declaration alive."""
+    assert len(kernel.parameters) <= _MOST_PARAMETERS
+    table = [(_INTEGER, 0, 0)] * 3
+    if kernel.kind == "ROW_KERNEL":
+        table += [(_INPUT, id(_INDICES), 0)] * 2 + [(_INTEGER, 0, 0)] * 2
+    table += map(_describe, kernel.parameters)
+    return partial(_pack(), np.array(table, np.int64).tobytes(), len(table))
+
+
+def _describe(parameter: Parameter) -> tuple[int, int, int]:
+    if parameter.kind == "number":
+        return _FRACTION if parameter.dtype.kind == "f" else _INTEGER, 0, 0
+    kind = {"In": _INPUT, "List": _LIST}.get(parameter.kind, _OUTPUT)
+    return kind, id(parameter.dtype), parameter.size
+
+
+@cache
+def _pack() -> Callable[..., bytes]:
+    library = build_library(read_text("backend/cpu_arguments.cpp"))
+    addresses = [ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value for name in _FUNCTIONS]
+    python = np.array([*addresses, id(np.ndarray), object.__basicsize__], np.int64).tobytes()
+    text, anything = ctypes.c_char_p, ctypes.py_object
+    prototype = ctypes.PYFUNCTYPE(anything, text, text, ctypes.c_int, anything)
+    return partial(prototype(("pack", library)), python)
+
+
 @dataclass(slots=True, eq=False)
 class _CpuCall:
     run: Callable[[bytes], None]
@@ -107,7 +148,7 @@ class _CpuKernel(Kernel):
         self._pool = pool
         self._run = partial(_runtime().run_call, _address(pool))
         self._grain = _ELEMENTS_PER_THREAD if declaration.kind == "KERNEL" else 1
-        self._pack = packer(declaration)
+        self._pack = _packer(declaration)
 
     def __call__(self, extent: int | Schedule, *arguments: Any) -> None:
         self._run(self._words(extent, arguments))

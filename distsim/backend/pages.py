@@ -5,18 +5,13 @@ from __future__ import annotations
 import ctypes
 import mmap
 import sys
-from functools import cache
 from typing import Any
 
 from numpy.typing import NDArray
 
 _LARGE = 4 << 20  # bytes: from here NumPy asks for huge pages, which are quick to get again
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # As in glibc's malloc.h.
-
-
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
+_LIBC = ctypes.CDLL(None)
 
 
 def discard(array: NDArray[Any]) -> None:
@@ -25,17 +20,17 @@ def discard(array: NDArray[Any]) -> None:
         skipped = -array.ctypes.data % mmap.PAGESIZE
         size = (array.nbytes - skipped) & -mmap.PAGESIZE
         start = ctypes.c_void_p(array.ctypes.data + skipped)
-        _libc().madvise(start, ctypes.c_size_t(size), mmap.MADV_DONTNEED)
+        _LIBC.madvise(start, ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 
 
 def trim_heap() -> None:
     """Return freed heap memory, such as that of a particle file's parser."""
-    if sys.platform == "linux" and (trim := getattr(_libc(), "malloc_trim", None)):
+    if sys.platform == "linux" and (trim := getattr(_LIBC, "malloc_trim", None)):
         trim(0)
 
 
 def return_large_arrays_when_freed() -> None:
     """Otherwise glibc keeps those of up to 32 MB. It affects the whole process, so is for commands."""
-    if sys.platform == "linux" and (mallopt := getattr(_libc(), "mallopt", None)):
+    if sys.platform == "linux" and (mallopt := getattr(_LIBC, "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, _LARGE)
         mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE)
