@@ -14,7 +14,7 @@ from beds import DENSITY, DIAMETER, GRAVITY, Bed
 from scaling import TINY_BED, bytes_per_sphere, wide_bed
 
 import distsim
-from distsim.bench.bed import LANDING_STEPS, STEP, SWEEPS, standard_bed
+from distsim.bench import LANDING_STEPS, STEP, SWEEPS, standard_bed
 from distsim.hard.velocity import VelocitySolver
 
 # The same number of spheres, so that both beds have the same share of the cache.

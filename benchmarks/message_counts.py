@@ -14,7 +14,7 @@ from emulation.costs import Bed, count_steps
 from emulation.messages import CountingComm
 
 from distsim.backend.cpu import CpuDevice
-from distsim.bench.bed import DIAMETER, levels_and_side
+from distsim.bench import DIAMETER, levels_and_side
 from distsim.contacts.rows import INNER
 from distsim.ranks.world import World
 

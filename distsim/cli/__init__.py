@@ -6,6 +6,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import NoReturn
 
 from distsim.cli import reporting
@@ -20,8 +21,13 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _allow_any_name()
     from distsim.cli.app import app
 
+    @cache  # Each is printed once.
+    def print_warning(message: str) -> None:
+        if reporting.is_first_rank():
+            print(f"warning: {message}", file=sys.stderr, flush=True)
+
     with warnings.catch_warnings():
-        warnings.showwarning = reporting.WarningPrinter()
+        warnings.showwarning = lambda message, *_, **__: print_warning(str(message))
         try:
             # Typer prints usage errors itself in standalone mode, and only the first rank should.
             status = app(arguments, prog_name="distsim", standalone_mode=reporting.is_first_rank())

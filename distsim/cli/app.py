@@ -1,10 +1,10 @@
-"""The list of commands. Each lives in its own module and imports what it needs only when it runs."""
+"""The list of commands. Each imports what it needs only when it runs."""
 
 from typing import Annotated
 
 import typer
 
-from distsim.cli import analyze, bench, check, doctor, examples, export, render, report, run, schema, solvers
+from distsim.cli import analyze, export, machine, pictures, run, scenes, solvers
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -33,13 +33,13 @@ def _options(
 
 
 app.command()(run.run)
-app.command()(check.check)
-app.command()(examples.examples)
-app.command()(schema.schema)
+app.command()(scenes.check)
+app.command()(scenes.examples)
+app.command()(scenes.schema)
 app.add_typer(analyze.app, name="analyze")
 app.command()(export.export)
-app.command()(render.render)
-app.command()(report.report)
+app.command()(pictures.render)
+app.command()(pictures.report)
 app.command()(solvers.solvers)
-app.command()(doctor.doctor)
-app.command()(bench.bench)
+app.command()(machine.doctor)
+app.command()(machine.bench)

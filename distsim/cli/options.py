@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -14,12 +13,7 @@ if TYPE_CHECKING:
     from distsim.analysis.regions import Region
 
 
-class Device(StrEnum):
-    AUTO = "auto"
-    CPU = "cpu"
-    GPU = "gpu"
-
-
+Device = Literal["auto", "cpu", "gpu"]
 DeviceChoice = Annotated[Device, typer.Option(help="Where to compute; auto prefers a GPU.")]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="CPU threads for each rank.")]
 SceneName = Annotated[str, typer.Argument(metavar="SCENE", help="A TOML file, or an example's name.")]

@@ -22,18 +22,6 @@ def is_first_task() -> bool:
     return environment.number(*environment.RANK, "SLURM_PROCID") == 0
 
 
-class WarningPrinter:
-    """Stands in for warnings.showwarning."""
-
-    def __init__(self) -> None:
-        self.printed: set[str] = set()
-
-    def __call__(self, message: Warning | str, *details: object, **more_details: object) -> None:
-        if str(message) not in self.printed and is_first_rank():
-            self.printed.add(str(message))
-            print(f"warning: {message}", file=sys.stderr, flush=True)
-
-
 def report_failure(message: str, status: int, in_launch: bool = False) -> int:
     if is_first_task() if in_launch else is_first_rank():
         print(f"error: {message}", file=sys.stderr, flush=True)

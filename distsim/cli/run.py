@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from distsim.cli.options import Device, DeviceChoice, Overrides, SceneName, Threads
+from distsim.cli.options import DeviceChoice, Overrides, SceneName, Threads
 from distsim.cli.reporting import counted
 from distsim.cli.stopping import JOB_SIGNALS, STOPPED_STATUS, Stopper, wall_seconds
 from distsim.errors import CrushError, InputError
@@ -32,7 +32,7 @@ def run(
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="The run folder.", show_default="runs/SCENE"),
     ] = None,
-    device: DeviceChoice = Device.AUTO,
+    device: DeviceChoice = "auto",
     threads: Threads = None,
     until: Annotated[
         float | None, typer.Option(metavar="TIME", help="Stop early, at this time in s.")
@@ -66,7 +66,7 @@ def run(
             if verbose:
                 print(f"Setting up {scene} (the first run on a machine compiles the kernels)", flush=True)
             with stopper.failing_as_stopped():
-                simulation = Simulation(loaded, device.value, world.comm, folder, threads, overwrite)
+                simulation = Simulation(loaded, device, world.comm, folder, threads, overwrite)
             with closing(simulation), stopper.catching(signal.SIGINT):
                 stopped_early = _advance(simulation, folder, until, stopper, verbose)
     if stopped_early:

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from distsim.cli.analyze.answers import Answer, Outputs
-from distsim.cli.options import Device, DeviceChoice, Json, Overrides, Plot, Threads
+from distsim.cli.options import DeviceChoice, Json, Overrides, Plot, Threads
+from distsim.cli.reporting import counted
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
     from distsim.comparing.trials import Trial
 
+Form = Literal["global", "local"]
+
 _LAWS = {"coulomb": "Coulomb friction", "relaxed": "relaxed friction", "bonded": "bonded"}
-
-
-class Form(StrEnum):
-    GLOBAL = "global"
-    LOCAL = "local"
 
 
 def solvers(
@@ -53,7 +50,7 @@ def solvers(
         typer.Option("--warm", help="Start from the last step's impulses or the file's guess, not zero."),
     ] = False,
     overrides: Overrides = None,
-    device: DeviceChoice = Device.AUTO,
+    device: DeviceChoice = "auto",
     threads: Threads = None,
     as_json: Json = False,
     csv: Annotated[
@@ -68,7 +65,7 @@ def solvers(
             help="Write the step. Only --method, --csv or --plot also solves it.",
         ),
     ] = None,
-    form: Annotated[Form, typer.Option(help="The form that --write-fclib writes.")] = Form.GLOBAL,
+    form: Annotated[Form, typer.Option(help="The form that --write-fclib writes.")] = "global",
 ) -> None:
     """Compare solvers on one step of a scene or run, or on an FCLib problem."""
     from distsim.analysis.destinations import check_destination
@@ -88,14 +85,14 @@ def solvers(
             check_destination(fclib, Path(source))
             if fclib.resolve() in (path.resolve() for path in (csv, plot) if path):
                 raise InputError(f"{fclib}: is named by two options. Give two names.")
-        export = (fclib, form.value) if fclib else None
+        export = (fclib, form) if fclib else None
         request = Request(
-            source, methods or (), time, warm, overrides or (), device.value, threads, export, announce
+            source, methods or (), time, warm, overrides or (), device, threads, export, announce
         )
         case = request.open(world)
         trials = run_trials(case, limits) if methods or csv or plot or not fclib else []
     facts = {"source": source, **case.facts, "warm": warm, "tolerance": tolerance}
-    outputs.give(lambda _: _answer(facts, trials, f"{fclib}, in the {form.value} form" if fclib else ""))
+    outputs.give(lambda _: _answer(facts, trials, f"{fclib}, in the {form} form" if fclib else ""))
     if trials:
         announce("\n" + _table(trials))
 
@@ -104,10 +101,10 @@ def _answer(facts: Mapping[str, Any], trials: Sequence[Trial], exported: str) ->
     from distsim.comparing.plot import draw_trials
 
     moment = f" at t = {facts['time']:.6g} s" if "time" in facts else ""
-    problem = f"{facts['contacts']:,} contact{'s' * (facts['contacts'] != 1)}, {_LAWS[facts['law']]}"
+    problem = f"{counted(facts['contacts'], 'contact')}, {_LAWS[facts['law']]}"
     summary = {"Problem": f"{facts['source']}{moment}: {problem}"}
     if trials:
-        ranks = f"{facts['ranks']} rank{'s' * (facts['ranks'] > 1)} ({facts['device']})"
+        ranks = f"{counted(facts['ranks'], 'rank')} ({facts['device']})"
         start = "a warm start" if facts["warm"] else "zero impulses"
         summary["Solved"] = f"from {start}, in {facts['precision']} precision, on {ranks}"
         summary["Residual"] = (

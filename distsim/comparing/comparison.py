@@ -8,13 +8,17 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
-from distsim.comparing.fclib_case import FclibCase
-from distsim.comparing.methods import parse_methods
-from distsim.comparing.sources import identify_source
-from distsim.comparing.trials import Limits, Trial
+import h5py
+
+from distsim.comparing.fclib_reader import read_fclib
+from distsim.comparing.matrix import MatrixProblem
+from distsim.comparing.methods import ChosenMethod, override_solver, parse_methods
+from distsim.comparing.trials import Limits, Trial, run_trial
 from distsim.errors import InputError
+from distsim.examples import example_files
+from distsim.hard.methods import LINEAR, PROJECTED
 from distsim.hard.methods.problem import Method
 from distsim.ranks.launcher import open_world
 from distsim.ranks.world import World
@@ -25,6 +29,8 @@ if TYPE_CHECKING:
 
     from distsim.comparing.steps import StepCase
 
+_CHECKPOINT = "checkpoint.h5"
+_HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".fclib")
 _WARM_UP = Limits(iterations=2, tolerance=0)  # It compiles kernels, and finds a mistake early.
 
 
@@ -74,27 +80,17 @@ class Request:
                 raise InputError("overrides apply to a file. Give them to load_scene instead.")
             return self._freeze(self.source, None, self.source.origin, world)
         name = os.fspath(self.source)
-        kind, path = world.together(lambda: identify_source(Path(name)))
+        kind, path = world.together(lambda: _identify_source(Path(name)))
         if kind == "fclib":
-            return world.together(lambda: self._read(path))
+            return world.together(lambda: FclibCase(path, self))
         if kind == "scene":
             return self._freeze(world.together(lambda: load_scene(name, self.overrides)), None, name, world)
         from distsim.comparing.freezing import stored_scene
 
         return self._freeze(world.together(lambda: stored_scene(path, self.overrides)), path, name, world)
 
-    def _read(self, path: Path) -> FclibCase:
-        for option, given in (("--time", self.time), ("--write-fclib", self.export)):
-            if given is not None:
-                raise InputError(
-                    f"{path}: is an FCLib problem, and {option} is for a scene or run. Leave it out."
-                )
-        if self.device == "gpu":
-            warnings.warn(f"{path}: an FCLib problem is solved on one CPU core.", stacklevel=1)
-        return FclibCase(path, parse_methods(self.methods), self.overrides, self.warm)
-
     def _freeze(self, scene: Scene, checkpoint: Path | None, name: str, world: World) -> StepCase:
-        from distsim.comparing.export import check_exportable, export_step
+        from distsim.comparing.fclib_writer import check_exportable, export_step
         from distsim.comparing.freezing import freeze_checkpoint, freeze_scene
         from distsim.comparing.steps import StepCase, admit
 
@@ -114,3 +110,63 @@ class Request:
         if self.export:
             export_step(engine, *self.export, name)
         return StepCase(engine, methods, self.warm)
+
+
+def _identify_source(source: Path) -> tuple[Literal["scene", "checkpoint", "fclib"], Path]:
+    """By content. A file that cannot be read goes by its name to the reader that can say what is wrong."""
+    if source.is_dir():
+        if (source / _CHECKPOINT).is_file():
+            return "checkpoint", source / _CHECKPOINT
+        if str(source) in example_files():
+            return "scene", source
+        raise InputError(f"{source}: is a folder with no {_CHECKPOINT}. Give a run folder, or name one file.")
+    if source.exists() and not source.is_file():
+        raise InputError(f"{source}: is not an ordinary file. Save its content in one, and name that.")
+    try:
+        with h5py.File(source, "r", locking=False) as file:
+            is_snapshot, is_checkpoint = "VTKHDF" in file, "kind" in file.attrs and "header" in file
+    except (OSError, KeyError, ValueError, RuntimeError):
+        if source.name == _CHECKPOINT:
+            return "checkpoint", source
+        is_hdf5 = any(suffix.lower() in _HDF5_SUFFIXES for suffix in source.suffixes)
+        return "fclib" if is_hdf5 else "scene", source
+    if is_snapshot:
+        raise InputError(f"{source}: is a snapshot, which holds no impulses. Give its run folder and --time.")
+    return "checkpoint" if is_checkpoint else "fclib", source
+
+
+class FclibCase:
+    """The problem in an FCLib file, solved on one CPU core."""
+
+    def __init__(self, path: Path, request: Request) -> None:
+        for option, given in (("--time", request.time), ("--write-fclib", request.export)):
+            if given is not None:
+                raise InputError(
+                    f"{path}: is an FCLib problem, and {option} is for a scene or run. Leave it out."
+                )
+        if request.device == "gpu":
+            warnings.warn(f"{path}: an FCLib problem is solved on one CPU core.", stacklevel=1)
+        methods, warm = parse_methods(request.methods), request.warm
+        for method in methods:
+            if method.name and method.name not in PROJECTED:
+                needs = "ignores friction cones" if method.name in LINEAR else "needs a scene"
+                raise InputError(
+                    f"{path}: {method.name} {needs}, so cannot take an FCLib problem. "
+                    f"Use one of: {', '.join(PROJECTED)}."
+                )
+        keys: dict[str, Any] = {"solver": {}}
+        override_solver(keys, request.overrides, path)
+        settings, form = Scene(time={"end": 0}, **keys).solver, read_fclib(path)
+        if warm and form.guess is None:
+            raise InputError(f"{path}: has no /guesses/1/r to start from. Leave out --warm.")
+        self._problem = MatrixProblem(form, settings.friction == "relaxed", warm, settings.diagonal == "mean")
+        self.methods = [
+            each.with_defaults(settings) for each in methods or map(ChosenMethod.built_in, PROJECTED)
+        ]
+        self.facts: dict[str, Any] = {"contacts": len(form.mu), "law": settings.friction}
+        self.facts |= {"precision": "double", "device": "cpu", "ranks": 1}
+
+    def run(self, method: ChosenMethod, limits: Limits) -> Trial:
+        trial = run_trial(method, self._problem, limits, wait=lambda _: None)
+        trial.merit = self._problem.merit(trial.impulses)
+        return trial

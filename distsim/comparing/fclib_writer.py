@@ -1,4 +1,4 @@
-"""Writing a problem in the HDF5 format of FCLib."""
+"""Writing a frozen step in the HDF5 format of FCLib."""
 
 from __future__ import annotations
 
@@ -12,18 +12,47 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from distsim.analysis.destinations import replacing
+from distsim.comparing.assembly import Assembly, assemble
 from distsim.comparing.fclib_reader import BY_COLUMNS
 from distsim.comparing.forms import GlobalForm, LocalForm, Matrix
+from distsim.engine.engine import Engine
 from distsim.errors import InputError
 from distsim.files.disk import writing
+from distsim.scene import Scene
 
 FORMAT_VERSION = 1  # Of the group /distsim, which other readers ignore.
 
 
-def write_fclib(
-    path: Path, form: LocalForm | GlobalForm, title: str, description: str, labels: Mapping[str, NDArray[Any]]
-) -> None:
-    """`labels` say which bodies and contacts the rows stand for."""
+def check_exportable(scene: Scene, form: str, source: str) -> None:
+    """Before the scene is run."""
+    lacking = {
+        "joints": bool(scene.joints),
+        "solver.damping_time": bool(scene.solver.damping_time),
+        "rolling_friction": scene.pair_table("rolling_friction").any(),
+        "spinning_friction": scene.pair_table("spinning_friction").any(),
+    }
+    if found := [name for name, used in lacking.items() if used]:
+        raise InputError(
+            f"{source}: has {' and '.join(found)}, which an FCLib contact problem cannot hold. "
+            "Use a scene without, or compare methods without --write-fclib."
+        )
+    if form == "global" and scene.pair_table("compliance").any():
+        raise InputError(
+            f"{source}: has compliance, which FCLib's global form cannot hold. Add --form local."
+        )
+
+
+def export_step(engine: Engine, path: Path, form: str, source: str) -> None:
+    """Collective. Rank 0 holds the whole problem."""
+    assembly, clock = assemble(engine), engine.clock
+    about = f"The step of {clock.step:g} s from t = {clock.time:g} s, by distsim. SI units; r is an impulse."
+    info = {"title": Path(source).name, "description": about, "math_info": ""}
+    engine.model.world.on_first(lambda: _write(path, assembly, form, info))
+
+
+def _write(path: Path, assembly: Assembly | None, which: str, info: Mapping[str, str]) -> None:
+    assert assembly
+    form = assembly.local_form() if which == "local" else assembly.global_form()
     if isinstance(form, LocalForm):
         kind, matrices, vectors = "fclib_local", {"W": form.W}, {"q": form.q}
     else:
@@ -38,12 +67,12 @@ def write_fclib(
             _write_matrix(file.create_group(f"{kind}/{name}"), matrix)
         for name, vector in (vectors | {"mu": form.mu}).items():
             file[f"{kind}/vectors/{name}"] = vector
-        for name, text in {"title": title, "description": description, "math_info": ""}.items():
+        for name, text in info.items():
             encoded = text.encode("ascii", "backslashreplace")
             file[f"{kind}/info/{name}"] = np.array(encoded, f"S{len(encoded) + 1}")  # C needs the zero.
         _write_guess(file, form)
         file.create_group("distsim").attrs["format_version"] = FORMAT_VERSION
-        for name, values in labels.items():
+        for name, values in assembly.labels.items():  # Which bodies and contacts the rows stand for.
             file[f"distsim/{name}"] = values
 
 

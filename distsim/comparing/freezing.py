@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from distsim.backend.select import open_device
-from distsim.comparing.sources import override_solver
+from distsim.comparing.methods import override_solver
 from distsim.engine.engine import Engine
 from distsim.files.checkpoint import read_tables, read_values
 from distsim.files.triggers import reached

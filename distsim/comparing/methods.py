@@ -1,4 +1,4 @@
-"""The methods to compare: those built in, and a user's own."""
+"""The methods to compare, built in or a user's own, and their settings."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ import math
 import sys
 import traceback
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from distsim.errors import DistsimError, InputError
 from distsim.hard.methods import LINEAR, PROJECTED, method_named
 from distsim.hard.methods.problem import Method
+from distsim.scene import Scene
+from distsim.scene.loading import apply_override
 from distsim.scene.problems import suggest
 from distsim.scene.settings import Solver
 
@@ -121,3 +124,14 @@ def _with_setting(method: ChosenMethod, item: str) -> ChosenMethod:
     if method.name and not 0 < value < math.inf:
         raise InputError(f"{place}: give a number above 0.")
     return ChosenMethod(f"{method.label} {key}={text}", partial(method.solve, **{key: value}), method.name)
+
+
+def override_solver(keys: dict[str, Any], overrides: Sequence[str], source: Path) -> None:
+    """Changes a stored scene's `keys` in place. Other keys than the solver's would change its history."""
+    for override in overrides:
+        try:
+            if apply_override(keys, override)[0] != "solver":
+                raise InputError("only solver keys can be set on a stored problem. Give a scene instead.")
+            Scene(time={"end": 0}, solver=keys["solver"])  # Checks it.
+        except InputError as error:
+            raise InputError(f"{source}, --set {override}: {str(error).removeprefix('Scene: ')}") from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +32,16 @@ def self_test(world: World, device: str) -> Iterator[Finding]:
     with closing(Simulation(scene, device=device, comm=world.comm)) as simulation:
         simulation.run()
         bodies = simulation.engine.local_bodies()
-    results = world.gather((len(bodies.id), _error(bodies.id, bodies.velocity)))
-    yield _judge(results, len(scene.bodies), device)
+    counts, errors = world.gather(len(bodies.id)), world.gather(_error(bodies.id, bodies.velocity))
+    wrong = [rank for rank, error in enumerate(errors) if error > _TOLERANCE]
+    detail = (
+        f"{sum(counts)} of {len(scene.bodies)} balls roll and collide on the {device.upper()}, at least "
+        f"{min(counts)} a rank; speeds are within {max(errors):.1g} m/s of the formulas"
+    )
+    if wrong or sum(counts) != len(scene.bodies):
+        yield Finding("self_test", "fault", detail, REMEDIES["self_test"], wrong)
+    else:
+        yield Finding("self_test", "ok", detail)
     yield _write_and_read(world, scene, device)
 
 
@@ -63,18 +71,6 @@ def _error(ids: NDArray[Any], velocity: NDArray[Any]) -> float:
     return float(np.nan_to_num(np.abs(velocity - expected), nan=np.inf).max(initial=0))
 
 
-def _judge(results: list[tuple[int, float]], expected: int, device: str) -> Finding:
-    counts, errors = zip(*results, strict=True)
-    wrong = [rank for rank, error in enumerate(errors) if error > _TOLERANCE]
-    detail = (
-        f"{sum(counts)} of {expected} balls roll and collide on the {device.upper()}, at least {min(counts)} "
-        f"a rank; speeds are within {max(errors):.1g} m/s of the formulas"
-    )
-    if wrong or sum(counts) != expected:
-        return Finding("self_test", "fault", detail, REMEDIES["self_test"], wrong)
-    return Finding("self_test", "ok", detail)
-
-
 def _write_and_read(world: World, scene: Scene, device: str) -> Finding:
     """In the working folder, since that is the file system that runs will use."""
     folder = world.on_first(_make_folder)
@@ -96,7 +92,6 @@ def _write_and_read(world: World, scene: Scene, device: str) -> Finding:
 
 
 def _make_folder() -> Path | None:
-    try:
+    with suppress(OSError):
         return Path(tempfile.mkdtemp(prefix="distsim-doctor-", dir=Path.cwd()))
-    except OSError:
-        return None
+    return None

@@ -9,8 +9,7 @@ from commands import python
 from emulation.stand_in import emulated_gpu
 from in_process import exit_status
 
-from distsim.bench import timing
-from distsim.bench.bed import DIAMETER, LANDING_STEPS, SWEEPS, TIMED_STEPS, standard_bed
+from distsim.bench import DIAMETER, LANDING_STEPS, SWEEPS, TIMED_STEPS, rank_counts, standard_bed
 from distsim.simulation.simulation import Simulation
 
 
@@ -30,7 +29,7 @@ def test_the_bed_has_every_sphere_and_no_more_than_32_levels(spheres):
     ("launched", "counts"), [(1, [1]), (2, [1, 2]), (6, [1, 2, 4, 6]), (8, [1, 2, 4, 8])]
 )
 def test_rank_counts_double_up_to_all(launched, counts):
-    assert timing.rank_counts(launched) == counts
+    assert rank_counts(launched) == counts
 
 
 def test_only_the_timed_steps_count_and_each_has_every_sweep(capsys, monkeypatch):
@@ -51,8 +50,8 @@ def test_only_the_timed_steps_count_and_each_has_every_sweep(capsys, monkeypatch
 
 
 def test_on_an_emulated_gpu(capsys, monkeypatch):
-    monkeypatch.setattr(timing, "LANDING_STEPS", 8)
-    monkeypatch.setattr(timing, "TIMED_STEPS", 2)
+    monkeypatch.setattr("distsim.bench.LANDING_STEPS", 8)
+    monkeypatch.setattr("distsim.bench.TIMED_STEPS", 2)
     with emulated_gpu() as gpu:
         status, printed, _ = bench(capsys, "--spheres", "100", "--device", "gpu", "--json")
     assert (status, json.loads(printed)["device"]) == (0, "gpu")

@@ -9,7 +9,7 @@ import pytest
 from cluster_tools import CROWDED, path_with, stack, write_program
 from commands import python
 
-from distsim.diagnosis import probes, self_test
+from distsim.diagnosis import examination, probes, self_test
 from distsim.ranks.world import World
 
 CRASH = "import os, signal; os.kill(os.getpid(), signal.SIGSEGV)"
@@ -106,7 +106,7 @@ def test_a_bad_setting_for_cuda_awareness(doctor):
 def test_a_faulty_mpiexec(tmp_path, monkeypatch, script, symptom):
     write_program(tmp_path / "mpiexec", f"#!/bin/sh\n{script}")
     monkeypatch.setenv("PATH", str(tmp_path))
-    finding = probes.try_launcher(60)
+    finding = examination.try_launcher(60)
     assert (finding.status, symptom in finding.detail) == ("fault", True)
 
 
@@ -127,5 +127,5 @@ def test_gpus_are_listed(monkeypatch):
         card = {"name": b"NVIDIA A100", "totalGlobalMem": 80 * 2**30}
         monkeypatch.setattr(cupy.cuda.runtime, "getDeviceProperties", lambda index: card, raising=False)
         monkeypatch.setattr(cupy, "__version__", "14.0", raising=False)
-        (finding,) = probes.gpu("gpu")
+        finding = probes.gpu("gpu")
     assert finding.detail == "NVIDIA A100 (80 GiB), NVIDIA A100 (80 GiB); CuPy 14.0"

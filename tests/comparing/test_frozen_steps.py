@@ -14,8 +14,8 @@ from scenes import DENSITY, FLOOR, GRAVITY, lattice, scene, sphere, start
 from scipy.linalg import block_diag
 
 from distsim.comparing import compare
-from distsim.comparing.export import export_step
 from distsim.comparing.fclib_reader import read_fclib
+from distsim.comparing.fclib_writer import export_step
 
 STEP = 0.005
 EXACT = {"friction": "relaxed", "precision": "double", "tolerance": 1e-10, "max_iterations": 20_000}

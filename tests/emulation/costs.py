@@ -8,7 +8,7 @@ from emulation.messages import CountingComm
 from emulation.stand_in import emulated_gpu
 
 from distsim.backend.gpu import GpuDevice
-from distsim.bench.bed import standard_bed
+from distsim.bench import standard_bed
 from distsim.engine.engine import Engine
 from distsim.ranks.world import World
 from distsim.simulation.simulation import Simulation

@@ -7,7 +7,7 @@ from flow_scenes import box, inlet, only, run_with_books
 from scenes import scene, start
 
 import distsim
-from distsim.cli.check import check
+from distsim.cli.scenes import check
 from distsim.errors import InputError
 
 FEED = inlet(rate=10)

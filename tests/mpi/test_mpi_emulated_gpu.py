@@ -5,7 +5,7 @@ from emulation.comparison import assert_same_outcome, outcome, pour
 from emulation.costs import Bed, count_steps
 from emulation.stand_in import emulated_gpu
 
-from distsim.bench.bed import SWEEPS
+from distsim.bench import SWEEPS
 
 pytestmark = pytest.mark.mpi
 

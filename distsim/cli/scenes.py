@@ -1,12 +1,32 @@
-"""distsim examples"""
+"""`distsim check`, `examples` and `schema`: help with writing a scene."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from distsim.cli.options import Overrides, SceneName
+from distsim.cli.reporting import is_first_rank
 from distsim.errors import InputError
 from distsim.examples import FILE_SETS, example_files, files_in_set
+
+
+def check(scene: SceneName, overrides: Overrides = None) -> None:
+    """Validate a scene, and estimate its memory and disk space."""
+    from distsim.cli.scene_summary import summarise
+    from distsim.scene import load_scene
+
+    lines = summarise(load_scene(scene, overrides or ()))
+    if is_first_rank():
+        print("\n".join(lines))
+
+
+def schema() -> None:
+    """Print the JSON schema of scene files, with which an editor completes and checks keys."""
+    from distsim.scene.schema import scene_schema
+
+    print(json.dumps(scene_schema(), indent=2))
 
 
 def examples(

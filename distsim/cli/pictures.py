@@ -1,4 +1,4 @@
-"""`distsim render`: a picture of one frame, or a film of a run."""
+"""`distsim render` and `report`: a picture of one frame, a film of a run, or a web page about it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from distsim.cli.options import Diameter, Periodic, Source, Unit
+from distsim.cli.options import Diameter, FrameNumber, Periodic, Source, Unit
 from distsim.cli.reporting import is_first_rank
 from distsim.errors import InputError
 
@@ -91,3 +91,29 @@ def render(
         )
     if world.rank == 0:
         typer.echo(f"Wrote {f'a film of {len(run):,} frames' if film else 'a picture'} to {output}.")
+
+
+def report(
+    source: Source,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="By default report.html in a run folder, or NAME-report.html here for a file.",
+        ),
+    ] = None,
+    frame: FrameNumber = -1,
+    unit: Unit = None,
+    diameter: Diameter = None,
+    periodic: Periodic = None,
+) -> None:
+    """Write one offline HTML page: a 3D view, porosity profiles, convergence, timings and the scene."""
+    from distsim.analysis.pictures import write_report
+
+    if not is_first_rank():
+        return
+    output = output or (source / "report.html" if source.is_dir() else Path(f"{source.stem}-report.html"))
+    write_report(source, output, frame=frame, unit=unit, diameter=diameter, periodic=periodic)
+    typer.echo(f"Wrote {output}. Open it in a browser; it needs no network.")

@@ -1,1 +1,0 @@
-"""The standard benchmark of `distsim bench`."""
