@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import tomllib
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -113,7 +113,7 @@ def _dotted(path: KeyPath, keys: Any) -> str:
 
 
 def _is_tag(part: str | int) -> bool:
-    """Pydantic puts the member of a union, "<plane>", and "[key]" into its paths."""
+    """Pydantic puts the member of a union, "<0>", and "[key]" into its paths."""
     return isinstance(part, str) and ((part.startswith("<") and part.endswith(">")) or part == "[key]")
 
 
@@ -133,9 +133,9 @@ def _reword(detail: ErrorDetails, path: KeyPath) -> str:
 
 @lru_cache(maxsize=1)
 def _key_lines(text: str) -> dict[KeyPath, int]:
-    """tomllib does not report them. Keys inside a value that spans several lines get its first line."""
+    """tomllib does not report them. Keys within a value are left out, or get its first line."""
     lines: dict[KeyPath, int] = {}
-    entries: dict[KeyPath, int] = {}
+    entries: dict[KeyPath, int] = {}  # The latest index of each list.
     table: KeyPath = ()
     statement, first = "", 1  # A statement is the shortest run of lines that parses.
     for number, line in enumerate(text.split("\n"), 1):
@@ -146,32 +146,15 @@ def _key_lines(text: str) -> dict[KeyPath, int]:
             if number - first >= 500:  # Retrying is quadratic: do without the later lines.
                 break
             continue
-        if statement.lstrip().startswith("["):
-            table = _table_path(parsed, entries)
-            paths = [table[: length + 1] for length in range(len(table))]
-        else:
-            paths = list(_paths(parsed, table))
-        for path in paths:
-            lines.setdefault(path, first)
+        is_header = statement.lstrip().startswith("[")
+        path = () if is_header else table
+        while isinstance(parsed, dict) and len(parsed) == 1:  # Each part of a dotted key.
+            ((key, parsed),) = parsed.items()
+            lines.setdefault(path := (*path, key), first)
+            if isinstance(parsed, list):
+                entries[path] = entries.get(path, -1) + 1
+            if path in entries:
+                lines.setdefault(path := (*path, entries[path]), first)
+        table = path if is_header else table
         statement, first = "", number + 1
     return lines
-
-
-def _table_path(header: Any, entries: dict[KeyPath, int]) -> KeyPath:
-    """The path that a [header] or [[header]] opens. `entries` holds each list's latest index."""
-    path: KeyPath = ()
-    while isinstance(header, dict) and header:
-        ((key, header),) = header.items()
-        path += (key,)
-        if isinstance(header, list):
-            entries[path] = entries.get(path, -1) + 1
-        if path in entries:
-            path += (entries[path],)
-    return path
-
-
-def _paths(value: Any, path: KeyPath) -> Iterator[KeyPath]:
-    if isinstance(value, dict | list):
-        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield (*path, key)
-            yield from _paths(child, (*path, key))
