@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from distsim.scene import units
 from distsim.scene.drives import (
@@ -20,7 +20,7 @@ from distsim.scene.drives import (
     TurningSpring,
 )
 from distsim.scene.problems import KeyPath, KeyProblem, suggest
-from distsim.scene.section import Section, kind_first
+from distsim.scene.section import Section, keys_of, kind_first, picked_by
 from distsim.scene.values import (
     ALWAYS,
     ZERO,
@@ -161,15 +161,15 @@ def _check_keys_of_type(keys: Any) -> Any:
     return keys
 
 
-def _joint_tag(entry: Any) -> str:
-    keys = entry if isinstance(entry, Mapping) else vars(entry)
+def _joint_kind(entry: Any) -> type[_Joint]:
+    keys = keys_of(entry)
     slides = keys["type"] in ("prismatic", "distance") or keys.get("coordinate") == "travel"
-    return "<sliding>" if slides else "<turning>"
+    return SlidingJoint if slides else TurningJoint
 
 
 Joint = Annotated[
-    Annotated[TurningJoint, Tag("<turning>")] | Annotated[SlidingJoint, Tag("<sliding>")],
-    Discriminator(_joint_tag),
+    TurningJoint | SlidingJoint,
+    picked_by(_joint_kind),
     BeforeValidator(_check_keys_of_type),
     kind_first("type", TYPES, "revolute"),
 ]

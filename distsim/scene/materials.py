@@ -1,41 +1,26 @@
 """The [materials.NAME] and [[pairs]] tables."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from distsim.scene import units
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
-from distsim.scene.values import Coefficient, Label, list_of, positive
+from distsim.scene.values import Coefficient, Label, list_of, positive, such_that
 
-# How two materials' values give their pair's.
-MIXING_RULES: Mapping[str, Callable[[float, float], float]] = {
-    "friction": min,
-    "static_friction": min,
-    "stribeck_speed": min,
-    "restitution": min,
-    "rolling_friction": min,
-    "spinning_friction": min,
-    "cohesion": min,
-    "compliance": max,
-}
 _USUAL_STRIBECK_SPEED = 0.01  # m/s
 
 MaterialName = Annotated[Label, Field(description="A name under [materials]. The only one if left out.")]
 
 
-def _at_most_one(value: float) -> float:
-    if value > 1:
-        raise ValueError(f"must be from 0 (no rebound) to 1 (no loss), not {value:g}.")
-    return value
-
-
-_Restitution = Annotated[Coefficient, AfterValidator(_at_most_one)]
+_Restitution = Annotated[
+    Coefficient, such_that(lambda value: value <= 1, "must be from 0 (no rebound) to 1 (no loss), not {:g}.")
+]
 _Speed = Annotated[float, positive(units.SPEED)]
 _Cohesion = Annotated[float, positive(units.Dimension("a force", "N", '"2 mN"'), or_zero=True)]
 _Compliance = Annotated[
@@ -98,6 +83,10 @@ class Pair(Section):
     spinning_friction: Coefficient | None = Field(default=None, description=_SPINNING)
     cohesion: _Cohesion | None = Field(default=None, description=_COHESION)
     compliance: _Compliance | None = Field(default=None, description=_COMPLIANCE)
+
+
+# How two materials' values give their pair's.
+MIXING_RULES = {name: min for name in Pair.model_fields if name != "materials"} | {"compliance": max}
 
 
 def mixed_table(materials: Mapping[str, Material], pairs: Sequence[Pair], name: str) -> NDArray[np.float64]:

@@ -1,16 +1,13 @@
 """The [[particles]] tables, and the shape of the bodies that fills and inlets make."""
 
 import math
-from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    Discriminator,
     Field,
     StrictBool,
-    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -20,7 +17,7 @@ from distsim.scene import units
 from distsim.scene.materials import MaterialName
 from distsim.scene.problems import KeyProblem, is_stored
 from distsim.scene.regions import Region
-from distsim.scene.section import Section
+from distsim.scene.section import Section, keys_of, picked_by
 from distsim.scene.shapes import AnyShape, Shape, SphereShape
 from distsim.scene.sizes import Diameter, size_range
 from distsim.scene.values import (
@@ -183,21 +180,17 @@ class ParticleFill(MaterialAndType, BodyTemplate):
         return self
 
 
-def _file_or_fill(keys: Any) -> Any:
-    if isinstance(keys, Mapping) and "file" in keys:
-        for key in keys:
-            if key in ParticleFill.model_fields and key not in ParticleFile.model_fields:
-                raise KeyProblem(
-                    (key,), "belongs to a fill, but this entry reads a file. Remove one of them."
-                )
-    return keys
+def _without_fill_keys(entry: Any) -> Any:
+    for key in keys_of(entry) if "file" in keys_of(entry) else ():
+        if key in ParticleFill.model_fields and key not in ParticleFile.model_fields:
+            raise KeyProblem((key,), "belongs to a fill, but this entry reads a file. Remove one of them.")
+    return entry
 
 
-def _particles_tag(entry: Any) -> str:
-    if isinstance(entry, Mapping):
-        # Judging by the fill's keys too lets a misspelt "file" be recognised as one.
-        return "<fill>" if "file" not in entry and entry.keys() & _FILL_KEYS else "<file>"
-    return "<fill>" if isinstance(entry, ParticleFill) else "<file>"
+def _file_or_fill(entry: Any) -> type[Section]:
+    """Judging by the fill's keys too lets a misspelt "file" be recognised as one."""
+    keys = keys_of(entry).keys()
+    return ParticleFill if "file" not in keys and keys & _FILL_KEYS else ParticleFile
 
 
 def _fill_in(entry: ParticleFile | ParticleFill, info: ValidationInfo) -> ParticleFile | ParticleFill:
@@ -227,8 +220,8 @@ def _fill_in(entry: ParticleFile | ParticleFill, info: ValidationInfo) -> Partic
 
 
 Particles = Annotated[
-    Annotated[ParticleFile, Tag("<file>")] | Annotated[ParticleFill, Tag("<fill>")],
-    Discriminator(_particles_tag),
-    BeforeValidator(_file_or_fill),
+    ParticleFile | ParticleFill,
+    picked_by(_file_or_fill),
+    BeforeValidator(_without_fill_keys),
     AfterValidator(_fill_in),
 ]

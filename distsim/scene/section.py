@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar, Union, get_args
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Discriminator,
-    GetPydanticSchema,
-    Tag,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, Discriminator, GetPydanticSchema, Tag, model_validator
 
 from distsim.scene.problems import KeyProblem, at_key, suggest
 from distsim.scene.values import choose
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = {"frozen": True, "extra": "forbid", "defer_build": True}
 
     @model_validator(mode="before")
     @classmethod
@@ -54,19 +46,29 @@ def kind_first(key: str, kinds: Sequence[str], example: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def _shape_tag(entry: Any) -> str:
-    """The brackets let messages tell these tags from keys."""
-    return f"<{entry['shape'] if isinstance(entry, Mapping) else getattr(entry, 'shape', '')}>"
+def picked_by(pick: Callable[[Any], object]) -> GetPydanticSchema:
+    """For a union: only the member that `pick` gives for a value checks it, and reports problems."""
+
+    def schema(union: Any, build: Callable[[Any], Any]) -> Any:
+        tags = {member: f"<{k}>" for k, member in enumerate(get_args(union))}  # Messages omit what is in <>.
+        tagged = tuple(Annotated[member, Tag(tag)] for member, tag in tags.items())
+        return build(Annotated[Union[tagged], Discriminator(lambda value: tags.get(pick(value)))])  # noqa: UP007
+
+    return GetPydanticSchema(schema)
 
 
-def _tagged_by_shape(union: Any) -> Any:
+def _by_shape(union: Any, build: Callable[[Any], Any]) -> Any:
     models = {model.model_fields["shape"].default: model for model in get_args(union)}
-    tagged = tuple(Annotated[model, Tag(f"<{shape}>")] for shape, model in models.items())
-    check = kind_first("shape", list(models), next(iter(models)))
-    return Annotated[Union[tagged], Discriminator(_shape_tag), check]  # noqa: UP007
+    pick = picked_by(lambda entry: models.get(keys_of(entry).get("shape")))
+    return build(Annotated[union, pick, kind_first("shape", list(models), next(iter(models)))])
+
+
+def keys_of(value: Any) -> Mapping[str, Any]:
+    """Of a table, before or after it is validated. Other values have none."""
+    return vars(value) if isinstance(value, Section) else value if isinstance(value, Mapping) else {}
 
 
 _Union = TypeVar("_Union")
 
 # As in ByShape[BoxRegion | ConeRegion]: the key `shape` picks the model.
-ByShape = Annotated[_Union, GetPydanticSchema(lambda union, build: build(_tagged_by_shape(union)))]
+ByShape = Annotated[_Union, GetPydanticSchema(_by_shape)]

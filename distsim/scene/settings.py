@@ -2,13 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictBool, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from distsim.scene import units
 from distsim.scene.methods import WITH_OMEGA, MethodName
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import Section
-from distsim.scene.values import Choice, Duration, positive, whole
+from distsim.scene.values import Choice, Duration, Label, list_of, positive, whole
+
+_Names = Annotated[tuple[Label, ...], list_of('a list of names, such as ["velocity", "mass"]')]
 
 
 class Time(Section):
@@ -93,19 +95,13 @@ class Solver(Section):
         return self
 
 
-def _field_names(value: object) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple) or not all(isinstance(name, str) for name in value):
-        raise ValueError('must be a list of names, such as ["velocity", "mass"].')
-    return tuple(value)
-
-
 class Output(Section):
     """When snapshots and checkpoints are written, and what snapshots hold."""
 
     every: Duration | None = Field(
         default=None, description="The time between snapshots, s. The first and last are always written."
     )
-    fields: Annotated[tuple[str, ...], BeforeValidator(_field_names)] | None = Field(
+    fields: _Names | None = Field(
         default=None, description="What snapshots hold besides id, position and radius. All if left out."
     )
     precision: Choice[Literal["double", "single"]] = Field(

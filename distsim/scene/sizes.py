@@ -10,32 +10,29 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Discriminator,
-    Field,
-    PrivateAttr,
-    Tag,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationError, model_validator
 
 from distsim.scene import units
 from distsim.scene.problems import KeyProblem, at_key, suggest
-from distsim.scene.section import Section
-from distsim.scene.values import Choice, Coefficient, File, LengthUnit, Size, list_of
+from distsim.scene.section import Section, keys_of, picked_by
+from distsim.scene.values import Choice, Coefficient, File, LengthUnit, Size, list_of, such_that
 
-_KINDS = ("sizes", "uniform", "normal", "lognormal", "sieve")
 _CLASSES = 1024  # Across a distribution's range, in equal ratios.
 _DEVIATIONS = 3.0  # Where a bell curve is cut off unless it has limits.
 _WIDEST_RATIO = 1e4
 
 _Classes = list[tuple[float, float, float]]  # The least and greatest diameter, and the share between.
+_USABLE_RANGE = such_that(
+    lambda ends: ends[0] < ends[1] <= _WIDEST_RATIO * ends[0],
+    "runs from {0[0]:g} to {0[1]:g} m. Give [least, greatest], in a ratio of up to 10,000.",
+)
 _Sizes = Annotated[tuple[Size, ...], list_of('a list such as ["2 mm", "4 mm"]', or_empty=False)]
-_Range = Annotated[tuple[Size, Size], list_of('a list such as ["2 mm", "4 mm"]', 2)]
+_Range = Annotated[tuple[Size, Size], list_of('a list such as ["2 mm", "4 mm"]', 2), _USABLE_RANGE]
 _Shares = Annotated[tuple[Coefficient, ...], list_of("a list such as [0, 0.4, 1]", or_empty=False)]
+_Ratio = Annotated[
+    Coefficient,
+    such_that(lambda ratio: ratio > 1, "must be above 1. It is d84 / d50, or exp(σ) of the logarithm."),
+]
 _Basis = Choice[Literal["number", "mass"]]
 
 
@@ -73,11 +70,6 @@ class UniformSizes(_Distribution):
     def classes(self) -> _Classes:
         return _divide(*self.uniform, lambda size: size)
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _check_range("uniform", self.uniform)
-        return self
-
 
 class _BellCurve(_Distribution):
     limits: _Range | None = Field(
@@ -102,7 +94,7 @@ class _BellCurve(_Distribution):
         if low <= 0:
             message = "missing, and three deviations below the mean is no size. Add [least, greatest]."
             raise KeyProblem(("limits",), message)
-        _check_range("limits", (low, high))
+        at_key("limits", _USABLE_RANGE.func, (low, high))
         if self._z_score(low) > 5 or self._z_score(high) < -5:
             raise KeyProblem(("limits",), "lie over five deviations from the middle. Check their unit.")
         return self
@@ -125,20 +117,13 @@ class LognormalSizes(_BellCurve):
     """A bell curve in the logarithm of the diameter."""
 
     lognormal: Size = Field(description="The median diameter, m.")
-    geometric_deviation: Coefficient = Field(description="The ratio d84 / d50, above 1.")
+    geometric_deviation: _Ratio = Field(description="The ratio d84 / d50, above 1.")
 
     def _z_score(self, size: float) -> float:
         return math.log(size / self.lognormal) / math.log(self.geometric_deviation)
 
     def _size_at(self, score: float) -> float:
         return self.lognormal * math.pow(self.geometric_deviation, score)
-
-    @field_validator("geometric_deviation")
-    @classmethod
-    def _check_ratio(cls, ratio: float) -> float:
-        if ratio <= 1:
-            raise ValueError("must be above 1. It is the ratio d84 / d50, or exp(σ) of the logarithm.")
-        return ratio
 
 
 class SieveCurve(_Distribution):
@@ -203,13 +188,6 @@ def _check_one_each(key: str, shares: tuple[float, ...], sizes: tuple[float, ...
         raise KeyProblem((key,), f"has {len(shares)} values for {len(sizes)} sizes. Give one for each.")
 
 
-def _check_range(key: str, ends: tuple[float, float]) -> None:
-    low, high = ends
-    if not low < high <= _WIDEST_RATIO * low:
-        message = f"runs from {low:g} to {high:g} m. Give [least, greatest], in a ratio of up to 10,000."
-        raise KeyProblem((key,), message)
-
-
 def _divide(low: float, high: float, below: Callable[[float], float], count: int = _CLASSES) -> _Classes:
     """Classes with shares that add up to 1. `below` is any multiple of the cumulative share."""
     if low == high:
@@ -217,6 +195,10 @@ def _divide(low: float, high: float, below: Callable[[float], float], count: int
     edges = [min(low * math.pow(high / low, k / count), high) for k in range(count)] + [high]
     whole = below(high) - below(low)
     return [(start, end, (below(end) - below(start)) / whole) for start, end in pairwise(edges)]
+
+
+_KINDS = {"sizes": SizeList, "uniform": UniformSizes, "normal": NormalSizes}
+_KINDS |= {"lognormal": LognormalSizes, "sieve": SieveCurve}
 
 
 def _one_kind(value: Any) -> Any:
@@ -230,22 +212,16 @@ def _one_kind(value: Any) -> Any:
     return value
 
 
-def _kind(value: Any) -> str:
-    if isinstance(value, Mapping) and isinstance(value.get("sieve"), str | Path):
-        return "<sieve file>"
-    keys = type(value).model_fields if isinstance(value, Section) else value
-    return next((f"<{kind}>" for kind in _KINDS if isinstance(keys, Mapping) and kind in keys), "<length>")
+def _kind(value: Any) -> object:
+    keys = keys_of(value)
+    if isinstance(keys.get("sieve"), str | Path):
+        return SieveFile
+    return next((kind for key, kind in _KINDS.items() if key in keys), Size)
 
 
 Diameter = Annotated[
-    Annotated[Size, Tag("<length>")]
-    | Annotated[SizeList, Tag("<sizes>")]
-    | Annotated[UniformSizes, Tag("<uniform>")]
-    | Annotated[NormalSizes, Tag("<normal>")]
-    | Annotated[LognormalSizes, Tag("<lognormal>")]
-    | Annotated[SieveCurve, Tag("<sieve>")]
-    | Annotated[SieveFile, Tag("<sieve file>")],
-    Discriminator(_kind),
+    Size | SizeList | UniformSizes | NormalSizes | LognormalSizes | SieveCurve | SieveFile,
+    picked_by(_kind),
     BeforeValidator(_one_kind),
     AfterValidator(lambda value: value.curve() if isinstance(value, SieveFile) else value),
 ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -67,6 +67,17 @@ def listed(value: object, form: str, count: int | None = None, *, or_empty: bool
 
 def list_of(form: str, count: int | None = None, *, or_empty: bool = True) -> BeforeValidator:
     return BeforeValidator(lambda value: listed(value, form, count, or_empty=or_empty))
+
+
+def such_that(holds: Callable[[Any], object], message: str) -> AfterValidator:
+    """Refuses other values with the message, in which {} stands for the value."""
+
+    def check(value: Any) -> Any:
+        if not holds(value):
+            raise ValueError(message.format(value))
+        return value
+
+    return AfterValidator(check)
 
 
 def positive(dimension: Dimension, *, or_zero: bool = False) -> BeforeValidator:
@@ -137,21 +148,12 @@ def _window(value: object) -> tuple[float, float]:
     return start, end
 
 
-def _window_json(window: tuple[float, float]) -> tuple[float, float | str]:
-    """JSON has no number for infinity."""
-    return window[0], "inf" if window[1] == math.inf else window[1]
-
-
-def _normalised(parts: Sequence[float], form: str) -> tuple[float, ...]:
+def _normalised(parts: Sequence[float], form: str = "a direction, such as [0, 0, 1]") -> tuple[float, ...]:
     length = math.hypot(*parts)
     if length == 0:
         raise ValueError(f"has zero length. Give {form}.")
     # A stored scene must load to the same bits.
     return tuple(parts if abs(length - 1) < 1e-15 else (part / length for part in parts))
-
-
-def _direction(parts: Vector) -> tuple[float, ...]:
-    return _normalised(parts, "a direction, such as [0, 0, 1]")
 
 
 def _quaternion(value: object) -> tuple[float, ...]:
@@ -222,7 +224,7 @@ Coefficient = Annotated[float, positive(units.NUMBER, or_zero=True)]
 Point = Annotated[Vector, vector(units.LENGTH)]
 Velocity = Annotated[Vector, vector(units.SPEED)]
 AngularVelocity = Annotated[Vector, vector(units.ANGULAR_SPEED)]
-Direction = Annotated[Vector, vector(units.NUMBER), AfterValidator(_direction)]
+Direction = Annotated[Vector, vector(units.NUMBER), AfterValidator(_normalised)]
 Orientation = Annotated[
     tuple[float, float, float, float],
     Converter(_quaternion, schema=list_schema(quantity_schema(units.NUMBER), 4)),
@@ -230,7 +232,8 @@ Orientation = Annotated[
 Window = Annotated[
     tuple[float, float],
     Converter(_window, schema=list_schema(_TIME_OR_NEVER, 2)),
-    PlainSerializer(_window_json, when_used="json"),
+    # JSON has no number for infinity.
+    PlainSerializer(lambda times: ["inf" if time == math.inf else time for time in times], when_used="json"),
 ]
 Label = Annotated[str, BeforeValidator(_label)]
 LengthUnit = Annotated[str, BeforeValidator(_length_unit)]
