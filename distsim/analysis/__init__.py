@@ -1,6 +1,6 @@
 """Reading and measuring finished runs. Needs no MPI, compiler or GPU."""
 
-from distsim.analysis.exporting import export_frame
+from distsim.analysis.exporting.export import export_frame
 from distsim.analysis.flow.discharge import discharge_rate
 from distsim.analysis.flow.field import flow_field
 from distsim.analysis.flow.mixing import mixing_index

@@ -6,7 +6,6 @@ import ctypes
 import os
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -131,16 +130,6 @@ def _pack() -> Callable[..., bytes]:
     return partial(prototype(("pack", library)), python)
 
 
-@dataclass(slots=True, eq=False)
-class _CpuCall:
-    run: Callable[[bytes], None]
-    packed: bytes
-    kept_alive: object
-
-    def __call__(self) -> None:
-        self.run(self.packed)
-
-
 class _CpuKernel(Kernel):
     def __init__(self, declaration: Declaration, entry: int, pool: NDArray[np.uint8]) -> None:
         super().__init__(declaration)
@@ -154,7 +143,9 @@ class _CpuKernel(Kernel):
         self._run(self._words(extent, arguments))
 
     def bind(self, extent: int | Schedule, *arguments: Any) -> Call:
-        return _CpuCall(self._run, self._words(extent, arguments), (self._pool, extent, arguments))
+        call = partial(self._run, self._words(extent, arguments))
+        vars(call)["kept_alive"] = self._pool, extent, arguments  # The words hold only their addresses.
+        return call
 
     def _words(self, extent: int | Schedule, arguments: tuple[Any, ...]) -> bytes:
         head: tuple[Any, ...] = self._entry, extent, self._grain
@@ -230,7 +221,7 @@ class CpuDevice(Device):
 
     def program(self, calls: Sequence[Call]) -> Callable[[int], None]:
         bound: list[Any] = list(calls)
-        table = (ctypes.c_char_p * len(bound))(*[call.packed for call in bound])
+        table = (ctypes.c_char_p * len(bound))(*[call.args[-1] for call in bound])
         run, pool = _runtime().run_program, _address(self._pool)
 
         def repeat(times: int) -> None:

@@ -82,7 +82,7 @@ class GpuCall(ABC):
     def __init__(self, kernel: GpuKernel, sizes: Iterable[int], values: tuple[Any, ...]) -> None:
         self._function, self._block, self._values = kernel.function, (kernel.threads,), values
         self._placeholder = kernel.placeholder
-        self.widths = [kernel.blocks(size) for size in sizes]
+        self.widths = [min(-(-max(size, 0) // kernel.threads), MOST_BLOCKS) for size in sizes]
 
     def __call__(self) -> None:
         self.launch(self.widths, self._placeholder, -1)
@@ -155,9 +155,6 @@ class GpuKernel(Kernel):
         if isinstance(extent, Schedule):
             return _RowCall(self, extent, values)
         return _ElementCall(self, int(extent), values)
-
-    def blocks(self, elements: int) -> int:
-        return min(-(-max(elements, 0) // self.threads), MOST_BLOCKS)
 
     def _values(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         """CuPy passes a Python number as 8 bytes whatever the kernel expects, and ignores strides."""

@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # Held until `run` has its handlers: a scheduler's signal during the imports would kill the job.
         signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGUSR1, signal.SIGTERM))
     if arguments is None:
-        _allow_any_name()
+        _use_utf8()
     from distsim.cli.app import app
 
     @cache  # Each is printed once.
@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     sys.exit(status or 0)
 
 
-def _allow_any_name() -> None:
+def _use_utf8() -> None:
     """Scenes are UTF-8, whatever the locale."""
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         # Python could neither open a file that a scene names, nor match an argument with a name in one.

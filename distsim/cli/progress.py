@@ -26,13 +26,11 @@ _BAR_LENGTH = 20
 @contextmanager
 def progress_display(start: float, end: float, enabled: bool) -> Iterator[Display | None]:
     """A function to call after each step of a run from time `start` to `end`."""
+    is_dumb = os.environ.get("TERM") in ("dumb", "unknown")
     if not enabled or end <= start:
         yield None
-    elif os.environ.get("TERM") not in ("dumb", "unknown") and (
-        sys.stdout.isatty() or _launcher_has_terminal()
-    ):
-        with _live_bar(end) as display:
-            yield display
+    elif not is_dumb and (sys.stdout.isatty() or _launcher_has_terminal()):
+        yield from _live_bar(end)
     else:
         yield _PlainLines(start, end)
 
@@ -42,7 +40,6 @@ def _status(simulation: Simulation) -> str:
     return f"t = {report.time:.4g} s, step {report.step:,}, {report.contacts:,} contacts"
 
 
-@contextmanager
 def _live_bar(end: float) -> Iterator[Display]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -52,15 +49,14 @@ def _live_bar(end: float) -> Iterator[Display]:
     # No refresh thread: it would take turns with the solver on the rank that all others wait for.
     with Progress(*columns, TextColumn("{task.description}"), console=console, auto_refresh=False) as bar:
         console.show_cursor()  # A launcher that kills us gives no chance to restore it.
-        task = bar.add_task("", total=end)
+        task = bar.add_task("", total=1)
         redraw = 0.0
 
         def display(simulation: Simulation) -> None:
             nonlocal redraw
-            now = time.monotonic()
-            if now >= redraw or _fraction(simulation, end) == 1:
+            now, done = time.monotonic(), _fraction(simulation, end)
+            if now >= redraw or done == 1:
                 redraw = now + _SECONDS_BETWEEN_REDRAWS
-                done = end * _fraction(simulation, end)
                 bar.update(task, completed=done, description=_status(simulation), refresh=True)
 
         yield display

@@ -24,15 +24,12 @@ _VTK_CELL_BYTES = 17
 _MOST_LISTED = 20
 
 
-def summarise(scene: Scene) -> list[str]:
+def summarise(scene: Scene) -> Iterator[str]:
     """Raises InputError if the scene could not start."""
     batches = check_fills(scene)
     files = {index: file.table for index, file in read_files(scene, World()).items()}
     refuse_trapped(scene, files, batches, World())
-    return list(_describe(scene, files))
 
-
-def _describe(scene: Scene, files: Mapping[int, BodyTable]) -> Iterator[str]:
     groups = [_describe_particles(scene, index, files) for index in range(len(scene.particles))]
     count = len(scene.bodies) + sum(size for size, _ in groups)
     fed = sum(count_fed(scene, inlet) for inlet in scene.inlets)

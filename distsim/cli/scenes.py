@@ -17,7 +17,7 @@ def check(scene: SceneName, overrides: Overrides = None) -> None:
     from distsim.cli.scene_summary import summarise
     from distsim.scene import load_scene
 
-    lines = summarise(load_scene(scene, overrides or ()))
+    lines = list(summarise(load_scene(scene, overrides or ())))
     if is_first_rank():
         print("\n".join(lines))
 

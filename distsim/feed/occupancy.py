@@ -22,8 +22,8 @@ from distsim.ranks.world import World
 from distsim.scene import Domain, Scene
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.vectors import Floats, Ints, Mask, Spheres, wrapped
-from distsim.shapes.covers import cover
 from distsim.shapes.rotations import apply, matrices
+from distsim.shapes.table import cover
 
 _SLOTS_PER_SPHERE = 2
 _FEW = 16  # Spheres that cost less to test one by one than to sort by size.

@@ -1,4 +1,4 @@
-"""All the shapes of a scene, as flat arrays.
+"""All the shapes of a scene: as flat arrays for kernels, and as spheres for searches for free space.
 
 Each has its centre of mass at the origin and a bounding radius of 1, so that a body's `radius` is its scale.
 Shape 0 is the sphere. Indices are absolute, and no array is empty.
@@ -6,16 +6,21 @@ Shape 0 is the sphere. Indices are absolute, and no array is empty.
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.shapes.parts import Part, sphere
-from distsim.shapes.rotations import Floats
+from distsim.shapes.parts import Kind, Part, sphere
+from distsim.shapes.rotations import Floats, apply, matrices
 from distsim.shapes.solids import Solid
 
 Ints = NDArray[np.int32]
+
+_MOST_CELLS = 200_000  # Of one shape: past that, its cover stays coarser.
 
 
 class ShapeTable:
@@ -73,3 +78,28 @@ def _part_index(parts: Sequence[Part]) -> Ints:
     edges = _ranges([len(each.edges()) if each else 0 for each in polytopes])
     kinds = [part.kind for part in parts]
     return np.column_stack([kinds, vertices, faces, edges, np.zeros(len(parts))]).astype(np.int32)
+
+
+@lru_cache(maxsize=64)
+def cover(table: ShapeTable, shape: int, slack: float) -> Floats:
+    """(n, 4): centres and radii of spheres that enclose the shape, and protrude by about `slack` at most."""
+    parts = table.parts[shape]
+    return np.concatenate([_cover_part(part, slack, _MOST_CELLS // len(parts)) for part in parts])
+
+
+def _cover_part(part: Part, slack: float, most: int) -> Floats:
+    """Halve the part's own box, where its surface passes, until the cells' spheres fit closely enough."""
+    if part.kind == Kind.SPHERE:
+        return np.array([[*part.centre, part.size[0]]])
+    cells, half, kept = np.zeros((1, 3)), part.half_extent, []
+    while len(cells):
+        radius, distance = math.hypot(*half), part.distance_bound(cells)
+        cells, distance = cells[distance < radius], distance[distance < radius]
+        long = half > half.max() / 1.5
+        offsets = np.array(list(itertools.product(*((-0.5, 0.5) if cut else (0,) for cut in long)))) * half
+        done = (distance + radius <= slack) | (len(cells) * len(offsets) > most)
+        kept.append(np.column_stack([cells[done], np.full(done.sum(), radius)]))
+        cells, half = (cells[~done, None] + offsets).reshape(-1, 3), np.where(long, half / 2, half)
+    spheres = np.concatenate(kept)
+    spheres[:, :3] = part.centre + apply(matrices(part.orientation), spheres[:, :3])
+    return spheres

@@ -12,10 +12,9 @@ from distsim import Scene
 from distsim.errors import InputError
 from distsim.ranks.world import World
 from distsim.shapes import parts
-from distsim.shapes.covers import cover
 from distsim.shapes.rotations import matrices
 from distsim.shapes.solids import Solid
-from distsim.shapes.table import ShapeTable
+from distsim.shapes.table import ShapeTable, cover
 
 CUBE = {"shape": "box", "min": [0, 0, 0], "max": [1, 1, 1]}
 PELLET = {"shape": "cylinder", "radius": 0.015, "height": 0.04}

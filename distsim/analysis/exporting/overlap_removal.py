@@ -18,9 +18,9 @@ from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.scene import CylinderWall, PlaneWall, Wall
 
-_SMALLEST = 0.75  # of a radius. If no more fits, the diameter or the unit is wrong.
+_MIN_SCALE = 0.75  # of a radius. If no more fits, the diameter or the unit is wrong.
 _EMBEDDED = 0.1  # of a radius. A fixed sphere that overlaps by more is part of a rough wall.
-_FEW = 0.1  # of the spheres, and of the most that one must shrink
+_PINCHED_SHARE = 0.1  # of the spheres, and of the most that one must shrink
 _ROUNDS = 3
 _CLEARANCE = 2e-4  # of a pinched sphere's radius, since separating swells it
 
@@ -64,9 +64,9 @@ def without_overlap(bed: Bed, vessel: Triple | None, may_shrink: bool) -> tuple[
     moves, diameter = lengths(position - frame.position), 2 * float(np.median(frame.radius))
     bodies, left = with_spheres(space.wrap(position), radius)
     if left:
-        raise _no_room(f"An overlap of {left:.3g} m ({left / diameter:.2%} of a diameter) remains")
+        raise _inseparable(f"An overlap of {left:.3g} m ({left / diameter:.2%} of a diameter) remains")
     if escaped := count_escapes(space, frame.position, position, radius):
-        raise _no_room(f"{escaped:,} would be pushed through a wall")
+        raise _inseparable(f"{escaped:,} would be pushed through a wall")
     removed = (
         f"Removed overlaps of up to {before:.3g} m. The largest move is {moves.max():.3g} m "
         f"({100 * moves.max() / diameter:.3g}% of a diameter, body {frame.id[moves.argmax()]}), "
@@ -81,12 +81,12 @@ def without_overlap(bed: Bed, vessel: Triple | None, may_shrink: bool) -> tuple[
 def _fit(space: Confinement, position: Floats, radius: Floats) -> tuple[Floats, Floats]:
     """Positions and radii. Pebble models have one radius, so all shrink alike unless few are pinched."""
     for left in reversed(range(_ROUNDS)):
-        position, _ = separate(space, position, radius, _SMALLEST)
+        position, _ = separate(space, position, radius, _MIN_SCALE)
         lost = space.shrinkage(space.wrap(position), radius)
-        if not 0 < (most := lost.max()) < 1 - _SMALLEST:
+        if not 0 < (most := lost.max()) < 1 - _MIN_SCALE:
             break
-        pinched = lost > _FEW * most
-        if pinched.sum() > _FEW * space.free.sum():
+        pinched = lost > _PINCHED_SHARE * most
+        if pinched.sum() > _PINCHED_SHARE * space.free.sum():
             return position, radius * (1 - most * space.free)
         # The pinched hide the slight overlaps of the rest, which the next round removes.
         radius = radius * (1 - (pinched * (lost + _CLEARANCE) if left else lost))
@@ -187,7 +187,7 @@ def _smallest_circle(points: Floats, radius: Floats) -> tuple[Floats, float]:
     return centres[np.argmin(widths)], min(widths)
 
 
-def _no_room(reason: str) -> InputError:
+def _inseparable(reason: str) -> InputError:
     return InputError(
         f"The bodies have no room to part. {reason}, so nothing was written. "
         "Check the diameter and the unit, give the bed a free surface, or give --keep-overlap."

@@ -128,14 +128,8 @@ def separate(
     from scipy.spatial import cKDTree
 
     order = cKDTree(start, balanced_tree=False).indices  # Neighbours are then near in memory too.
+    space, start, radius, restore = space.take(order), start[order], radius[order], np.argsort(order)
     pass_limit = max(_WORK_LIMIT / len(start), _MIN_PASS_LIMIT) if limit_work else np.inf
-    position, is_apart = _relax(space.take(order), start[order], radius[order], smallest, pass_limit)
-    return position[np.argsort(order)], is_apart
-
-
-def _relax(
-    space: Confinement, start: Floats, radius: Floats, smallest: float, pass_limit: float
-) -> tuple[Floats, bool]:
     unit = float(np.median(radius))  # Keeps the numbers within single precision's range.
     size, previous = 1 + _MARGIN, np.inf
     descent = _Descent(start[:, space.vertical], space, _MAX_MOVE * radius / unit)
@@ -156,7 +150,7 @@ def _relax(
             listed, drift, wrapping = wrapped, np.zeros_like(start), wrapping + (listed + drift - wrapped)
             contacts, previous = _Contacts(space, listed, radius, _SKIN), np.inf
         elif is_apart:
-            return listed + drift + wrapping, fit >= smallest
+            return (listed + drift + wrapping)[restore], fit >= smallest
         elif stalled:
             # The overlaps are in balance, so no small move can lower their mean, weighted by themselves.
             size, previous = size - energy / _dot(overlap, contacts.span), np.inf
@@ -168,7 +162,7 @@ def _relax(
             moves, is_within = descent.run(contacts.opening(away), depth / unit, allowed / unit, easing)
             drift += unit * moves
             previous = energy if is_within else np.inf
-    return listed + drift + wrapping, False
+    return (listed + drift + wrapping)[restore], False
 
 
 def _dot(first: NDArray[Any], second: NDArray[Any]) -> float:

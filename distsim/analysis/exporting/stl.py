@@ -35,7 +35,7 @@ TREATMENTS = {
 _FACETS = (20, 80, 320, 1280, 5120, 20480)
 _BRIDGE_SIDES = 12
 _BRIDGED_GAP = 0.02  # of a diameter
-_NOTABLE = 1e-3  # of the volume
+_VOLUME_TOLERANCE = 1e-3
 _GAP_FOR_32 = 0.01  # The least change of size that 32 facets round a curve will do for.
 _MAX_SEGMENTS = 512
 _HEADER_BYTES = 84
@@ -100,7 +100,7 @@ def write_stl(bed: Bed, path: Path, meshing: Meshing, vessel: Triple | None) -> 
 
 
 def _warn_of_errors(bed: Bed, meshing: Meshing, share: float) -> None:
-    if abs(share - 1) > _NOTABLE:
+    if abs(share - 1) > _VOLUME_TOLERANCE:
         warn(
             f"To treat the contacts, these facets must change the volume by {share - 1:+.2%}. "
             "Raise --facets, or lower --contact-size."
