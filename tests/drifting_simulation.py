@@ -90,8 +90,9 @@ class DriftingSimulation:
 
     def stage(self, kind):
         """The stages that the recorder reads, all in one."""
-        events = SimpleNamespace(take=self._take_events)
-        return SimpleNamespace(events=events, queues={}, next_id=100, take=self._take_wall_impulses)
+        return SimpleNamespace(
+            take_events=self._take_events, queues={}, next_id=100, take=self._take_wall_impulses
+        )
 
     def local_bodies(self, copy=True):
         return drifting_bodies(self._ids, self.time)
