@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from distsim.scene import Scene
     from distsim.shapes.table import ShapeTable
 
+# A frame's attributes that have a row for each body. A property presents each private one.
+_PUBLIC_ARRAYS = ("id", "position", "radius", "velocity", "angular_velocity", "mass", "passes")
+_BODY_ARRAYS = (*_PUBLIC_ARRAYS, "_material", "_type", "_orientation", "_shape")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contacts:
@@ -79,19 +83,9 @@ class Frame:
         return cls(
             time=float(time),
             step=int(step),
-            id=rows.id,
-            position=rows.position,
-            radius=rows.radius,
-            velocity=rows.velocity,
-            angular_velocity=rows.angular_velocity,
-            mass=rows.mass,
-            passes=rows.passes,
+            **{name: getattr(rows, name.removeprefix("_")) for name in _BODY_ARRAYS},
             scene=scene,
-            _material=rows.material,
-            _type=rows.type,
             _type_names=scene.type_names if scene else ("",),
-            _orientation=rows.orientation,
-            _shape=rows.shape,
             _fixed_ids=tuple(rows.id[rows.fixed].tolist()),
             queued=cls.from_table(queued, scene, time, step) if len(queued) else None,
             fields={declared.name: rows[declared] for declared in extra},
@@ -110,9 +104,7 @@ class Frame:
         return both.take(np.argsort(both.id, kind="stable"))
 
     def _arrays(self) -> Columns:
-        """The attributes that have a row for each body."""
-        values = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        return {name: column for name in _BODY_ARRAYS if (column := getattr(self, name)) is not None}
 
     def known_fields(self) -> Columns:
         """`fields`, without those that the snapshot left out."""

@@ -15,7 +15,7 @@ from distsim.ranks.world import World
 from distsim.scene import Inlet, Scene
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.vectors import dot
-from distsim.scene.geometry.wall_ends import check_wall_ends
+from distsim.scene.geometry.walls import check_wall_ends
 from distsim.scene.sizes import size_range
 
 _FURTHEST = 2_000_000  # diameters

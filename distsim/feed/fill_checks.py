@@ -14,8 +14,7 @@ from distsim.feed.given_checks import entries_behind_planes, point_text
 from distsim.feed.lattice_sites import tightest_lattice
 from distsim.feed.new_bodies import first_ids
 from distsim.scene import ParticleFill, Region, Scene, Wall
-from distsim.scene.geometry.boundaries import MeshInside
-from distsim.scene.geometry.space import Space
+from distsim.scene.geometry.space import MeshInside, Space
 from distsim.scene.geometry.triangles import mesh_of
 from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Mask, about_axis, dot, with_radius
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import re
+import socket
 import tempfile
-from collections.abc import Iterator
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from distsim.errors import InputError
-from distsim.files.disk import UNFINISHED_SUFFIX, unfinished_path, writing
-from distsim.files.lock import LOCK_NAME, FolderLock
+from distsim.files.disk import UNFINISHED_SUFFIX, discard, unfinished_path, writing
 from distsim.files.logs import STEP_COLUMNS
 from distsim.scene import Scene
 from distsim.scene.inputs import input_files
@@ -21,6 +24,7 @@ from distsim.scene.inputs import input_files
 _SNAPSHOT_NAME = re.compile(rf"(\d{{6,}})\.vtkhdf({re.escape(UNFINISHED_SUFFIX)})?")
 _MESH_NAME = re.compile(r"\d+\.(npy|partial)")
 _LOG_HEADER = ",".join(STEP_COLUMNS).encode() + b"\n"
+_LOCK_NAME = ".lock"
 
 
 def snapshot_name(number: int) -> str:
@@ -43,7 +47,7 @@ class RunFolder:
         self.joints = self.path / "joints.csv"
         self.events = self.path / "events.csv"
         self.summary = self.path / "summary.json"
-        self._lock: FolderLock | None = None
+        self._release: Callable[[], None] | None = None  # While it is locked.
 
     def snapshot(self, number: int) -> Path:
         return self.path / snapshot_name(number)
@@ -51,7 +55,7 @@ class RunFolder:
     def named_files(self) -> list[Path]:
         """All but the numbered ones."""
         logs = [self.log, self.walls, self.joints, self.events]
-        return [*logs, self.series, self.checkpoint, self.summary, self.path / LOCK_NAME]
+        return [*logs, self.series, self.checkpoint, self.summary, self.path / _LOCK_NAME]
 
     def owns(self, path: Path) -> bool:
         """Whether a run is here, and has written that file or would take it for its own."""
@@ -85,9 +89,7 @@ class RunFolder:
         The folder is locked if it exists, and is not otherwise changed.
         """
         with self._usable():
-            nearest = next(
-                path for path in (self.snapshots, *self.snapshots.parents) if os.path.lexists(path)
-            )
+            nearest = next(filter(os.path.lexists, (self.snapshots, *self.snapshots.parents)))
             if not nearest.is_dir():
                 raise InputError(f"{self.name}: {nearest} is not a folder. Choose another output folder.")
             tempfile.TemporaryFile(dir=self.path if self.path.exists() else nearest).close()
@@ -122,14 +124,21 @@ class RunFolder:
                     path.unlink()
 
     def lock(self) -> None:
-        if self._lock is None:
+        """Until `unlock` or garbage collection. The system holds the lock, so it ends with its process."""
+        if self._release is None:
+            path = self.path / _LOCK_NAME
             with self._usable():
-                self._lock = FolderLock(self.path, self.name)
+                while (descriptor := _try_lock(path, self.name)) is None:
+                    pass
+            self._release = weakref.finalize(self, _unlock, path, descriptor, os.getpid())
+            with suppress(OSError):  # Only for the other job's message.
+                os.ftruncate(descriptor, 0)
+                os.write(descriptor, _this_process().encode())
 
     def unlock(self) -> None:
-        if self._lock is not None:
-            self._lock.release()
-            self._lock = None
+        if self._release is not None:
+            self._release()
+            self._release = None
 
     def stamp(self) -> tuple[int, ...]:
         """A size and a time that change when a run writes here."""
@@ -166,7 +175,7 @@ class RunFolder:
                 f"{self.name}: is not a distsim run, and a run would replace its "
                 f"{clashes[0].relative_to(self.path)}. Move that file, or choose another folder with -o."
             )
-        elif not overwrite and any(path.name != LOCK_NAME for path in self.path.iterdir()):
+        elif not overwrite and any(path.name != _LOCK_NAME for path in self.path.iterdir()):
             raise InputError(
                 f"{self.name}: is not empty. Choose another folder with -o, "
                 "or give --overwrite to write beside the files in it."
@@ -200,3 +209,40 @@ def _identity(path: Path) -> tuple[int, int, str]:
     real = path.resolve()
     folder = real.parent.stat()
     return folder.st_dev, folder.st_ino, real.name
+
+
+def _try_lock(path: Path, name: str) -> int | None:
+    """None if the file was removed, by a holder that has just finished, before we had locked it."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        holder = os.read(descriptor, 200).decode(errors="replace")
+        os.close(descriptor)
+        if holder == _this_process():
+            raise InputError(f"{name}: is in use by another Simulation. Call its close() first.") from None
+        raise InputError(
+            f"{name}: is in use by another run ({holder or 'just starting'}). "
+            "Let that end, or choose another folder with -o."
+        ) from None
+    except OSError as error:
+        warnings.warn(
+            f"{name}: its file system has no locks ({error.strerror}), so nothing keeps a second job out.",
+            stacklevel=1,
+        )
+        return descriptor
+    with suppress(FileNotFoundError):
+        if os.path.samestat(os.fstat(descriptor), path.stat()):
+            return descriptor
+    os.close(descriptor)
+    return None
+
+
+def _unlock(path: Path, descriptor: int, owner: int) -> None:
+    if os.getpid() == owner:  # Not in a forked child.
+        discard(path)
+    os.close(descriptor)
+
+
+def _this_process() -> str:
+    return f"process {os.getpid()} on {socket.gethostname()}"

@@ -29,11 +29,10 @@ def write_snapshot(
     time: float,
     step: int,
     contacts: Columns | None = None,
-    waiting: tuple[Mapping[str, BodyTable], int] | None = None,
+    queues: Mapping[str, BodyTable] | None = None,
+    next_id: int = 0,
 ) -> None:
-    """Collective: `bodies` and `contacts` are this rank's shares. `waiting` is the same on every rank: the
-    inlets' queues, and the id of the next new body."""
-    queues, next_id = waiting or ({}, 0)
+    """Collective: `bodies` and `contacts` are this rank's shares. The rest is the same on every rank."""
     counts = world.gather(len(bodies))
     first = sum(counts[: world.rank])
     numbers = np.arange(first, first + len(bodies) + 1, dtype="<i8")
@@ -61,11 +60,10 @@ def write_snapshot(
         if next_id:  # A run that version 0.1.0 began counted its ids only if it had inlets.
             file.attrs["next_id"] = next_id
         file["VTKHDF"].attrs.update(Version=(1, 0), Type=np.bytes_("UnstructuredGrid"))
-        for name, checksum in sums.items():
-            _add_checksum(file, name, checksum)
         constants = _constants(scene, sum(counts))
-        for name, checksum in checksums(constants, World()).items():
-            file[name] = constants[name]
+        for name, values in constants.items():
+            file.create_dataset(name, data=values)  # Assignment would stamp a new group with the time.
+        for name, checksum in (sums | checksums(constants, World())).items():
             _add_checksum(file, name, checksum)
 
     write_table(path, world, columns, describe, compressed=scene.output.compression)
@@ -95,10 +93,8 @@ def _queued_columns(queues: Mapping[str, BodyTable], scene: Scene, world: World)
     numbers = {inlet.name: index for index, inlet in enumerate(scene.inlets)}
     table = BodyTable.join(list(queues.values()))
     columns = {field.name: table[field] for field in scene.writable_fields}
-    columns["inlet"] = np.repeat(
-        np.array([numbers.get(name, -1) for name in queues], np.int32),
-        [len(queue) for queue in queues.values()],
-    )
+    inlets = np.array([numbers.get(name, -1) for name in queues], np.int32)
+    columns["inlet"] = np.repeat(inlets, [len(queue) for queue in queues.values()])
     rows = slice(0 if world.rank else None)
     return {f"queued/{name}": column[rows] for name, column in columns.items()}
 

@@ -1,15 +1,19 @@
 """One HDF5 file from the rows of every rank, with no gathering.
 
 Rank 0 lays out contiguous datasets without filling them. Each rank then puts its rows in place.
+With compression, each rank makes HDF5's shuffled, deflated chunks of its rows, and rank 0 only stores them.
 """
 
 from __future__ import annotations
 
 import io
 import posixpath
+import zlib
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,17 +23,19 @@ from numpy.typing import NDArray
 
 from distsim.errors import DistsimError
 from distsim.fields import Columns
-from distsim.files import compression
 from distsim.files.disk import discard, synchronise, unfinished_path, writing
 from distsim.ranks.world import World
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-_Counts = Mapping[str, list[int]]  # Each column's rows on each rank.
+_Chunks = list[tuple[int, bytes]]  # Each with its first row.
+_Pieces = Iterator[tuple[int, memoryview]]  # This rank's bytes, each run with its position in the file.
 
 _LARGEST_WRITE = 1 << 30  # MPI counts have 32 bits.
 _VERSION = ("v108", "v108")  # HDF5's oldest that has checksums on its own structures.
+_CHUNK_ROWS = 1 << 15  # Three doubles a row then fit in HDF5's default chunk cache.
+_LEVEL = 1  # Higher levels gain little on floats.
 
 
 def write_table(
@@ -48,80 +54,123 @@ def write_table(
     `describe` runs on rank 0 and adds the attributes and small datasets.
     A `durable` file is on the disk before it takes the place of an older one.
     """
-    shares = world.gather({name: len(rows) for name, rows in columns.items()})
-    counts = {name: [share[name] for share in shares] for name in columns}
+    table = _Table(path, world, columns)
 
     @writing(path)
     def rename() -> None:
-        unfinished_path(path).replace(path)
+        table.unfinished.replace(path)
         if durable:
             synchronise(path.parent)
 
     try:
-        (_write_compressed if compressed else _write_contiguous)(path, world, columns, counts, describe)
+        (table.write_compressed if compressed else table.write_contiguous)(describe)
         if durable:
-            world.together(lambda: synchronise(unfinished_path(path)))
+            world.together(lambda: synchronise(table.unfinished))
         world.on_first(rename)
     except DistsimError:
         if world.rank == 0:
-            discard(unfinished_path(path))
+            discard(table.unfinished)
         raise
 
 
-def _write_contiguous(
-    path: Path, world: World, columns: Columns, counts: _Counts, describe: Callable[[h5py.File], None]
-) -> None:
-    first_rows = {name: sum(counts[name][: world.rank]) for name in columns}
-    unfinished = unfinished_path(path)
+class _Table:
+    def __init__(self, path: Path, world: World, columns: Columns) -> None:
+        self._path, self._world, self._columns, self.unfinished = path, world, columns, unfinished_path(path)
+        shares = world.gather({name: len(rows) for name, rows in columns.items()})
+        # Of each column, every rank's first row, and then the total.
+        self._starts = {name: [0, *accumulate(share[name] for share in shares)] for name in columns}
 
-    def lay_out() -> dict[str, int]:
-        with _created(path) as file:
-            offsets = {name: _reserve(file, name, rows, sum(counts[name])) for name, rows in columns.items()}
-            describe(file)
-        return offsets
+    def write_contiguous(self, describe: Callable[[h5py.File], None]) -> None:
+        world, columns = self._world, self._columns
+        first_rows = {name: starts[world.rank] for name, starts in self._starts.items()}
 
-    @writing(path)
-    def fill() -> None:
-        pieces = _pieces(columns, first_rows, offsets)
-        if world.comm is None or ":" in str(unfinished):  # MPI-IO may take "a:b" as file b on system a.
-            _write_plainly(unfinished, pieces)
-        elif h5py.get_config().mpi:
-            _write_by_driver(unfinished, world.comm, columns, first_rows)
-        else:
-            _write_by_mpi(unfinished, world.comm, pieces)
+        def lay_out() -> dict[str, int]:
+            with self._created() as file:
+                offsets = {
+                    name: _reserve(file, name, columns[name], self._starts[name][-1]) for name in columns
+                }
+                describe(file)
+            return offsets
 
-    offsets = world.on_first(lay_out)
-    world.together(fill)
+        @writing(self._path)
+        def fill() -> None:
+            pieces = _pieces(columns, first_rows, offsets)
+            # MPI-IO may take "a:b" as file b on system a.
+            if world.comm is None or ":" in str(self.unfinished):
+                _write_plainly(self.unfinished, pieces)
+            elif h5py.get_config().mpi:
+                _write_by_driver(self.unfinished, world.comm, columns, first_rows)
+            else:
+                _write_by_mpi(self.unfinished, world.comm, pieces)
+
+        offsets = world.on_first(lay_out)
+        world.together(fill)
+
+    def write_compressed(self, describe: Callable[[h5py.File], None]) -> None:
+        arrivals = self._collect({name: self._compress(name) for name in self._columns})
+
+        def store() -> None:
+            try:
+                if self._world.rank == 0:
+                    with self._created() as file:
+                        for name in self._columns:
+                            self._create_chunked(file, name)
+                        describe(file)
+                        for name, chunks in arrivals:
+                            dataset = file[name]
+                            for row, data in chunks:
+                                dataset.id.write_direct_chunk((row, *[0] * (dataset.ndim - 1)), data)
+            finally:
+                deque(arrivals, maxlen=0)  # The other ranks send, even if rank 0 has failed.
+
+        self._world.together(store)
+
+    def _create_chunked(self, file: h5py.File, name: str) -> None:
+        like, rows = self._columns[name], self._starts[name][-1]
+        filters = {"shuffle": True, "compression": _LEVEL, "chunks": (_chunk_rows(rows), *like.shape[1:])}
+        file.create_dataset(name, (rows, *like.shape[1:]), like.dtype, **(filters if rows else {}))
+
+    def _compress(self, name: str) -> _Chunks:
+        """Collective. A chunk is made by the rank that has its first row."""
+        rows, starts = self._columns[name], self._starts[name]
+        length, first = _chunk_rows(starts[-1]), starts[self._world.rank]
+        head = min(-first % length, len(rows))
+        owner = bisect_right(starts, first - first % length) - 1
+        tail = self._world.route({"rows": rows[:head]}, np.full(head, owner))["rows"]
+        rows = np.concatenate([rows[head:], tail])
+        return [
+            (first + head + k, _deflate(rows[k : k + length], length)) for k in range(0, len(rows), length)
+        ]
+
+    def _collect(self, chunks: Mapping[str, _Chunks]) -> Iterator[tuple[str, _Chunks]]:
+        """On rank 0, every rank's chunks, a column at a time. All ranks must run it to its end."""
+        world = self._world
+        if world.rank == 0:
+            yield from chunks.items()
+        if world.comm is not None:
+            for name in chunks:
+                if world.rank:
+                    world.comm.ssend(chunks[name], dest=0)
+                else:
+                    yield from ((name, world.comm.recv(source=rank)) for rank in range(1, world.size))
+
+    @contextmanager
+    def _created(self) -> Iterator[h5py.File]:
+        with writing(self._path):
+            with _DeferringFile(self.unfinished, "w+") as raw, h5py.File(raw, "w", libver=_VERSION) as file:
+                yield file
+            if raw.failure:
+                raise raw.failure
 
 
-def _write_compressed(
-    path: Path, world: World, columns: Columns, counts: _Counts, describe: Callable[[h5py.File], None]
-) -> None:
-    own = {name: compression.compress(rows, counts[name], world) for name, rows in columns.items()}
-    arrivals = compression.collect(own, world)
-
-    def store() -> None:
-        try:
-            if world.rank == 0:
-                with _created(path) as file:
-                    for name, rows in columns.items():
-                        compression.create(file, name, rows, sum(counts[name]))
-                    describe(file)
-                    for name, chunks in arrivals:
-                        compression.store(file[name], chunks)
-        finally:
-            deque(arrivals, maxlen=0)  # The other ranks send, even if rank 0 has failed.
-
-    world.together(store)
+def _chunk_rows(total: int) -> int:
+    return min(max(total, 1), _CHUNK_ROWS)
 
 
-@contextmanager
-def _created(path: Path) -> Iterator[h5py.File]:
-    with writing(path):
-        with _DeferringFile(unfinished_path(path), "w+") as raw, h5py.File(raw, "w", libver=_VERSION) as file:
-            yield file
-        if raw.failure:
-            raise raw.failure
+def _deflate(rows: NDArray[Any], length: int) -> bytes:
+    whole = np.zeros((length, *rows.shape[1:]), rows.dtype)  # The last chunk is stored at full size too.
+    whole[: len(rows)] = rows
+    return zlib.compress(whole.reshape(-1).view(np.uint8).reshape(-1, rows.itemsize).T.tobytes(), _LEVEL)
 
 
 class _DeferringFile(io.FileIO):
@@ -163,10 +212,7 @@ def _reserve(file: h5py.File, name: str, like: NDArray[Any], rows: int) -> int:
     return dataset.get_offset() or 0  # An empty dataset has no place.
 
 
-def _pieces(
-    columns: Columns, first_rows: Mapping[str, int], offsets: Mapping[str, int]
-) -> Iterator[tuple[int, memoryview]]:
-    """This rank's bytes, in pieces, each with its position in the file."""
+def _pieces(columns: Columns, first_rows: Mapping[str, int], offsets: Mapping[str, int]) -> _Pieces:
     for name, rows in columns.items():
         data = np.ascontiguousarray(rows).reshape(-1).view(np.uint8).data
         for done in range(0, len(data), _LARGEST_WRITE):
@@ -174,14 +220,14 @@ def _pieces(
             yield start + done, data[done : done + _LARGEST_WRITE]
 
 
-def _write_plainly(path: Path, pieces: Iterator[tuple[int, memoryview]]) -> None:
+def _write_plainly(path: Path, pieces: _Pieces) -> None:
     with path.open("r+b") as file:
         for position, data in pieces:
             file.seek(position)
             file.write(data)
 
 
-def _write_by_mpi(path: Path, comm: MPI.Intracomm, pieces: Iterator[tuple[int, memoryview]]) -> None:
+def _write_by_mpi(path: Path, comm: MPI.Intracomm, pieces: _Pieces) -> None:
     from mpi4py import MPI
 
     file = MPI.File.Open(comm, str(path), MPI.MODE_WRONLY)
@@ -196,9 +242,7 @@ def _write_by_mpi(path: Path, comm: MPI.Intracomm, pieces: Iterator[tuple[int, m
         file.Close()
 
 
-def _write_by_driver(
-    path: Path, comm: MPI.Intracomm, columns: Columns, first_rows: Mapping[str, int]
-) -> None:
+def _write_by_driver(path: Path, comm: MPI.Intracomm, columns: Columns, first_rows: dict[str, int]) -> None:
     with h5py.File(path, "r+", driver="mpio", comm=comm) as file:
         datasets = {name: file[name] for name in columns}
         for name, rows in columns.items():

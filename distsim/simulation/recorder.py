@@ -233,16 +233,8 @@ class Recorder:
         feed = engine.stage(InletsAndOutlets)
         contacts = engine.local_contacts() if self.scene.output.contacts else None
         path, bodies = self._folder.snapshot(number), engine.local_bodies(copy=False)
-        write_snapshot(
-            path,
-            self._world,
-            bodies,
-            self.scene,
-            time,
-            engine.clock.steps,
-            contacts,
-            (feed.queues, feed.next_id),
-        )
+        steps, queues = engine.clock.steps, feed.queues
+        write_snapshot(path, self._world, bodies, self.scene, time, steps, contacts, queues, feed.next_id)
         impulses = engine.stage(SumWallLoads).take(keep=closing)
         loads = {"walls": impulses / elapsed if number else np.zeros_like(impulses)}
         if engine.mechanisms and self.scene.joints:

@@ -7,7 +7,7 @@ from drifting_simulation import DriftingSimulation, assert_snapshot_holds, drift
 from in_process import read_rows
 
 from distsim.errors import DistsimError, InputError
-from distsim.files import compression, tables
+from distsim.files import tables
 from distsim.ranks.launcher import open_world
 
 pytestmark = pytest.mark.mpi
@@ -26,7 +26,7 @@ def test_the_world_is_the_launched_one_or_the_given_one(world):
 @pytest.mark.parametrize("counts", [(3, 500, 1, 7), (0, 4, 0, 2), (5, 0, 3, 0), (0, 0, 0, 0)])
 @pytest.mark.parametrize("compressed", [False, True])
 def test_every_rank_writes_its_rows(world, folder, counts, compressed, monkeypatch):
-    monkeypatch.setattr(compression, "_CHUNK_ROWS", 8)  # Some chunks then span three ranks.
+    monkeypatch.setattr(tables, "_CHUNK_ROWS", 8)  # Some chunks then span three ranks.
     shares = [range(1000 * rank, 1000 * rank + count) for rank, count in enumerate(counts[: world.size])]
     output = {"every": 0.05, "compression": compressed, "contacts": True}
     DriftingSimulation(folder, shares[world.rank], world, **output).run(0.1)

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.file_frames import length_unit
 from distsim.analysis.frame import Frame
-from distsim.analysis.sources import length_unit
 from distsim.errors import InputError
 from distsim.fields import Columns
 

@@ -16,9 +16,9 @@ from distsim.analysis.exporting import lammps, stl, tables, walls
 from distsim.analysis.exporting.bed import EXACT, Bed, Precision, Triple, quoted
 from distsim.analysis.exporting.overlap_removal import without_overlap
 from distsim.analysis.exporting.queues import with_queue
+from distsim.analysis.file_frames import length_unit
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import grains_of
-from distsim.analysis.sources import length_unit
 from distsim.errors import InputError
 
 WALL_SERIES = ".vtp.series"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,25 +11,86 @@ from functools import cached_property
 import numpy as np
 
 from distsim.scene import BoxRegion, Domain, PlaneWall, Region, Wall
-from distsim.scene.geometry.boundaries import Boundary, ConeSide, HalfSpace, boundaries_of
 from distsim.scene.geometry.solids import Solid, closed_walls, solids_among
-from distsim.scene.geometry.triangles import mesh_of
+from distsim.scene.geometry.triangles import Mesh, mesh_from_bytes, mesh_of
 from distsim.scene.geometry.vectors import (
     ROUND_OFF,
     Distances,
     Floats,
     Mask,
     Spheres,
+    about_axis,
     dot,
     even_points,
     with_radius,
     wrapped,
 )
 from distsim.scene.geometry.walls import wall_distance
-from distsim.scene.regions import MeshRegion
+from distsim.scene.regions import AnnulusRegion, ConeRegion, MeshRegion
+from distsim.scene.values import Vector
 
 _VOLUME_SAMPLES = 100_000
 _SAMPLES = 8000
+
+
+class Boundary(ABC):
+    """A surface that limits a region further than the box or cylinder around it."""
+
+    @abstractmethod
+    def depth(self, points: Floats, reach: float) -> Distances:
+        """How far inside the points are. It is negative outside, and may be infinite beyond `reach`."""
+
+    def contains(self, spheres: Spheres) -> Mask:
+        return self.depth(spheres[:, :3], math.inf)[0] >= spheres[:, 3] * (1 - ROUND_OFF)
+
+
+@dataclass(frozen=True)
+class HalfSpace(Boundary):
+    point: Floats
+    normal: Floats
+
+    def depth(self, points: Floats, reach: float) -> Distances:
+        return dot(points - self.point, self.normal), np.broadcast_to(self.normal, points.shape)
+
+
+@dataclass(frozen=True)
+class ConeSide(Boundary):
+    """One side of an endless cone or cylinder."""
+
+    base: Vector | Floats
+    axis: Vector | Floats
+    radius: float  # At the base.
+    slope: float = 0.0
+    side: int = 1  # 1 for the inside, -1 for the outside.
+
+    def depth(self, points: Floats, reach: float) -> Distances:
+        along, across, outward = about_axis(points, self.base, self.axis)
+        scale = self.side / math.hypot(1, self.slope)
+        inward = self.slope * np.array(self.axis) - outward / np.maximum(across, 1e-100)[:, None]
+        return (self.radius + self.slope * along - across) * scale, inward * scale
+
+
+@dataclass(frozen=True)
+class MeshInside(Boundary):
+    """What a capped mesh encloses, or the cavity of one that is drawn with thick walls."""
+
+    mesh: Mesh
+    thick: bool | None = None  # None lets the volumes decide.
+
+    def encloses(self, points: Floats) -> Mask:
+        thick = self.mesh.is_thick if self.thick is None else self.thick
+        return self.mesh.capped.in_cavity(points) if thick else self.mesh.capped.encloses(points)
+
+    def depth(self, points: Floats, reach: float) -> Distances:
+        return self.mesh.capped.signed_distance(points, reach, ~self.encloses(points))
+
+    def contains(self, spheres: Spheres) -> Mask:
+        """Without the slow search from the points outside."""
+        inside = self.encloses(spheres[:, :3])
+        radius = spheres[inside, 3]
+        distance = self.mesh.capped.distance(spheres[inside, :3], radius.max(initial=0.0))[0]
+        inside[inside] = distance >= radius * (1 - ROUND_OFF)
+        return inside
 
 
 @dataclass(frozen=True)
@@ -54,11 +116,11 @@ class Space:
         elif isinstance(region, MeshRegion):
             corners = region.triangles()
             space = Space.between(corners.min(axis=(0, 1)), corners.max(axis=(0, 1)))
+            space = replace(space, boundaries=(MeshInside(mesh_from_bytes(corners.tobytes()), region.thick),))
         else:
             axis, radius = np.array(region.axis), np.max(region.radius)
             half = np.array([radius, radius, region.height / 2])
-            space = Space(region.base + axis * half[2], _frame(axis), half, round=True)
-        space = replace(space, boundaries=boundaries_of(region))
+            space = Space(region.base + axis * half[2], _frame(axis), half, True, _round_boundaries(region))
         return space if across is None else space._section(across)
 
     @staticmethod
@@ -193,6 +255,15 @@ class Space:
                 half[k] = max((half[k] - depth) / 2, 0.0)
                 return replace(self, centre=self.centre + normal * (self.half[k] - half[k]), half=half)
         return self
+
+
+def _round_boundaries(region: Region) -> tuple[Boundary, ...]:
+    if isinstance(region, AnnulusRegion):
+        return (ConeSide(region.base, region.axis, region.inner_radius, side=-1),)
+    if isinstance(region, ConeRegion):
+        base, top = region.radius
+        return (ConeSide(region.base, region.axis, base, (top - base) / region.height),)
+    return ()
 
 
 def _frame(axis: Floats) -> Floats:

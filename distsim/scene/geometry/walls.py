@@ -7,7 +7,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from distsim.scene import ConeWall, CylinderWall, DiskWall, PlaneWall, Wall
+from distsim.errors import InputError
+from distsim.scene import ConeWall, CylinderWall, DiskWall, PlaneWall, Scene, Wall
 from distsim.scene.geometry.triangles import mesh_of
 from distsim.scene.geometry.vectors import Distances, Floats, about_axis, dot
 from distsim.scene.values import Vector
@@ -85,3 +86,20 @@ def band_distance(
     distance = np.sqrt(sideways * sideways + beyond * beyond)
     away = outward * (sideways / np.maximum(across, 1e-100))[:, None] + beyond[:, None] * axis
     return distance, away / np.maximum(distance, 1e-100)[:, None]
+
+
+def check_wall_ends(scene: Scene, radius: float) -> None:
+    """Shaped bodies, which `radius` bounds, miss a wall's periodic images, so none may end near a face."""
+    for index, wall in enumerate(scene.walls):
+        if wall.shape == "plane" or not scene.domain.periodic:
+            continue
+        corners = wall.triangles().reshape(-1, 3)
+        for axis, (low, high) in scene.domain.periodic.items():
+            along = corners[:, "xyz".index(axis)]
+            clearance = along.min() - low, high - along.max()
+            if min(clearance) < radius and max(clearance) > -radius:
+                raise InputError(
+                    f'{scene.origin}: walls.{index} ("{wall.name}") ends near a face of '
+                    f"domain.periodic.{axis}, where a shaped body that overhangs the face would miss it. "
+                    f"Extend it by {radius:.3g} m or more beyond both faces, or keep it that far inside them."
+                )
