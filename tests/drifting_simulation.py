@@ -66,7 +66,7 @@ class DriftingSimulation:
 
     def run(self, until):
         self.advance(until)
-        self.recorder.finish(self)
+        self.recorder.finish(self, changed=False)
         self.recorder.release()
 
     def advance(self, until):
