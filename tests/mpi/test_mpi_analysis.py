@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from synthetic_beds import FLOOR, frame_of, lattice_in_tube, scene_with, tube
 
-from distsim.analysis import Work, porosity_grid, voronoi, voronoi_cells
+from distsim.analysis import Work, porosity_grid, voronoi_cells
+from distsim.analysis.voids import voronoi
 from distsim.errors import InputError
 
 pytestmark = pytest.mark.mpi
