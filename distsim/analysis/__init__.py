@@ -11,8 +11,7 @@ from distsim.analysis.forces.walls import wall_loads, wall_pressure
 from distsim.analysis.frame import Frame
 from distsim.analysis.regions import Box, Cylinder
 from distsim.analysis.sources import Run, open_run
-from distsim.analysis.voids.cartesian import porosity_grid
-from distsim.analysis.voids.porosity import Porosity, Profile, porosity, porosity_history
+from distsim.analysis.voids.porosity import Porosity, Profile, porosity, porosity_grid, porosity_history
 from distsim.analysis.voids.voronoi import voronoi_cells
 from distsim.analysis.work import Work
 

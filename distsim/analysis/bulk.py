@@ -10,7 +10,8 @@ import numpy as np
 from distsim.analysis.arrays import Floats, longest_run, middles
 from distsim.analysis.bed import UprightBed
 from distsim.analysis.grains import MAX_GAP
-from distsim.analysis.regions import Box, Cylinder, Rectangle, Region, axis_distance, bounding_box, corners
+from distsim.analysis.neighbours import lengths
+from distsim.analysis.regions import Box, Cylinder, Rectangle, Region, bounding_box, corners, smallest_circle
 from distsim.errors import InputError
 
 _Periodic = dict[int, tuple[float, float]]
@@ -166,22 +167,14 @@ def _outline(bed: UprightBed, periodic: _Periodic) -> Region:
 
 
 def _enclosing_cylinder(bed: UprightBed) -> Cylinder:
-    from scipy.optimize import minimize
-
-    position, radius = bed.grains.position[bed.in_main_bed], bed.grains.radius[bed.in_main_bed]
+    position, radius = bed.grains.position[bed.in_main_bed, :2], bed.grains.radius[bed.in_main_bed]
     guess, diameter = bed.extent.centre, bed.diameter
-    reach = axis_distance(position, guess) + radius
+    reach = lengths(position - guess) + radius
     outer = reach > reach.max() - diameter
-    rim, rim_radius = (position[outer, :2] - guess) / diameter, radius[outer] / diameter
-    shift = minimize(
-        lambda centre: (axis_distance(rim, centre) + rim_radius).max(),
-        [0.0, 0.0],
-        method="Nelder-Mead",
-        options={"initial_simplex": [[0, 0], [0.1, 0], [0, 0.1]], "xatol": 1e-7, "fatol": 1e-7},
-    ).x
+    shift, _ = smallest_circle(position[outer] - guess, radius[outer])
     # Rounded far below the fit's accuracy, so that a bed about the z axis gives exactly 0.
-    x, y = (np.round(guess + shift * diameter, _decimals(diameter) + 5) + 0.0).tolist()
-    reach, inner = (axis_distance(position, (x, y)) + side * radius for side in (1, -1))
+    x, y = (np.round(guess + shift, _decimals(diameter) + 5) + 0.0).tolist()
+    reach, inner = (lengths(position - (x, y)) + side * radius for side in (1, -1))
     # Soft contacts sink into the wall, so the typical body on it marks the wall better than the farthest.
     wall = np.median(reach[reach > reach.max() - _ON_WALL * diameter])
     # Only a hole that could take a body or two marks a central column.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from distsim.analysis.arrays import Floats, Mask
+from distsim.analysis.neighbours import lengths
 from distsim.errors import InputError
 
 
@@ -110,7 +111,7 @@ class Cylinder:
 
     def side_distance(self, position: Floats) -> Floats:
         """Horizontal distance from each point to the region, 0 inside."""
-        r = axis_distance(position, self.centre)
+        r: Floats = np.hypot(position[:, 0] - self.centre[0], position[:, 1] - self.centre[1])
         return np.abs(np.clip(r, self.inner_radius, self.radius) - r)
 
     def to_dict(self) -> dict[str, object]:
@@ -129,10 +130,6 @@ class Cylinder:
 Region = Box | Cylinder
 
 
-def axis_distance(position: Floats, centre: tuple[float, float]) -> Floats:
-    return np.hypot(position[:, 0] - centre[0], position[:, 1] - centre[1])
-
-
 def reaching(region: Region, position: Floats, radius: Floats) -> Mask:
     """Which spheres have some volume in the region."""
     above = np.clip(position[:, 2], *region.z) - position[:, 2]
@@ -148,6 +145,20 @@ def corners(region: Region) -> tuple[Floats, Floats]:
 
 def bounding_box(position: Floats, radius: Floats) -> Box:
     return Box(*((float((axis - radius).min()), float((axis + radius).max())) for axis in position.T))
+
+
+def smallest_circle(points: Floats, radius: Floats) -> tuple[Floats, float]:
+    """The centre and radius of one round some disks that lie about the origin."""
+    from scipy.optimize import minimize
+
+    reach = lengths(points) + radius
+    outer, size = reach > 0.8 * reach.max(), reach.max()
+    rim, radii = points[outer] / size, radius[outer] / size
+    search = {"initial_simplex": 0.02 * np.eye(3, 2), "xatol": 1e-8, "fatol": 1e-8}
+    best = minimize(lambda at: (lengths(rim - at) + radii).max(), [0, 0], (), "Nelder-Mead", options=search)
+    centres = [np.zeros(2), size * best.x]
+    widths = [float((lengths(points - centre) + radius).max()) for centre in centres]
+    return centres[np.argmin(widths)], min(widths)
 
 
 def _check_range(shape: str, name: str, limits: tuple[float, float]) -> None:

@@ -14,6 +14,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import lengths
 from distsim.analysis.obstacles import Obstacle, obstacle_of, shape_obstacles, wall_obstacles
 from distsim.analysis.periodic import periodic_cell
+from distsim.analysis.regions import smallest_circle
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.scene import CylinderWall, PlaneWall, Wall
@@ -166,25 +167,11 @@ def _outline_obstacles(frame: Frame) -> list[Obstacle]:
     if len({*names, vertical.name}) == 3:
         level, length = np.arange(3) != vertical.axis, 3 * float((high - low).max())
         middle = (low + high) / 2
-        shift, width = _smallest_circle((frame.position - middle)[:, level], frame.radius)
+        shift, width = smallest_circle((frame.position - middle)[:, level], frame.radius)
         middle[level] += shift
         tube = {"base": middle - length * up, "axis": up, "radius": width, "height": 2 * length}
         walls.append(CylinderWall.model_construct(**tube))
     return [obstacle_of(wall, frame) for wall in walls]
-
-
-def _smallest_circle(points: Floats, radius: Floats) -> tuple[Floats, float]:
-    """The centre and radius of one round some disks that lie about the origin."""
-    from scipy.optimize import minimize
-
-    reach = lengths(points) + radius
-    outer, size = reach > 0.8 * reach.max(), reach.max()
-    rim, radii = points[outer] / size, radius[outer] / size
-    search = {"initial_simplex": 0.02 * np.eye(3, 2), "xatol": 1e-8, "fatol": 1e-8}
-    best = minimize(lambda at: (lengths(rim - at) + radii).max(), [0, 0], (), "Nelder-Mead", options=search)
-    centres = [np.zeros(2), size * best.x]
-    widths = [float((lengths(points - centre) + radius).max()) for centre in centres]
-    return centres[np.argmin(widths)], min(widths)
 
 
 def _inseparable(reason: str) -> InputError:

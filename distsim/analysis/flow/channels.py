@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsim.analysis.arrays import Floats, Indices, middles
+from distsim.analysis.arrays import Floats, middles
 from distsim.analysis.flow.field import FlowField
 from distsim.analysis.vertical import Vertical
 from distsim.errors import InputError
@@ -41,7 +41,12 @@ def flow_channels(field: FlowField, count: int) -> Channels:
         raise InputError(
             "The bed does not drain, so it has no channels. Choose times with --start and --stop."
         )
-    layers, flow = _layers(volume.sum(axis=0), sinking.sum(axis=0))
+    # The layers from the outlet to the top of the bed, and the mean flow through them.
+    solids, flows = volume.sum(axis=0), sinking.sum(axis=0)
+    full = np.flatnonzero(solids >= _MIN_SOLID * solids.max())
+    outlet = np.flatnonzero((flows >= _MIN_FLOW * np.median(flows[full])) & (flows > 0))[0]
+    layers = outlet + np.flatnonzero(flows[outlet : max(outlet, full[-1]) + 1] > 0)
+    flow = float(np.average(flows[layers], weights=solids[layers]))
     shares = np.linspace(0, 1, count + 1)[1:-1]
     radii, solid = [], np.zeros(count)
     for layer in layers:
@@ -55,12 +60,3 @@ def flow_channels(field: FlowField, count: int) -> Channels:
         solid += np.diff(np.interp(squares, r**2, held))
     span = vertical.heights((z[layers[0]], z[layers[-1] + 1]))
     return Channels(vertical.height(middles(z)[layers]), np.array(radii), span, solid, flow, vertical)
-
-
-def _layers(solid: Floats, flow: Floats) -> tuple[Indices, float]:
-    """The layers from the outlet to the top of the bed, and the mean flow through them."""
-    full = np.flatnonzero(solid >= _MIN_SOLID * solid.max())
-    carrying = np.flatnonzero((flow >= _MIN_FLOW * np.median(flow[full])) & (flow > 0))
-    layers = np.arange(carrying[0], max(carrying[0], full[-1]) + 1)
-    layers = layers[flow[layers] > 0]
-    return layers, float(np.average(flow[layers], weights=solid[layers]))

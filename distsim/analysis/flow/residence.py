@@ -59,7 +59,13 @@ def residence_times(run: Run, *, bins: int = 5, centre: tuple[float, float] | No
     entries = joined(list(read_events(run, "insert", _KEYS | dict.fromkeys(level, float))))
     since = None if len(entries["time"]) else float(exits["time"].min())
     if since is not None:
-        entries = _starting_bed(run, since)
+        bed = grains_of(run.last_before(since))
+        if not len(bed):
+            raise InputError(
+                "The snapshot before the first removal holds no bodies. Give the whole run folder."
+            )
+        entries = {"time": np.full(len(bed), since), "id": bed.id, "pass": bed.passes}
+        entries |= zip("xyz", bed.position.T, strict=True)
     duration, ended = _durations(entries, exits, max(last.time, exits["time"].max(), entries["time"].max()))
     centre = centre or UprightBed(last if since is None else run[0]).scene_centre
     radius = np.hypot(entries[level[0]] - centre[0], entries[level[1]] - centre[1])
@@ -86,15 +92,6 @@ def _turnover(at_start: int, entries: Floats, exits: Floats) -> float:
     if abs(len(came) - len(left)) > _STEADY * before:
         return np.nan
     return float((before * (last - first) + np.sum(last - came) - np.sum(last - left)) / len(left))
-
-
-def _starting_bed(run: Run, time: float) -> Columns:
-    """The grains of the last snapshot before the first one left."""
-    frame = grains_of(run.last_before(time))
-    if not len(frame):
-        raise InputError("The snapshot before the first removal holds no bodies. Give the whole run folder.")
-    places = dict(zip("xyz", frame.position.T, strict=True))
-    return {"time": np.full(len(frame), time), "id": frame.id, "pass": frame.passes, **places}
 
 
 def _durations(entries: Columns, exits: Columns, end: float) -> tuple[Floats, Mask]:

@@ -199,7 +199,13 @@ def _perimeter(bed: UprightBed, bulk: Region) -> float:
 def _band_forces(bed: UprightBed, bulk: Region, edges: Floats, diameter: float) -> Floats:
     """Below this frame's own surface: the normal and the downward force on the sides of each band, and the
     force with which all else presses the grains down at about its upper edge."""
-    point, normal, force = _loads_from_grains(bed)
+    if (contacts := bed.contacts) is None:
+        raise InputError(NO_FORCES)
+    # Where grains touch walls and machine parts: the normal out of each grain, and the force that it exerts.
+    paired, sign = contacts.second >= 0, bed.is_grain[contacts.first].astype(float)
+    sign[paired] -= bed.is_grain[contacts.second[paired]]
+    kept, turn = sign != 0, sign[sign != 0, None]
+    point, normal, force = contacts.point[kept], turn * contacts.normal[kept], turn * contacts.force[kept]
     depth, outside = _bulk_and_surface(bed)[1] - point[:, 2], bulk.side_distance(point)
     # Not baffles within the bed, nor walls away from it.
     beyond = bulk.side_distance(point + _ON_SIDE * diameter * normal) > 0
@@ -209,17 +215,6 @@ def _band_forces(bed: UprightBed, bulk: Region, edges: Floats, diameter: float) 
     sides = [np.histogram(depth, edges, weights=load * on_side)[0] for load in loads]
     added = np.histogram(np.maximum(depth, 0), edges - edges[1] / 2, weights=force[:, 2] * (near & ~on_side))
     return np.array([*sides, added[0]])
-
-
-def _loads_from_grains(bed: UprightBed) -> tuple[Floats, Floats, Floats]:
-    """Where grains touch walls and machine parts, the normal out of each, and the force that it exerts."""
-    if (contacts := bed.contacts) is None:
-        raise InputError(NO_FORCES)
-    paired = contacts.second >= 0
-    sign = bed.is_grain[contacts.first].astype(float)
-    sign[paired] -= bed.is_grain[contacts.second[paired]]
-    kept, turn = sign != 0, sign[sign != 0, None]
-    return contacts.point[kept], turn * contacts.normal[kept], turn * contacts.force[kept]
 
 
 def _janssen(edges: Floats, added: Floats, rate: float) -> Floats:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from distsim.analysis.arrays import Floats
-from distsim.analysis.flow.beverloo import USUAL_COEFFICIENT, USUAL_OFFSET, Beverloo
 from distsim.analysis.plots.canvas import as_plain, canvas, label
-from distsim.analysis.sweeps import Sweep
+from distsim.analysis.sweeps import USUAL_COEFFICIENT, USUAL_OFFSET, Beverloo, Sweep
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,8 +13,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.plots.canvas import POROSITY, RADIUS, bodies_at, canvas, draw_map, label
 from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.vertical import vertical_of
-from distsim.analysis.voids.cartesian import PorosityGrid
-from distsim.analysis.voids.porosity import Porosity, PorosityHistory, Profile
+from distsim.analysis.voids.porosity import Porosity, PorosityGrid, PorosityHistory, Profile
 from distsim.analysis.voids.voronoi import VoronoiCells
 from distsim.errors import InputError
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from distsim.analysis.arrays import Floats, Mask
+from distsim.scene.geometry.vectors import about_axis, dot
 
 ALIGNED = 1 - 1e-9  # cosine of a direction that counts as along an axis
 FAR = 1e30  # m; finite, so that an empty interval has zero length rather than NaN
@@ -81,13 +82,12 @@ class Tube:
 
     def clearance(self, position: Floats) -> Floats:
         """Distance from the surface, negative outside the vessel, and FAR beyond the ends."""
-        along, outward = self._split(position - self.base)
-        distance = np.sqrt(np.einsum("ij,ij->i", outward, outward))
+        along, distance, _ = about_axis(position, self.base, self.axis)
         depth = (self.radius_at(along) - distance) / np.hypot(1, self.slope)
         return np.where(self._applies_at(along), -depth if self.is_insert else depth, FAR)
 
     def inward(self, position: Floats) -> Floats:
-        _, outward = self._split(position - self.base)
+        _, _, outward = about_axis(position, self.base, self.axis)
         outward[~outward.any(axis=1)] = np.cross(self.axis, np.eye(3)[np.argmin(np.abs(self.axis))])
         outward /= np.linalg.norm(outward, axis=1)[:, None]
         normal: Floats = (self.slope * self.axis - outward) / np.hypot(1, self.slope)
@@ -95,13 +95,13 @@ class Tube:
 
     def interval(self, origin: Floats, direction: Floats) -> tuple[Floats, Floats]:
         """Where each level line enters and leaves the tube."""
-        along, start = self._split(origin - self.base)
-        _, heading = self._split(direction)
-        square, mixed = (np.einsum("ij,ij->i", heading, other) for other in (heading, start))
+        along, distance, start = about_axis(origin, self.base, self.axis)
+        _, _, heading = about_axis(direction, (0, 0, 0), self.axis)
+        square, mixed = dot(heading, heading), dot(heading, start)
         parallel = square < 1e-18
         square[parallel] = 1
         middle = -mixed / square
-        chord = self.radius_at(along) ** 2 - np.einsum("ij,ij->i", start, start) - mixed * middle
+        chord = self.radius_at(along) ** 2 - distance**2 - mixed * middle
         half = np.where(parallel & (chord > 0), FAR, np.sqrt(np.maximum(chord, 0) / square))
         half = np.where(self._applies_at(along), half, 0 if self.is_insert else FAR)
         return middle - half, middle + half
@@ -109,7 +109,3 @@ class Tube:
     def _applies_at(self, along: Floats) -> Mask:
         within: Mask = (along >= 0) & (along <= self.height) | (not self.upright)
         return within
-
-    def _split(self, offset: Floats) -> tuple[Floats, Floats]:
-        along = offset @ self.axis
-        return along, offset - along[:, None] * self.axis

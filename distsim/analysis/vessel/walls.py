@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +12,11 @@ from distsim.analysis.arrays import Floats, Mask
 from distsim.analysis.convex import Convex
 from distsim.analysis.frame import Frame
 from distsim.analysis.regions import Cylinder
+from distsim.analysis.surfaces import active_walls
 from distsim.analysis.vertical import Vertical
 from distsim.analysis.vessel.meshes import Shell, shells_of
 from distsim.analysis.vessel.surfaces import ALIGNED, FAR, HalfSpace, Tube
+from distsim.scene import BoxWall, Wall
 from distsim.scene.geometry.walls import posed, posed_direction
 
 _SAMPLE = 20_000  # bodies that decide on which side of a wall the bed lies
@@ -30,7 +31,7 @@ class Vessel:
     planes: tuple[HalfSpace, ...] = ()
     tubes: tuple[Tube, ...] = ()
     shells: tuple[Shell, ...] = ()
-    ignored: tuple[tuple[Any, Floats], ...] = ()  # walls, with those triangles whose bed side is not known
+    ignored: tuple[tuple[Wall, Floats], ...] = ()  # walls, with those triangles whose bed side is not known
     solids: tuple[Convex, ...] = ()  # of machine parts, for the volume that they take from it
 
     @property
@@ -99,57 +100,57 @@ class Vessel:
         return found
 
 
-@dataclass(frozen=True, eq=False)
-class _PosedWall:
-    """A wall where it is at one time, in upright axes."""
-
-    wall: Any
-    time: float
-    vertical: Vertical
-
-    def points(self, at_rest: ArrayLike) -> Floats:
-        return self.vertical.vectors(posed(self.wall, self.time, at_rest))
-
-    def direction(self, at_rest: ArrayLike) -> Floats:
-        return self.vertical.vectors(posed_direction(self.wall, self.time, at_rest))
-
-    def plane(self, point: ArrayLike, normal: ArrayLike) -> HalfSpace:
-        return HalfSpace(self.points(point), self.direction(normal))
-
-    def tube(self) -> Tube:
-        """Of a cylinder or a cone."""
-        (low, high), height = np.broadcast_to(self.wall.radius, 2).tolist(), self.wall.height
-        base, axis = self.points(self.wall.base), self.direction(self.wall.axis)
-        if axis[2] < -ALIGNED:
-            return Tube(base + height * axis, -axis, (high, low), height)
-        return Tube(base, axis, (low, high), height)
-
-
 def find_vessel(grains: Frame, vertical: Vertical) -> Vessel:
     """The grains are in upright axes, and their scene is not."""
-    walls = [
-        _PosedWall(wall, grains.time, vertical)
-        for wall in (grains.scene.walls if grains.scene else ())
-        if wall.is_active(grains.time)
-        if wall.acts_on is None or np.isin(grains.material, wall.acts_on).all()
-    ]
+
+    def points(wall: Wall, at_rest: ArrayLike) -> Floats:
+        return vertical.vectors(posed(wall, grains.time, at_rest))
+
+    def plane(wall: Wall, point: ArrayLike, normal: ArrayLike) -> HalfSpace:
+        return HalfSpace(points(wall, point), vertical.vectors(posed_direction(wall, grains.time, normal)))
+
     sample = grains.position[:: len(grains) // _SAMPLE + 1]
-    tubes, shells, ignored = [], [], []
-    for placed in walls:
-        wall = placed.wall
-        if wall.shape in ("cylinder", "cone"):
-            if (tube := placed.tube()).upright or not tube.slope:
+    planes, disks, tubes, shells, ignored = [], [], [], [], list[tuple[Wall, Floats]]()
+    for wall in active_walls(grains).values():
+        if wall.acts_on is not None and not np.isin(grains.material, wall.acts_on).all():
+            continue
+        if wall.shape == "plane":
+            planes.append(plane(wall, wall.point, wall.normal))
+        elif wall.shape == "disk":
+            disks += [(plane(wall, wall.centre, sign * np.array(wall.axis)), wall.radius) for sign in (1, -1)]
+        elif wall.shape == "box":
+            faces = [plane(wall, corner, normal) for corner, normal in _closed_faces(wall)]
+            if len(sample) and Vessel(tuple(faces)).holds(sample).mean() > _MAJORITY:
+                planes += faces
+        elif wall.shape != "mesh":
+            tube = _tube(plane(wall, wall.base, wall.axis), wall.radius, wall.height)
+            if tube.upright or not tube.slope:
                 tubes.append(tube)
             else:
-                ignored.append((wall, placed.points(wall.triangles())))
-        elif wall.shape == "mesh" and len(grains):
-            for piece in shells_of(wall.name, placed.points(wall.triangles()), grains.radius.min()):
+                ignored.append((wall, points(wall, wall.triangles())))
+        elif len(grains):
+            for piece in shells_of(wall.name, points(wall, wall.triangles()), grains.radius.min()):
                 if shell := piece.with_bed_side(sample, _MAJORITY):
                     shells.append(shell)
                 ignored.append((wall, shell.unclosed if shell else piece.triangles))
     tubes = _with_bed_sides(tubes, sample)
-    planes = [plane for wall in walls for plane in _planes(wall, tubes, sample)]
+    planes += [side for side, radius in disks if _closes_a_tube(side, radius, tubes, sample)]
     return Vessel(tuple(planes), tuple(tubes), tuple(shells), tuple(ignored))
+
+
+def _closed_faces(box: BoxWall) -> Iterator[tuple[ArrayLike, Floats]]:
+    """A corner of each, and its inward normal."""
+    for letter, axis in zip("xyz", np.eye(3), strict=True):
+        faces = {f"-{letter}": (box.min, axis), f"+{letter}": (box.max, -axis)}
+        yield from (face for name, face in faces.items() if name not in box.open)
+
+
+def _tube(base: HalfSpace, radius: ArrayLike, height: float) -> Tube:
+    """A cylinder or cone that stands on this plane."""
+    low, high = np.broadcast_to(radius, 2).tolist()
+    if base.normal[2] < -ALIGNED:
+        return Tube(base.point + height * base.normal, -base.normal, (high, low), height)
+    return Tube(base.point, base.normal, (low, high), height)
 
 
 def _with_bed_sides(tubes: list[Tube], sample: Floats) -> list[Tube]:
@@ -171,24 +172,6 @@ def _with_bed_sides(tubes: list[Tube], sample: Floats) -> list[Tube]:
 def _share_a_rim(first: Tube, second: Tube) -> bool:
     rims, others = (np.column_stack([tube.ends, tube.radii]) for tube in (first, second))
     return bool(np.linalg.norm(rims[:, None] - others, axis=2).min() < _JOINED * max(first.radii))
-
-
-def _planes(placed: _PosedWall, tubes: list[Tube], sample: Floats) -> Iterator[HalfSpace]:
-    wall = placed.wall
-    if wall.shape == "plane":
-        yield placed.plane(wall.point, wall.normal)
-    elif wall.shape == "disk":
-        sides = (placed.plane(wall.centre, np.multiply(sign, wall.axis)) for sign in (1, -1))
-        yield from (side for side in sides if _closes_a_tube(side, wall.radius, tubes, sample))
-    elif wall.shape == "box":
-        faces = [
-            placed.plane(corner, sign * np.eye(3)[axis])
-            for axis, letter in enumerate("xyz")
-            for corner, sign, name in ((wall.min, 1, f"-{letter}"), (wall.max, -1, f"+{letter}"))
-            if name not in wall.open
-        ]
-        if len(sample) and Vessel(tuple(faces)).holds(sample).mean() > _MAJORITY:
-            yield from faces
 
 
 def _closes_a_tube(side: HalfSpace, radius: float, tubes: list[Tube], sample: Floats) -> bool:

@@ -22,9 +22,9 @@ def box_cut(x: Floats, y: Floats, z: Floats) -> Floats:
     """Signed volume in the box between the sphere's centre and (x, y, z). Arguments broadcast."""
     a, b, c = (np.minimum(np.abs(offset), 1.0) for offset in (x, y, z))
     volume = (_slab(a) + _slab(b) + _slab(c)) / 4 - np.pi / 3
-    volume += _beyond_edge(a, b) + _beyond_edge(a, c) + _beyond_edge(b, c)
-    inside = a * a + b * b + c * c < 1
-    volume[inside] -= _beyond_corner(*_select(inside, a, b, c))
+    zero = np.zeros(1)
+    volume += _beyond_corner(a, b, zero) + _beyond_corner(a, c, zero) + _beyond_corner(b, c, zero)
+    volume -= _beyond_corner(a, b, c)
     signed: Floats = volume * (np.sign(x) * np.sign(y) * np.sign(z))
     return signed
 
@@ -63,21 +63,14 @@ def _slab(height: Floats) -> Floats:
     return np.pi * height * (1 - height * height / 3)
 
 
-def _beyond_edge(a: Floats, b: Floats) -> Floats:
-    """Volume with x > a, y > b and z > 0."""
-    inside = a * a + b * b < 1
-    volume = np.zeros(inside.shape)
-    a, b = _select(inside, a, b)
-    volume[inside] = _beyond_corner(a, b, np.zeros_like(a))
-    return volume
-
-
 def _beyond_corner(a: Floats, b: Floats, c: Floats) -> Floats:
-    """Volume with x > a, y > b and z > c, for a corner inside the sphere's first octant.
+    """Volume with x > a, y > b and z > c, none of which is negative.
 
     The divergence theorem turns it into the areas of three flat faces and a spherical triangle,
     and the Gauss–Bonnet theorem gives the triangle's area from its angles and arcs.
     """
+    inside = a * a + b * b + c * c < 1
+    volume, (a, b, c) = np.zeros(inside.shape), _select(inside, a, b, c)
     x, y, z = _root(1 - b * b - c * c), _root(1 - a * a - c * c), _root(1 - a * a - b * b)
     angles = np.arctan2(x, b * c) + np.arctan2(y, a * c) + np.arctan2(z, a * b) - np.pi
     arcs = (
@@ -85,7 +78,7 @@ def _beyond_corner(a: Floats, b: Floats, c: Floats) -> Floats:
         + b * (3 - b * b) * (np.arctan2(x, c) - np.arctan2(a, z))
         + c * (3 - c * c) * (np.arctan2(y, a) - np.arctan2(b, x))
     )
-    volume: Floats = (angles - arcs / 2 + x * b * c + a * y * c + a * b * z) / 3 - a * b * c
+    volume[inside] = (angles - arcs / 2 + x * b * c + a * y * c + a * b * z) / 3 - a * b * c
     return volume
 
 

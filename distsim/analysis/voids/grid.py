@@ -11,19 +11,17 @@ import numpy as np
 from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.bed import Bodies
 from distsim.analysis.voids.cuts import box_cut, cylinder_cut
+from distsim.scene.geometry.vectors import even_points
 from distsim.shapes.rotations import apply, matrices
 from distsim.shapes.table import ShapeTable
 
 # Cell corners evaluated at once: enough to hide NumPy's call overhead, few enough to stay in cache.
 _BATCH = 32768
-
 _SAMPLINGS = 8  # Independent ones, whose scatter gives the error.
 _STUDENT_T = 4.53  # Standard errors that hold the truth 997 times in 1000, with eight samplings.
 _POINTS = 1 << 19  # In one sampling, shared by volume among the bodies that the cells cut.
 _POINTS_PER_BODY = (1 << 6, 1 << 16)
 _POINTS_AT_ONCE = 1 << 16
-# Powers of the root of x⁴ = x + 1: their multiples fill the unit cube evenly (Roberts, 2018).
-_STRIDE = 1.2207440846057596 ** -np.arange(1.0, 4.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +140,7 @@ def _points_inside(table: ShapeTable, shape: int, count: int, sampling: int) -> 
     for number, part in enumerate(parts):
         half = part.half_extent
         tries = int(count * np.prod(2 * half) / table.volume[shape] + rng.random())
-        cube = (rng.random(3) + np.arange(tries)[:, None] * _STRIDE) % 1
+        cube = (even_points(tries) + rng.random(3) - 0.5) % 1
         points = part.centre + apply(matrices(part.orientation), (2 * cube - 1) * half)
         points = points[part.contains(points)]
         for other in parts[:number]:  # Where parts overlap, the first has the points.

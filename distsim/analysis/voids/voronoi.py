@@ -6,7 +6,6 @@ the cells' corners. Qhull finds the hull. A body's mirror image ends its cell at
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, product
 
@@ -79,26 +78,22 @@ def _cell_volumes(bed: UprightBed, work: Work) -> Floats:
 
     blocks, volume = _blocks(frame.position, np.arange(len(frame))), np.empty(len(frame))
     volume[np.concatenate(blocks)] = np.concatenate(list(work.map(block, blocks, "blocks")))
-    box = bounding_box(frame.position, reach)
-    if pieces := bed.parts_reaching(box).pieces():
-        samples = points_within(pieces, *corners(box))
-        volume -= _parts_volumes(samples, position, frame.radius[rows], reach.max())[: len(frame)]
-    return volume
+    return volume - _parts_volumes(bed, position, frame.radius[rows], reach)
 
 
-def _parts_volumes(
-    samples: Iterable[tuple[Floats, float]], position: Floats, radius: Floats, reach: float
-) -> Floats:
+def _parts_volumes(bed: UprightBed, position: Floats, radius: Floats, reach: Floats) -> Floats:
     """Of the machine parts in each cell, from points within them. No closed cell extends beyond `reach`."""
     from scipy.spatial import KDTree
 
-    # With this fourth coordinate, the nearest centre is the one whose radical cell holds the point.
-    tree = KDTree(np.column_stack([position, np.sqrt(radius.max() ** 2 - radius**2)]))
-    taken, farthest = np.zeros(len(position) + 1), np.hypot(reach, radius.max())
-    for point, volume in samples:
-        _, owner = tree.query(np.pad(point, [(0, 0), (0, 1)]), distance_upper_bound=farthest)
-        np.add.at(taken, owner, volume)
-    return taken[:-1]
+    box, taken = bounding_box(bed.grains.position, reach), np.zeros(len(position) + 1)
+    if pieces := bed.parts_reaching(box).pieces():
+        # With this fourth coordinate, the nearest centre is the one whose radical cell holds the point.
+        tree = KDTree(np.column_stack([position, np.sqrt(radius.max() ** 2 - radius**2)]))
+        farthest = np.hypot(reach.max(), radius.max())
+        for point, volume in points_within(pieces, *corners(box)):
+            _, owner = tree.query(np.pad(point, [(0, 0), (0, 1)]), distance_upper_bound=farthest)
+            np.add.at(taken, owner, volume)
+    return taken[: len(reach)]
 
 
 def _with_mirrors(vessel: Vessel, position: Floats, rows: Indices, reach: Floats) -> tuple[Floats, Indices]:

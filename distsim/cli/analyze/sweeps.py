@@ -11,12 +11,18 @@ import numpy as np
 
 from distsim.analysis import Run
 from distsim.analysis.arrays import deviation
-from distsim.analysis.flow.beverloo import USUAL_OFFSET, fit_beverloo
 from distsim.analysis.flow.discharge import Discharge
 from distsim.analysis.plots.sweeps import beverloo_figure, sweep_figure
 from distsim.analysis.plots.voids import profile_figure
 from distsim.analysis.regions import Region
-from distsim.analysis.sweeps import Sweep, matching_value, open_sweep, porosity_of_each
+from distsim.analysis.sweeps import (
+    USUAL_OFFSET,
+    Sweep,
+    fit_beverloo,
+    matching_value,
+    open_sweep,
+    porosity_of_each,
+)
 from distsim.analysis.voids.porosity import ProfileKind
 from distsim.cli.analyze.answers import Answer, Table, attributes, profile_table, records, shown
 from distsim.errors import InputError
