@@ -24,28 +24,44 @@ from distsim.analysis.vertical import vertical_of
 from distsim.analysis.voids.porosity import Porosity, ProfileKind, porosity
 from distsim.errors import InputError
 from distsim.files.folder import RunFolder
-from distsim.scene import Scene
 from distsim.scene.particle_files.snapshots import run_folders_in
 
 Result = TypeVar("Result")
 
-_NOT_PHYSICS = ("output.", "time.end", "time.stop", "meshes.")
 _SAME_WIDTH = 0.01  # of the width
 USUAL_COEFFICIENT, USUAL_OFFSET = 0.58, 1.4  # of Beverloo's law
 
 
-@dataclass(frozen=True, eq=False)
 class Sweep:
-    """In the order of the keys' values."""
+    """The runs in a folder, in the order of the values of the keys that differ."""
 
-    names: list[str]
-    runs: list[Run]
-    scenes: list[Scene]
-    keys: dict[str, list[Any]]  # that differ, spelled as for --set; each has a value in SI for every run
-
-    @property
-    def summary(self) -> str:
-        return f"{len(self.runs):,}, which differ in {', '.join(self.keys) or 'nothing'}"
+    def __init__(self, folder: Path) -> None:
+        paths = run_folders_in(folder)
+        runs = [open_run(path) for path in paths]
+        scenes = [scene for run in runs if (scene := run[-1].scene)]
+        flat = [dict(_flattened("", json.loads(scene.to_json()))) for scene in scenes]
+        for path, keys in zip(paths, flat, strict=False):
+            if RunFolder(path).read_summary().get("status", "unfinished") == "unfinished":
+                warn(f"{path.name}: has not ended, so its latest frame stands in.")
+            if (original := paths[flat.index(keys)]) != path:
+                warn(
+                    f"{path.name}: has the same scene as {original.name}, so any spread or error comes out "
+                    "too small. Remove one, or give it another seed."
+                )
+        every = {key: [keys.get(key) for keys in flat] for keys in flat for key in keys if _is_physics(key)}
+        varied = {key: values for key, values in every.items() if values.count(values[0]) < len(values)}
+        numeric = [key for key in varied if key != "seed" and all(map(_is_number, varied[key]))]
+        order = sorted(range(len(runs)), key=lambda k: (*(varied[key][k] for key in numeric), scenes[k].seed))
+        self.names = [paths[k].name for k in order]
+        self.runs = [runs[k] for k in order]
+        self.first_scene = scenes[order[0]]
+        # The keys that differ, spelled as for --set. Each has a value in SI for every run.
+        self.keys: dict[str, list[Any]] = {key: [values[k] for k in order] for key, values in varied.items()}
+        # Without those that only give another sample of the same case.
+        self.settings = [key for key in varied if not re.fullmatch(r"seed|particles\.[^.]*\.file", key)]
+        # The one setting that differs, if it is a number.
+        self.swept_number = numeric[0] if len(numeric) == 1 and self.settings == numeric else None
+        self.summary = f"{len(runs):,}, which differ in {', '.join(varied) or 'nothing'}"
 
     def each(self, measure: Callable[[Run], Result]) -> list[Result]:
         """Measure every run, with its name on any error or warning."""
@@ -60,46 +76,9 @@ class Sweep:
                 warnings.warn(f"{name}: {warning.message}", warning.category, stacklevel=2)
         return results
 
-    @property
-    def settings(self) -> list[str]:
-        """The keys that differ, apart from those that only give another sample of the same case."""
-        return [key for key in self.keys if not re.fullmatch(r"seed|particles\.[^.]*\.file", key)]
 
-    @property
-    def swept_number(self) -> str | None:
-        """The one setting that differs, if it is a number."""
-        keys = self.settings
-        return keys[0] if len(keys) == 1 and all(map(_is_number, self.keys[keys[0]])) else None
-
-
-def open_sweep(folder: Path) -> Sweep:
-    paths = run_folders_in(folder)
-    runs = [open_run(path) for path in paths]
-    scenes = [scene for run in runs if (scene := run[-1].scene)]
-    flat = [dict(_flattened("", json.loads(scene.to_json()))) for scene in scenes]
-    every = {key: [keys.get(key) for keys in flat] for keys in flat for key in keys}
-    varied = {
-        key: values
-        for key, values in every.items()
-        if values.count(values[0]) < len(values) and not key.startswith(_NOT_PHYSICS)
-        if not key.endswith(".digest")
-    }
-    numbers = [values for key, values in varied.items() if key != "seed" and all(map(_is_number, values))]
-    order = sorted(range(len(runs)), key=lambda k: (*(values[k] for values in numbers), scenes[k].seed))
-    for path, keys in zip(paths, flat, strict=False):
-        if RunFolder(path).read_summary().get("status", "unfinished") == "unfinished":
-            warn(f"{path.name}: has not ended, so its latest frame stands in.")
-        if (original := paths[flat.index(keys)]) != path:
-            warn(
-                f"{path.name}: has the same scene as {original.name}, so any spread or error comes out too "
-                "small. Remove one, or give it another seed."
-            )
-    return Sweep(
-        names=[paths[k].name for k in order],
-        runs=[runs[k] for k in order],
-        scenes=[scenes[k] for k in order],
-        keys={key: [values[k] for k in order] for key, values in varied.items()},
-    )
+def _is_physics(key: str) -> bool:
+    return not key.startswith(("output.", "time.end", "time.stop", "meshes.")) and not key.endswith(".digest")
 
 
 def _flattened(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -200,7 +179,7 @@ def fit_beverloo(sweep: Sweep, discharges: list[Discharge]) -> Beverloo | None:
     """None unless the sweep is of a disk's hole or a cone's narrow end, and flows at two sizes or more."""
     from scipy.stats import linregress
 
-    walls = sweep.scenes[0].walls
+    walls = sweep.first_scene.walls
     keys = [f"walls.{wall.name}.inner_radius" for wall in walls if wall.shape == "disk"]
     keys += [f"walls.{wall.name}.radius.{np.argmin(wall.radius)}" for wall in walls if wall.shape == "cone"]
     if (key := sweep.swept_number) is None or key not in keys:

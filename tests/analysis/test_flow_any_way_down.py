@@ -16,7 +16,7 @@ from distsim.analysis import (
     residence_times,
     surface_angle,
 )
-from distsim.analysis.flow.channels import flow_channels
+from distsim.analysis.flow.channels import Channels
 from distsim.analysis.pictures.fields import FIELDS
 from distsim.analysis.plots.flow import channels_figure, flow_figure
 from distsim.analysis.vertical import vertical_of
@@ -105,7 +105,7 @@ def test_a_view_through_the_depth_is_named_by_the_scenes_axes(silo):
 
 
 def test_channels_take_the_plugs_time(silo):
-    channels = flow_channels(flow_field(silo.run[-3:], start=0, cell=DIAMETER, centre=silo.centre), 3)
+    channels = Channels(flow_field(silo.run[-3:], start=0, cell=DIAMETER, centre=silo.centre), 3)
     assert channels.transit_times == pytest.approx([LAYERS * DIAMETER / SPEED] * 3, rel=1e-6)
     assert channels.z[0] == pytest.approx(silo.level(DIAMETER / 2))
     assert channels_figure(channels).axes[0].yaxis_inverted() == (silo.sign < 0)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from distsim.analysis.arrays import Floats, middles
@@ -14,11 +12,8 @@ from distsim.analysis.flow.mixing import Mixing
 from distsim.analysis.flow.residence import Residence
 from distsim.analysis.flow.surface import SurfaceAngle
 from distsim.analysis.frame import Frame
-from distsim.analysis.plots.canvas import RADIUS, bodies_at, canvas, draw_map, label
+from distsim.analysis.plots.canvas import RADIUS, Figure, bodies_at, canvas, draw_map, label
 from distsim.analysis.vertical import Vertical
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _FASTEST_SHOWN = 4  # typical speeds; a free-falling jet would otherwise take the whole colour scale
 _MOST_CURVES = 10

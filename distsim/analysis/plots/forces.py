@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from distsim.analysis.arrays import middles
 from distsim.analysis.forces.network import ContactStatistics
 from distsim.analysis.forces.walls import WallLoads, WallPressure
 from distsim.analysis.frame import Frame
-from distsim.analysis.plots.canvas import as_plain, bodies_at, canvas, label
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from distsim.analysis.plots.canvas import Figure, as_plain, bodies_at, canvas, label
 
 
 def contacts_figure(frame: Frame, result: ContactStatistics) -> Figure:

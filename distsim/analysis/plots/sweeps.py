@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from distsim.analysis.arrays import Floats
-from distsim.analysis.plots.canvas import as_plain, canvas, label
+from distsim.analysis.plots.canvas import Figure, as_plain, canvas, label
 from distsim.analysis.sweeps import USUAL_COEFFICIENT, USUAL_OFFSET, Beverloo, Sweep
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def sweep_figure(

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from distsim.analysis.arrays import Floats, middles
 from distsim.analysis.bed import UprightBed
 from distsim.analysis.bulk import region_or_bulk
 from distsim.analysis.frame import Frame
-from distsim.analysis.plots.canvas import POROSITY, RADIUS, bodies_at, canvas, draw_map, label
+from distsim.analysis.plots.canvas import POROSITY, RADIUS, Axes, Figure, bodies_at, canvas, draw_map, label
 from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.voids.porosity import Porosity, PorosityGrid, PorosityHistory, Profile
 from distsim.analysis.voids.voronoi import VoronoiCells
 from distsim.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _WALL_ZONE = 5  # diameters from the wall, beyond which its layering has died away
 _EQUAL_SIZES = 0.1  # spread of radii, relative to their mean, that still counts as one size

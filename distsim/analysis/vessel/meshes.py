@@ -55,7 +55,7 @@ class Section:
         return np.bincount(line, steps, len(position)).astype(np.intp)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Shell:
     """A connected piece of a mesh. It bounds the vessel at the heights where its loops are closed."""
 
@@ -66,9 +66,12 @@ class Shell:
     min_radius: float  # m: a centre can rise or fall by this much without meeting a wall
     nesting: int = 0
 
-    @cached_property
-    def heights(self) -> tuple[float, float]:
-        return float(self.edges[..., 2].min()), float(self.edges[..., 2].max())
+    def __post_init__(self) -> None:
+        self.heights = float(self.edges[..., 2].min()), float(self.edges[..., 2].max())
+        self._tolerance = _WELD * (self.heights[1] - self.heights[0])
+        # The range of height of each triangle, and of each edge that has a triangle on one side only.
+        self._spans = np.sort(self.triangles[..., 2], axis=1)[:, ::2]
+        self._rims = np.sort(self.edges[np.bincount(self.sides.ravel()) == 1, :, 2], axis=1)
 
     @cached_property
     def changes(self) -> tuple[Floats, Floats]:
@@ -158,19 +161,6 @@ class Shell:
             has_cavity = self.nesting > 1 and section and section.loop.max() + 1 >= self.nesting
             closed.append(bool(self.nesting and not has_rim and not has_cavity))
         return closed
-
-    @cached_property
-    def _spans(self) -> Floats:
-        return np.sort(self.triangles[..., 2], axis=1)[:, ::2]
-
-    @cached_property
-    def _rims(self) -> Floats:
-        """The range of height of each edge that has a triangle on one side only."""
-        return np.sort(self.edges[np.bincount(self.sides.ravel()) == 1, :, 2], axis=1)
-
-    @property
-    def _tolerance(self) -> float:
-        return _WELD * (self.heights[1] - self.heights[0])
 
 
 def shells_of(name: str, triangles: Floats, min_radius: float) -> Iterator[Shell]:

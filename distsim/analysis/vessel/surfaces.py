@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -42,7 +41,7 @@ class HalfSpace:
         return low, np.where(parallel | (slope > 0), FAR, crossing)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Tube:
     """A cylinder or a cone. An upright one has its axis along +z; any other is an endless cylinder."""
 
@@ -52,26 +51,12 @@ class Tube:
     height: float
     is_insert: bool = False  # the bodies lie outside it
 
-    @cached_property
-    def upright(self) -> bool:
-        return bool(self.axis[2] > ALIGNED)
-
-    @property
-    def heights(self) -> tuple[float, float]:
-        return float(self.base[2]), float(self.base[2] + self.height)
-
-    @property
-    def centre(self) -> tuple[float, float]:
-        return float(self.base[0]), float(self.base[1])
-
-    @property
-    def slope(self) -> float:
-        return (self.radii[1] - self.radii[0]) / self.height
-
-    @property
-    def ends(self) -> Floats:
-        """(2, 3): of its axis."""
-        return np.array([self.base, self.base + self.height * self.axis])
+    def __post_init__(self) -> None:
+        self.upright = bool(self.axis[2] > ALIGNED)
+        self.heights = float(self.base[2]), float(self.base[2] + self.height)
+        self.centre = float(self.base[0]), float(self.base[1])
+        self.slope = (self.radii[1] - self.radii[0]) / self.height
+        self.ends = np.array([self.base, self.base + self.height * self.axis])  # of its axis
 
     def radius_at(self, along: Floats) -> Floats:
         return self.radii[0] + self.slope * along

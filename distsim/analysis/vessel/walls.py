@@ -24,7 +24,7 @@ _MAJORITY = 0.9  # with fewer on one side, a wall divides the bed rather than ho
 _JOINED = 1e-3  # gap between two rims, relative to their radius
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Vessel:
     """The space on the bed's side of every wall. With no walls, all of space."""
 
@@ -34,13 +34,9 @@ class Vessel:
     ignored: tuple[tuple[Wall, Floats], ...] = ()  # walls, with those triangles whose bed side is not known
     solids: tuple[Convex, ...] = ()  # of machine parts, for the volume that they take from it
 
-    @property
-    def surfaces(self) -> tuple[HalfSpace | Tube, ...]:
-        return (*self.planes, *self.tubes)
-
-    @property
-    def upright_tubes(self) -> list[Tube]:
-        return [tube for tube in self.tubes if tube.upright]
+    def __post_init__(self) -> None:
+        self.surfaces: tuple[HalfSpace | Tube, ...] = (*self.planes, *self.tubes)
+        self.upright_tubes = [tube for tube in self.tubes if tube.upright]
 
     def planes_across(self, axis: int) -> list[HalfSpace]:
         return [plane for plane in self.planes if abs(plane.normal[axis]) > ALIGNED]

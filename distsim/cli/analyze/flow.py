@@ -89,13 +89,13 @@ def channels(
     """Channels about the axis that carry equal flows: their boundaries and transit times."""
     from distsim.analysis import flow_field, open_run
     from distsim.analysis.checks import check_count
-    from distsim.analysis.flow.channels import MOST_CHANNELS, flow_channels
+    from distsim.analysis.flow.channels import MOST_CHANNELS, Channels
     from distsim.analysis.plots.flow import channels_figure
 
     check_count("--count", count, 1, MOST_CHANNELS)
     run = open_run(source)
     field = flow_field(run, view="rz", start=start, stop=stop, cell=cell, centre=centre, work=work)
-    result, axis = flow_channels(field, count), field.vertical.name
+    result, axis = Channels(field, count), field.vertical.name
     times = ", ".join(f"{time:.4g}" for time in result.transit_times)
     summary = {
         "Transit": f"{times} s, from the axis outwards",

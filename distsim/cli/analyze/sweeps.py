@@ -15,14 +15,7 @@ from distsim.analysis.flow.discharge import Discharge
 from distsim.analysis.plots.sweeps import beverloo_figure, sweep_figure
 from distsim.analysis.plots.voids import profile_figure
 from distsim.analysis.regions import Region
-from distsim.analysis.sweeps import (
-    USUAL_OFFSET,
-    Sweep,
-    fit_beverloo,
-    matching_value,
-    open_sweep,
-    porosity_of_each,
-)
+from distsim.analysis.sweeps import USUAL_OFFSET, Sweep, fit_beverloo, matching_value, porosity_of_each
 from distsim.analysis.voids.porosity import ProfileKind
 from distsim.cli.analyze.answers import Answer, Table, attributes, profile_table, records, shown
 from distsim.errors import InputError
@@ -35,7 +28,7 @@ _LAW = ("coefficient", "coefficient_error", "offset", "offset_error", "exponent"
 def porosity_across(
     folder: Path, region: Region | None, frame: int, profile: ProfileKind | None, bins: int | None
 ) -> Answer:
-    sweep = open_sweep(folder)
+    sweep = Sweep(folder)
     results = porosity_of_each(sweep, region, frame, profile, bins)
     each = np.array([result.porosity for result in results])
     mean = replace(results[0], porosity=float(each.mean()))
@@ -65,7 +58,7 @@ def surface_across(folder: Path, answer: Callable[[Run], Answer], error: str, an
         target = None if angle is None else float(np.degrees(to_si(angle, ANGLE)))
     except InputError as problem:
         raise InputError(f"--match: {problem}") from None
-    sweep = open_sweep(folder)
+    sweep = Sweep(folder)
     each = sweep.each(lambda run: answer(run).values)
     angles, errors = np.array([(values["angle_degrees"], values[error]) for values in each], float).T
     summary = {"Angle": f"{angles.min():.2f} to {angles.max():.2f} degrees", "Runs": sweep.summary}
@@ -79,7 +72,7 @@ def surface_across(folder: Path, answer: Callable[[Run], Answer], error: str, an
 
 
 def discharge_across(folder: Path, measure: Callable[[Run], Discharge]) -> Answer:
-    sweep = open_sweep(folder)
+    sweep = Sweep(folder)
     results = sweep.each(measure)
     rates, errors = np.transpose([(result.mass_rate, result.mass_rate_error) for result in results])
     summary = {"Mass rate": f"{rates.min():.4g} to {rates.max():.4g} kg/s", "Runs": sweep.summary}
