@@ -15,11 +15,18 @@ from distsim.feed.new_bodies import listed_bodies
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import BoxWall, MeshWall, PlaneWall, Scene, Wall
-from distsim.scene.geometry.solids import Solid, bed_nesting, closed_walls, count_nestings, nesting
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.triangles import mesh_of
 from distsim.scene.geometry.vectors import Floats, Ints, Mask, wrapped
-from distsim.scene.geometry.walls import stops, wall_distance
+from distsim.scene.geometry.walls import (
+    Solid,
+    bed_nesting,
+    closed_walls,
+    count_nestings,
+    nesting,
+    stops,
+    wall_distance,
+)
 from distsim.scene.particle_files import ParticleRows
 from distsim.scene.planar import IN_PLANE
 from distsim.scene.values import ALWAYS

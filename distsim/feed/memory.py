@@ -9,9 +9,9 @@ import socket
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from distsim.backend.device import Device
 from distsim.errors import InputError
@@ -28,7 +28,6 @@ from distsim.scene.sizes import mean_volume
 _LEAST = 250, 400
 _USUAL = 800, 3000
 _BESIDE_A_GPU = 100  # The host makes the bodies' table.
-
 _ROOT = Path("/")
 
 
@@ -117,17 +116,11 @@ def in_bytes(count: float) -> str:
     return f"{count / 1000:,.1f} TB"
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     source: str
     remedy: str
     size: float  # bytes
     pool: Hashable = None  # The ranks of a node that give the same one share `size`.
-
-
-def host_limit(world: World) -> Limit:
-    """Collective: the tightest, summed over all ranks."""
-    return _tightest(list(_host_limits()), world)
 
 
 def _gpu_limit(device: Device, world: World) -> Limit:
@@ -140,6 +133,7 @@ def _gpu_limit(device: Device, world: World) -> Limit:
 
 
 def _tightest(limits: list[Limit], world: World) -> Limit:
+    """Collective: summed over all ranks, which list the same kinds."""
     ranks = world.gather((socket.gethostname(), limits))
     totals = []
     for index, limit in enumerate(limits):
@@ -148,25 +142,25 @@ def _tightest(limits: list[Limit], world: World) -> Limit:
     return min(totals, key=lambda limit: limit.size)
 
 
-def _host_limits() -> Iterator[Limit]:
-    """The same kinds on every rank. One that is not set, or cannot be read, is infinite."""
+def host_limit(world: World) -> Limit:
+    """Collective. A limit that is not set, or cannot be read, is infinite."""
     lines = _text(_ROOT / "proc/meminfo").splitlines()
     sizes = {name: float(size) for name, size, *_ in map(str.split, lines)}
     memory, swap = 1024 * sizes.get("MemTotal:", math.inf), 1024 * sizes.get("SwapTotal:", 0)
-    yield Limit("physical memory and swap" if swap else "physical memory", "run on more nodes", memory + swap)
-    yield Limit("SLURM's grant", "ask for more with --mem, or run on more nodes", _slurm_limit())
+    # SLURM counts a node's grant in MiB, and zero stands for all that there is.
+    by_cpu = environment.number("SLURM_MEM_PER_CPU") * environment.number("SLURM_CPUS_ON_NODE")
+    granted = 2**20 * max(environment.number("SLURM_MEM_PER_NODE"), by_cpu) or math.inf
     size, group = min(_control_groups(swap), default=(math.inf, ""))
-    yield Limit("the limit of its control group", "raise the job's or container's limit", size, group)
+    limits = [
+        Limit("physical memory and swap" if swap else "physical memory", "run on more nodes", memory + swap),
+        Limit("SLURM's grant", "ask for more with --mem, or run on more nodes", granted),
+        Limit("the limit of its control group", "raise the job's or container's limit", size, group),
+    ]
     for flag, kind in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA)):
         soft = resource.getrlimit(kind)[0]
         size = math.inf if soft == resource.RLIM_INFINITY else soft
-        yield Limit(f"ulimit {flag}", "raise that limit", size, os.getpid())
-
-
-def _slurm_limit() -> float:
-    """On this node. SLURM counts in MiB, and zero stands for all that there is."""
-    by_cpu = environment.number("SLURM_MEM_PER_CPU") * environment.number("SLURM_CPUS_ON_NODE")
-    return 2**20 * max(environment.number("SLURM_MEM_PER_NODE"), by_cpu) or math.inf
+        limits.append(Limit(f"ulimit {flag}", "raise that limit", size, os.getpid()))
+    return _tightest(limits, world)
 
 
 def _control_groups(swap: float) -> Iterator[tuple[float, str]]:

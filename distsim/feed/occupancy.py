@@ -27,7 +27,6 @@ from distsim.shapes.table import cover
 
 _SLOTS_PER_SPHERE = 2
 _FEW = 16  # Spheres that cost less to test one by one than to sort by size.
-
 _CHUNK = 1 << 13  # Spheres that stay in the cache from one grid to the next.
 _LARGE = 3  # Times the size of the new spheres.
 
@@ -45,9 +44,8 @@ class Grid:
         sample = spheres[:: len(spheres) // 4096 + 1, :3]  # The extent affects speed alone.
         largest, low = float(spheres[:, 3].max()), sample.min(axis=0)
         slots = min(1 << (_SLOTS_PER_SPHERE * len(spheres)).bit_length(), 1 << 30)
-        nx, ny, _ = (
-            int(min(span / (2 * largest), 1e9)) + 3 | 1 for span in (sample.max(axis=0) - low).tolist()
-        )
+        spans = (sample.max(axis=0) - low).tolist()
+        nx, ny, _ = (int(min(span / (2 * largest), 1e9)) + 3 | 1 for span in spans)
         self._layout = np.array([*low, 0.5 / largest, largest, nx % slots, nx * ny % slots, slots])
         order, starts = self.sort(spheres)
         self.members: Spheres = spheres.take(order, axis=0)
@@ -177,12 +175,8 @@ class Occupancy:
 
     def _overlaps(self, spheres: Spheres) -> NDArray[np.int32]:
         grids, overlaps = self.grids, np.zeros(len(spheres), np.int32)
-        if not grids:
-            return overlaps
         order = np.arange(len(spheres), dtype=np.int32)
-        if (
-            len(spheres) > _CHUNK
-        ):  # In cell order, successive spheres meet members that are still in the cache.
+        if grids and len(spheres) > _CHUNK:  # In cell order, successive spheres meet cached members.
             order, _ = max(grids, key=lambda grid: len(grid.members)).sort(spheres, shift=8)
         for first in range(0, len(order), _CHUNK):
             rows = order[first : first + _CHUNK]

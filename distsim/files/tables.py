@@ -29,6 +29,7 @@ from distsim.ranks.world import World
 if TYPE_CHECKING:
     from mpi4py import MPI
 
+_Describe = Callable[[h5py.File], None]
 _Chunks = list[tuple[int, bytes]]  # Each with its first row.
 _Pieces = Iterator[tuple[int, memoryview]]  # This rank's bytes, each run with its position in the file.
 
@@ -42,7 +43,7 @@ def write_table(
     path: Path,
     world: World,
     columns: Columns,
-    describe: Callable[[h5py.File], None],
+    describe: _Describe,
     *,
     compressed: bool = False,
     durable: bool = False,
@@ -54,7 +55,7 @@ def write_table(
     `describe` runs on rank 0 and adds the attributes and small datasets.
     A `durable` file is on the disk before it takes the place of an older one.
     """
-    table = _Table(path, world, columns)
+    table = _Table(path, world, columns, describe)
 
     @writing(path)
     def rename() -> None:
@@ -63,7 +64,7 @@ def write_table(
             synchronise(path.parent)
 
     try:
-        (table.write_compressed if compressed else table.write_contiguous)(describe)
+        (table.write_compressed if compressed else table.write_contiguous)()
         if durable:
             world.together(lambda: synchronise(table.unfinished))
         world.on_first(rename)
@@ -74,61 +75,60 @@ def write_table(
 
 
 class _Table:
-    def __init__(self, path: Path, world: World, columns: Columns) -> None:
-        self._path, self._world, self._columns, self.unfinished = path, world, columns, unfinished_path(path)
+    def __init__(self, path: Path, world: World, columns: Columns, describe: _Describe) -> None:
+        self._path, self.unfinished = path, unfinished_path(path)
+        self._world, self._columns, self._describe = world, columns, describe
         shares = world.gather({name: len(rows) for name, rows in columns.items()})
         # Of each column, every rank's first row, and then the total.
         self._starts = {name: [0, *accumulate(share[name] for share in shares)] for name in columns}
 
-    def write_contiguous(self, describe: Callable[[h5py.File], None]) -> None:
-        world, columns = self._world, self._columns
-        first_rows = {name: starts[world.rank] for name, starts in self._starts.items()}
+    def write_contiguous(self) -> None:
+        offsets = self._world.on_first(self._lay_out)
+        self._world.together(writing(self._path)(lambda: self._fill(offsets)))
 
-        def lay_out() -> dict[str, int]:
-            with self._created() as file:
-                offsets = {
-                    name: _reserve(file, name, columns[name], self._starts[name][-1]) for name in columns
-                }
-                describe(file)
-            return offsets
-
-        @writing(self._path)
-        def fill() -> None:
-            pieces = _pieces(columns, first_rows, offsets)
-            # MPI-IO may take "a:b" as file b on system a.
-            if world.comm is None or ":" in str(self.unfinished):
-                _write_plainly(self.unfinished, pieces)
-            elif h5py.get_config().mpi:
-                _write_by_driver(self.unfinished, world.comm, columns, first_rows)
-            else:
-                _write_by_mpi(self.unfinished, world.comm, pieces)
-
-        offsets = world.on_first(lay_out)
-        world.together(fill)
-
-    def write_compressed(self, describe: Callable[[h5py.File], None]) -> None:
+    def write_compressed(self) -> None:
         arrivals = self._collect({name: self._compress(name) for name in self._columns})
 
         def store() -> None:
             try:
                 if self._world.rank == 0:
-                    with self._created() as file:
-                        for name in self._columns:
-                            self._create_chunked(file, name)
-                        describe(file)
-                        for name, chunks in arrivals:
-                            dataset = file[name]
-                            for row, data in chunks:
-                                dataset.id.write_direct_chunk((row, *[0] * (dataset.ndim - 1)), data)
+                    self._store(arrivals)
             finally:
                 deque(arrivals, maxlen=0)  # The other ranks send, even if rank 0 has failed.
 
         self._world.together(store)
 
-    def _create_chunked(self, file: h5py.File, name: str) -> None:
-        like, rows = self._columns[name], self._starts[name][-1]
-        filters = {"shuffle": True, "compression": _LEVEL, "chunks": (_chunk_rows(rows), *like.shape[1:])}
-        file.create_dataset(name, (rows, *like.shape[1:]), like.dtype, **(filters if rows else {}))
+    def _lay_out(self) -> dict[str, int]:
+        with self._created() as file:
+            columns = self._columns.items()
+            offsets = {name: _reserve(file, name, rows, self._starts[name][-1]) for name, rows in columns}
+            self._describe(file)
+        return offsets
+
+    def _fill(self, offsets: Mapping[str, int]) -> None:
+        comm, columns = self._world.comm, self._columns
+        first_rows = {name: starts[self._world.rank] for name, starts in self._starts.items()}
+        if comm is None or ":" in str(self.unfinished):  # MPI-IO may take "a:b" as file b on system a.
+            with self.unfinished.open("r+b") as file:
+                for position, data in _pieces(columns, first_rows, offsets):
+                    file.seek(position)
+                    file.write(data)
+        elif h5py.get_config().mpi:
+            _write_by_driver(self.unfinished, comm, columns, first_rows)
+        else:
+            _write_by_mpi(self.unfinished, comm, _pieces(columns, first_rows, offsets))
+
+    def _store(self, arrivals: Iterator[tuple[str, _Chunks]]) -> None:
+        with self._created() as file:
+            for name, like in self._columns.items():
+                rows, shape = self._starts[name][-1], like.shape[1:]
+                filters = {"shuffle": True, "compression": _LEVEL, "chunks": (_chunk_rows(rows), *shape)}
+                file.create_dataset(name, (rows, *shape), like.dtype, **(filters if rows else {}))
+            self._describe(file)
+            for name, chunks in arrivals:
+                dataset = file[name]
+                for row, data in chunks:
+                    dataset.id.write_direct_chunk((row, *[0] * (dataset.ndim - 1)), data)
 
     def _compress(self, name: str) -> _Chunks:
         """Collective. A chunk is made by the rank that has its first row."""
@@ -137,10 +137,8 @@ class _Table:
         head = min(-first % length, len(rows))
         owner = bisect_right(starts, first - first % length) - 1
         tail = self._world.route({"rows": rows[:head]}, np.full(head, owner))["rows"]
-        rows = np.concatenate([rows[head:], tail])
-        return [
-            (first + head + k, _deflate(rows[k : k + length], length)) for k in range(0, len(rows), length)
-        ]
+        rows, first = np.concatenate([rows[head:], tail]), first + head
+        return [(first + k, _deflate(rows[k : k + length], length)) for k in range(0, len(rows), length)]
 
     def _collect(self, chunks: Mapping[str, _Chunks]) -> Iterator[tuple[str, _Chunks]]:
         """On rank 0, every rank's chunks, a column at a time. All ranks must run it to its end."""
@@ -218,13 +216,6 @@ def _pieces(columns: Columns, first_rows: Mapping[str, int], offsets: Mapping[st
         for done in range(0, len(data), _LARGEST_WRITE):
             start = offsets[name] + first_rows[name] * (len(data) // len(rows))
             yield start + done, data[done : done + _LARGEST_WRITE]
-
-
-def _write_plainly(path: Path, pieces: _Pieces) -> None:
-    with path.open("r+b") as file:
-        for position, data in pieces:
-            file.seek(position)
-            file.write(data)
 
 
 def _write_by_mpi(path: Path, comm: MPI.Intracomm, pieces: _Pieces) -> None:

@@ -16,10 +16,9 @@ from distsim.feed.new_bodies import at_rest, from_template
 from distsim.feed.occupancy import Occupancy, covering_spheres
 from distsim.fields import BodyTable
 from distsim.scene import BoxWall, Inlet, MeshWall, Scene
-from distsim.scene.geometry.solids import Solid, closed_walls, is_outermost, solids_among
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints, Spheres, wrapped
-from distsim.scene.geometry.walls import wall_distance
+from distsim.scene.geometry.walls import Solid, closed_walls, is_outermost, solids_among, wall_distance
 from distsim.scene.sizes import Diameter, number_curve, size_range
 
 NO_ID = -1

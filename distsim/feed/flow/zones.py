@@ -64,9 +64,7 @@ class Zone:
         columns = [bodies.position, bodies.radius]
         if self._model.scene.has_shapes:
             columns += [bodies.orientation, bodies.shape]
-        poses = np.empty((0, 4 if len(columns) == 2 else 9))
-        if len(found):
-            poses = np.column_stack([device.download(column[found]) for column in columns])
+        poses = np.column_stack([device.download(column[found]) for column in columns])
         return np.concatenate(self._model.world.gather(poses))
 
     def count_fallen(self, level: float) -> int:

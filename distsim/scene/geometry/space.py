@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 
 from distsim.scene import BoxRegion, Domain, PlaneWall, Region, Wall
-from distsim.scene.geometry.solids import Solid, closed_walls, solids_among
 from distsim.scene.geometry.triangles import Mesh, mesh_from_bytes, mesh_of
 from distsim.scene.geometry.vectors import (
     ROUND_OFF,
@@ -25,7 +24,7 @@ from distsim.scene.geometry.vectors import (
     with_radius,
     wrapped,
 )
-from distsim.scene.geometry.walls import wall_distance
+from distsim.scene.geometry.walls import Solid, closed_walls, solids_among, wall_distance
 from distsim.scene.regions import AnnulusRegion, ConeRegion, MeshRegion
 from distsim.scene.values import Vector
 

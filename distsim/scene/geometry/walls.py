@@ -1,18 +1,26 @@
-"""Where a wall is at a given time, and how far points are from it."""
+"""Where a wall is at a given time, how far points are from it, and which are in its solid material.
+
+A closed surface does not say which side is solid: a drum and a roller may be the same file. So the bodies'
+side is taken to be the one where most of them are. A point's *nesting* counts the closed surfaces around it.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from distsim.errors import InputError
-from distsim.scene import ConeWall, CylinderWall, DiskWall, PlaneWall, Scene, Wall
+from distsim.scene import BoxWall, ConeWall, CylinderWall, DiskWall, Domain, MeshWall, PlaneWall, Scene, Wall
 from distsim.scene.geometry.triangles import mesh_of
-from distsim.scene.geometry.vectors import Distances, Floats, about_axis, dot
+from distsim.scene.geometry.vectors import Distances, Floats, Ints, Mask, about_axis, dot
 from distsim.scene.values import Vector
 from distsim.shapes.rotations import apply
+
+_PROTRUDING = 0.01  # Of a vessel's size: a baffle or a shaft may end this far outside it.
 
 
 def stops(wall: Wall, time: float = 0.0, material: str | None = None) -> bool:
@@ -35,7 +43,7 @@ def posed_direction(wall: Wall, time: float, directions: ArrayLike) -> Floats:
     return apply(wall.pose(time)[0], directions)
 
 
-def unposed(wall: Wall, time: float, points: Floats) -> Floats:
+def _unposed(wall: Wall, time: float, points: Floats) -> Floats:
     """The inverse of `posed`."""
     if not _has_moved(wall, time):
         return points
@@ -54,7 +62,7 @@ def wall_distance(
     """
     if not stops(wall, time, material):
         return np.full(len(points), math.inf), np.zeros((len(points), 3))
-    distance, away = _distance(wall, unposed(wall, time, points), reach)
+    distance, away = _distance(wall, _unposed(wall, time, points), reach)
     return distance, posed_direction(wall, time, away)
 
 
@@ -103,3 +111,66 @@ def check_wall_ends(scene: Scene, radius: float) -> None:
                     f"domain.periodic.{axis}, where a shaped body that overhangs the face would miss it. "
                     f"Extend it by {radius:.3g} m or more beyond both faces, or keep it that far inside them."
                 )
+
+
+@dataclass(frozen=True)
+class Solid:
+    wall: BoxWall | MeshWall
+    bed_nesting: int
+
+    def contains(self, points: Floats, time: float = 0.0, material: str | None = None) -> Mask:
+        if not stops(self.wall, time, material):
+            return np.zeros(len(points), np.bool_)
+        nestings = nesting(self.wall, points, time)
+        return np.asarray((nestings > 0) & (nestings != self.bed_nesting))
+
+
+def closed_walls(walls: Sequence[Wall]) -> list[BoxWall | MeshWall]:
+    return [wall for wall in walls if isinstance(wall, BoxWall | MeshWall) and mesh_of(wall).closed_surfaces]
+
+
+def nesting(wall: BoxWall | MeshWall, points: Floats, time: float = 0.0) -> Ints:
+    points, counts = _unposed(wall, time, points), np.zeros(len(points), np.int64)
+    for surface in mesh_of(wall).closed_surfaces:
+        rows = np.flatnonzero(((points > surface.low) & (points < surface.high)).all(axis=1))
+        counts[rows] += surface.encloses(points[rows])
+    return counts
+
+
+def count_nestings(nestings: Ints) -> Ints:
+    """How many are 0, 1, 2, and more."""
+    return np.bincount(np.minimum(nestings, 3), minlength=4)
+
+
+def solids_among(walls: Sequence[Wall], points: Floats, domain: Domain) -> tuple[Solid, ...]:
+    """The closed walls, each with the side that most of the points are on.
+
+    Points inside a separate closed wall are not counted: the two may be vessels side by side.
+    """
+    closed = closed_walls(walls)
+    nestings = np.array([nesting(wall, points) for wall in closed], np.int64)
+    inside, solids = nestings > 0, []
+    for wall, own in zip(closed, nestings, strict=True):
+        separate = ~inside[:, own > 0].any(axis=1)
+        counts = count_nestings(own[~inside[separate].any(axis=0)])
+        solids.append(Solid(wall, bed_nesting(wall, counts, walls, domain)))
+    return tuple(solids)
+
+
+def bed_nesting(wall: BoxWall | MeshWall, counts: Ints, walls: Sequence[Wall], domain: Domain) -> int:
+    """`counts` is from `count_nestings`."""
+    if counts.argmax() or not counts[1:].any():
+        return int(counts.argmax())
+    if mesh_of(wall).is_thick:
+        return 2 if counts[2] > counts[1] else 0  # A sealed cavity is never solid.
+    return int(counts[1:].argmax()) + 1 if is_outermost(wall, walls, domain) else 0
+
+
+def is_outermost(wall: BoxWall | MeshWall, walls: Sequence[Wall], domain: Domain) -> bool:
+    """Whether nothing could hold bodies outside it, so that they are not meant to be there."""
+    if domain.periodic or any(isinstance(other, PlaneWall) for other in walls):
+        return False
+    boxes = np.array([(surface.low, surface.high) for surface in mesh_of(wall).closed_surfaces])
+    low, high = boxes.min(axis=(0, 1)), boxes.max(axis=(0, 1))
+    reach = (0.5 + _PROTRUDING) * (high - low)
+    return all((np.abs(other.triangles() - (low + high) / 2) <= reach).all() for other in walls)
