@@ -205,11 +205,10 @@ def _inlet_space(scene: Scene, inlet: Inlet) -> Space:
         or wall.moves
         or wall_distance(wall, centre, wall.active[0], None, reach)[0] < reach
     )
-    if not closed_walls(near):
-        return replace(space, walls=near)
+    every = solids_among(scene.walls, space.allowed_points(), scene.domain) if closed_walls(near) else ()
     solids = tuple(
         Solid(solid.wall, 0) if _is_piston(solid.wall, scene) else solid
-        for solid in solids_among(scene.walls, space.allowed_points(), scene.domain)
+        for solid in every
         if solid.wall in near
     )
     return replace(space, walls=near, solids=solids)

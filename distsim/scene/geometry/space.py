@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -32,19 +31,8 @@ _VOLUME_SAMPLES = 100_000
 _SAMPLES = 8000
 
 
-class Boundary(ABC):
-    """A surface that limits a region further than the box or cylinder around it."""
-
-    @abstractmethod
-    def depth(self, points: Floats, reach: float) -> Distances:
-        """How far inside the points are. It is negative outside, and may be infinite beyond `reach`."""
-
-    def contains(self, spheres: Spheres) -> Mask:
-        return self.depth(spheres[:, :3], math.inf)[0] >= spheres[:, 3] * (1 - ROUND_OFF)
-
-
 @dataclass(frozen=True)
-class HalfSpace(Boundary):
+class HalfSpace:
     point: Floats
     normal: Floats
 
@@ -53,7 +41,7 @@ class HalfSpace(Boundary):
 
 
 @dataclass(frozen=True)
-class ConeSide(Boundary):
+class ConeSide:
     """One side of an endless cone or cylinder."""
 
     base: Vector | Floats
@@ -70,7 +58,7 @@ class ConeSide(Boundary):
 
 
 @dataclass(frozen=True)
-class MeshInside(Boundary):
+class MeshInside:
     """What a capped mesh encloses, or the cavity of one that is drawn with thick walls."""
 
     mesh: Mesh
@@ -90,6 +78,10 @@ class MeshInside(Boundary):
         distance = self.mesh.capped.distance(spheres[inside, :3], radius.max(initial=0.0))[0]
         inside[inside] = distance >= radius * (1 - ROUND_OFF)
         return inside
+
+
+# A surface that limits a region. Its `depth` is negative outside, and may be infinite beyond `reach`.
+Boundary = HalfSpace | ConeSide | MeshInside
 
 
 @dataclass(frozen=True)
@@ -139,9 +131,8 @@ class Space:
             if period and 2 * half[k] >= period * (1 - ROUND_OFF) and (k == 2 or not space.round):
                 centre[axis], half[k], periodic[k] = domain.origin[axis] + period / 2, period / 2, True
         space = replace(space, centre=centre, half=half, periodic=periodic, domain=domain, walls=tuple(walls))
-        if not closed_walls(walls):
-            return space
-        return replace(space, solids=solids_among(walls, space.allowed_points(), domain))
+        solids = solids_among(walls, space.allowed_points(), domain) if closed_walls(walls) else ()
+        return replace(space, solids=solids)
 
     def lengths_over_period(self) -> dict[str, float]:
         """Its length along each periodic axis where it is longer than the period, and so meets itself."""
@@ -185,7 +176,10 @@ class Space:
     def within_boundaries(self, spheres: Spheres) -> Mask:
         inside = np.ones(len(spheres), np.bool_)
         for boundary in self.boundaries:
-            inside &= boundary.contains(spheres)
+            if isinstance(boundary, MeshInside):
+                inside &= boundary.contains(spheres)
+            else:
+                inside &= boundary.depth(spheres[:, :3], math.inf)[0] >= spheres[:, 3] * (1 - ROUND_OFF)
         return inside
 
     def clearances(self, points: Floats, reach: float) -> Iterator[Distances]:
