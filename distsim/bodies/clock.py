@@ -13,7 +13,7 @@ _SAG = 0.02  # gravity × step² over the diameter, at the longest step
 _TRAVEL = 0.5  # diameters that the fastest body may move in a step
 _SHAPE_TRAVEL = 0.25  # A corner that swings leaves its straight forecast with the square of this.
 _STEPS_PER_CYCLE = 40  # of a wall that shakes or turns
-_MOST_PARTS = 8  # A stray body that falls for ever must not stop the clock; envelopes cover the rest.
+_MOST_PARTS = 8  # One body that falls for ever must not shorten the step without limit.
 
 
 @dataclass

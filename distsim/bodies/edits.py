@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,27 +13,27 @@ from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies, columns_of
 from distsim.errors import InputError
-from distsim.fields import FIELDS, BodyTable, Columns, extra_fields
+from distsim.fields import FIELDS, BodyTable, extra_fields
 
 Ids = NDArray[np.int64]
 
 _NO_IDS: Ids = np.zeros(0, np.int64)
+_KERNELS = "bodies/edits.cpp"
+_CORE_KEYS = FIELDS.keys() - {field.key for field in extra_fields(FIELDS.values())}
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     """Every rank gives the same one. No id may both leave and enter."""
 
-    ids: Ids = field(default_factory=_NO_IDS.copy)  # Of the bodies to change.
-    values: Columns = field(default_factory=dict)  # Their new fields, by key.
-    remove: Ids = field(default_factory=_NO_IDS.copy)
-    add: BodyTable = field(default_factory=BodyTable.zeros)
+    ids: Ids = _NO_IDS  # Of the bodies to change.
+    values: Mapping[str, NDArray[Any]] = {}  # Their new fields, by key.
+    remove: Ids = _NO_IDS
+    add: BodyTable = BodyTable.zeros()
 
-    @cached_property
+    @property
     def changes_contacts(self) -> bool:
         """Whether it changes anything but the fields that bodies only carry."""
-        built_in = [FIELDS[key] for key in self.values if key in FIELDS]
-        return bool(len(self.remove) or len(self.add)) or len(extra_fields(built_in)) < len(built_in)
+        return bool(len(self.remove) or len(self.add.id)) or not _CORE_KEYS.isdisjoint(self.values)
 
 
 class Editor:
@@ -42,7 +42,7 @@ class Editor:
     def __init__(self, model: Model, bodies: Bodies) -> None:
         self._model, self._bodies = model, bodies
         self._repeated, self._found = Tally(model.device, 1, 0), Tally(model.device, 0, 1)
-        self._listed: Ids | None = None  # The ids in the hash table, while all are known to exist.
+        self._listed: bytes | None = None  # The ids in the hash table, while all are known to exist.
         self._leaving, self._wide_entered = _NO_IDS, False
         self.edited = False  # Whether the contacts must be found anew.
 
@@ -50,12 +50,12 @@ class Editor:
         """For each of this rank's bodies, its place in `ids`, or −1. Each id must be a body's, once.
 
         A coupled code gives the same ids at every step, so the answer is kept while it holds."""
-        if self._listed is None or not np.array_equal(ids, self._listed):
+        if ids.tobytes() != self._listed:
             self._listed = None
             self._index(ids)
             self._look_up()
             self._refuse_missing(ids)
-            self._listed = ids.copy()
+            self._listed = ids.tobytes()
         elif self._numbering != self._bodies.numbering:
             self._look_up()
         return self._entry_of
@@ -72,21 +72,20 @@ class Editor:
         rows, entries = self.rows(edit.ids)
         if "radius" in edit.values:
             limit, before = self._model.scales.wide_radius, self._bodies.download(rows)["radius"]
-            if self._model.world.any(
-                bool(((edit.values["radius"][entries] > limit) != (before > limit)).any())
-            ):
+            crossing = (edit.values["radius"][entries] > limit) != (before > limit)
+            if self._model.world.any(bool(crossing.any())):
                 raise InputError(f"No radius can cross {limit:g} m. Remove the body, and add a new one.")
 
     def apply(self, edit: Edit) -> None:
         model, bodies = self._model, self._bodies
         if not edit.changes_contacts:
-            self._set_fields(edit.ids, edit.values)
+            self._set_fields(edit)
             return
         if len(edit.remove):
             rows = self.rows(edit.remove)[0]
             self._leaving = np.union1d(self._leaving, rows) if len(self._leaving) else rows
         if edit.values:
-            self._change(edit.ids, edit.values)
+            self._change(edit)
         self.edited = True
         if len(edit.add):
             share = edit.add.take(slice(model.world.rank, None, model.world.size))  # Migration sorts them.
@@ -107,20 +106,15 @@ class Editor:
     def _index(self, ids: Ids) -> None:
         device, mask = self._model.device, (2 << len(ids).bit_length()) - 1
         self._table = device.upload(ids.copy()), mask, device.filled("edited ids", mask + 1, np.int32)
-        self._model.kernels("bodies/edits.cpp").index_ids(len(ids), *self._table, self._repeated.cleared())
+        self._model.kernels(_KERNELS).index_ids(len(ids), *self._table, self._repeated.cleared())
         if (repeated := self._repeated.read()[0]) >= 0:
             raise InputError(f"The id {ids[int(repeated)]} is given twice. List each body once.")
 
     def _look_up(self) -> None:
-        model, bodies = self._model, self._bodies
-        self._entry_of, self._numbering = (
-            model.device.buffer("edited entries", bodies.count, np.int32),
-            bodies.numbering,
-        )
-        outputs = self._entry_of, self._found.cleared()
-        model.kernels("bodies/edits.cpp").find_ids(
-            bodies.count, bodies.id, *self._table, bodies.first_counted, *outputs
-        )
+        bodies, find_ids = self._bodies, self._model.kernels(_KERNELS).find_ids
+        self._entry_of = self._model.device.buffer("edited entries", bodies.count, np.int32)
+        self._numbering, outputs = bodies.numbering, (self._entry_of, self._found.cleared())
+        find_ids(bodies.count, bodies.id, *self._table, bodies.first_counted, *outputs)
 
     def _refuse_missing(self, ids: Ids) -> None:
         world = self._model.world
@@ -132,20 +126,22 @@ class Editor:
                 "removed this one, or it may wait to return."
             )
 
-    def _set_fields(self, ids: Ids, values: Columns) -> None:
-        device, bodies, entry_of = self._model.device, self._bodies, self.find(ids)
-        set_field = self._model.kernels("bodies/edits.cpp").set_field
-        for key, column in values.items():
+    def _set_fields(self, edit: Edit) -> None:
+        device, bodies, entry_of = self._model.device, self._bodies, self.find(edit.ids)
+        set_field, count = self._model.kernels(_KERNELS).set_field, max(len(edit.ids), 1)
+        for key, column in edit.values.items():
             array = bodies.add_field(key)
             words = device.upload(np.ascontiguousarray(column, array.dtype).view(np.int32))
-            set_field(bodies.count, entry_of, words, words.size // max(len(ids), 1), array.view(np.int32))
+            set_field(bodies.count, entry_of, words, words.size // count, array.view(np.int32))
 
-    def _change(self, ids: Ids, values: Columns) -> None:
+    def _change(self, edit: Edit) -> None:
         """Through a table, which brings the mobilities and the spin's scale up to date."""
-        model, bodies, (rows, entries) = self._model, self._bodies, self.rows(ids)
+        model, bodies, values, (rows, entries) = self._model, self._bodies, edit.values, self.rows(edit.ids)
+        for key in values.keys() - bodies.fields.keys():
+            bodies.add_field(key)
         table = bodies.table_of(bodies.download(rows))
         columns = table.columns() | {key: column[entries] for key, column in values.items()}
         changed, index = columns_of(BodyTable.of(columns, table.extra), model), model.device.upload(rows)
         for key in changed.keys() & {"motion", *values}:
-            array = bodies.add_field(key) if key in values else bodies.motion
+            array = getattr(bodies, key)
             array[index] = model.device.upload(changed[key].astype(array.dtype))

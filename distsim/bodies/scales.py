@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.errors import InputError
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import Inlet, Scene
 from distsim.scene.geometry.space import Space
-from distsim.scene.geometry.vectors import dot
+from distsim.scene.geometry.vectors import Floats, dot
 from distsim.scene.geometry.walls import check_wall_ends
 from distsim.scene.sizes import size_range
 
@@ -37,7 +35,7 @@ class Scales:
     def measure(scene: Scene, table: BodyTable, world: World) -> Scales:
         feeds = [_Feed.of(scene, inlet) for inlet in scene.inlets if inlet.feeds]
         fed_radius = max((feed.largest / 2 for feed in feeds), default=0.0)
-        largest = max(_largest(table.radius, world), fed_radius)
+        largest = max(world.largest(table.radius), fed_radius)
         _check_periods(scene, 2 * largest)
         if scene.has_shapes:
             check_wall_ends(scene, largest)
@@ -48,22 +46,22 @@ class Scales:
         inner = table.radius[free]
         if table.shape is not None:
             inner = inner * scene.shape_table.inner_radius[table.shape[free]]
-        if math.isfinite(smallest := -_largest(-inner, world)):
+        if math.isfinite(smallest := -world.largest(-inner)):
             # A few fines in the tail of a distribution must not set the step.
             diameter = max(2 * smallest, _geometric_mean(inner, world))
             sizes.append((diameter, _geometric_mean(table.mass[free], world)))
-        if not sizes and math.isfinite(smallest := -_largest(-table.radius, world)):
+        if not sizes and math.isfinite(smallest := -world.largest(-table.radius)):
             sizes.append((2 * smallest, 1.0))  # All are fixed.
         diameter, mass = min(sizes, default=(1.0, 1.0))
         _check_origin(scene, table, feeds, diameter, world)
-        speed = math.sqrt(max(_largest((table.velocity[free] ** 2).sum(axis=1), world), 0.0))
+        speed = math.sqrt(max(world.largest((table.velocity[free] ** 2).sum(axis=1)), 0.0))
         return Scales(
             diameter=diameter,
             mass=2.0 ** round(math.log2(mass)),
             speed=max([speed, *(math.hypot(*inlet.velocity) for inlet in scene.inlets)]),
             wide_radius=wide_radius,
             axis=_slab_axis(scene, table, feeds, wide_radius, world),
-            heaviest=max(_largest(table.mass[free], world), 0.0),
+            heaviest=max(world.largest(table.mass[free]), 0.0),
         )
 
 
@@ -75,8 +73,8 @@ class _Feed:
     largest: float  # m
     mass: float  # kg, of a typical body
     volume: float  # m³, of all
-    low: NDArray[np.float64]  # m: the corners of its region
-    high: NDArray[np.float64]
+    low: Floats  # m: the corners of its region
+    high: Floats
 
     @staticmethod
     def of(scene: Scene, inlet: Inlet) -> _Feed:
@@ -85,12 +83,9 @@ class _Feed:
         volume = math.pi / 6 * typical**3
         mass = volume * scene.materials[inlet.material].density
         total = volume * inlet.bodies_due(math.inf, mass)  # A later time.end must change nothing.
-        inner = (
-            inlet.bounding_ratio * scene.shape_table.inner_radius[scene.catalogue.number(inlet.body)]
-            if inlet.body
-            else 1
-        )
-        sizes = max(smallest, typical / 2) * float(inner), largest * inlet.bounding_ratio
+        ratio, inner_radius = inlet.bounding_ratio, scene.shape_table.inner_radius
+        inner = ratio * inner_radius[scene.catalogue.number(inlet.body)] if inlet.body else 1
+        sizes = max(smallest, typical / 2) * float(inner), largest * ratio
         return _Feed(*sizes, mass, total, *Space.of(inlet.region).bounds())
 
 
@@ -109,8 +104,8 @@ def _check_origin(scene: Scene, table: BodyTable, feeds: list[_Feed], diameter: 
     distance, limit = np.sqrt(dot(table.position, table.position)), _FURTHEST * diameter
     far = distance[distance > limit]
     places = [("an inlet", math.hypot(*np.clip(0.0, feed.low, feed.high))) for feed in feeds]
-    if world.total(np.array([2 * len(far) - len(distance)]))[0] > 0:  # A few strays are no bed.
-        places.insert(0, ("the bed", -_largest(-far, world)))
+    if world.total(np.array([2 * len(far) - len(distance)]))[0] > 0:  # A few distant bodies are allowed.
+        places.insert(0, ("the bed", -world.largest(-far)))
     for what, nearest in places:
         if nearest > limit:
             raise InputError(
@@ -120,11 +115,7 @@ def _check_origin(scene: Scene, table: BodyTable, feeds: list[_Feed], diameter: 
             )
 
 
-def _largest(values: NDArray[Any], world: World) -> float:
-    return float(world.maximum(np.array([values.max(initial=-np.inf)]))[0])
-
-
-def _geometric_mean(values: NDArray[np.float64], world: World) -> float:
+def _geometric_mean(values: Floats, world: World) -> float:
     """To within 6%: the logarithm is taken piecewise linear and in integers, so it sums exactly."""
     fraction, exponent = np.frexp(values)
     logarithm = 1024 * (exponent.astype(np.int64) - 2) + (2048 * fraction).astype(np.int64)
@@ -132,7 +123,7 @@ def _geometric_mean(values: NDArray[np.float64], world: World) -> float:
     return float(2.0 ** (int(total) / (1024 * int(count))))
 
 
-def _wide_radius(radius: NDArray[np.float64], fed_radius: float, world: World) -> float:
+def _wide_radius(radius: Floats, fed_radius: float, world: World) -> float:
     """The few bodies above the lowest large jump in size are wide. An inlet's bodies count as many."""
     fed = np.full(_MOST_WIDE + 1 if fed_radius else 0, fed_radius)
     top = np.sort(np.concatenate([fed, *world.gather(np.sort(radius)[-_MOST_WIDE - 1 :])]))[-_MOST_WIDE - 1 :]
@@ -147,13 +138,13 @@ def _slab_axis(scene: Scene, table: BodyTable, feeds: list[_Feed], wide_radius: 
     down = int(np.argmax(np.abs(scene.gravity))) if any(scene.gravity) else None
     grains = table.radius <= wide_radius
     position, radius = table.position[grains], table.radius[grains]
-    high = np.array([_largest(x + radius, world) for x in position.T])
-    low = np.array([-_largest(radius - x, world) for x in position.T])
+    high = np.array([world.largest(x + radius) for x in position.T])
+    low = np.array([-world.largest(radius - x) for x in position.T])
     for feed in feeds:
         low, high = np.minimum(low, feed.low), np.maximum(high, feed.high)
     extent = high - low
     if scene.domain.across is not None:
-        extent[scene.domain.across] = max([2 * _largest(radius, world), *(feed.largest for feed in feeds)])
+        extent[scene.domain.across] = max([2 * world.largest(radius), *(feed.largest for feed in feeds)])
     if not np.isfinite(extent).all():
         return 2 if down is None else down
     if down is not None:

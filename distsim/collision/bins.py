@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,14 +14,6 @@ from distsim.backend.tally import Tally
 _BINS_PER_BODY = 4
 _ORDINARY = 1.5  # Times the rms envelope. Larger ones search further instead of enlarging the bins.
 _MOST_BINS_ALONG = 2**30
-
-
-@dataclass(frozen=True)
-class _Binning:
-    grid: Array  # See bins.cpp.
-    ordinary: float
-    order: Array
-    starts: Array
 
 
 class Bins:
@@ -35,7 +27,7 @@ class Bins:
         self._expected = 0
 
     def order(self, envelope: Array, first: int) -> Array:
-        return self._sort(envelope, first).order
+        return self._sort(envelope, first)[0]
 
     def pairs(self, envelope: Array, first: int, first_ghost: int, shifts: Array, spare: int = 0) -> Array:
         """Each overlapping pair once for each periodic image in `shifts`, unless both are ghosts; then
@@ -43,21 +35,18 @@ class Bins:
         device, count = self._device, len(envelope) - first
         if not count:
             return device.buffer(shared_buffers.ENDS, spare, np.int64)
-        bins = self._sort(envelope, first)
+        order, starts, grid, ordinary = self._sort(envelope, first)
         stride = count + TILE  # The search reads whole vectors.
         binned = device.buffer(shared_buffers.PER_BODY, 4 * stride, np.float32)
-        self._kernels.arrange(count, envelope, first, self._axis, bins.order, stride, binned)
-        search = binned, stride, bins.order, bins.starts, bins.grid, bins.ordinary, first, first_ghost
-        pairs = device.collect(
-            shared_buffers.ENDS,
-            max(self._expected, 6 * count),
-            lambda found: self._kernels.find_pairs(count, *search, shifts, len(shifts), self._axis, found),
-            spare,
-        )
+        self._kernels.arrange(count, envelope, first, self._axis, order, stride, binned)
+        search = binned, stride, order, starts, grid, ordinary, first, first_ghost, shifts, len(shifts)
+        find = partial(self._kernels.find_pairs, count, *search, self._axis)
+        pairs = device.collect(shared_buffers.ENDS, max(self._expected, 6 * count), find, spare)
         self._expected = len(pairs) + len(pairs) // 4
         return pairs
 
-    def _sort(self, envelope: Array, first: int) -> _Binning:
+    def _sort(self, envelope: Array, first: int) -> tuple[Array, Array, Array, float]:
+        """The order by bin, each bin's start in it, the grid of bins.cpp, and the largest ordinary size."""
         device, count = self._device, len(envelope) - first
         self._kernels.measure(count, envelope, first, self._axis, self._per_unit, self._tally.cleared())
         *bounds, largest, squares = self._tally.read()
@@ -71,4 +60,4 @@ class Bins:
         keys = device.buffer(shared_buffers.PER_ROW, count, np.int32)
         self._kernels.assign(count, envelope, first, self._axis, grid, keys)
         order, starts = device.group(shared_buffers.PREVIOUS_IMPULSES, keys, math.prod(table))
-        return _Binning(grid, ordinary, order, starts)
+        return order, starts, grid, ordinary

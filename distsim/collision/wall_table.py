@@ -29,7 +29,7 @@ class WallTable:
     def __init__(self, scene: Scene, diameter: float) -> None:
         self.rows = np.zeros((len(scene.walls), _WORDS))
         self.meshes: list[WallMesh] = []
-        self._timed: list[_TimedWall] = []
+        self.timed: list[TimedWall] = []  # Those whose rows change.
         surfaces = 0
         for row, wall in zip(self.rows, scene.walls, strict=True):
             row[_MATERIAL], row[_FIRST_SURFACE] = scene.material_names.index(wall.material), surfaces
@@ -40,24 +40,10 @@ class WallTable:
                 surfaces += 2  # The near side and the far side.
             row[_ACTIVE], row[_PIVOT] = 1, wall.pivot
             row[_SPIN], row[_BELT] = wall.angular_velocity, wall.belt
-            timed = _TimedWall(wall, row, extent)
+            timed = TimedWall(wall, row, extent)
             if timed.changes:
-                self._timed.append(timed)
+                self.timed.append(timed)
         self.first_surfaces = self.rows[:, _FIRST_SURFACE].astype(np.int64)
-        self.changes = bool(self._timed)
-
-    def set_step(self, time: float, step: float) -> None:
-        for wall in self._timed:
-            wall.set_step(time, step)
-
-    def set_search(self, envelopes: Envelopes) -> None:
-        """The poses when the envelopes were made, and how far the walls get until `outdated`."""
-        for wall in self._timed:
-            wall.set_step(envelopes.time, envelopes.step)
-            wall.set_search(envelopes)
-
-    def outdated(self, time: float, step: float) -> bool:
-        return any(wall.outdated(time, step) for wall in self._timed)
 
     def _write_shape(self, row: NDArray[np.float64], wall: Wall) -> float:
         """Returns how far the wall extends from its pivot; 0 if it has no end."""
@@ -82,7 +68,7 @@ class WallTable:
         return math.hypot(*row[_ORIGIN]) + math.hypot(max(start, end), height)
 
 
-class _TimedWall:
+class TimedWall:
     """Writes the words of one row that depend on time."""
 
     def __init__(self, wall: Wall, row: NDArray[np.float64], extent: float) -> None:
@@ -112,6 +98,7 @@ class _TimedWall:
     def set_search(self, envelopes: Envelopes) -> None:
         """A moving wall is looked for as far ahead as it takes to cross the skin, or for one step."""
         (start, end), time = self._wall.moving, envelopes.time
+        self.set_step(time, envelopes.step)
         self._was_active = bool(self._row[_ACTIVE])
         if not (self._surface_speed and self._was_active and time < end):
             span, self._until = 0.0, math.inf

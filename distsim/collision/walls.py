@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.backend.device import Array, Call, Kernel
+from distsim.backend.device import Array, Call
 from distsim.bodies.model import Model
 from distsim.bodies.motion import Envelopes
 from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
-from distsim.collision.wall_table import WallTable
+from distsim.collision.wall_table import TimedWall, WallTable
 from distsim.errors import DistsimError
 from distsim.scene import Scene
 
@@ -24,12 +25,9 @@ class Walls:
     def __init__(self, model: Model, bodies: Bodies) -> None:
         self._device, self._bodies = model.device, bodies
         self._host = host = WallTable(model.scene, model.scales.diameter)
-        double, periodic = model.real is np.float64, bool(model.scene.domain.periodic)
-        meshes, plane = bool(host.meshes), model.scene.domain.plane_switch
-        self._kernels = model.device.load(
-            "collision/walls.cpp",
-            {"DOUBLE_PRECISION": double, "PERIODIC": periodic, "WITH_MESHES": meshes, "WITH_PLANE": plane},
-        )
+        # The same build serves spheres and manifolds, whose slots it never fills.
+        switches = model.switches | {"WITH_MESHES": bool(host.meshes), "WITH_MANIFOLDS": False}
+        self._kernels = model.device.load("collision/walls.cpp", switches)
         upload = model.device.upload
         self.table = upload(host.rows.copy())
         self._acts_on, self._cell = upload(_acts_on(model.scene)), upload(_cell(model.scene))
@@ -43,7 +41,7 @@ class Walls:
 
     def outdated(self, time: float, step: float) -> bool:
         """Whether the walls in this step are not covered by the last `find`."""
-        return self._host.changes and self._host.outdated(time, step)
+        return any(wall.outdated(time, step) for wall in self._host.timed)
 
     def wall_of(self, surfaces: NDArray[np.int64]) -> NDArray[np.int64]:
         return np.searchsorted(self._host.first_surfaces, surfaces, side="right").astype(np.int64) - 1
@@ -51,25 +49,20 @@ class Walls:
     def find(self, envelopes: Envelopes) -> tuple[Array, int]:
         """A (body, ~surface) for each proxy, and how many of them, at the end, are wide bodies'."""
         bodies = self._bodies
-        if self._host.changes:
-            self._host.set_search(envelopes)
-            self.table[...] = self._device.upload(self._host.rows)
+        self._update(lambda wall: wall.set_search(envelopes))
         self._locate_for.clear()
         self._nearby = self._device.buffer("nearby walls", (bodies.count, _NEARBY_WORDS), np.int32)
         while True:
             self._claimed.fill(0)
             facets, of_slab = self._search(bodies.wide, bodies.count)
-            facets, proxies = (
-                self._search(0, bodies.wide) if bodies.first_counted < bodies.wide else (facets, of_slab)
-            )
+            with_wide = bodies.first_counted < bodies.wide
+            facets, proxies = self._search(0, bodies.wide) if with_wide else (facets, of_slab)
             if facets <= len(self._facets) and proxies <= len(self._found):
                 return self._found[:proxies], proxies - of_slab
             self._reserve(max(facets, len(self._facets)), max(proxies, len(self._found)))
 
     def pose(self, time: float, step: float) -> None:
-        if self._host.changes:
-            self._host.set_step(time, step)
-            self.table[...] = self._device.upload(self._host.rows)
+        self._update(lambda wall: wall.set_step(time, step))
 
     def facets(self) -> tuple[Array, ...]:
         """What the last `find` found, and the walls' shapes."""
@@ -79,30 +72,27 @@ class Walls:
     def locate(self, link: Array, slots: Slots, time: float, step: float) -> None:
         self.pose(time, step)
         if step not in self._locate_for:
-            self._locate_for[step] = self._bind_locate(link, slots, step)
+            bodies = self._bodies
+            near = link, self._nearby, self._clearance, bodies.position, bodies.radius, bodies.envelope
+            walls = self.table, self._cell, self._triangles, step, slots.first_proxy
+            outputs = self._facets, self._approaches, slots.site, slots.motion, slots.shift
+            self._locate_for[step] = self._kernels.locate_walls.bind(len(link), *near, *walls, *outputs)
         self._locate_for[step]()
 
-    def _bind_locate(self, link: Array, slots: Slots, step: float) -> Call:
-        bodies = self._bodies
-        kernel: Kernel = self._kernels.locate_walls
-        return kernel.bind(
-            len(link),
-            *(link, self._nearby, self._clearance, bodies.position, bodies.radius, bodies.envelope),
-            *(self.table, self._cell, self._triangles, step, slots.first_proxy),
-            *(self._facets, self._approaches, slots.site, slots.motion, slots.shift),
-        )
+    def _update(self, write_row: Callable[[TimedWall], None]) -> None:
+        for wall in self._host.timed:
+            write_row(wall)
+        if self._host.timed:
+            self.table[...] = self._device.upload(self._host.rows)
 
     def _search(self, first: int, end: int) -> list[int]:
         """The facets and the proxies claimed so far."""
-        self._kernels.find_walls(
-            end - first,
-            *(first, self._bodies.envelope, self._bodies.material, self.table, len(self.table)),
-            *(self._acts_on, self._cell, self._nodes, self._triangles, self._patches),
-            *(len(self._facets), len(self._found), self._claimed),
-            *(self._nearby, self._facets, self._clearance, self._found),
-        )
-        claimed: list[int] = self._device.download(self._claimed).tolist()
-        return claimed
+        inputs = first, self._bodies.envelope, self._bodies.material, self.table, len(self.table)
+        shapes = self._acts_on, self._cell, self._nodes, self._triangles, self._patches
+        counts = len(self._facets), len(self._found), self._claimed
+        outputs = self._nearby, self._facets, self._clearance, self._found
+        self._kernels.find_walls(end - first, *inputs, *shapes, *counts, *outputs)
+        return list(map(int, self._device.download(self._claimed)))
 
     def _reserve(self, facets: int, proxies: int) -> None:
         if facets > _MOST_FACETS:

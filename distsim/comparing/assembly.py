@@ -15,7 +15,7 @@ from distsim.fields import Columns
 from distsim.hard.methods.contacts import recovery_speed
 
 _POINT_WORDS = 17  # As in points.cpp, and so are the next.
-_USED, _ROOM, _FRICTION, _SOFTNESS, _ADHESION = 0, 13, 14, 15, 16
+_USED, _BIAS, _FRICTION, _SOFTNESS, _ADHESION = 0, 13, 14, 15, 16
 _NORMAL, _ARMS, _GUESS = slice(1, 4), slice(4, 10), slice(10, 13)
 _SYMMETRIC = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]  # As in bodies/rotation.h.
 
@@ -54,10 +54,8 @@ class Assembly:
 def assemble(engine: Engine) -> Assembly | None:
     """Collective. The coming step, on rank 0 alone, in an order that no rank count changes."""
     world = engine.model.world
-    bodies, points = (
-        world.route(share, np.zeros(len(share["id"]), np.int64))
-        for share in (_free_bodies(engine), _points(engine))
-    )
+    shares = _free_bodies(engine), _points(engine)
+    bodies, points = (world.route(share, np.zeros(len(share["id"]), np.int64)) for share in shares)
     if world.rank:
         return None
     bodies = _take(bodies, np.argsort(bodies["id"]))
@@ -76,13 +74,13 @@ def assemble(engine: Engine) -> Assembly | None:
 
     given = points["motion"][..., :3] + np.cross(points["motion"][..., 3:], arms)
     driven = (given * (signs * ~points["free"])[..., None]).sum(axis=1)
-    room = points["room"] - points["softness"] * points["adhesion"]
+    bias = points["bias"] - points["softness"] * points["adhesion"]
     adhesion = _along_normals(points["adhesion"]).ravel()
     return Assembly(
         mobility=bodies["mobility"],
         velocity=bodies["velocity"].ravel() - _block_diagonal(bodies["mobility"]) @ (transposed.T @ adhesion),
         H=transposed.T,
-        w=(np.einsum("cij,cj->ci", axes, driven) + _along_normals(room)).ravel(),
+        w=(np.einsum("cij,cj->ci", axes, driven) + _along_normals(bias)).ravel(),
         mu=points["friction"],
         softness=points["softness"],
         guess=np.einsum("cij,cj->ci", axes, points["guess"]).ravel() + adhesion,
@@ -93,18 +91,17 @@ def assemble(engine: Engine) -> Assembly | None:
 def _free_bodies(engine: Engine) -> Columns:
     model, bodies, graph = engine.model, engine.bodies, engine.contacts.graph
     own = slice(bodies.first_counted, bodies.count)
-    motion, radius = (
-        model.device.download(array[own]).astype(np.float64) for array in (graph.slots.motion, bodies.radius)
-    )
+    download = model.device.download
+    motion, radius = download(graph.slots.motion[own]).astype(np.float64), download(bodies.radius[own])
     mobility = np.zeros((len(motion), 6, 6))
     mobility[:, :3, :3] = motion[:, 6, None, None] * np.eye(3)
     if model.laws.manifolds:
-        mobility[:, 3:, 3:] = model.device.download(graph.slots.inertia[own])[:, _SYMMETRIC]
+        mobility[:, 3:, 3:] = download(graph.slots.inertia[own])[:, _SYMMETRIC]
     else:
         mobility[:, 3:, 3:] = motion[:, 7, None, None] * np.eye(3)
     mobility[:, 3:, 3:] /= radius[:, None, None] ** 2
     columns = {
-        "id": model.device.download(bodies.id[own]),
+        "id": download(bodies.id[own]),
         "radius": radius,
         "velocity": np.hstack([motion[:, :3], motion[:, 3:6] / radius[:, None]]),
         "mobility": mobility / model.scales.mass,
@@ -132,7 +129,7 @@ def _points(engine: Engine) -> Columns:
         "normal": words[:, _NORMAL],
         "arms": words[:, _ARMS].reshape(-1, 2, 3),
         "guess": words[:, _GUESS] * (mass * step / engine.memory.last_step),
-        "room": words[:, _ROOM],
+        "bias": words[:, _BIAS],
         "friction": words[:, _FRICTION],
         "softness": words[:, _SOFTNESS] / mass,
         "adhesion": words[:, _ADHESION] * mass,

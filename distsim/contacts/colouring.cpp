@@ -3,12 +3,12 @@
 //
 // A vertex marks its colours in 64 bits. Edges that find none free wait for a further pass, on the next 64.
 
-constexpr int WAITING = -1, PUT_OFF = -2;
+constexpr int WAITING = -1, DEFERRED = -2;
 
 INLINE int take_colour(i64 edge, int base, Out<u64> used) {
     int a = high_index(edge), b = low_index(edge);
     u64 available = ~(used[a] | used[b]);
-    if (!available) return PUT_OFF;
+    if (!available) return DEFERRED;
     u64 bit = available & (0 - available);
     used[a] |= bit, used[b] |= bit;
     return base + lowest_bit(available);
@@ -52,7 +52,7 @@ TASK_KERNEL colour_in_order(int block, In<i64> edges, In<u64> key, In<int> order
         for (int k = begin; k < end; ++k) {
             int edge = int(sorted[k]), taken = colour[edge] = take_colour(edges[edge], base, used);
             top = larger(top, taken);
-            if (taken == PUT_OFF) sorted[left++] = edge;
+            if (taken == DEFERRED) sorted[left++] = edge;
         }
         end = left;
         for (int k = begin; k < end; ++k) used[high_index(edges[int(sorted[k])])] = used[low_index(edges[int(sorted[k])])] = 0;
@@ -75,13 +75,13 @@ KERNEL award(int edge, In<i64> edges, In<u64> key, int base, Out<u64> lowest, Ou
     lowest[a] = lowest[b] = ~0ull;
 }
 
-// Maxima: the highest colour, whether an edge still waits, and whether one was put off.
+// Maxima: the highest colour, whether an edge still waits, and whether one was deferred.
 KERNEL review(int edge, In<int> colour, Tally<3, 0>& progress) {
     progress.raise(0, colour[edge]);
     progress.raise(1, colour[edge] == WAITING);
-    progress.raise(2, colour[edge] == PUT_OFF);
+    progress.raise(2, colour[edge] == DEFERRED);
 }
 
 KERNEL reopen(int edge, Out<int> colour) {
-    if (colour[edge] == PUT_OFF) colour[edge] = WAITING;
+    if (colour[edge] == DEFERRED) colour[edge] = WAITING;
 }

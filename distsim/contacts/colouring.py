@@ -58,11 +58,11 @@ class Colouring:
             while waiting > 0:
                 rounds(unchecked)
                 kernels.review(count, colour, self._progress.cleared())
-                highest, waiting, put_off = self._progress.read()
+                highest, waiting, deferred = self._progress.read()
                 done, unchecked = done + unchecked, 1
             if not base:  # The next colouring will be much like this one.
                 self._usual_batches = max(done - 1, 1)
-            if put_off <= 0:
+            if deferred <= 0:
                 break
             kernels.reopen(count, colour)
         return int(max(highest, 0)) + 1

@@ -1,4 +1,4 @@
-"""Decides whether a step may be taken. It reads the contacts only while some overlap is deep."""
+"""Stops a run in which bodies are crushed. It reads the contacts only while some overlap is deep."""
 
 from __future__ import annotations
 
@@ -7,25 +7,22 @@ from functools import partial
 
 import numpy as np
 
-from distsim.contacts.graph import Contacts
-from distsim.crush.faces import entries_into_walls
-from distsim.crush.pressed import Floats, Pressed
-from distsim.crush.squeeze import Squeeze, find_squeeze
+from distsim.crush.pressed import Pressed, Squeeze, entries_into_walls, find_squeeze
 from distsim.scene import PlaneWall
-from distsim.scene.geometry.vectors import dot
+from distsim.scene.geometry.vectors import Floats, dot
 from distsim.stages.stage import RepeatStep, SavedState, Stage, StepState
 
 # In diameters. The first three are of growth, over the least overlap that the run has had.
-_NOTED = 0.05
+_REPORTED = 0.05
 _CRUSHED = 0.15
-_GRAVE = 0.35  # At the end of the coming step. At 0.5 a centre crosses a wall.
-_RUNAWAY = 10.0  # A residual of this much a step: friction has locked a wedge, and the sweeps blow up.
+_SEVERE = 0.35  # At the end of the coming step. At 0.5 a centre crosses a wall.
+_DIVERGING = 10.0  # A residual of this much a step: friction has locked a wedge, and the sweeps diverge.
 _SOLVED = 1e-3  # A residual of less a step.
 
 _THROUGH = 0.9  # radii: the most that even a soft body may sink into a wall
-_LASTING = 3  # Steps. A sphere that is nipped for fewer slips out again.
+_LASTING = 3  # Steps. A sphere that is pinched for fewer slips out again.
 _SHARE = 0.1  # Of the deepest overlap, or of the greatest load on such a one: the contacts that take part.
-_PATIENCE = 50  # Steps for bodies to get clear of a wall that appears among them.
+_CLEAR_WITHIN = 50  # Steps for bodies to get clear of a wall that appears among them.
 _MOTORS_SHARE = 0.25  # Of a mechanism's work. With less, it is falling or coasting on to the bodies.
 
 
@@ -54,7 +51,7 @@ class CheckCrush(Stage):
         self._motors = [index for index, joint in enumerate(scene.joints) if joint.motor]
         self._supports = [*range(-len(scene.walls), 0), *sorted(scene.mechanism_ids if self._motors else ())]
         self._driven = bool(self._motors) or any(wall.moves or any(wall.belt) for wall in scene.walls)
-        self._late = [index for index, wall in enumerate(scene.walls) if wall.active[0] > 0]
+        self._appearing = [index for index, wall in enumerate(scene.walls) if wall.active[0] > 0]
         self.record = Record()
 
     def notes(self) -> list[str]:
@@ -70,54 +67,52 @@ class CheckCrush(Stage):
         contacts, residual = self.state.contacts, self.state.solution.residual
         record, clock, diameter = self.record, self.clock, self.model.scales.diameter
         depth, middle = contacts.excess, clock.time + clock.step / 2
-        new = [k for k in self._late if record.calm_time < self._scene.walls[k].active[0] <= middle]
+        new = [k for k in self._appearing if record.calm_time < self._scene.walls[k].active[0] <= middle]
         if any(middle - self._scene.walls[k].active[0] < clock.period for k in new):
             record.least, record.appeared_at = depth, clock.steps  # What it cuts into is no growth.
         record.least = depth if record.least is None else min(record.least, depth)
         if depth < _CRUSHED * diameter:
             record.calm_time = middle
-        elif new and clock.steps - record.appeared_at in (0, _PATIENCE):
-            self._look_for_intruders(contacts, new)
+        elif new and clock.steps - record.appeared_at in (0, _CLEAR_WITHIN):
+            self._check_new_walls(new)
         growth, unsolved = depth - record.least, residual * clock.step
         if self._scene.domain.periodic and self._scene.walls and growth >= _CRUSHED * diameter:
-            self._look_at_faces(contacts)
+            self._check_periodic_faces()
         before, record.streak = record.streak, 0
-        sagging = contacts.overlap - depth >= _GRAVE * diameter
-        if self._driven and not record.stopped and (sagging or growth + unsolved >= _NOTED * diameter):
-            self._look_for_squeeze(contacts, growth, unsolved, before)
+        sagging = contacts.overlap - depth >= _SEVERE * diameter
+        if self._driven and not record.stopped and (sagging or growth + unsolved >= _REPORTED * diameter):
+            self._check_squeeze(growth, unsolved, before)
         if record.stopped:
             self.state.motion.widen(self.graph.slots, clock.step)
             raise RepeatStep  # The engine then refuses it.
 
-    def _look_for_squeeze(self, contacts: Contacts, growth: float, unsolved: float, streak: int) -> None:
-        model, record, diameter = self.model, self.record, self.model.scales.diameter
-        depth = _SHARE * max(contacts.overlap, _NOTED * diameter)
-        find = partial(Pressed.find, model, contacts.graph, self.clock.step, depth)
+    def _check_squeeze(self, growth: float, unsolved: float, streak: int) -> None:
+        model, record, contacts = self.model, self.record, self.state.contacts
+        diameter, soft = model.scales.diameter, "compliance" in model.laws.used
+        depth = _SHARE * max(contacts.overlap, _REPORTED * diameter)
+        find = partial(Pressed.find, model, self.graph, self.clock.step, depth)
         deep = find()
-        coming, load = self._largest(deep.coming), self._largest(np.sqrt(dot(deep.push, deep.push)))
-        grave = growth + coming - contacts.overlap >= _GRAVE * diameter
-        if "compliance" in model.laws.used:
-            grave |= self._largest((deep.coming / deep.radius)[deep.ids[:, 1] < 0]) >= _THROUGH
-        if not grave and growth < _NOTED * diameter:
+        final, load = self._largest(deep.final), self._largest(np.sqrt(dot(deep.push, deep.push)))
+        severe = growth + final - contacts.overlap >= _SEVERE * diameter
+        if soft:
+            severe |= self._largest((deep.final / deep.radius)[deep.ids[:, 1] < 0]) >= _THROUGH
+        if not severe and growth < _REPORTED * diameter:
             return
         on_support = (deep.immovable | np.isin(deep.ids, self._supports)).any(axis=1)
-        solved = unsolved < _SOLVED * diameter and "compliance" not in model.laws.used
-        if solved and self._largest(deep.coming[on_support]) < _NOTED * diameter:
-            return  # The step has room. Its overlap is of two bodies that met before they had a contact.
-        runaway = grave and unsolved > _RUNAWAY * diameter and not self._scene.solver.omega
-        squeeze = find_squeeze(find(_SHARE * load), self._supports, model.world, sure=runaway)
-        if grave and not squeeze:  # A broad push, or a broad support, has no heavy contact.
-            squeeze = find_squeeze(find(0.0), self._supports, model.world)
-        if not squeeze or not (grave or self._is_powered(squeeze)):
+        solved = unsolved < _SOLVED * diameter and not soft
+        if solved and self._largest(deep.final[on_support]) < _REPORTED * diameter:
+            return  # No support causes it: the overlap is of two bodies that met before they had a contact.
+        diverging = severe and unsolved > _DIVERGING * diameter and not self._scene.solver.omega
+        squeeze = find_squeeze(find(_SHARE * load), self._supports, model.world, certain=diverging)
+        if severe and not squeeze:  # A broad push, or a broad support, has no heavy contact.
+            squeeze = find_squeeze(find(0.0), self._supports, model.world, certain=False)
+        if not squeeze or not (severe or self._is_powered(squeeze)):
             return
         record.streak = streak + 1
         lasting = record.streak >= _LASTING
-        if grave or (lasting and growth >= _CRUSHED * diameter):
-            outcome = "have no solution" if runaway else f"leave an overlap of {self._size(coming)}"
-            self._stop(
-                f"{self._describe(squeeze)}, and the next step would {outcome}",
-                self._advice(squeeze),
-            )
+        if severe or (lasting and growth >= _CRUSHED * diameter):
+            outcome = "have no solution" if diverging else f"leave an overlap of {self._size(final)}"
+            self._stop(f"{self._describe(squeeze)}, and the next step would {outcome}", self._advice(squeeze))
         elif lasting and contacts.overlap > record.worst:
             record.worst = contacts.overlap
             record.note = (
@@ -126,11 +121,11 @@ class CheckCrush(Stage):
                 f"{self._advice(squeeze)}"
             )
 
-    def _look_for_intruders(self, contacts: Contacts, new: list[int]) -> None:
+    def _check_new_walls(self, new: list[int]) -> None:
         """Bodies behind a plane would be pulled through it. Others get some steps to move aside."""
         model, waited = self.model, self.clock.steps > self.record.appeared_at
-        pressed = Pressed.find(model, contacts.graph, 0.0, _NOTED * model.scales.diameter)
-        problem = f"they are not clear of it after {_PATIENCE} steps" if waited else "some are behind it"
+        pressed = Pressed.find(model, self.graph, 0.0, _REPORTED * model.scales.diameter)
+        problem = f"they are not clear of it after {_CLEAR_WITHIN} steps" if waited else "some are behind it"
         for index in new:
             wall = self._scene.walls[index]
             behind = (pressed.overlap > pressed.radius) & isinstance(wall, PlaneWall)
@@ -141,9 +136,9 @@ class CheckCrush(Stage):
                     "Make it `active` before they come, or start it clear of them and move it in.",
                 )
 
-    def _look_at_faces(self, contacts: Contacts) -> None:
+    def _check_periodic_faces(self) -> None:
         model, scene, depth = self.model, self._scene, _CRUSHED * self.model.scales.diameter
-        pressed = Pressed.find(model, contacts.graph, 0.0, depth)
+        pressed = Pressed.find(model, self.graph, 0.0, depth)
         own = sorted(entries_into_walls(pressed, scene, self.clock.time, depth))[-1:]
         if found := [entry for some in model.world.gather(own) for entry in some]:
             overlap, index, axis, face = max(found)
@@ -156,7 +151,7 @@ class CheckCrush(Stage):
             )
 
     def _largest(self, values: Floats) -> float:
-        return float(self.model.world.maximum(np.array([values.max(initial=0.0)]))[0])
+        return self.model.world.largest(values, 0.0)
 
     def _stop(self, problem: str, remedy: str) -> None:
         place = f"t = {self.clock.time:.6g} s, step {self.clock.steps:,}"
@@ -187,20 +182,16 @@ class CheckCrush(Stage):
         return f'body "{scene.bodies[scene.body_ids.index(support)].name}"'
 
     def _advice(self, squeeze: Squeeze) -> str:
+        first = "More sweeps cannot help."
         if "compliance" in self.model.laws.used:
             first = "If `compliance` should take up this much, the solver needs a shorter time.step."
-        else:
-            first = "More sweeps cannot help."
-        return f"{first} {self._remedy(squeeze)}"
-
-    def _remedy(self, squeeze: Squeeze) -> str:
         if squeeze.driver < 0:
             return (
-                "A wall follows its path whatever the force: end its `moving` sooner, leave the bodies more "
-                "room, or press with a free body or a motor of limited force."
+                f"{first} A wall follows its path whatever the force: end its `moving` sooner, leave the "
+                "bodies more room, or press with a free body or a motor of limited force."
             )
         joint = self._scene.joints[self._motors[int(np.argmax(self._motor_powers()))]]
-        return f'Limit the force of the motor of joint "{joint.name}", or shorten its travel.'
+        return f'{first} Limit the force of the motor of joint "{joint.name}", or shorten its travel.'
 
     def _size(self, overlap: float) -> str:
         return f"{overlap:.2g} m ({overlap / self.model.scales.diameter:.0%} of a diameter)"

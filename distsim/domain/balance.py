@@ -11,7 +11,7 @@ SAMPLES = 2048  # Work is estimated from about this many bodies or contacts: to 
 
 
 def sample_stride(count: int) -> int:
-    """Odd, so as not to beat against tiles."""
+    """Odd, so that it does not always sample the same place in a tile."""
     return count // SAMPLES | 1
 
 

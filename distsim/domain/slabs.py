@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ NO_LAYER = -(2**31) + 1
 _FURTHEST_LAYER = 10**9
 _BALANCE_STEPS = 32  # The cuts are reviewed this often at least,
 _BALANCE_TRAVEL = 0.25  # and whenever the fastest body may have crossed this much of a layer.
-_WORTH_MOVING = 1.03  # Below this gain, new cuts would only chase the sampling noise.
+_WORTH_MOVING = 1.03  # Below this gain, new cuts would only follow the sampling noise.
 CONTACTS_PER_BODY = 2.0  # The work of a body outside the solver, in contacts.
 
 
@@ -57,7 +58,7 @@ class Slabs:
             self.thickness, self._until_balance = thickness, 0.0
 
     def tag(self, spare: int = 0) -> Array:
-        """The bodies' tags, with room for `spare` more."""
+        """The bodies' tags, with rows for `spare` more."""
         model, bodies = self._model, self._bodies
         tag = model.device.buffer("tag", (bodies.count + spare, 4), np.int32)
         span = (0, self.ring - 1) if self._period else (-_FURTHEST_LAYER, _FURTHEST_LAYER)
@@ -72,7 +73,7 @@ class Slabs:
         return self._model.world.size > 1 and self._until_balance <= 0
 
     def balance(self, tag: Array, contact_slots: Array, contacts_each: int) -> bool:
-        """Move the cuts after the work, and say whether they moved.
+        """Move the cuts to even out the work, and say whether they moved.
 
         Each of `contact_slots` stands for `contacts_each` contacts. With 0, the next step looks again."""
         device, world, bodies = self._model.device, self._model.world, self._bodies
@@ -92,11 +93,8 @@ class Slabs:
     def migrate(self, tag: Array) -> int:
         """Send every body to the owner of its layer. Returns how many arrived here."""
         device, bodies = self._model.device, self._bodies
-        found = device.collect(
-            "leavers",
-            bodies.count,
-            lambda leavers: self._kernels.find_leavers(bodies.count, tag, *self.owned, leavers),
-        )
+        find = partial(self._kernels.find_leavers, bodies.count, tag, *self.owned)
+        found = device.collect("leavers", bodies.count, find)
         leaving = device.download(found)
         ranks = self.owner(device.download(tag[:, TAG_LAYER][found]))
         arriving = self._model.world.route(bodies.download(leaving), ranks)
@@ -113,9 +111,8 @@ class Slabs:
             # Across the periodic face, the pair search rounds at the size of the period.
             level = self._origin + lowest * self.thickness + 1e-6 * self._period
             where = self.tag(), bodies.envelope, model.scales.axis, lowest, level, widest
-            face = model.device.collect(
-                "face", bodies.count, lambda found: self._kernels.find_face(bodies.count, *where, found)
-            )
+            find = partial(self._kernels.find_face, bodies.count, *where)
+            face = model.device.collect("face", bodies.count, find)
         return Halo(model, face, below, above, bodies.count)
 
     def _neighbours(self) -> tuple[int, int | None, int | None]:

@@ -192,5 +192,5 @@ class Engine(StepState):
             self._run([CorrectOverlaps])
 
     def _free_scratch(self) -> None:
-        """Makes room for a copy of the bed."""
+        """Frees memory for a copy of the bed."""
         self.model.device.discard(shared_buffers.IDLE_BETWEEN_STEPS)

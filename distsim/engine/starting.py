@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from distsim.backend import shared_buffers
 from distsim.backend.device import Device
@@ -12,16 +16,17 @@ from distsim.bodies.model import Model
 from distsim.bodies.scales import Scales
 from distsim.bodies.state import Bodies, columns_of
 from distsim.engine.engine import Engine
-from distsim.engine.matching import matched_history
 from distsim.feed.files import PreviousRun
 from distsim.feed.initial import initial_state
-from distsim.fields import BodyTable
-from distsim.files.previous_run import read_loads
+from distsim.fields import BodyTable, Columns, joined
+from distsim.files.previous_run import Loads, read_loads
 from distsim.hard import balancing
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.methods import LINEAR_METHODS
+
+_BATCHES = 16  # Matching all rows at once would take twice the memory of the run itself.
 
 
 def start_engine(scene: Scene, device: Device, world: World) -> Engine:
@@ -43,7 +48,7 @@ def start_engine(scene: Scene, device: Device, world: World) -> Engine:
 
 
 def _inherit_loads(engine: Engine, sources: list[PreviousRun]) -> int:
-    """Returns how many of the earlier runs gave all that holds their bodies still."""
+    """Returns how many of the previous runs gave all the loads on their bodies."""
     model = engine.model
     known = [(loads, source) for source in sources if (loads := read_loads(source.snapshot, model.world))]
     whole = sum(loads.whole and source.same_weights for loads, source in known)
@@ -52,8 +57,80 @@ def _inherit_loads(engine: Engine, sources: list[PreviousRun]) -> int:
         rows = engine.detection.export_history(normals=True)
         del rows["impulse"]
         model.device.discard(shared_buffers.OF_ROWS)  # `carry` makes them all again.
-        history = matched_history(model, rows, known, engine.clock.step)
+        history = _matched_history(engine, rows, known)
         del rows, known, loads
         trim_heap()
         engine.carry(history)
     return whole
+
+
+def _matched_history(engine: Engine, rows: Columns, known: list[tuple[Loads, PreviousRun]]) -> Columns:
+    """Collective. `rows` is `export_history`'s with normals, and `known` has each previous run's loads.
+
+    Keys depend on the scene's walls and periods, so loads go by ids. Where two bodies have several rows,
+    or a body several with walls, a load goes to the row of its key, or else to the one that faces it best.
+    """
+    history, model, ranks = [], engine.model, engine.model.world.size
+    for batch in range(_BATCHES):
+        parts = []
+        for loads, source in known:
+            chosen = np.flatnonzero((loads.ids["first"] + source.id_offset) // ranks % _BATCHES == batch)
+            parts.append(_as_impulses(engine, loads, chosen, source))
+        chosen = np.flatnonzero(rows["ids"][:, 0] // ranks % _BATCHES == batch)
+        new = {name: rows[name][chosen] for name in ("layer", "key", "normal")}
+        new["pair"] = _pair(*rows["ids"][chosen].T)
+        history.append(_match(_by_first_id(model, joined(parts)), _by_first_id(model, new)))
+    return joined(history)
+
+
+def _match(old: Columns, new: Columns) -> Columns:
+    begin, end = (np.searchsorted(new["pair"], old["pair"], side) for side in ("left", "right"))
+    load = np.repeat(np.arange(len(begin)), end - begin)
+    row = np.arange(len(load)) + np.repeat(end - np.cumsum(end - begin), end - begin)
+    pressure = (old["push"][load] * new["normal"][row]).sum(axis=1)
+    same_key = old["key"][load] == new["key"][row]
+    best = _last_of_each(load, np.lexsort((new["key"][row], pressure, same_key, load)))
+    best = best[(pressure[best] > 0) | same_key[best] | (old["pair"][load[best]] % 2**32 > 0)]
+    keys = new["key"][row]
+    best = _last_of_each(keys, best[np.lexsort((pressure[best], same_key[best], keys[best]))])
+    # In a ring of layers a row is listed twice.
+    loaded = np.isin(new["key"], keys[best])
+    impulse = old["impulse"][load[best]][np.searchsorted(keys[best], new["key"][loaded])]
+    return {"layer": new["layer"][loaded], "key": new["key"][loaded], "impulse": impulse}
+
+
+def _as_impulses(engine: Engine, loads: Loads, rows: NDArray[np.intp], source: PreviousRun) -> Columns:
+    """In this scene's layout, ids and units. `push` is along the resultant."""
+    first, second, push = loads.ids["first"][rows], loads.ids["second"][rows], loads.fields["push"][rows]
+    model, offset = engine.model, source.id_offset
+    unit = loads.to_newtons * source.load_scale * engine.clock.step / model.scales.mass
+    impulse = np.zeros((len(first), model.laws.impulse_fields), model.real)
+    for name, (start, stop) in model.laws.impulse_layout.items():
+        if name in loads.fields:
+            values = loads.fields[name][rows, : stop - start].astype(np.float64)
+            impulse[:, start : start + values.shape[1]] = values * (unit if name in ("push", "twist") else 1)
+    return {
+        "pair": _pair(first + offset, np.where(second < 0, -1, second + offset)),
+        "key": loads.ids["key"][rows] * ((second >= 0) | source.same_walls),  # Keys number the walls.
+        "push": push.reshape(len(push), push.shape[1] // 3, 3).sum(axis=1).astype(np.float32),
+        "impulse": impulse,
+    }
+
+
+def _pair(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.int64]:
+    """One number for the two ids. Its low half is 0 for a wall."""
+    return first.astype(np.int64) << 32 | second.astype(np.int64) + 1
+
+
+def _by_first_id(model: Model, columns: Columns) -> Columns:
+    """Each rank gets all the rows of some bodies, in order."""
+    columns = model.world.route(columns, (columns["pair"] >> 32) % model.world.size)
+    order = np.argsort(columns["pair"])
+    return {name: column[order] for name, column in columns.items()}
+
+
+def _last_of_each(group: NDArray[Any], order: NDArray[np.intp]) -> NDArray[np.intp]:
+    """`order` runs through one group after another."""
+    is_last = np.ones(len(order), np.bool_)
+    is_last[:-1] = group[order[1:]] != group[order[:-1]]
+    return order[is_last]

@@ -14,6 +14,9 @@ INLINE Vec<Lanes> limit_twist(Fields row, Vec<Lanes> stopping, Vec<Lanes> loads)
     return limit_twist(stopping, loads * inverse_or_zero(load), row[ROLLING_FRICTION] * load, row[SPINNING_FRICTION] * load);
 }
 
+// In any lane. The others take no impulse, so no result depends on which rows share a vector.
+INLINE bool in_use(Fields point) { return !WITH_MANIFOLDS || lane_bits(point[NORMAL_MASS] > Lanes{}); }
+
 INLINE Lanes impact_at(In<real> impulse, int row, int k) {
     return WITH_RESTITUTION ? load(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT + k)) : Lanes{};
 }

@@ -9,11 +9,8 @@ KERNEL add_root_speeds(int body, In<real> motion, int first_counted, Tally<0, 2>
     tally.add(0, square_root(length(read_vec<double>(motion, record)))), tally.count(1, 1);
 }
 
-// In any lane. The others take no impulse, so no result depends on which rows share a vector.
-INLINE bool in_use(Fields point) { return lane_bits(point[NORMAL_MASS] > Lanes{}); }
-
 INLINE Lanes normal_impulse(Fields row, Fields point, Lanes applied, Lanes speed, Lanes impact, real per_step) {
-    Lanes zero = {}, room = larger(point[GAP], zero), error = speed + room * per_step;
+    Lanes zero = {}, gap = larger(point[GAP], zero), error = speed + gap * per_step;
     if (WITH_COMPLIANCE) error += point[SOFTNESS] * applied - point[SAG] * per_step;
     Lanes wanted = applied - error * point[NORMAL_MASS];
     if (!WITH_RESTITUTION) return wanted;
@@ -91,31 +88,6 @@ ROW_KERNEL sweep(int row, int range, In<int> ends, In<real> geometry, In<real> i
     pair.write(ends, motion);
 }
 
-// A point that took load while approaching has closed its gap, and rebounds in the next step. So do the
-// other points that it stopped, since a face's load may rest on any of them.
-ROW_KERNEL note_impacts(int row, int range, In<real> geometry, real slowest, real step, Out<real> impulse) {
-    if (!WITH_RESTITUTION) return;
-    Fields fields = {geometry, row, 0};
-    Lanes zero = {}, pressure = zero, due = zero;
-    for (int k = 0; k < POINTS; ++k) {
-        if (!in_use(fields.point(k))) continue;
-        pressure += dot(load_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k), fields.point(k).vector(NORMAL));
-        due += impact_at(impulse, row, k);
-    }
-    LaneMask struck = (pressure > zero) & (due == zero) & (fields[RESTITUTION] > zero);
-    Lanes first_gap = every_lane(real(HUGE_VALUE));
-    for (int pass = 0; pass < 2; ++pass)
-        for (int k = 0; k < POINTS; ++k) {
-            Fields point = fields.point(k);
-            if (!in_use(point)) continue;
-            Lanes approach = point[APPROACH];
-            LaneMask loaded = dot(load_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k), point.vector(NORMAL)) > zero;
-            if (!pass) first_gap = loaded ? smaller(first_gap, point[GAP]) : first_gap;
-            LaneMask level = (point[NORMAL_MASS] > zero) & (point[GAP] < first_gap + approach * (step * real(1e-3)));
-            if (pass) store(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT + k), struck & (loaded | level) & (approach > every_lane(slowest)) ? approach : zero);
-        }
-}
-
 ROW_KERNEL separate(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, real most,
                     Out<real> shift, Out<real> pushes, In<real> control, Tally<1, 2>& tally) {
     Pair pair(row, ends, geometry, inertia, shift);
@@ -127,8 +99,8 @@ ROW_KERNEL separate(int row, int range, In<int> ends, In<real> geometry, In<real
         Lanes last = zero, applied = zero;
         if (control[MOMENTUM] != 0) last = load(pushes, at), applied = last + (last - load(pushes, at + TILE)) * control[MOMENTUM];
         Vec<Lanes> normal = point.vector(NORMAL);
-        Lanes room = larger(point[GAP] + control[PARAMETER], every_lane(-most)) + dot(pair.velocity(k), normal);
-        Lanes next = larger(applied - room * point[HARD_MASS], zero);
+        Lanes gap = larger(point[GAP] + control[PARAMETER], every_lane(-most)) + dot(pair.velocity(k), normal);
+        Lanes next = larger(applied - gap * point[HARD_MASS], zero);
         store(pushes, at, next), store(pushes, at + TILE, last);
         pair.push(k, normal * (next - applied));
         if (control[MEASURING] != 0) worst = larger(worst, magnitude(next - applied) * inverse_or_zero(point[HARD_MASS]));

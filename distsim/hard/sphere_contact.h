@@ -4,10 +4,10 @@
 // The normal impulse that would just close the gap within the step. An overlap is left to the position
 // pass, because pushing it out here would pump energy into the bed.
 template <class Spheres> INLINE Lanes closing_impulse(const Spheres& pair, Lanes applied, Lanes speed, real per_step) {
-    Lanes room = larger(pair.fields[GAP], Lanes{});
-    if (!WITH_COMPLIANCE) return applied - fused(room, every_lane(per_step), speed) / pair.normal_mobility(0);
+    Lanes gap = larger(pair.fields[GAP], Lanes{});
+    if (!WITH_COMPLIANCE) return applied - fused(gap, every_lane(per_step), speed) / pair.normal_mobility(0);
     Lanes softness = pair.fields[SOFTNESS];
-    return applied - (speed + (room - pair.fields[SAG]) * per_step + softness * applied) / (pair.normal_mobility(0) + softness);
+    return applied - (speed + (gap - pair.fields[SAG]) * per_step + softness * applied) / (pair.normal_mobility(0) + softness);
 }
 
 // Newton's law for the `impact` of the step before. Uncapped, a light body that is pinned under a heavy

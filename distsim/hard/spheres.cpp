@@ -47,16 +47,6 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
     ROLLED for (int k = 0; k < batch.vectors; ++k) pairs[k].write(ends, motion);
 }
 
-// A contact that took load while approaching has closed its gap, and rebounds in the next step.
-ROW_KERNEL note_impacts(int row, int range, In<real> geometry, real slowest, real step, Out<real> impulse) {
-    if (!WITH_RESTITUTION) return;
-    Lanes zero = {}, approach = load(geometry, tiled<GEOMETRY_FIELDS>(row, APPROACH));
-    Lanes pressure = dot(load_vec<IMPULSE_FIELDS>(impulse, row, 0), load_vec<GEOMETRY_FIELDS>(geometry, row, NORMAL));
-    LaneMask hit = (pressure > zero) & (approach > every_lane(slowest)) & (impact_at(impulse, row, 0) == zero) &
-                   (load(geometry, tiled<GEOMETRY_FIELDS>(row, RESTITUTION)) > zero);
-    store(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT), hit ? approach : zero);
-}
-
 struct ShiftedPair {
     Lanes gap, opening, mobility;
     Vec<Lanes> normal;

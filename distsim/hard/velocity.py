@@ -124,4 +124,4 @@ class NoteImpacts(Stage):
         model, rows, step = self.model, self.graph.rows, self.clock.step
         # A slower rebound would end within two steps.
         slowest = max(model.gravity * step, _SLOWEST_IMPACT * model.scales.diameter / step)
-        rows.visit(solver_kernels(model).note_impacts, rows.geometry, slowest, step, rows.impulse)
+        rows.visit(model.kernels("hard/impacts.cpp").note_impacts, rows.geometry, slowest, step, rows.impulse)

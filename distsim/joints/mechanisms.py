@@ -14,13 +14,12 @@ from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
 from distsim.errors import DivergenceError, InputError
 from distsim.joints.plan import GROUND, Plan
+from distsim.scene.geometry.vectors import Floats
 
 # As in layout.h.
 _ROW_WORDS, _STATE_WORDS, _FORCE_WORDS = 29, 21, 12
 _APPLIED = slice(0, 6)  # The force and the torque.
 _MOTION, _OVERRIDE, _LAST_LOAD, _LOAD_SUM = slice(0, 2), slice(2, 4), slice(7, 14), slice(14, 21)
-
-Floats = NDArray[np.float64]
 
 
 class Mechanisms:
@@ -39,7 +38,7 @@ class Mechanisms:
         rows = self._aligned(np.zeros((len(layout[2]), _ROW_WORDS, plan.pack)))
         matrix = self._aligned(np.zeros((plan.matrix_size, plan.pack)))
         self._slot = device.xp.zeros(len(self._links), np.int32)
-        self._lead = len(layout[0]), *map(device.upload, layout), constants, links, rows, matrix, self._slot
+        self._common = len(layout[0]), *map(device.upload, layout), constants, links, rows, matrix, self._slot
         self._state = self._aligned(np.zeros((len(layout[1]), _STATE_WORDS, plan.pack)))
         self._open = Tally(device, 1, 0)
         self._wide = -1
@@ -49,29 +48,28 @@ class Mechanisms:
         bodies = self._bodies
         if bodies.wide != self._wide:
             self._find_slots()
-        self._kernels.prepare(
-            *self._lead, bodies.position, bodies.orientation, bodies.motion, step, self._state
-        )
+        pose = bodies.position, bodies.orientation
+        self._kernels.prepare(*self._common, *pose, bodies.motion, step, self._state)
 
     def hold_shifts(self, shift: Array) -> Call:
         """To end each sweep of the position pass."""
-        call: Call = self._kernels.hold_shifts.bind(*self._lead, shift)
+        call: Call = self._kernels.hold_shifts.bind(*self._common, shift)
         return call
 
     def begin_solve(self, slots: Slots, time: float, step: float) -> None:
         """Once the contacts have had their warm start. Without contacts, it is the whole solution."""
         tables = self._points, self._forces, self._state
-        self._kernels.begin_solve(*self._lead, *tables, slots.shift, time, step, slots.motion)
+        self._kernels.begin_solve(*self._common, *tables, slots.shift, time, step, slots.motion)
 
     def hold_velocities(self, motion: Array, control: Array) -> Call:
         """To end each sweep over the contacts."""
-        call: Call = self._kernels.hold_velocities.bind(*self._lead, control, motion)
+        call: Call = self._kernels.hold_velocities.bind(*self._common, control, motion)
         return call
 
     def finish_step(self, step: float) -> None:
         """Once the bodies have moved."""
         pose = self._bodies.position, self._bodies.orientation
-        self._kernels.finish_step(*self._lead, step, self._state, *pose, self._open.cleared())
+        self._kernels.finish_step(*self._common, step, self._state, *pose, self._open.cleared())
         if (failed := self._open.read()[0]) >= 0:
             body = self._model.scene.bodies[self._links[int(failed)]]
             raise DivergenceError(

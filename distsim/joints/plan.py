@@ -1,24 +1,30 @@
-"""A scene's joints and forces, sorted into mechanisms and laid out as layout.h describes."""
+"""A scene's joints and forces, sorted into mechanisms and laid out as layout.h describes.
+
+The constants come from the scene alone, so a resumed run has the same.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.joints import constants
 from distsim.scene import Scene
-from distsim.scene.joints import TYPES, Joint, SlidingJoint
+from distsim.scene.geometry.vectors import Floats
+from distsim.scene.joints import TYPES, Force, Joint, SlidingJoint
+from distsim.shapes import rotations
 
 _RIGID_ROWS = {"spherical": 3, "revolute": 5, "prismatic": 5, "cylindrical": 4, "universal": 4, "fixed": 6}
 _MOTOR_MODES = {"speed": 0, "position": 1, "torque": 2, "force": 2}
 _RIGID, _SPRING, _MOTOR, _LIMIT = range(4)
 GROUND = -1
-_PACK = 8
+_PACK, _LINK_WORDS = 8, 42
+_NO_LIMIT = 1e30
 _PACK_COST = 2.5  # In mechanisms solved one at a time.
 
 
@@ -27,8 +33,8 @@ class _Group:
     """One mechanism: indices into the scene's bodies, joints and forces."""
 
     bodies: list[int]
-    joints: list[int] = field(default_factory=list)
-    forces: list[int] = field(default_factory=list)
+    joints: list[int]
+    forces: list[int]
 
 
 def kept_apart(scene: Scene) -> NDArray[np.int64]:
@@ -110,11 +116,10 @@ class Plan:
         firsts = [len(tables[name]) for name in ("links", "joints", "forces")]
         link = {body: firsts[0] + k for k, body in enumerate([GROUND, *group.bodies])}
         for lane, member in enumerate(pack):
-            for places, first, indices in (
-                (self.joint_places, firsts[1], member.joints),
-                (self.force_places, firsts[2], member.forces),
-            ):
-                places[indices, 0], places[indices, 1] = first + np.arange(len(indices)), lane
+            for row, index in enumerate(member.joints, firsts[1]):
+                self.joint_places[index] = row, lane
+            for row, index in enumerate(member.forces, firsts[2]):
+                self.force_places[index] = row, lane
         lanes = [self._constants(member, firsts[0]) for member in pack]
         lanes += lanes[-1:] * (self.pack - len(pack))
         for name in lanes[0]:
@@ -132,9 +137,9 @@ class Plan:
         scene, bodies, forces = self._scene, [GROUND, *group.bodies], []
         for force in (scene.forces[index] for index in group.forces):
             body = self._indices[force.body]
-            forces.append([*constants.force(scene, force, body), first_link + bodies.index(body)])
-        links = [constants.link(scene, body) for body in bodies]
-        joints = [self._joint_constants(index) for index in group.joints]
+            forces.append([*_force_constants(scene, force, body), first_link + bodies.index(body)])
+        links = [_link_constants(scene, body) for body in bodies]
+        joints = [self._joint_and_motor(index) for index in group.joints]
         return {"link bodies": bodies, "links": links, "constants": joints, "forces": forces}
 
     def _add_rows(self, group: _Group, link: dict[int, int]) -> tuple[dict[tuple[int, int], int], list[int]]:
@@ -161,9 +166,9 @@ class Plan:
         mode = _MOTOR_MODES[joint.motor.mode] if joint.motor else 0
         return [TYPES.index(joint.type), isinstance(joint, SlidingJoint), link[a], link[b], mode]
 
-    def _joint_constants(self, index: int) -> list[float]:
+    def _joint_and_motor(self, index: int) -> list[float]:
         joint, points = self._scene.joints[index], self._tables["points"]
-        words = constants.joint(self._scene, joint, self._ends[index])
+        words = _joint_constants(self._scene, joint, self._ends[index])
         if not (motor := joint.motor):
             return [*words, 0, 0, 0, 0]
         words += [len(points), len(motor.points), motor.smooth, motor.repeat]
@@ -179,3 +184,55 @@ def _row_roles(joint: Joint) -> tuple[list[int], list[int], list[int]]:
         exact = joint.motor.mode in ("speed", "position") and not joint.motor.limit
         (linear if exact else bounded).append(_MOTOR)
     return rigid, linear, bounded
+
+
+def _link_constants(scene: Scene, index: int) -> Floats:
+    """Here and below, a body is its index in the scene, or GROUND."""
+    words = np.zeros(_LINK_WORDS)
+    words[1], words[23] = _NO_LIMIT, 1.0  # The size, and no rotation.
+    if index >= 0:
+        body, table = scene.bodies[index], scene.shape_table
+        radius, shape = body.bounding_radius, scene.catalogue.number(body)
+        mass = body.mass or scene.materials[body.material].density * body.solid.volume
+        words[:2] = 1 / mass, radius
+        words[2:11] = table.inertia[shape].ravel() * (mass * radius**2)
+        words[11:20] = table.inverse_inertia[shape].ravel() / (mass * radius**2)
+        if (across := scene.domain.across) is not None:  # As in contacts/manifolds/poses.cpp.
+            normal = rotations.matrices(body.orientation)[across]
+            moment = math.fsum(np.outer(normal, normal).ravel() * words[2:11])
+            words[2:11], words[11:20] = np.eye(3).ravel() * moment, np.eye(3).ravel() / moment
+    return words
+
+
+def _joint_constants(scene: Scene, entry: Joint, ends: Sequence[int]) -> list[float]:
+    anchor = entry.anchor or _centre(scene, ends[0] if ends[0] >= 0 else ends[1])
+    z = np.array(entry.axis or (0.0, 0.0, 1.0))
+    x = np.array(entry.second_axis or np.eye(3)[np.argmin(np.abs(z))])
+    x -= z * math.fsum(x * z)
+    x /= math.hypot(*x)
+    words: list[float] = []
+    for body, point in zip(ends, (anchor, entry.second_anchor or anchor), strict=True):
+        words += _in_own_axes(scene, body, np.array([np.subtract(point, _centre(scene, body)), x, z]))
+    low, high = entry.limits or (-_NO_LIMIT, _NO_LIMIT)
+    words += [entry.start, -_NO_LIMIT if entry.type == "spherical" else low, high]
+    if spring := entry.spring:
+        words += [spring.stiffness, spring.damping, entry.start if spring.rest is None else spring.rest]
+    else:
+        words += [0.0] * 3
+    return [*words, (entry.motor and entry.motor.limit) or _NO_LIMIT]
+
+
+def _force_constants(scene: Scene, entry: Force, body: int) -> list[float]:
+    centre = _centre(scene, body)
+    arm = _in_own_axes(scene, body, np.subtract([entry.point or centre], centre))
+    return [*entry.force, *entry.torque, *arm, *entry.active]
+
+
+def _centre(scene: Scene, body: int) -> tuple[float, ...]:
+    return scene.domain.on_plane(scene.bodies[body].centre_of_mass) if body >= 0 else (0.0, 0.0, 0.0)
+
+
+def _in_own_axes(scene: Scene, body: int, vectors: Floats) -> list[float]:
+    if body >= 0:
+        vectors = rotations.apply(rotations.matrices(scene.bodies[body].orientation).T, vectors)
+    return list(vectors.ravel())

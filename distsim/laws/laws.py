@@ -112,6 +112,8 @@ class Laws:
         first_property = self.points * sum(point.values())
         self.geometry_fields, self.impulse_fields = first_property + sum(row.values()), sum(history.values())
         self.impulse_layout = _spans(history)
+        # The first words of the history are impulses, which scale with the step.
+        self.force_fields = history["push"] + history.get("twist", 0)
         spans = _spans(point) | _spans(row, first_property) | self.impulse_layout
         self.macros = {
             **{name.upper(): spans.get(name, (0, 0))[0] for law in LAWS for name in law.names},
@@ -123,11 +125,6 @@ class Laws:
             "GEOMETRY_FIELDS": self.geometry_fields,
             "IMPULSE_FIELDS": self.impulse_fields,
         }
-
-    @property
-    def force_fields(self) -> int:
-        """How many of the first words of a row's history are impulses, which scale with the step."""
-        return 3 * self.points + 3 * ("rolling" in self.used)
 
 
 def _spans(fields: Words, first: int = 0) -> dict[str, tuple[int, int]]:

@@ -10,7 +10,7 @@ class Stopwatch:
     inner one's time is then not the outer one's."""
 
     def __init__(self) -> None:
-        self.seconds = dict.fromkeys(("motion", "collision", "solver", "exchange"), 0.0)
+        self.seconds = dict.fromkeys(("motion", "collision", "solver", "exchange", "output"), 0.0)
         self._stages: list[str] = []
         self._since = 0.0
 

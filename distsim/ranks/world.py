@@ -27,6 +27,10 @@ class World:
     def maximum(self, values: NDArray[Any]) -> NDArray[Any]:
         return self._reduce(values, "MAX")
 
+    def largest(self, values: NDArray[Any], initial: float = -np.inf) -> float:
+        """Of all ranks' values, however many each has."""
+        return float(self.maximum(np.array([values.max(initial=initial)]))[0])
+
     def total(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
         """Integers only: a sum of floats would depend on the rank count."""
         return self._reduce(values, "SUM")

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from distsim.engine.engine import Engine
 from distsim.errors import InputError
+from distsim.joints.mechanisms import Mechanisms
 from distsim.scene import units
+from distsim.scene.geometry.vectors import Floats
 from distsim.scene.problems import suggest
 from distsim.shapes.rotations import IDENTITY
-
-if TYPE_CHECKING:
-    from distsim.engine.engine import Engine
-    from distsim.joints.mechanisms import Mechanisms
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,10 @@ class Controls:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._scene = engine, engine.model.scene
-        self._indices: dict[str, dict[str, int]] = {}
+        self._indices = {
+            section: {entry.name: index for index, entry in enumerate(getattr(self._scene, section))}
+            for section in ("bodies", "joints", "forces")
+        }
 
     @property
     def time(self) -> float:
@@ -56,9 +54,8 @@ class Controls:
         if not len(table):
             raise InputError(f'{self._scene.origin}: body "{name}" has left the scene, so it cannot be read.')
         orientation = np.array(IDENTITY) if table.orientation is None else table.orientation[0]
-        return BodyState(
-            *map(_read_only, (table.position[0], orientation, table.velocity[0], table.angular_velocity[0]))
-        )
+        vectors = table.position[0], orientation, table.velocity[0], table.angular_velocity[0]
+        return BodyState(*map(_read_only, vectors))
 
     def joint(self, name: str) -> JointState:
         index = self._index("joints", name)
@@ -79,11 +76,9 @@ class Controls:
     def set_force(self, name: str, force: ArrayLike = (0, 0, 0), torque: ArrayLike = (0, 0, 0)) -> None:
         """Replace the force (N) and the torque (N·m) of an entry of [[forces]]."""
         index = self._index("forces", name)
-        words = (
-            _numbers(force, (3,), f'The force of "{name}"'),
-            _numbers(torque, (3,), f'The torque of "{name}"'),
-        )
-        self._mechanisms.set_force(index, np.concatenate(words))
+        pushing = _numbers(force, (3,), f'The force of "{name}"')
+        turning = _numbers(torque, (3,), f'The torque of "{name}"')
+        self._mechanisms.set_force(index, np.concatenate([pushing, turning]))
 
     @property
     def _mechanisms(self) -> Mechanisms:
@@ -91,9 +86,6 @@ class Controls:
         return self._engine.mechanisms
 
     def _index(self, section: str, name: str) -> int:
-        if section not in self._indices:
-            entries: Sequence[Any] = getattr(self._scene, section)
-            self._indices[section] = {entry.name: index for index, entry in enumerate(entries)}
         names = self._indices[section]
         if name not in names:
             advice = suggest(name, names, section) if names else f"Add it to [[{section}]]."

@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -25,21 +23,19 @@ from distsim.files.migrations import stored_file_keys
 from distsim.files.snapshot import write_snapshot
 from distsim.files.triggers import passed_multiple, reached
 from distsim.ranks.world import World
+from distsim.scene import Scene
 from distsim.scene.file_keys import FileKeys, with_file_keys
 from distsim.stages.stage import SavedState
 from distsim.stages.wall_loads import SumWallLoads
 
-if TYPE_CHECKING:
-    from distsim.scene import Scene
-
 SUMMARY_VERSION = 1
 
-_STAGES = ("collision", "solver", "exchange")
+_STAGES = ("collision", "solver", "exchange", "output")
 _STEPS_BETWEEN_EVENTS = 64  # Taking them is a collective, which few steps are worth.
 
 
 @dataclass
-class _Ledger:
+class _Progress:
     """What a checkpoint remembers of the output. A closing snapshot is not in it: the next replaces it."""
 
     steps: int = 0
@@ -65,14 +61,13 @@ class Recorder:
         self._folder = RunFolder(folder)
         self.scene, self._world, self._overwrite = scene, world, overwrite
         self._journal = Journal(self._folder, scene)  # Only rank 0 opens it.
-        self._ledger = _Ledger()
+        self._progress = _Progress()
         self._identity: dict[str, Any] = {}
-        self._seconds = 0.0
         self._checkpoint_at = self._created
         self._checkpoint_step = -1
         self._durable_snapshots = 0
-        self._concluded: tuple[int, str] | None = None  # The step and status that summary.json is of.
-        self._left_as: tuple[int, ...] | None = None  # The folder's stamp, while it is released.
+        self._summarised: tuple[int, str] | None = None  # The step and status that summary.json is of.
+        self._released_stamp: tuple[int, ...] | None = None  # The folder's stamp, while it is released.
         self.closing_seconds = 0.0  # An estimate of what `finish` takes.
         try:
             self._saved, file_keys = world.on_first(self._claim)
@@ -91,67 +86,62 @@ class Recorder:
 
     def begin(self, engine: Engine) -> None:
         """Call with the first state, new or restored."""
-        with self._timed():
+        with engine.model.stopwatch("output"):
             if self._saved is None:
                 self._world.on_first(self._start)
                 self._snapshot(engine)
                 self._checkpoint(engine)
             else:
-                self._resume(engine, _Ledger(**self._saved["output"]))
+                self._resume(engine, _Progress(**self._saved["output"]))
 
     def hold(self) -> None:
         """Call before stepping: it takes the folder back after `release`."""
-        if self._left_as is not None:
+        if self._released_stamp is not None:
             self._world.on_first(self._reclaim)
-            self._left_as = None
+            self._released_stamp = None
 
     def record(self, engine: Engine) -> None:
         """Call after every step."""
-        start, ledger, output = perf_counter(), self._ledger, self.scene.output
-        if self._concluded and self._world.rank == 0:
-            discard(self._folder.summary)  # There is one only while the run stands still.
-        self._concluded = None
-        ledger.unconverged_steps += not engine.report.converged
-        if self._world.rank == 0:
-            self._journal.add_step(vars(engine.report))
-        if output.every is not None and passed_multiple(ledger.time, engine.clock.time, output.every):
-            self._snapshot(engine)
-        elif engine.clock.steps % _STEPS_BETWEEN_EVENTS == 0:
-            self._log_events(engine)
-        ledger.time = engine.clock.time
-        # A checkpoint starts by checking the logs, so this also tells every rank of a failed one.
-        if self._world.any(self._journal.failed or start - self._checkpoint_at >= output.checkpoint_every):
-            self._checkpoint(engine)
-        self._seconds += perf_counter() - start
+        progress, output, clock = self._progress, self.scene.output, engine.clock
+        due = perf_counter() - self._checkpoint_at >= output.checkpoint_every
+        with engine.model.stopwatch("output"):
+            if self._world.rank == 0:
+                if self._summarised:
+                    discard(self._folder.summary)  # There is one only while the run is stopped.
+                self._journal.add_step(vars(engine.report))
+            self._summarised = None
+            progress.unconverged_steps += not engine.report.converged
+            if output.every is not None and passed_multiple(progress.time, clock.time, output.every):
+                self._snapshot(engine)
+            elif clock.steps % _STEPS_BETWEEN_EVENTS == 0:
+                self._log_events(engine)
+            progress.time = clock.time
+            # A checkpoint starts by checking the logs, so this also tells every rank of a failed one.
+            if self._world.any(self._journal.failed or due):
+                self._checkpoint(engine)
 
     def finish(self, engine: Engine, changed: bool) -> None:
         """Bring the folder up to date. `changed` says that the state has, though no step was taken."""
-        if self._concluded == (engine.clock.steps, engine.status) and not changed:
+        if self._summarised == (engine.clock.steps, engine.status) and not changed:
             return
         self.hold()
-        with self._timed():
+        with engine.model.stopwatch("output"):
             if changed or engine.clock.steps != self._checkpoint_step:
                 self._checkpoint(engine)
-            closing = engine.clock.time != self._ledger.last_snapshot
+            closing = engine.clock.time != self._progress.last_snapshot
             if closing:
                 self._snapshot(engine, closing=True)
-                self._make_durable(self._ledger.snapshots + 1)
+                self._make_durable(self._progress.snapshots + 1)
         text = json.dumps(self._summary(engine, closing), indent=2) + "\n"
         self._world.on_first(lambda: replace_text(self._folder.summary, text))
-        self._concluded = engine.clock.steps, engine.status
+        self._summarised = engine.clock.steps, engine.status
 
     def release(self) -> None:
         """Close the files and unlock the folder."""
-        if self._left_as is None:
+        if self._released_stamp is None:
             self._journal.close()
-            self._left_as = self._folder.stamp() if self._world.rank == 0 else ()
+            self._released_stamp = self._folder.stamp() if self._world.rank == 0 else ()
         self._folder.unlock()
-
-    @contextmanager
-    def _timed(self) -> Iterator[None]:
-        start = perf_counter()
-        yield
-        self._seconds += perf_counter() - start
 
     def _claim(self) -> tuple[dict[str, Any] | None, FileKeys]:
         """The checkpoint's values, and the keys that its run took from its particle files."""
@@ -176,7 +166,7 @@ class Recorder:
 
     def _reclaim(self) -> None:
         self._folder.lock()
-        if self._folder.stamp() != self._left_as:
+        if self._folder.stamp() != self._released_stamp:
             self._folder.unlock()
             raise InputError(
                 f"{self._folder.name}: has changed since this Simulation last ran. "
@@ -190,28 +180,28 @@ class Recorder:
         self._journal.rewind({}, 0)
         self._keep_meshes()
 
-    def _resume(self, engine: Engine, ledger: _Ledger) -> None:
-        if ledger.device != engine.model.device.name:
+    def _resume(self, engine: Engine, progress: _Progress) -> None:
+        if progress.device != engine.model.device.name:
             warnings.warn(
-                f"{self._folder.name}: was running on the {ledger.device.upper()}, and goes on on the "
+                f"{self._folder.name}: was running on the {progress.device.upper()}, and goes on on the "
                 f"{engine.model.device.name.upper()}. Its last digits may differ from an unbroken run's.",
                 stacklevel=1,
             )
-        ledger.resumes += 1
-        self._ledger, self._checkpoint_step = ledger, ledger.steps
-        self._durable_snapshots = ledger.snapshots
+        progress.resumes += 1
+        self._progress, self._checkpoint_step = progress, progress.steps
+        self._durable_snapshots = progress.snapshots
         self._checkpoint_at = perf_counter()
-        self._concluded = self._world.on_first(self._reopen)
+        self._summarised = self._world.on_first(self._reopen)
 
     def _reopen(self) -> tuple[int, str] | None:
         """A run that stopped in good order is left as it is. Any other goes back to its checkpoint."""
-        ledger, summary = self._ledger, self._folder.read_summary()
+        progress, summary = self._progress, self._folder.read_summary()
         self._journal.open()
         self._keep_meshes()
-        if self._journal.resume(ledger.log_sizes) and summary.get("steps") == ledger.steps:
-            return ledger.steps, summary.get("status", "")
-        self._folder.rewind(ledger.snapshots)
-        self._journal.rewind(ledger.log_sizes, ledger.snapshots)
+        if self._journal.resume(progress.log_sizes) and summary.get("steps") == progress.steps:
+            return progress.steps, summary.get("status", "")
+        self._folder.rewind(progress.snapshots)
+        self._journal.rewind(progress.log_sizes, progress.snapshots)
         return None
 
     def _keep_meshes(self) -> None:
@@ -227,8 +217,8 @@ class Recorder:
 
     def _snapshot(self, engine: Engine, closing: bool = False) -> None:
         """A closing snapshot shows where the run stopped, and leaves no trace in what follows."""
-        ledger, time = self._ledger, float(engine.clock.time)
-        number, elapsed = ledger.snapshots, time - ledger.last_snapshot
+        progress, time = self._progress, float(engine.clock.time)
+        number, elapsed = progress.snapshots, time - progress.last_snapshot
         self._log_events(engine)
         feed = engine.stage(InletsAndOutlets)
         contacts = engine.local_contacts() if self.scene.output.contacts else None
@@ -241,17 +231,17 @@ class Recorder:
             loads["joints"] = engine.mechanisms.take_loads(elapsed, keep=closing)
         self._world.on_first(lambda: self._journal.add_snapshot(number, time, loads, closing))
         if not closing:
-            ledger.snapshots, ledger.last_snapshot = number + 1, time
+            progress.snapshots, progress.last_snapshot = number + 1, time
 
     def _checkpoint(self, engine: Engine) -> None:
-        start, ledger = perf_counter(), self._ledger
+        start, progress = perf_counter(), self._progress
         self._log_events(engine)
         # What the checkpoint counts as written must be on the disk before it is.
-        ledger.log_sizes = self._world.on_first(self._journal.make_durable)
-        self._make_durable(ledger.snapshots)
-        ledger.steps, ledger.device = engine.clock.steps, engine.model.device.name
+        progress.log_sizes = self._world.on_first(self._journal.make_durable)
+        self._make_durable(progress.snapshots)
+        progress.steps, progress.device = engine.clock.steps, engine.model.device.name
         state = engine.save(copy=False)
-        output = asdict(ledger) | {"seconds": self._seconds_so_far(engine)}
+        output = asdict(progress) | {"seconds": self._seconds_so_far(engine)}
         values = {"identity": self._identity, "output": output, "state": state.values}
         write_checkpoint(self._folder.checkpoint, self._world, values, state.tables)
         self._checkpoint_at, self._checkpoint_step = perf_counter(), engine.clock.steps
@@ -261,20 +251,18 @@ class Recorder:
         """On every rank, as each node holds its own rows in its own cache."""
         paths = map(self._folder.snapshot, range(self._durable_snapshots, snapshots))
         self._world.together(lambda: synchronise(*paths, self._folder.snapshots))
-        self._durable_snapshots = self._ledger.snapshots
+        self._durable_snapshots = self._progress.snapshots
 
     def _seconds_so_far(self, engine: Engine) -> dict[str, float]:
         stages = engine.model.stopwatch.seconds
         seconds = {
             "total": perf_counter() - self._created,
-            "stepping": sum(stages.values()),
+            "stepping": sum(stages.values()) - stages["output"],
             **{stage: stages[stage] for stage in _STAGES},
-            "output": self._seconds,
         }
         slowest = self._world.maximum(np.array(list(seconds.values()))).tolist()
-        return {
-            name: self._ledger.seconds.get(name, 0) + now for name, now in zip(seconds, slowest, strict=True)
-        }
+        before = self._progress.seconds
+        return {name: before.get(name, 0) + now for name, now in zip(seconds, slowest, strict=True)}
 
     def _summary(self, engine: Engine, closing: bool) -> dict[str, Any]:
         return {
@@ -282,9 +270,9 @@ class Recorder:
             "status": engine.status,
             "steps": int(engine.clock.steps),
             "time": float(engine.clock.time),
-            "unconverged_steps": self._ledger.unconverged_steps,
-            "snapshots": self._ledger.snapshots + closing,
-            "resumes": self._ledger.resumes,
+            "unconverged_steps": self._progress.unconverged_steps,
+            "snapshots": self._progress.snapshots + closing,
+            "resumes": self._progress.resumes,
             "ranks": self._world.size,
             "device": engine.model.device.name,
             "threads": engine.model.device.threads,

@@ -64,11 +64,9 @@ class Simulation:
             if saved:
                 counts = {"its checkpoint": saved.values["report"]["bodies"]}
                 MemoryLimits(scene, world, self._device).check(counts)
-            self.engine = (
-                start_engine(scene, self._device, world)
-                if saved is None
-                else Engine.restore(scene, self._device, world, saved)
-            )
+                self.engine = Engine.restore(scene, self._device, world, saved)
+            else:
+                self.engine = start_engine(scene, self._device, world)
             self.controls = Controls(self.engine)
             self.engine.model.stopwatch.reset()
             if self._recorder:
@@ -154,10 +152,8 @@ class Simulation:
         contacts = None
         if self.scene.output.contacts:
             contacts = Contacts.in_order(joined(self._world.gather(self.engine.local_contacts())))
-        frame = Frame.from_table(
-            table, self.scene, self.time, self.steps, self.engine.stage(InletsAndOutlets).queues.values()
-        )
-        return frame.read_only(contacts)
+        queues = self.engine.stage(InletsAndOutlets).queues.values()
+        return Frame.from_table(table, self.scene, self.time, self.steps, queues).read_only(contacts)
 
     def set_forces(self, ids: ArrayLike, force: ArrayLike, torque: ArrayLike | None = None) -> None:
         """Hold a force (N) and a torque (N·m) on each of these bodies, until they are set again.

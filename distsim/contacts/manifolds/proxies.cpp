@@ -21,8 +21,7 @@ KERNEL find_colliding(int pair, In<i64> pairs, In<i64> id, In<i64> kept_apart, i
 
 // Each wide body has two sums: the weights of its touches with slabs, and the touches of its delegate.
 INLINE double weight(In<double> pose, i64 wide_body, i64 partner) {
-    double own = pose[wide_body * POSE_WORDS + POSE_MOBILITY], other = pose[partner * POSE_WORDS + POSE_MOBILITY];
-    return other > own ? larger(own / other, 1e-6) : 1;
+    return proxy_weight(pose[wide_body * POSE_WORDS + POSE_MOBILITY], pose[partner * POSE_WORDS + POSE_MOBILITY]);
 }
 
 KERNEL add_weights(int touch, In<int> names, In<double> pose, int wide, Out<i64> weights) {

@@ -15,8 +15,8 @@ KERNEL fill_slots(int body, In<double> radius, In<real> motion, In<float> allowa
 
     Vec<double> offset = centre - read_vec<double>(envelope, i64(body) * ENVELOPE_WORDS);
     Vec<real> start = {real(offset.x), real(offset.y), real(offset.z)}, end = start + path.travel;
-    real room = envelope[i64(body) * ENVELOPE_WORDS + 3] - real(radius[body]) - path.margin;
-    escape.raise(0, square_root(larger(dot(start, start), dot(end, end))) - room);
+    real clearance = envelope[i64(body) * ENVELOPE_WORDS + 3] - real(radius[body]) - path.margin;
+    escape.raise(0, square_root(larger(dot(start, start), dot(end, end))) - clearance);
 }
 
 // From a to b. Across a periodic face the coarse parts are a period apart, so their rounding is recovered.

@@ -39,12 +39,9 @@ KERNEL locate_wide(int proxy, In<int> link, In<real> share, int first_proxy, Out
     shift[slot * SHIFT_WORDS + SHIFT_MOBILITY] = motion[slot * MOTION_WORDS + MOBILITY];
 }
 
-// A wide body's mass is split among its pairs in proportion to what each faces: a wall needs most of it.
 INLINE double weight(In<int> link, In<real> motion, i64 proxy) {
     int source = link[proxy * LINK_WORDS + LINK_SOURCE], partner = link[proxy * LINK_WORDS + LINK_PARTNER];
-    double own = motion[source * MOTION_WORDS + MOBILITY];
-    double other = partner < 0 ? 0 : motion[i64(partner) * MOTION_WORDS + MOBILITY];
-    return other > own ? larger(own / other, 1e-6) : 1;
+    return proxy_weight(motion[source * MOTION_WORDS + MOBILITY], partner < 0 ? 0 : motion[i64(partner) * MOTION_WORDS + MOBILITY]);
 }
 
 KERNEL add_weights(int proxy, In<int> link, In<real> motion, Out<i64> weights) {

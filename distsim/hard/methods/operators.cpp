@@ -2,7 +2,69 @@
 //
 // A vector lies in tiles like the impulses, and is zero where there is no contact. That of a bonded problem
 // has one number a point, along its normal, and is zero where there is no bond.
-#include "hard/methods/point.h"
+#include "hard/impulses.h"
+
+// The numbers of a problem and of its present sweep. They live on the device, so that programs last.
+// UNDAMPED is the step over the step plus the damping time.
+enum { PER_STEP, GAIN, RECOVERY_SPEED, UNDAMPED, MEAN_DIAGONAL, OMEGA, SMOOTHING };
+
+// The laws at one point of contact, with a step of any length. An unused law leaves its fields zero.
+struct Point {
+    Vec<Lanes> normal;
+    Lanes normal_mobility, tangent_mobility, friction, gap;
+    Lanes sag, softness, adhesion;
+    Lanes restitution, most_rebound;  // The latter is the cap on the impulse, for each m/s that it turns back.
+
+    // The normal speed that the gap allows. An overlap asks for no more than the recovery speed.
+    INLINE Lanes bias(In<real> terms) const {
+        LaneMask touching = (gap < sag) | (adhesion > Lanes{});
+        Lanes rate = every_lane(terms[PER_STEP]) * (touching ? every_lane(terms[UNDAMPED]) : every_lane(1));
+        return larger(gap * rate, every_lane(-terms[RECOVERY_SPEED])) - sag * rate;
+    }
+    // A bond forms across a small gap, and pulls it shut with half its cohesion at most. Stiff bonds that
+    // pulled harder would conflict, so a hard one just keeps its length.
+    INLINE Lanes bond_bias(In<real> terms) const {
+        Lanes most = larger(damped_softness(terms) * adhesion / 2, sag * -(terms[PER_STEP] * terms[UNDAMPED]));
+        return softness > Lanes{} ? smaller(bias(terms), most) : Lanes{};
+    }
+    INLINE Lanes damped_softness(In<real> terms) const { return softness * terms[UNDAMPED]; }
+    INLINE Lanes diagonal(Lanes own, In<real> terms) const {
+        return (terms[MEAN_DIAGONAL] != 0 ? (normal_mobility + 2 * tangent_mobility) * real(1.0 / 3) : own) * terms[GAIN];
+    }
+    INLINE Lanes normal_diagonal(In<real> terms) const { return diagonal(normal_mobility, terms) + damped_softness(terms); }
+    INLINE Lanes tangent_diagonal(In<real> terms) const { return diagonal(tangent_mobility, terms); }
+
+    INLINE Vec<Lanes> over_diagonal(Vec<Lanes> v, bool undo, In<real> terms) const {
+        Lanes part = dot(v, normal), along = normal_diagonal(terms), across = tangent_diagonal(terms);
+        if (!undo) along = 1 / along, across = 1 / across;
+        return normal * (part * along) + (v - normal * part) * across;
+    }
+
+    // Where `x` goes against the velocity `u`, which includes the bias and the softness.
+    INLINE Impulse project(Vec<Lanes> x, Vec<Lanes> u, Lanes impact, real reach, In<real> terms) const {
+        Lanes zero = {}, pressure = dot(x, normal), speed = dot(u, normal);
+        Lanes along = normal_diagonal(terms), across = tangent_diagonal(terms), wanted = pressure - speed * reach / along;
+        if (WITH_RESTITUTION) {
+            Lanes rebound = restitution * impact, separating = speed - bias(terms) - damped_softness(terms) * pressure;
+            Lanes needed = smaller(pressure + (rebound - separating) * reach / normal_mobility, (impact + rebound) * most_rebound);
+            wanted = impact > zero ? larger(wanted, needed) : wanted;
+        }
+        wanted += adhesion;
+        Vec<Lanes> stopping = x - u * (reach / across);
+        stopping = stopping - normal * dot(stopping, normal);
+        InCone<Lanes> next = project_on_cone(wanted, stopping, length(stopping), friction, RELAXED_FRICTION, along, across);
+        return {normal * (next.load - adhesion) + next.tangential, next.load};
+    }
+};
+
+INLINE Point point_of(const Pair& pair, int k) {
+    Fields at = pair.fields.point(k);
+    Point point = {at.vector(NORMAL), pair.normal_mobility(k), pair.tangent_mobility(k), pair.fields[FRICTION], at[GAP]};
+    if (WITH_COMPLIANCE) point.sag = at[SAG], point.softness = at[SOFTNESS];
+    if (WITH_COHESION) point.adhesion = at[ADHESION];
+    if (WITH_RESTITUTION) point.restitution = pair.fields[RESTITUTION], point.most_rebound = (WITH_MANIFOLDS ? 4 : 2) * at[WHOLE_MASS];
+    return point;
+}
 
 // Unrolled, four points need more registers than a GPU has, and take long to compile.
 #define EACH_POINT(k) _Pragma("unroll 1") for (int k = 0; k < POINTS; ++k)
@@ -36,7 +98,7 @@ struct Row : Pair {
 
     // The point's part of N x, with b if `affine` is 1.
     INLINE Vec<Lanes> unmet(int k, const Point& at, Vec<Lanes> x, real affine, In<real> terms) const {
-        return velocity(k) + at.normal * (at.give(terms) * dot(x, at.normal) + (bonded ? at.bond_bias(terms) : at.bias(terms)) * affine);
+        return velocity(k) + at.normal * (at.damped_softness(terms) * dot(x, at.normal) + (bonded ? at.bond_bias(terms) : at.bias(terms)) * affine);
     }
     INLINE Impulse step(int k, const Point& at, Vec<Lanes> x, Vec<Lanes> u, In<real> carried, real reach, In<real> terms) const {
         if (bonded) return {x - at.normal * (dot(u, at.normal) * reach / at.normal_diagonal(terms)), Lanes{}};
