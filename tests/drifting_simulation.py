@@ -7,6 +7,7 @@ import numpy as np
 
 from distsim.fields import BodyTable
 from distsim.files.triggers import reached
+from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.simulation.recorder import Recorder
@@ -50,9 +51,10 @@ class DriftingSimulation:
                 {"name": wall, "shape": "plane", "point": [0, 0, 0], "normal": [0, 0, 1], "material": "steel"}
             ],
         )
-        seconds = dict.fromkeys(("motion", "collision", "solver", "exchange"), 1.0 + self._world.rank)
+        stopwatch = Stopwatch()
+        stopwatch.seconds = dict.fromkeys(stopwatch.seconds, 1.0 + self._world.rank) | {"output": 0.0}
         device = SimpleNamespace(name="cpu", threads=1)
-        self.model = SimpleNamespace(device=device, stopwatch=SimpleNamespace(seconds=seconds))
+        self.model = SimpleNamespace(device=device, stopwatch=stopwatch)
         self.mechanisms = None
         self.time, self.steps, self.contact_sweeps = 0.0, 0, 0
         self._ids, self._step, self._impulses_taken = list(ids), step, 0.0

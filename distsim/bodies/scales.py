@@ -33,7 +33,7 @@ class Scales:
 
     @staticmethod
     def measure(scene: Scene, table: BodyTable, world: World) -> Scales:
-        feeds = [_Feed.of(scene, inlet) for inlet in scene.inlets if inlet.feeds]
+        feeds = [_Feed(scene, inlet) for inlet in scene.inlets if inlet.feeds]
         fed_radius = max((feed.largest / 2 for feed in feeds), default=0.0)
         largest = max(world.largest(table.radius), fed_radius)
         _check_periods(scene, 2 * largest)
@@ -65,28 +65,20 @@ class Scales:
         )
 
 
-@dataclass(frozen=True)
 class _Feed:
-    """What an inlet will bring."""
+    """What an inlet will bring, in SI units."""
 
-    diameter: float  # m, as in Scales
-    largest: float  # m
-    mass: float  # kg, of a typical body
-    volume: float  # m³, of all
-    low: Floats  # m: the corners of its region
-    high: Floats
-
-    @staticmethod
-    def of(scene: Scene, inlet: Inlet) -> _Feed:
+    def __init__(self, scene: Scene, inlet: Inlet) -> None:
         assert inlet.diameter is not None
         smallest, typical, largest = size_range(inlet.diameter)
         volume = math.pi / 6 * typical**3
-        mass = volume * scene.materials[inlet.material].density
-        total = volume * inlet.bodies_due(math.inf, mass)  # A later time.end must change nothing.
+        self.mass = volume * scene.materials[inlet.material].density  # Of a typical body.
+        self.volume = volume * inlet.bodies_due(math.inf, self.mass)  # A later time.end must change nothing.
         ratio, inner_radius = inlet.bounding_ratio, scene.shape_table.inner_radius
         inner = ratio * inner_radius[scene.catalogue.number(inlet.body)] if inlet.body else 1
-        sizes = max(smallest, typical / 2) * float(inner), largest * ratio
-        return _Feed(*sizes, mass, total, *Space.of(inlet.region).bounds())
+        self.diameter = max(smallest, typical / 2) * float(inner)  # As in Scales.
+        self.largest = largest * ratio
+        self.low, self.high = Space.of(inlet.region).bounds()
 
 
 def _check_periods(scene: Scene, diameter: float) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from functools import partial
 
@@ -10,10 +11,35 @@ import numpy as np
 from distsim.backend import shared_buffers
 from distsim.backend.device import TILE, Array, Device
 from distsim.backend.tally import Tally
+from distsim.bodies.model import Model
+from distsim.errors import DistsimError
 
 _BINS_PER_BODY = 4
 _ORDINARY = 1.5  # Times the rms envelope. Larger ones search further instead of enlarging the bins.
 _MOST_BINS_ALONG = 2**30
+_MOST_IMAGES = 255  # A pair's list entry has eight bits for one.
+_WRAP_CODES = (1, 1 << 10, 1 << 20)  # As in records.h.
+
+
+class Images:
+    """The periodic images within so many periods along each axis. Image 0 is the body itself, and images
+    2k − 1 and 2k are opposite."""
+
+    def __init__(self, model: Model, reach: tuple[int, ...]) -> None:
+        if math.prod(2 * periods + 1 for periods in reach) > _MOST_IMAGES:
+            raise DistsimError(
+                "A body crosses the periodic domain several times in one step. Set a shorter "
+                "time.step, or lengthen domain.periodic."
+            )
+        every = np.array(list(itertools.product(*(range(-periods, periods + 1) for periods in reach))))
+        half = every[: len(every) // 2]
+        periods = np.vstack([np.zeros((1, 3), int), np.hstack([half, -half]).reshape(-1, 3)])
+        shift, upload = periods * np.array(model.scene.domain.period), model.device.upload
+        site = np.zeros((len(periods), 8), model.real)
+        site[:, :3] = shift
+        site[:, 4:7] = shift - site[:, :3]
+        self.shift, self.site = upload(shift.astype(np.float32)), upload(site)  # m, and as site records
+        self.periodic_wraps = upload((periods @ _WRAP_CODES).astype(np.int32))  # Coded as a body's are.
 
 
 class Bins:

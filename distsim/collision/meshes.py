@@ -3,40 +3,34 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.scene.geometry.triangles import connected, welded
+from distsim.scene.geometry.vectors import Floats
 
 _WELD = 2.0**-20  # Of the mesh's size: corners this close are one.
 _CREASE = math.cos(math.radians(20))
 _FAR = 1e15  # m: where the boxes of unused leaves are. Its square is still a float32.
 
 
-@dataclass(frozen=True)
 class WallMesh:
-    triangles: NDArray[np.float64]  # (n, 12): corners, then the unit normal, in the order of the leaves
-    patches: NDArray[np.int32]  # (n,)
-    nodes: NDArray[np.float32]  # (nodes, 6 bounds, 8 boxes); see wall_search.h
-    first_leaf: int  # The number that triangle 0 has in the heap of nodes.
-
-    @staticmethod
-    def of(corners: NDArray[np.float64]) -> WallMesh:
+    def __init__(self, corners: Floats) -> None:
         corners = corners[_tree_order(corners.mean(axis=1))]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         normals /= np.sqrt((normals**2).sum(axis=1, keepdims=True))
-        triangles = np.hstack([corners.reshape(-1, 9), normals])
-        first_leaf = (8 ** _levels(len(corners)) - 1) // 7
-        return WallMesh(triangles, _patches(corners, normals), _nodes(corners), first_leaf)
+        self.triangles = np.hstack([corners.reshape(-1, 9), normals])  # In the order of the leaves.
+        self.patches = _patches(corners, normals)
+        self.nodes = _nodes(corners)  # (nodes, 6 bounds, 8 boxes); see wall_search.h
+        self.first_leaf = (8 ** _levels(len(corners)) - 1) // 7  # Triangle 0's number in the heap of nodes.
 
 
 def _levels(triangles: int) -> int:
     return max(2, ((triangles - 1).bit_length() + 2) // 3)
 
 
-def _tree_order(centres: NDArray[np.float64]) -> NDArray[np.intp]:
+def _tree_order(centres: Floats) -> NDArray[np.intp]:
     """Halve every node across its longest side, level by level. Unused leaves sort last."""
     count, points, order = len(centres), centres.T.astype(np.float32), np.arange(len(centres))
     for level in range((count - 1).bit_length(), 3, -1):
@@ -54,7 +48,7 @@ def _grouped(rows: NDArray[np.float32], size: int) -> NDArray[np.float32]:
     return np.pad(rows, ((0, 0), (0, -rows.shape[1] % size)), constant_values=np.nan).reshape(3, -1, size)
 
 
-def _nodes(corners: NDArray[np.float64]) -> NDArray[np.float32]:
+def _nodes(corners: Floats) -> NDArray[np.float32]:
     low = np.nextafter(corners.min(axis=1).T.astype(np.float32), np.float32(-np.inf))
     high = np.nextafter(corners.max(axis=1).T.astype(np.float32), np.float32(np.inf))
     levels: list[NDArray[np.float32]] = []
@@ -67,7 +61,7 @@ def _nodes(corners: NDArray[np.float64]) -> NDArray[np.float32]:
     return np.ascontiguousarray(np.nan_to_num(np.concatenate(levels[::-1]), nan=_FAR))
 
 
-def _patches(corners: NDArray[np.float64], normals: NDArray[np.float64]) -> NDArray[np.int32]:
+def _patches(corners: Floats, normals: Floats) -> NDArray[np.int32]:
     """Triangles that share an edge without a crease are in one patch, whichever way they are wound."""
     _, start = welded(corners, _WELD)
     end = np.roll(start, 1, axis=1)

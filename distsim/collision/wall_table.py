@@ -53,7 +53,7 @@ class WallTable:
             return 0.0
         if wall.shape == "box" or wall.shape == "mesh":
             corners = wall.triangles() - pivot
-            mesh = WallMesh.of(corners)
+            mesh = WallMesh(corners)
             before = sum(len(m.nodes) for m in self.meshes), sum(len(m.triangles) for m in self.meshes)
             row[_KIND], row[_TREE] = _MESH, (*before, mesh.first_leaf)
             self.meshes.append(mesh)

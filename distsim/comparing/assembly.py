@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,21 +19,40 @@ _NORMAL, _ARMS, _GUESS = slice(1, 4), slice(4, 10), slice(10, 13)
 _SYMMETRIC = [[0, 3, 4], [3, 1, 5], [4, 5, 2]]  # As in bodies/rotation.h.
 
 
-@dataclass(frozen=True)
 class Assembly:
     """A free body has six unknowns: its velocity, then its angular velocity in world axes.
 
     Cohesion moves the cone's tip, so the unknown impulse includes the adhesion.
     """
 
-    mobility: Floats  # (bodies, 6, 6): inverse masses
-    velocity: Floats  # With the adhesion as the only impulse.
-    H: Matrix
-    w: Floats
-    mu: Floats
-    softness: Floats  # Compliance, as a mobility along each normal.
-    guess: Floats
-    labels: dict[str, NDArray[Any]]
+    def __init__(self, bodies: Columns, points: Columns) -> None:
+        bodies = _take(bodies, np.argsort(bodies["id"]))
+        place = np.hstack([points["normal"], points["arms"].reshape(-1, 6)])
+        points = _take(points, np.lexsort([*place.T, *points["id"].T[::-1]]))
+
+        axes = _axes(points["normal"])
+        body = np.searchsorted(bodies["id"], points["id"]) * points["free"]
+        signs, arms = np.array([-1.0, 1.0]), points["arms"]
+        lines = np.broadcast_to(axes[:, None], (len(axes), 2, 3, 3))
+        turning = np.cross(arms[:, :, None], lines) * bodies["radius"][body][:, :, None, None]
+        blocks = np.concatenate([lines, turning], axis=3) * (signs * points["free"])[:, :, None, None]
+        rows = np.repeat(np.arange(3 * len(axes)).reshape(-1, 3), 2, axis=0)
+        columns = 6 * body.reshape(-1, 1) + np.arange(6)
+        shape = 3 * len(axes), 6 * len(bodies["id"])
+        self.H = block_matrix(blocks.reshape(-1, 3, 6), rows, columns, shape).T
+
+        given = points["motion"][..., :3] + np.cross(points["motion"][..., 3:], arms)
+        driven = (given * (signs * ~points["free"])[..., None]).sum(axis=1)
+        bias = points["bias"] - points["softness"] * points["adhesion"]
+        adhesion = _along_normals(points["adhesion"]).ravel()
+        self.mobility = bodies["mobility"]  # (bodies, 6, 6): inverse masses
+        # With the adhesion as the only impulse.
+        self.velocity = bodies["velocity"].ravel() - _block_diagonal(self.mobility) @ (self.H @ adhesion)
+        self.mu = points["friction"]
+        self.w = (np.einsum("cij,cj->ci", axes, driven) + _along_normals(bias)).ravel()
+        self.softness = points["softness"]  # Compliance, as a mobility along each normal.
+        self.guess = np.einsum("cij,cj->ci", axes, points["guess"]).ravel() + adhesion
+        self.labels = {"bodies": bodies["id"], "contacts": points["id"], "axes": axes}
 
     def local_form(self) -> LocalForm:
         delassus = self.H.T @ _block_diagonal(self.mobility) @ self.H
@@ -56,36 +74,7 @@ def assemble(engine: Engine) -> Assembly | None:
     world = engine.model.world
     shares = _free_bodies(engine), _points(engine)
     bodies, points = (world.route(share, np.zeros(len(share["id"]), np.int64)) for share in shares)
-    if world.rank:
-        return None
-    bodies = _take(bodies, np.argsort(bodies["id"]))
-    place = np.hstack([points["normal"], points["arms"].reshape(-1, 6)])
-    points = _take(points, np.lexsort([*place.T, *points["id"].T[::-1]]))
-
-    axes = _axes(points["normal"])
-    body = np.searchsorted(bodies["id"], points["id"]) * points["free"]
-    signs, arms = np.array([-1.0, 1.0]), points["arms"]
-    lines = np.broadcast_to(axes[:, None], (len(axes), 2, 3, 3))
-    turning = np.cross(arms[:, :, None], lines) * bodies["radius"][body][:, :, None, None]
-    blocks = np.concatenate([lines, turning], axis=3) * (signs * points["free"])[:, :, None, None]
-    rows = np.repeat(np.arange(3 * len(axes)).reshape(-1, 3), 2, axis=0)
-    columns = 6 * body.reshape(-1, 1) + np.arange(6)
-    transposed = block_matrix(blocks.reshape(-1, 3, 6), rows, columns, (3 * len(axes), 6 * len(bodies["id"])))
-
-    given = points["motion"][..., :3] + np.cross(points["motion"][..., 3:], arms)
-    driven = (given * (signs * ~points["free"])[..., None]).sum(axis=1)
-    bias = points["bias"] - points["softness"] * points["adhesion"]
-    adhesion = _along_normals(points["adhesion"]).ravel()
-    return Assembly(
-        mobility=bodies["mobility"],
-        velocity=bodies["velocity"].ravel() - _block_diagonal(bodies["mobility"]) @ (transposed.T @ adhesion),
-        H=transposed.T,
-        w=(np.einsum("cij,cj->ci", axes, driven) + _along_normals(bias)).ravel(),
-        mu=points["friction"],
-        softness=points["softness"],
-        guess=np.einsum("cij,cj->ci", axes, points["guess"]).ravel() + adhesion,
-        labels={"bodies": bodies["id"], "contacts": points["id"], "axes": axes},
-    )
+    return None if world.rank else Assembly(bodies, points)
 
 
 def _free_bodies(engine: Engine) -> Columns:

@@ -85,14 +85,13 @@ class Request:
             return world.together(lambda: FclibCase(path, self))
         if kind == "scene":
             return self._freeze(world.together(lambda: load_scene(name, self.overrides)), None, name, world)
-        from distsim.comparing.freezing import stored_scene
+        from distsim.comparing.steps import stored_scene
 
         return self._freeze(world.together(lambda: stored_scene(path, self.overrides)), path, name, world)
 
     def _freeze(self, scene: Scene, checkpoint: Path | None, name: str, world: World) -> StepCase:
         from distsim.comparing.fclib_writer import check_exportable, export_step
-        from distsim.comparing.freezing import freeze_checkpoint, freeze_scene
-        from distsim.comparing.steps import StepCase, admit
+        from distsim.comparing.steps import StepCase, admit, freeze_checkpoint, freeze_scene
 
         methods = admit(world.together(lambda: parse_methods(self.methods)), scene, name)
         if self.export:

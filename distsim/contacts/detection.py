@@ -15,13 +15,13 @@ from distsim.bodies.model import Model
 from distsim.bodies.motion import Envelopes, Motion
 from distsim.bodies.slots import check_slot_count
 from distsim.bodies.state import Bodies
+from distsim.collision.bins import Images
 from distsim.contacts.geometry import Rebuild
 from distsim.contacts.graph import Contacts, Graph
 from distsim.contacts.manifolds.geometry import Manifolds
 from distsim.contacts.migration import Migration
 from distsim.contacts.rows import History
 from distsim.contacts.spheres.geometry import Spheres
-from distsim.domain.periodic import images_within
 from distsim.domain.slabs import Slabs
 from distsim.fields import Columns
 
@@ -39,7 +39,7 @@ class Detection:
         self._model, self._bodies, self._clock = model, bodies, clock
         self._motion, self._editor = motion, editor
         self._slabs, self._period = Slabs(model, bodies), model.scene.domain.period
-        self._images = cache(partial(images_within, model))
+        self._images = cache(partial(Images, model))
         self._geometry = (Manifolds if model.laws.manifolds else Spheres)(model, bodies, clock, self._slabs)
         self._migration = Migration(model, self._slabs, editor)
         self._tally = Tally(model.device, 2, 1)

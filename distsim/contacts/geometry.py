@@ -13,12 +13,11 @@ from distsim.bodies.model import Model
 from distsim.bodies.motion import Envelopes
 from distsim.bodies.slots import SLOTS_PER_DUMMY, Slots, check_slot_count
 from distsim.bodies.state import Bodies
-from distsim.collision.bins import Bins
+from distsim.collision.bins import Bins, Images
 from distsim.collision.walls import Walls
 from distsim.contacts.graph import Graph
 from distsim.contacts.rows import History, RowBuilder
 from distsim.domain.halo import Halo
-from distsim.domain.periodic import Images
 from distsim.domain.slabs import Slabs
 
 _PAIRS_PER_BLOCK = 20_000  # The block's bodies then stay in a core's own cache from colour to colour.

@@ -12,10 +12,10 @@ from distsim.backend.device import Array, Call
 from distsim.bodies.model import Model
 from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
+from distsim.collision.bins import Images
 from distsim.collision.walls import Walls
 from distsim.contacts.rows import Rows
 from distsim.domain.halo import Halo
-from distsim.domain.periodic import Images
 
 
 class Proxies:

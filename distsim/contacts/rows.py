@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +11,9 @@ from distsim.backend import shared_buffers
 from distsim.backend.device import TILE, Array, Kernel, Schedule
 from distsim.bodies.model import Model
 from distsim.bodies.slots import MOST_SLOTS, Slots
+from distsim.collision.bins import Images
 from distsim.contacts.colouring import Colouring
-from distsim.domain import balance
-from distsim.domain.periodic import Images
-from distsim.domain.slabs import TAG_LAYER
+from distsim.domain.slabs import TAG_LAYER, add_up, cut, sample_stride
 
 INNER, SEAM, BOUNDARY = PHASES = range(3)
 
@@ -32,25 +30,37 @@ class History(NamedTuple):
     impulse: Array  # (tiles, fields, TILE)
 
 
-@dataclass
 class Rows:
     """The arrays of rows.h. A phase with no pairs has no schedule."""
 
-    pair_schedules: dict[int, Schedule]
-    schedules: dict[int, Schedule]
-    padding: tuple[object, ...]  # The ranges, as `pad_rows` takes them.
-    counts: Array  # Rows in each range.
-    pair_ends: Array
-    pair_key: Array
-    pair_law: Array
-    pair_image: Array
-    pair_of_proxy: Array
-    row_of_pair: Array
-    ends: Array
-    geometry: Array
-    impulse: Array
-    previous: Array  # Impulses one sweep ago; between the narrow phase and the solver, one step ago.
-    carried: Array  # Whichever array `row_of_pair` points into just now.
+    def __init__(self, model: Model, slots: Slots, pair_counts: Array, colours: int, carried: Array) -> None:
+        """Empty arrays for ranges of so many pairs."""
+        device, buffer, laws, blocks = model.device, model.device.buffer, model.laws, slots.blocks
+        capacities = device.download(pair_counts)
+        padded = (capacities + (TILE - 1)) & -TILE
+        ends = padded.cumsum(dtype=np.int32) + TILE
+        size, tiles, span = int(ends[-1]), int(ends[-1]) // TILE, blocks * colours
+        self.starts = starts = buffer("starts", len(capacities), np.int32)
+        self.counts = buffer("row counts", len(capacities), np.int32)  # Rows in each range.
+        starts[...] = device.upload(ends - padded)
+        self.layout = colours, blocks, slots.first_dummy  # As the kernels that pad the ranges take it.
+        phases = [phase for phase, most in enumerate(capacities.reshape(-1, span).max(axis=1)) if most]
+        self.pair_schedules, self.schedules = (
+            {phase: Schedule(starts, counts, phase * span, blocks, colours, capacities) for phase in phases}
+            for counts in (pair_counts, self.counts)
+        )
+        self.pair_ends = buffer(shared_buffers.PAIR_ENDS, (tiles, 2, TILE), np.int32)
+        self.pair_key = buffer("pair key", size, np.uint64)
+        self.pair_law = buffer("pair law", size if laws.manifolds or len(laws.table) > 1 else 0, np.int32)
+        self.pair_image = buffer("pair image", size if model.scene.domain.periodic else 0, np.int32)
+        self.pair_of_proxy = buffer("pair of proxy", slots.first_dummy - slots.first_proxy, np.int32)
+        self.row_of_pair = buffer("row of pair", size, np.int32)
+        self.ends = buffer(shared_buffers.ENDS, (tiles, 2, TILE), np.int32)
+        self.geometry = buffer(shared_buffers.GEOMETRY, (tiles, laws.geometry_fields, TILE), model.real)
+        self.impulse = buffer(shared_buffers.IMPULSES, (tiles, laws.impulse_fields, TILE), model.real)
+        # Impulses one sweep ago; between the narrow phase and the solver, one step ago.
+        self.previous = buffer(shared_buffers.PREVIOUS_IMPULSES, self.impulse.shape, model.real)
+        self.carried = carried  # Whichever array `row_of_pair` points into just now.
 
     def visit(self, kernel: Kernel, *arguments: Any) -> None:
         """Run a ROW_KERNEL that writes to no body."""
@@ -67,7 +77,7 @@ class Rows:
 
     def sample(self, slots: Slots) -> tuple[Array, int]:
         """Bodies of a sample of the rows, and how many rows each stands for."""
-        stride = balance.sample_stride(len(self.row_of_pair))
+        stride = sample_stride(len(self.row_of_pair))
         first = self.pair_ends[::stride, 0].ravel()
         has_row = self.row_of_pair.reshape(-1, TILE)[::stride].ravel() > 0
         return first[has_row & (first < slots.first_proxy)], stride
@@ -87,10 +97,10 @@ class RowBuilder:
 
         The ids of two bodies make a key, which `extend_key` can make unique where they have several pairs."""
         device, kernels, count = self._model.device, self._kernels, len(pairs)
-        tag, blocks = slots.tag, slots.blocks
+        tag, blocks, periodic = slots.tag, slots.blocks, self._model.scene.domain.periodic
         key = device.buffer(shared_buffers.PER_ROW, count, np.uint64)
         place_of, range_of, old_row = device.buffer(shared_buffers.PREVIOUS_IMPULSES, (3, count), np.int32)
-        block, image = old_row, self._images("found image", count)
+        block, image = old_row, device.buffer("found image", count if periodic else 0, np.int32)
         cuts = self._cut_blocks(pairs, tag, blocks)
         place = slots.first_ghost, slots.first_proxy, cuts, blocks, images.shift, images.periodic_wraps
         kernels.label(count, tag, *place, self._model.scales.axis, pairs, key, image, block, range_of)
@@ -101,64 +111,25 @@ class RowBuilder:
         tasks = count if device.wide_launches else 1
         kernels.take_places(tasks, tasks, count, colours, range_of, place_of, pair_counts)
         self._look_up(history, key, old_row)
-        rows, starts = self._allocate(pair_counts, slots, colours, history)
-        found = range_of, place_of, starts, pairs, key, old_row, image, tag, len(self._model.laws.table)
+        rows = Rows(self._model, slots, pair_counts, colours, history.impulse)
+        padded = rows.pair_ends, rows.row_of_pair, rows.pair_image
+        kernels.pad_pairs(len(pair_counts), rows.starts, pair_counts, *rows.layout, *padded)
+        found = range_of, place_of, rows.starts, pairs, key, old_row, image, tag, len(self._model.laws.table)
         outputs = rows.pair_ends, rows.pair_key, rows.pair_law, rows.pair_image, rows.row_of_pair
         kernels.place(count, *found, slots.first_proxy, *outputs, rows.pair_of_proxy)
         for first_tile in (rows.row_of_pair[:TILE], rows.impulse[0], rows.previous[0]):
             first_tile.fill(0)
         return rows
 
-    def _images(self, name: str, count: int) -> Array:
-        return self._model.device.buffer(name, count if self._model.scene.domain.periodic else 0, np.int32)
-
     def _cut_blocks(self, pairs: Array, tag: Array, blocks: int) -> Array:
         if blocks == 1:
             return self._one_block
-        sample = pairs[:: balance.sample_stride(len(pairs) // max(1, blocks // 4))] >> 32 & _SLOT_MASK
+        sample = pairs[:: sample_stride(len(pairs) // max(1, blocks // 4))] >> 32 & _SLOT_MASK
         layers = self._model.device.download(tag[:, TAG_LAYER][sample])
-        return self._model.device.upload(balance.cut(*balance.add_up(layers, np.ones(len(layers))), blocks))
+        return self._model.device.upload(cut(*add_up(layers, np.ones(len(layers))), blocks))
 
     def _look_up(self, history: History, key: Array, old_row: Array) -> None:
         known, mask = len(history.key), (2 << len(history.key).bit_length()) - 1
         table = self._model.device.filled(shared_buffers.GEOMETRY, mask + 1, np.int32)
         self._kernels.remember(known, history.key, history.row, known, mask, table)
         self._kernels.look_up(len(key), key, len(key), table, mask, history.key, history.row, old_row)
-
-    def _allocate(self, pair_counts: Array, slots: Slots, colours: int, past: History) -> tuple[Rows, Array]:
-        """Empty arrays for ranges of so many pairs, and where each range starts."""
-        device, real, laws, blocks = self._model.device, self._model.real, self._model.laws, slots.blocks
-        capacities = device.download(pair_counts)
-        padded = (capacities + (TILE - 1)) & -TILE
-        ends = padded.cumsum(dtype=np.int32) + TILE
-        size, tiles = int(ends[-1]), int(ends[-1]) // TILE
-        starts, counts = (device.buffer(name, len(capacities), np.int32) for name in ("starts", "row counts"))
-        starts[...] = device.upload(ends - padded)
-        span = blocks * colours
-        phases = [phase for phase, most in enumerate(capacities.reshape(-1, span).max(axis=1)) if most]
-        impulses, layout = (tiles, laws.impulse_fields, TILE), (colours, blocks, slots.first_dummy)
-        of_pairs, of_rows = (
-            {phase: Schedule(starts, sizes, phase * span, blocks, colours, capacities) for phase in phases}
-            for sizes in (pair_counts, counts)
-        )
-        with_laws = laws.manifolds or len(laws.table) > 1
-        rows = Rows(
-            pair_schedules=of_pairs,
-            schedules=of_rows,
-            padding=(len(counts), starts, counts, *layout),
-            counts=counts,
-            pair_ends=device.buffer(shared_buffers.PAIR_ENDS, (tiles, 2, TILE), np.int32),
-            pair_key=device.buffer("pair key", size, np.uint64),
-            pair_law=device.buffer("pair law", size if with_laws else 0, np.int32),
-            pair_image=self._images("pair image", size),
-            pair_of_proxy=device.buffer("pair of proxy", slots.first_dummy - slots.first_proxy, np.int32),
-            row_of_pair=device.buffer("row of pair", size, np.int32),
-            ends=device.buffer(shared_buffers.ENDS, (tiles, 2, TILE), np.int32),
-            geometry=device.buffer(shared_buffers.GEOMETRY, (tiles, laws.geometry_fields, TILE), real),
-            impulse=device.buffer(shared_buffers.IMPULSES, impulses, real),
-            previous=device.buffer(shared_buffers.PREVIOUS_IMPULSES, impulses, real),
-            carried=past.impulse,
-        )
-        padded_pairs = rows.pair_ends, rows.row_of_pair, rows.pair_image
-        self._kernels.pad_pairs(len(counts), starts, pair_counts, *layout, *padded_pairs)
-        return rows, starts

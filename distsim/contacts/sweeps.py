@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from distsim.backend import shared_buffers
-from distsim.backend.device import Array, Call, Kernel
+from distsim.backend.device import Array, Call, Kernel, Schedule
 from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
 from distsim.contacts.graph import Graph
@@ -47,8 +47,8 @@ class Sweeps:
         self.tally = Tally(model.device, 1, 2)
         self._begin_sweep = self._kernels.begin_sweep.bind(1, self.control)
 
-    def attach(self, graph: Graph, records: Array) -> None:
-        self.graph, self._schedules, self._records = graph, graph.rows.schedules, records
+    def attach(self, graph: Graph, records: Array, schedules: dict[int, Schedule] | None = None) -> None:
+        self.graph, self._schedules, self._records = graph, schedules or graph.rows.schedules, records
         self._exchange = graph.halo.exchange(self._name, records) if graph.halo.in_use else None
         self._spread: list[Call] = []  # Before a sweep, from the wide bodies to their proxies,
         self._merge: list[Call | _OnHost] = []  # and back after it.

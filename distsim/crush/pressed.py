@@ -35,25 +35,11 @@ _UPRIGHT = 0.99  # A cosine.
 _Entry = tuple[float, int, str, float]  # The overlap, the wall's index, the axis and the face.
 
 
-@dataclass(frozen=True)
 class Pressed:
     """This rank's points of contact. Impulses are in the model's unit of mass."""
 
-    ids: NDArray[np.int64]  # (n, 2): a body's id, or −1 − wall
-    immovable: NDArray[np.bool_]  # (n, 2)
-    point: Floats  # (n, 3)
-    push: Floats  # (n, 3): the impulse on the second end
-    velocity: Floats  # (n, 2, 3): of each end, at the point
-    spin: Floats  # (n, 2, 3)
-    centre: Floats  # (n, 3): of the first end
-    overlap: Floats  # m, now
-    final: Floats  # m, the overlap at the end of the step
-    deepening: Floats  # The work that goes into making the overlap deeper.
-    radius: Floats  # m, of the first end
-
-    @staticmethod
-    def find(model: Model, graph: Graph, step: float, depth: float, load: float = math.inf) -> Pressed:
-        """Collective: those whose `final` is above `depth`, or whose impulse is above `load`."""
+    def __init__(self, model: Model, graph: Graph, step: float, depth: float, load: float = math.inf) -> None:
+        """Collective: those whose `final` overlap is above `depth`, or whose impulse is above `load`."""
         device, rows, slots = model.device, graph.rows, graph.slots
         kernels = model.kernels("crush/pressed.cpp")
         graph.halo.share(slots.motion)
@@ -63,10 +49,14 @@ class Pressed:
         outputs = device.xp.empty((len(found), 4), "i8"), device.xp.empty((len(found), _WORDS), "f8")
         kernels.describe_pressed(len(found), found, *state, graph.slots.tag, step, *outputs)
         names, words = map(device.download, outputs)
-        ids, immovable = graph.name_walls(names[:, :2]), names[:, 2:] > 0
-        velocity, spin = (words[:, first : first + 6].reshape(-1, 2, 3) for first in (6, 12))
-        point, push, centre = (words[:, first : first + 3] for first in (0, 3, 22))
-        return Pressed(ids, immovable, point, push, velocity, spin, centre, *words[:, 18:22].T)
+        self.ids = graph.name_walls(names[:, :2])  # Of each end: a body's id, or −1 − wall.
+        self.immovable = names[:, 2:] > 0
+        # Of each end, at the point.
+        self.velocity, self.spin = (words[:, first : first + 6].reshape(-1, 2, 3) for first in (6, 12))
+        self.point, self.push = words[:, :3], words[:, 3:6]  # The impulse is on the second end.
+        self.overlap, self.final = words[:, 18], words[:, 19]  # m: now, and at the end of the step
+        self.deepening = words[:, 20]  # The work that goes into making the overlap deeper.
+        self.radius, self.centre = words[:, 21], words[:, 22:]  # Of the first end.
 
 
 @dataclass(frozen=True)

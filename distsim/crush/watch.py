@@ -90,7 +90,7 @@ class CheckCrush(Stage):
         model, record, contacts = self.model, self.record, self.state.contacts
         diameter, soft = model.scales.diameter, "compliance" in model.laws.used
         depth = _SHARE * max(contacts.overlap, _REPORTED * diameter)
-        find = partial(Pressed.find, model, self.graph, self.clock.step, depth)
+        find = partial(Pressed, model, self.graph, self.clock.step, depth)
         deep = find()
         final, load = self._largest(deep.final), self._largest(np.sqrt(dot(deep.push, deep.push)))
         severe = growth + final - contacts.overlap >= _SEVERE * diameter
@@ -124,7 +124,7 @@ class CheckCrush(Stage):
     def _check_new_walls(self, new: list[int]) -> None:
         """Bodies behind a plane would be pulled through it. Others get some steps to move aside."""
         model, waited = self.model, self.clock.steps > self.record.appeared_at
-        pressed = Pressed.find(model, self.graph, 0.0, _REPORTED * model.scales.diameter)
+        pressed = Pressed(model, self.graph, 0.0, _REPORTED * model.scales.diameter)
         problem = f"they are not clear of it after {_CLEAR_WITHIN} steps" if waited else "some are behind it"
         for index in new:
             wall = self._scene.walls[index]
@@ -138,7 +138,7 @@ class CheckCrush(Stage):
 
     def _check_periodic_faces(self) -> None:
         model, scene, depth = self.model, self._scene, _CRUSHED * self.model.scales.diameter
-        pressed = Pressed.find(model, self.graph, 0.0, depth)
+        pressed = Pressed(model, self.graph, 0.0, depth)
         own = sorted(entries_into_walls(pressed, scene, self.clock.time, depth))[-1:]
         if found := [entry for some in model.world.gather(own) for entry in some]:
             overlap, index, axis, face = max(found)

@@ -6,17 +6,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distsim.backend.device import Array
 from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
-from distsim.domain import balance
 from distsim.domain.halo import Halo
 
 TAG_LAYER = 1  # As in records.h.
 NO_LAYER = -(2**31) + 1
 
 _FURTHEST_LAYER = 10**9
+_SAMPLES = 2048  # Work is estimated from about this many bodies or contacts: to 2% or so.
 _BALANCE_STEPS = 32  # The cuts are reviewed this often at least,
 _BALANCE_TRAVEL = 0.25  # and whenever the fastest body may have crossed this much of a layer.
 _WORTH_MOVING = 1.03  # Below this gain, new cuts would only follow the sampling noise.
@@ -77,15 +78,15 @@ class Slabs:
 
         Each of `contact_slots` stands for `contacts_each` contacts. With 0, the next step looks again."""
         device, world, bodies = self._model.device, self._model.world, self._bodies
-        stride = balance.sample_stride(bodies.count)
+        stride = sample_stride(bodies.count)
         of_bodies = device.download(tag[bodies.wide : bodies.count : stride, TAG_LAYER])
         of_contacts = device.download(tag[:, TAG_LAYER][contact_slots])
         weights = np.repeat([CONTACTS_PER_BODY * stride, contacts_each], [len(of_bodies), len(of_contacts)])
-        shares = world.gather(balance.add_up(np.concatenate([of_bodies, of_contacts]), weights))
-        layers, work = balance.add_up(*(np.concatenate(part) for part in zip(*shares, strict=True)))
-        cuts = balance.cut_tightly(layers, work, world.size)
+        shares = world.gather(add_up(np.concatenate([of_bodies, of_contacts]), weights))
+        layers, work = add_up(*(np.concatenate(part) for part in zip(*shares, strict=True)))
+        cuts = cut_tightly(layers, work, world.size)
         self._until_balance = 1.0 if contacts_each else 0.0
-        if balance.heaviest(layers, work, self._cuts) <= _WORTH_MOVING * balance.heaviest(layers, work, cuts):
+        if heaviest(layers, work, self._cuts) <= _WORTH_MOVING * heaviest(layers, work, cuts):
             return False
         self._cuts = cuts
         return True
@@ -125,3 +126,42 @@ class Slabs:
             return lowest, int(self.owner((lowest - 1) % ring)), int(self.owner(end % ring))
         below = int(self.owner(lowest - 1)) if NO_LAYER < lowest < end else None
         return lowest, below, int(self.owner(end)) if lowest < end < -NO_LAYER else None
+
+
+def sample_stride(count: int) -> int:
+    """Odd, so that it does not always sample the same place in a tile."""
+    return count // _SAMPLES | 1
+
+
+def add_up(layers: NDArray[Any], work: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The distinct layers in order, and the work in each."""
+    distinct, index = np.unique(layers, return_inverse=True)
+    return distinct, np.bincount(index, work, len(distinct)).astype(np.float64)
+
+
+def cut(layers: NDArray[Any], work: NDArray[np.float64], parts: int) -> NDArray[np.int32]:
+    """The first layer of every part but the first, given `add_up`'s result. Parts may be empty."""
+    if not len(layers):
+        return np.zeros(parts - 1, np.int32)
+    middles = np.cumsum(work) - work / 2
+    index = np.searchsorted(middles, np.arange(1, parts) * (work.sum() / parts))
+    return np.array(np.append(layers, layers[-1] + 1)[index], np.int32)
+
+
+def cut_tightly(layers: NDArray[Any], work: NDArray[np.float64], parts: int) -> NDArray[np.int32]:
+    """As `cut`, but the heaviest part is as light as can be, to 1% of a layer. It matters with few layers."""
+    if not len(layers):
+        return cut(layers, work, parts)
+    before = np.append(0, np.cumsum(work))
+    # Fill each part up to a limit, for many limits at once. The highest leaves nothing over.
+    limits = before[-1] / parts + np.linspace(0, 1.01, 102) * work.max()
+    ends = [np.zeros(len(limits), np.intp)]
+    for _ in range(parts):
+        ends.append(np.searchsorted(before, before[ends[-1]] + limits, side="right") - 1)
+    index = np.array(ends)[1:-1, np.argmax(ends[-1] == len(layers))]
+    filled = np.array(np.append(layers, layers[-1] + 1)[index], np.int32)
+    return min(cut(layers, work, parts), filled, key=lambda cuts: heaviest(layers, work, cuts))
+
+
+def heaviest(layers: NDArray[Any], work: NDArray[np.float64], cuts: NDArray[np.int32]) -> float:
+    return float(np.bincount(np.searchsorted(cuts, layers, side="right"), work).max(initial=0))

@@ -120,7 +120,7 @@ class Recorder:
             if self._world.any(self._journal.failed or due):
                 self._checkpoint(engine)
 
-    def finish(self, engine: Engine, changed: bool) -> None:
+    def finish(self, engine: Engine, changed: bool = False) -> None:
         """Bring the folder up to date. `changed` says that the state has, though no step was taken."""
         if self._summarised == (engine.clock.steps, engine.status) and not changed:
             return

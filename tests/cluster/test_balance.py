@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import FLOOR, lattice, scene, start
 
-from distsim.domain.balance import cut_tightly, heaviest
+from distsim.domain.slabs import cut_tightly, heaviest
 
 
 @given(st.lists(st.integers(1, 1000), min_size=1, max_size=8), st.integers(1, 4))

@@ -85,3 +85,11 @@ def test_a_restart_after_an_edit_keeps_the_bits(device, name):
         for simulation in (whole, broken, whole, broken):
             simulation.step()
     assert fingerprint(broken) == fingerprint(whole)
+
+
+def test_one_edit_moves_a_body_and_gives_it_a_field_that_is_new_to_the_run(device):
+    simulation = start(scene([sphere([0, 0, 0])], step=STEP, gravity=[0, 0, 0]), device)
+    values = {"position": np.ones((1, 3)), "held_force": np.array([[MASS, 0, 0]])}
+    simulation.engine.edit(Edit(np.array([0]), values))
+    simulation.step()
+    assert simulation.frame().velocity[0, 0] == pytest.approx(STEP, rel=1e-5)

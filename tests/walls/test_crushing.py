@@ -185,7 +185,7 @@ def test_the_emulated_gpu_stops_where_the_cpu_does():
 
 
 def test_ordinary_steps_read_no_contacts(monkeypatch):
-    monkeypatch.setattr(Pressed, "find", None)
+    monkeypatch.setattr(Pressed, "__init__", None)
     assert max(overlaps(pressing(BOX | SHAKING, particles=bed(), end=0.1))) < 0.05
 
 

@@ -48,8 +48,9 @@ class Spheres(Geometry):
         filled = rows.ends, rows.geometry, rows.previous
         outputs = rows.counts, rows.row_of_pair, *filled, tally
         for schedule in rows.pair_schedules.values():
-            self._narrow.narrow(schedule.any_order, *pairs, *state, schedule.starts, *timing, *outputs)
-        self.model.kernels("contacts/rows.cpp").pad_rows(*rows.padding, *filled)
+            self._narrow.narrow(schedule.any_order, *pairs, *state, rows.starts, *timing, *outputs)
+        pad_rows = self.model.kernels("contacts/rows.cpp").pad_rows
+        pad_rows(len(rows.counts), rows.starts, rows.counts, *rows.layout, *filled)
 
     def _fill_slots(self, slots: Slots) -> None:
         bodies, fill = self.bodies, self._narrow.fill_slots

@@ -97,8 +97,8 @@ class ContactProblem:
     def sweeps(self, x: Vector, plan: Iterable[Sweep]) -> Iterator[Vector]:
         model, motion = self._model, self._records("swept motion")
         swept = model.device.buffer("swept impulses", self._shape, model.real)
-        orders, sweeps = Orders(model, self._graph, self._clock.steps), Sweeps(model, "relaxing", _MOVING)
-        sweeps.attach(orders.graph, motion)
+        orders, sweeps = Orders(model, self._rows, self._clock.steps), Sweeps(model, "relaxing", _MOVING)
+        sweeps.attach(self._graph, motion, orders.schedules)
         relax = sweeps.plain_pass(self._kernels.relax, *self._row(motion), self._rows.previous, swept)
         swept[...], motion[...] = x, self._respond(x)
         older, older_motion, last = x, motion.copy(), Sweep()

@@ -9,23 +9,21 @@ import numpy as np
 
 from distsim.backend.device import Schedule
 from distsim.bodies.model import Model
-from distsim.contacts.graph import Graph
-from distsim.contacts.rows import INNER
+from distsim.contacts.rows import INNER, Rows
 
 
 class Orders:
-    """A copy of a graph whose colours can be put in any order. Rows of one colour share no body, so every
-    order is a true Gauss–Seidel sweep."""
+    """Copies of the rows' schedules, whose colours can be put in any order. Rows of one colour share no
+    body, so every order is a true Gauss–Seidel sweep."""
 
-    def __init__(self, model: Model, graph: Graph, step_number: int) -> None:
+    def __init__(self, model: Model, rows: Rows, step_number: int) -> None:
         self._device, self._seed = model.device, (model.scene.seed, step_number)
-        self._usual = graph.rows.schedules
-        self._copies = {phase: self._copy(phase, schedule) for phase, schedule in self._usual.items()}
-        self.graph = replace(graph, rows=replace(graph.rows, schedules=self._copies))
+        self._usual = rows.schedules
+        self.schedules = {phase: self._copy(phase, schedule) for phase, schedule in self._usual.items()}
         self._forward = False
 
     def passes(self, order: str, sweep: int) -> Iterator[None]:
-        """Arranges the copy for each pass of one sweep. A pass takes inner rows before seams, so the other
+        """Arranges the copies for each pass of one sweep. A pass takes inner rows before seams, so the other
         way round needs two."""
         if order == "forward" and self._forward:
             yield
@@ -43,8 +41,8 @@ class Orders:
                 firsts = usual.first + usual.colours * np.arange(usual.blocks)[:, None]
                 ranges = self._device.upload((firsts + ranking[ranking < usual.colours]).ravel())
                 visited = inner if phase == INNER else seams
-                self._copies[phase].starts[...] = usual.starts.take(ranges)
-                self._copies[phase].counts[...] = usual.counts.take(ranges) if visited else 0
+                self.schedules[phase].starts[...] = usual.starts.take(ranges)
+                self.schedules[phase].counts[...] = usual.counts.take(ranges) if visited else 0
             yield
 
     def _copy(self, phase: int, usual: Schedule) -> Schedule:
