@@ -33,7 +33,8 @@ def groups(values: Floats | Indices) -> Iterator[tuple[float, Indices]]:
 
 def longest_run(ordered: Floats, gap: float) -> Floats:
     """Of sorted values, the most that follow each other with no wider gap."""
-    return max(np.split(ordered, np.flatnonzero(np.diff(ordered) > gap) + 1), key=len)
+    breaks = np.flatnonzero(ordered[1:] - ordered[:-1] > gap) + 1
+    return max(np.split(ordered, breaks), key=len) if len(breaks) else ordered
 
 
 def deviation(values: Floats) -> Floats:
