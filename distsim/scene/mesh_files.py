@@ -12,6 +12,7 @@ import os
 from array import array
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,16 +85,17 @@ def _read_binary_stl(file: TextFile) -> Triangles:
 def _read_ascii_stl(file: TextFile) -> Triangles:
     values, corners, ended = array("d"), 0, False
     for number, line in enumerate(file.lines(), 1):
-        match line.lower().split():
-            case ["vertex", *words]:
-                values.extend(_vertex(words, file, number))
-                corners, ended = corners + 1, False
-            case ["facet" | "endloop" | "endfacet" | "endsolid" as word, *_] | ["end", "solid" as word, *_]:
-                if corners != 3 and (corners or word == "endloop"):
-                    message = f"the facet above has {corners} vertices, not 3. Export the mesh again."
-                    raise file.error(message, number)
+        words = line.lower().split() or [""]
+        if words[0] == "vertex":
+            values.extend(_vertex(words[1:], file, number))
+            corners, ended = corners + 1, False
+        elif words[0] in ("facet", "endloop", "endfacet", "endsolid") or words[:2] == ["end", "solid"]:
+            if corners == 3:
                 _check_count(file, len(values) // 9)
-                corners, ended = 0, word.endswith("solid")
+            elif corners or words[0] == "endloop":
+                message = f"the facet above has {corners} vertices, not 3. Export the mesh again."
+                raise file.error(message, number)
+            corners, ended = 0, words[0] in ("endsolid", "end")
     if not ended:
         raise file.error('has no "endsolid" at its end, so it is cut short. Copy it again.')
     return np.reshape(values, (-1, 3, 3))
@@ -126,15 +128,16 @@ def _read_obj(file: TextFile) -> Triangles:
     return _without_folds(points[index], np.array(lines))
 
 
-def _vertex(words: list[str], file: TextFile, line: int) -> list[float]:
+def _vertex(words: list[str], file: TextFile, line: int) -> Vector:
     try:
-        point = list(map(float, words))
+        x, y, z = map(float, words)
     except ValueError:
-        point = [number for number in map(to_number, words) if number is not None]
-    if len(point) != 3 or not sum(map(abs, point)) <= LARGEST:
+        numbers: list[Any] = [to_number(word) for word in words]
+        x, y, z = numbers if len(words) == 3 and None not in numbers else [np.nan] * 3
+    if not abs(x) + abs(y) + abs(z) <= LARGEST:
         message = f"a vertex is three finite numbers, not {shown(' '.join(words))}."
         raise file.error(f"{message} Correct it, or export the mesh again.", line)
-    return point
+    return x, y, z
 
 
 def _face(words: list[str], vertices: int, file: TextFile, line: int) -> list[int]:
