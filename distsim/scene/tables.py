@@ -79,9 +79,10 @@ class Table:
 
     def _without_remarks(self, lines: list[str]) -> list[str]:
         """Removes the comments that end rows, and empties the lines that repeat the header."""
-        if self.comment_mark and self.comment_mark in "".join(lines):
+        joined = "".join(lines)
+        if self.comment_mark and self.comment_mark in joined:
             lines = [line.partition(self.comment_mark)[0] for line in lines]
-        repeated = {mark + text for text in self.header_texts for mark in ("", "\ufeff")}
+        repeated = {mark + text for text in self.header_texts if text in joined for mark in ("", "\ufeff")}
         return ["\n" if line.strip() in repeated else line for line in lines] if repeated else lines
 
     def _parse_clean(self, lines: list[str], first_line: int) -> Block | None:
@@ -90,7 +91,7 @@ class Table:
         kept = [index for index, line in enumerate(lines) if line.strip(filler)]
         rows = [lines[index] for index in kept]
         labels = [cell for column, cell in self.columns.items() if column in self.label_columns]
-        if not rows or any(row[0] in "#%/" for row in rows):
+        if not rows or {row[0] for row in rows} & set("#%/"):
             return None
         if labels and self.separator != WHITESPACE and ' "' in "".join(rows):  # NumPy misses that quote.
             return None
