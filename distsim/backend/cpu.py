@@ -208,7 +208,7 @@ class CpuDevice(Device):
             pages.discard(self._buffers[name])
 
     def upload(self, array: NDArray[Any]) -> Array:
-        return np.require(array, requirements=["C", "W"])
+        return array if array.flags.carray else array.copy()
 
     def download(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)

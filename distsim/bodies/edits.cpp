@@ -20,5 +20,7 @@ KERNEL find_ids(int body, In<i64> id, In<i64> ids, int mask, In<int> table, int 
 // For a field of any type, as words of four bytes.
 KERNEL set_field(int body, In<int> entry_of, In<int> values, int words, Out<int> field) {
     if (entry_of[body] < 0) return;
-    for (int word = 0; word < words; ++word) field[i64(body) * words + word] = values[i64(entry_of[body]) * words + word];
+    i64 from = i64(entry_of[body]) * words, to = i64(body) * words;
+    if (words == 6) for (int word = 0; word < 6; ++word) field[to + word] = values[from + word];  // A vector: unrolled.
+    else for (int word = 0; word < words; ++word) field[to + word] = values[from + word];
 }

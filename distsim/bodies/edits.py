@@ -66,6 +66,15 @@ class Editor:
         rows = np.flatnonzero(entry_of >= 0)
         return rows, entry_of[rows]
 
+    def set_fields(self, edit: Edit) -> None:
+        """Applies an edit that changes no contacts, on the device."""
+        device, bodies, entry_of = self._model.device, self._bodies, self.find(edit.ids)
+        set_field, count = self._model.kernels(_KERNELS).set_field, max(len(edit.ids), 1)
+        for key, column in edit.values.items():
+            array = bodies.add_field(key)
+            words = device.upload(np.ascontiguousarray(column, array.dtype).view(np.int32))
+            set_field(bodies.count, entry_of, words, words.size // count, array.view(np.int32))
+
     def check(self, edit: Edit) -> None:
         """Raises if an edit that `changes_contacts` cannot be applied."""
         self.find(edit.remove)
@@ -77,10 +86,8 @@ class Editor:
                 raise InputError(f"No radius can cross {limit:g} m. Remove the body, and add a new one.")
 
     def apply(self, edit: Edit) -> None:
+        """One that `changes_contacts`."""
         model, bodies = self._model, self._bodies
-        if not edit.changes_contacts:
-            self._set_fields(edit)
-            return
         if len(edit.remove):
             rows = self.rows(edit.remove)[0]
             self._leaving = np.union1d(self._leaving, rows) if len(self._leaving) else rows
@@ -125,14 +132,6 @@ class Editor:
                 f"No body has the id {missing[0]} now. Take the ids from `frame().id`: an outlet may have "
                 "removed this one, or it may wait to return."
             )
-
-    def _set_fields(self, edit: Edit) -> None:
-        device, bodies, entry_of = self._model.device, self._bodies, self.find(edit.ids)
-        set_field, count = self._model.kernels(_KERNELS).set_field, max(len(edit.ids), 1)
-        for key, column in edit.values.items():
-            array = bodies.add_field(key)
-            words = device.upload(np.ascontiguousarray(column, array.dtype).view(np.int32))
-            set_field(bodies.count, entry_of, words, words.size // count, array.view(np.int32))
 
     def _change(self, edit: Edit) -> None:
         """Through a table, which brings the mobilities and the spin's scale up to date."""

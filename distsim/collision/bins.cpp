@@ -2,7 +2,7 @@
 #include "bodies/records.h"
 
 // The grid's axes are (u, v, w), with w across the slabs and u along rows of neighbouring bins. Where
-// the bodies span more bins than the table has, the table repeats: a stray body costs no memory.
+// the bodies span more bins than the table has, the table repeats: a distant body costs no memory.
 enum { ORIGIN = 0, PER_METRE = 3, SPAN = 4, TABLE = 7, HIGHEST = 10 };
 
 INLINE int bin_along(In<double> grid, int direction, double x) {
@@ -42,7 +42,7 @@ KERNEL arrange(int entry, In<float> envelope, int first, int axis, In<int> order
     binned[3 * stride + entry] = envelope[slot * ENVELOPE_WORDS + 3];
 }
 
-// Of two ordinary envelopes (no larger than `ordinary`) the earlier finds the pair; otherwise the larger.
+// Of two ordinary envelopes (no larger than `ordinary`) the first in bin order finds the pair; otherwise the larger.
 // So a few large or fast bodies search widely, and the rest need not.
 INLINE void search_image(int entry, int image, Vec<float> shift, In<float> binned, i64 stride, In<int> order,
                          In<int> starts, In<double> grid, float ordinary, int first, int first_ghost, List& pairs) {
@@ -62,13 +62,13 @@ INLINE void search_image(int entry, int image, Vec<float> shift, In<float> binne
     }
     int slot = first + order[entry], earliest = large ? 0 : entry + 1;
     // The hits of several vectors wait in one word: a loop for each would mispredict every time.
-    constexpr int ROOM = LANES > 1 ? 64 / LANES : 1;
+    constexpr int MOST_HELD = LANES > 1 ? 64 / LANES : 1;
     u64 hits = 0;
-    int held = 0, firsts[ROOM];
+    int held = 0, firsts[MOST_HELD];
     auto report = [&] {
         for (held = 0; hits; hits &= hits - 1) {
             unsigned bit = lowest_bit(hits);
-            int found = firsts[ROOM > 1 ? bit / LANES : 0] + bit % LANES, partner = first + order[found];
+            int found = firsts[MOST_HELD > 1 ? bit / LANES : 0] + bit % LANES, partner = first + order[found];
             if (large && found <= entry && binned[3 * stride + found] == size) continue;
             if (smaller(slot, partner) < first_ghost) pairs.append(pair_entry(slot, partner, image));
         }
@@ -81,8 +81,8 @@ INLINE void search_image(int entry, int image, Vec<float> shift, In<float> binne
             Lanes other = load(binned, 3 * stride + at), both = other + size;
             unsigned near = lane_bits((fused_dot(apart, apart) < both * both) & (other <= ceiling));
             hits |= u64(near & ((1u << smaller(end - at, LANES)) - 1)) << held * LANES;
-            firsts[ROOM > 1 ? held : 0] = at;
-            if (++held == ROOM) report();
+            firsts[MOST_HELD > 1 ? held : 0] = at;
+            if (++held == MOST_HELD) report();
         }
     };
     int last = low[0] + bins[0];

@@ -23,7 +23,7 @@ from distsim.scene.loading import apply_override
 from distsim.scene.problems import suggest
 from distsim.scene.settings import Solver
 
-ENGINE = "engine"  # See tuned.py. It stands for `apgs`, and takes no settings.
+ENGINE = "engine"  # See steps.py. It stands for `apgs`, and takes no settings.
 
 _BUILT_IN: dict[str, Method] = {ENGINE: lambda problem: PROJECTED["apgs"](problem), **PROJECTED, **LINEAR}
 

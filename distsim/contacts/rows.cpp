@@ -10,7 +10,7 @@ KERNEL label(int pair, In<int> tag, int first_ghost, int first_proxy, In<int> cu
              Out<int> group) {
     int one = high_index(pairs[pair]) & SLOT_MASK, two = low_index(pairs[pair]) & SLOT_MASK;
     unsigned id_one = tag[i64(one) * TAG_WORDS + TAG_ID], id_two = tag[i64(two) * TAG_WORDS + TAG_ID];
-    int swap = (one ^ two) & -int(id_two < id_one), a = one ^ swap, b = two ^ swap;  // A branch would be a coin toss.
+    int swap = (one ^ two) & -int(id_two < id_one), a = one ^ swap, b = two ^ swap;  // A branch would be unpredictable.
     int layer_a = tag[i64(a) * TAG_WORDS + TAG_LAYER], layer_b = tag[i64(b) * TAG_WORDS + TAG_LAYER];
     int seam = layer_a != layer_b, last = larger(a, b), layer = smaller(layer_a, layer_b);
     u64 name = u64(smaller(id_one, id_two)) << 32 | larger(id_one, id_two);

@@ -103,15 +103,16 @@ class Engine(StepState):
 
     def edit(self, edit: Edit) -> None:
         """Between steps. Contacts that survive keep their history."""
-        if edit.changes_contacts:
-            self.editor.check(edit)
-            self.motion.apply_shifts(self.contacts.graph.slots)
+        if not edit.changes_contacts:
+            self.editor.set_fields(edit)
+            return
+        self.editor.check(edit)
+        self.motion.apply_shifts(self.contacts.graph.slots)
         self.editor.apply(edit)
-        if edit.changes_contacts:
-            preloaded = self.contacts.preloaded
-            self._detect_again()
-            self.contacts = replace(self.contacts, preloaded=preloaded)
-            self._correct_overlaps()
+        preloaded = self.contacts.preloaded
+        self._detect_again()
+        self.contacts = replace(self.contacts, preloaded=preloaded)
+        self._correct_overlaps()
 
     def start(self, queues: Iterable[tuple[str, BodyTable]], next_id: int) -> None:
         speed, step = self.model.scales.speed, self.clock.step

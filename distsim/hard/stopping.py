@@ -17,7 +17,7 @@ _HEAVY = 100  # A body this much heavier than the usual one is as bad, however f
 
 _MOST_SWEEPS = 400
 _FIRST_BLOCK = 8
-_USUAL_SWEEPS = 16  # Fewer leave a settled bed trembling.
+_USUAL_SWEEPS = 16  # Fewer leave a settled bed vibrating.
 _DEEPER = 200  # Each such load asks for a further block, or errors grow from step to step.
 _STRICT_SWEEPS = 40  # Sweeps, after which a looser residual is accepted.
 _DEEP_STRICT_SWEEPS = 120

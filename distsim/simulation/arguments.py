@@ -22,14 +22,17 @@ def checked_ids(ids: ArrayLike) -> Ids:
 
 def checked_vectors(vectors: ArrayLike, ids: Ids, name: str) -> NDArray[np.float64]:
     """One for each id, broadcast as in NumPy. But a column of sizes is not spread over x, y and z."""
-    rows = np.empty((len(ids), 3))
-    try:
-        np.copyto(rows, vectors)
-        fits = np.shape(vectors)[-1:] != (1,)
-    except (TypeError, ValueError, OverflowError):
-        fits = False
-    if not fits:
-        raise InputError(f"The {name} must be three numbers, or three for each of the {len(ids):,} ids.")
+    if type(vectors) is np.ndarray and vectors.dtype == np.float64 and vectors.shape == (len(ids), 3):
+        rows = vectors  # A coupled code gives these at every step, so they are not copied.
+    else:
+        rows = np.empty((len(ids), 3))
+        try:
+            np.copyto(rows, vectors)
+            fits = np.shape(vectors)[-1:] != (1,)
+        except (TypeError, ValueError, OverflowError):
+            fits = False
+        if not fits:
+            raise InputError(f"The {name} must be three numbers, or three for each of the {len(ids):,} ids.")
     if not np.maximum.reduce(np.abs(rows), None, initial=0.0) <= LARGEST:
         wrong = ids[np.argmin((np.abs(rows) <= LARGEST).all(axis=1))]
         raise InputError(f"The {name} on body {wrong} is not finite, or is over {LARGEST:g}.")

@@ -53,7 +53,7 @@ class Recorder:
     """Fills a run folder. Every method but `release` is collective.
 
     Creating one only checks and locks the folder. Nothing is written or removed before `begin`, so a
-    scene that fails to start leaves an earlier run whole.
+    scene that fails to start leaves a previous run intact.
     """
 
     def __init__(self, folder: str | os.PathLike[str], scene: Scene, world: World, overwrite: bool) -> None:

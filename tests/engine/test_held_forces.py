@@ -191,11 +191,13 @@ def test_a_joint_holds_a_body_against_its_force():
     assert [joint.speed, *joint.force, *joint.torque] == pytest.approx([0.1, -3, 0, 0, -1, 0, 0], abs=1e-4)
 
 
-def test_arrays_of_any_type_and_layout_are_copied():
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("real", [np.float32, np.float64])
+def test_arrays_of_any_type_and_layout_are_copied(real, order):
     simulation = start(scene([sphere([0, 0, 0]), sphere([1, 0, 0])], step=STEP, **NO_GRAVITY))
-    ids, force = np.array([1, 9, 0], np.uint8)[::2], np.arange(6, dtype=np.float32).reshape(3, 2).T
+    ids, force = np.array([1, 9, 0], np.uint8)[::2], np.arange(6, dtype=real).reshape(2, 3).copy(order)
     expected = force[::-1] * (STEP / MASS)
-    simulation.set_forces(ids, force)
+    simulation.set_forces(ids, np.broadcast_to(force, force.shape))  # A read-only view.
     ids[:], force[:] = 0, 0
     simulation.step()
     assert simulation.frame().velocity == pytest.approx(expected, rel=1e-5)

@@ -48,7 +48,7 @@ class Manifolds(Geometry):
         self._poses.write_poses(*forecast, bodies.position, bodies.orientation, bodies.shape, bodies.id, pose)
         halo.share(pose)
         own_proxies = self._find_touches(pose, rebuild)
-        slots = self.allocate_slots(halo, self._delegates + own_proxies, 4 * self._touches)
+        slots = self.allocate_slots(halo, self._shared_proxies + own_proxies, 4 * self._touches)
         self._poses.fill_motions(*forecast, slots.motion)
         self._poses.fill_slots(len(pose), pose, self._inverse_inertia, slots.site, slots.shift, slots.inertia)
         halo.share(slots.motion)
@@ -69,7 +69,7 @@ class Manifolds(Geometry):
             self._rows.fill_rows(schedule, rows.ends, *state, *timing, *outputs, tally)
 
     @property
-    def _delegates(self) -> int:
+    def _shared_proxies(self) -> int:
         """See proxies.cpp."""
         return self.bodies.wide - self.bodies.first_counted
 
@@ -108,14 +108,14 @@ class Manifolds(Geometry):
             return [self._binned_with_wide(bodies.count)]
         if 0 < bodies.wide < bodies.count:
             found.append(self.pairs_with_wide("wide bodies", bodies.wide, bodies.count))
-        if self._delegates > 1:
+        if self._shared_proxies > 1:
             found.append(self._binned_with_wide(bodies.wide))
         return found
 
     def _binned_with_wide(self, end: int) -> Array:
         bodies, apart = self.bodies, self._kept_apart
         near = self._wide_bins.pairs(bodies.envelope[:end], 0, end, self._no_shift)
-        search = len(near), near, bodies.id, apart, len(apart), bodies.wide, self._delegates
+        search = len(near), near, bodies.id, apart, len(apart), bodies.wide, self._shared_proxies
         find = partial(self._proxies.find_colliding, *search)
         return self.model.device.collect("pairs of wide bodies", len(near), find)
 
@@ -128,8 +128,8 @@ class Manifolds(Geometry):
             proxies.weights.fill(0)
             kernels.add_weights(self._touches, self._names, pose, slots.wide, proxies.weights)
             proxies.add_across_ranks(proxies.weights)
-            kernels.create_delegates(self._delegates, proxies.weights, *outputs)
+            kernels.create_shared(self._shared_proxies, proxies.weights, *outputs)
         pairs = self.model.device.buffer("touching pairs", self._touches, np.int64)
-        sources = self._names, self._records[-1], pose, proxies.weights, slots.wide, self._delegates
+        sources = self._names, self._records[-1], pose, proxies.weights, slots.wide, self._shared_proxies
         kernels.create(self._touches, *sources, walls, len(walls), *outputs, pairs)
         return proxies, pairs

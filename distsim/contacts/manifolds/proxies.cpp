@@ -1,25 +1,25 @@
 // Proxies for touches. A wall has one for each, and so has a wide body for each touch with a slab's body.
-// A wide body's touches with walls and other wide bodies, which are all on rank 0, share one proxy, its
-// delegate, so they are solved one after another like any others. The delegates are the first proxies.
+// A wide body's touches with walls and other wide bodies, which are all on rank 0, have one shared
+// proxy, so they are solved one after another like any others. The shared proxies come first.
 #include "bodies/plane.h"
 #include "collision/proxies.h"
 #include "collision/walls.h"
 #include "contacts/manifolds/touch.h"
 
-// Keeps the pairs of a wide body with a slab's, and with another if `delegates`. `kept_apart` lists pairs of
+// Keeps the pairs of a wide body with a slab's, and with another if this rank has `shared` proxies. `kept_apart` lists pairs of
 // ids, in order.
-KERNEL find_colliding(int pair, In<i64> pairs, In<i64> id, In<i64> kept_apart, int count, int wide, int delegates,
+KERNEL find_colliding(int pair, In<i64> pairs, In<i64> id, In<i64> kept_apart, int count, int wide, int shared,
                       List& colliding) {
     int wide_ends = (high_index(pairs[pair]) < wide) + (low_index(pairs[pair]) < wide);
     if (wide_ends == 1) colliding.append(pairs[pair]);
-    if (wide_ends < 2 || !delegates) return;
+    if (wide_ends < 2 || !shared) return;
     i64 one = id[high_index(pairs[pair])], two = id[low_index(pairs[pair])], name = smaller(one, two) << 32 | larger(one, two);
     int at = 0;
     for (int span = count; span > 1; span -= span / 2) at += kept_apart[at + span / 2] <= name ? span / 2 : 0;
     if (!count || kept_apart[at] != name) colliding.append(pairs[pair]);
 }
 
-// Each wide body has two sums: the weights of its touches with slabs, and the touches of its delegate.
+// Each wide body has two sums: the weights of its touches with slabs, and the touches of its shared proxy.
 INLINE double weight(In<double> pose, i64 wide_body, i64 partner) {
     return proxy_weight(pose[wide_body * POSE_WORDS + POSE_MOBILITY], pose[partner * POSE_WORDS + POSE_MOBILITY]);
 }
@@ -55,19 +55,19 @@ struct ProxyRecords {
 };
 
 // Where a wide body has both kinds of touch, each kind gets half of its mass.
-KERNEL create_delegates(int body, In<i64> weights, int first_proxy, Out<int> tag, Out<int> link, Out<real> share,
+KERNEL create_shared(int body, In<i64> weights, int first_proxy, Out<int> tag, Out<int> link, Out<real> share,
                         Out<real> site, Out<real> motion, Out<real> shift, Out<real> inertia) {
     ProxyRecords proxies = {first_proxy, tag, link, share, site, motion, shift, inertia};
     proxies.create(body, body, body, body, read_sum(weights, 2 * body) > 0 ? 0.5 : 1);
 }
 
 // Turns each touch into a pair of slots.
-KERNEL create(int touch, In<int> names, In<real> wall_motion, In<double> pose, In<i64> weights, int wide, int delegates,
+KERNEL create(int touch, In<int> names, In<real> wall_motion, In<double> pose, In<i64> weights, int wide, int shared,
               In<double> walls, int wall_count, int first_proxy, Out<int> tag, Out<int> link, Out<real> share,
               Out<real> site, Out<real> motion, Out<real> shift, Out<real> inertia, Out<i64> pairs) {
     ProxyRecords proxies = {first_proxy, tag, link, share, site, motion, shift, inertia};
     i64 at = i64(touch) * NAME_WORDS;
-    int a = names[at + NAME_A], b = names[at + NAME_B], own = delegates + names[at + NAME_PROXY];
+    int a = names[at + NAME_A], b = names[at + NAME_B], own = shared + names[at + NAME_PROXY];
     int first = a < wide ? first_proxy + a : a, second = b < wide ? first_proxy + b : b;
     if (b < 0) {
         i64 slot = second = proxies.create(own, b, a, a, 1);

@@ -14,7 +14,7 @@ struct Body {
     int slot, shape;
     Vector centre, travel;
     Frame axes;
-    double radius, inner, slack;  // The slack is how far the surface may stray from the forecast travel.
+    double radius, inner, slack;  // The slack is how far the surface may be from the forecast travel.
 };
 
 INLINE Body body_in(int slot, In<double> pose, In<double> inner_radius) {
@@ -36,15 +36,15 @@ INLINE void keep_closing(Manifold& manifold, Vector travel_a, Vector travel_b, d
     }
 }
 
-// `claimed` counts the touches and their own proxies, even those that there is no room for.
+// `claimed` counts the touches and their own proxies, even those beyond the capacity.
 struct TouchList {
-    int wide, room;
+    int wide, capacity;
     Out<i64> claimed;
     Out<int> names;
     Out<double> records;
 
     INLINE void write(int plane, i64 touch, Vector first, double fourth, Vector second, double eighth) const {
-        i64 at = (i64(plane) * room + touch) * TOUCH_WORDS;
+        i64 at = (i64(plane) * capacity + touch) * TOUCH_WORDS;
         write_vec(records, at, first), write_vec(records, at + 4, second);
         records[at + 3] = fourth, records[at + 7] = eighth;
     }
@@ -54,7 +54,7 @@ struct TouchList {
         if (!manifold.used) return -1;
         i64 touch = atomic_add(&claimed[0], i64(1)), at = touch * NAME_WORDS;
         int proxy = b < 0 || (a < wide) != (b < wide) ? int(atomic_add(&claimed[1], i64(1))) : 0;
-        if (touch >= room) return -1;
+        if (touch >= capacity) return -1;
         write_vec(names, at, Vec<int>{a, b, image}), write_vec(names, at + NAME_PROXY, Vec<int>{proxy, part_a, part_b});
         for (int k = 0; k < TOUCH_POINTS; ++k) {
             if (manifold.used >> k & 1) write(k, touch, manifold.slot[k].point, manifold.slot[k].gap, manifold.slot[k].normal, 1);
@@ -79,7 +79,7 @@ struct TouchList {
 // a is the lower id, so that no rank count changes a manifold.
 KERNEL touch_bodies(int pair, In<i64> pairs, In<double> image_sites, double sag, In<double> pose, In<int> part_range,
                     In<double> inner_radius, In<int> part_index, In<double> part_geometry, In<double> vertices,
-                    In<double> planes, In<int> face_range, In<int> corners, int wide, int room, Out<i64> claimed,
+                    In<double> planes, In<int> face_range, In<int> corners, int wide, int capacity, Out<i64> claimed,
                     Out<int> names, Out<double> records) {
     int one = high_index(pairs[pair]) & SLOT_MASK, two = low_index(pairs[pair]) & SLOT_MASK, image = image_of(pairs[pair]);
     if (pose[i64(one) * POSE_WORDS + POSE_MOBILITY] + pose[i64(two) * POSE_WORDS + POSE_MOBILITY] == 0) return;
@@ -90,7 +90,7 @@ KERNEL touch_bodies(int pair, In<i64> pairs, In<double> image_sites, double sag,
     if (image) apart = apart + read_vec<double>(image_sites, image * SITE_WORDS) + read_vec<double>(image_sites, image * SITE_WORDS + FINE);
     double slack = a.slack + b.slack, reach = slack + length(a.travel) + length(b.travel);
     PartTable table = {part_index, part_geometry, vertices, planes, face_range, corners};
-    TouchList list = {wide, room, claimed, names, records};
+    TouchList list = {wide, capacity, claimed, names, records};
     for (int i = 0; i < part_range[2 * a.shape + 1]; ++i) {
         Part first = placed_part(table, part_range[2 * a.shape] + i, {}, a.axes, a.radius);
         if (length(apart - first.centre) > first.bound + b.radius + reach) continue;
@@ -171,11 +171,11 @@ KERNEL touch_walls(int proxy, In<i64> proxies, In<int> nearby, Out<int> facets, 
                    In<double> walls, In<double> cell, In<double> triangles, In<float> envelope, double step,
                    In<double> pose, In<int> part_range, In<double> inner_radius, In<int> part_index,
                    In<double> part_geometry, In<double> vertices, In<double> planes, In<int> face_range, In<int> corners,
-                   int wide, int room, Out<i64> claimed, Out<int> names, Out<double> records) {
+                   int wide, int capacity, Out<i64> claimed, Out<int> names, Out<double> records) {
     int slot = high_index(proxies[proxy]);
     if ((proxy && high_index(proxies[proxy - 1]) == slot) || pose[i64(slot) * POSE_WORDS + POSE_MOBILITY] == 0) return;
     Body body = body_in(slot, pose, inner_radius);
-    TouchList list = {wide, room, claimed, names, records};
+    TouchList list = {wide, capacity, claimed, names, records};
     i64 first = nearby[i64(slot) * NEARBY_WORDS + NEARBY_FIRST_FACET], end = first + nearby[i64(slot) * NEARBY_WORDS + NEARBY_FACETS];
     if (body.shape) {
         PartTable table = {part_index, part_geometry, vertices, planes, face_range, corners};
