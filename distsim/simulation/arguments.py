@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -22,10 +24,11 @@ def checked_ids(ids: ArrayLike) -> Ids:
 
 def checked_vectors(vectors: ArrayLike, ids: Ids, name: str) -> NDArray[np.float64]:
     """One for each id, broadcast as in NumPy. But a column of sizes is not spread over x, y and z."""
-    if type(vectors) is np.ndarray and vectors.dtype == np.float64 and vectors.shape == (len(ids), 3):
-        rows = vectors  # A coupled code gives these at every step, so they are not copied.
-    else:
-        rows = np.empty((len(ids), 3))
+    shape = len(ids), 3
+    # Plain arrays are not copied, for speed. A view may be of pinned memory, which a GPU would read later.
+    rows: Any = vectors
+    if not (type(rows) is np.ndarray and rows.base is None and rows.dtype == float and rows.shape == shape):
+        rows = np.empty(shape)
         try:
             np.copyto(rows, vectors)
             fits = np.shape(vectors)[-1:] != (1,)
@@ -36,4 +39,4 @@ def checked_vectors(vectors: ArrayLike, ids: Ids, name: str) -> NDArray[np.float
     if not np.maximum.reduce(np.abs(rows), None, initial=0.0) <= LARGEST:
         wrong = ids[np.argmin((np.abs(rows) <= LARGEST).all(axis=1))]
         raise InputError(f"The {name} on body {wrong} is not finite, or is over {LARGEST:g}.")
-    return rows
+    return cast("NDArray[np.float64]", rows)

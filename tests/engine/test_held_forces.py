@@ -197,7 +197,9 @@ def test_arrays_of_any_type_and_layout_are_copied(real, order):
     simulation = start(scene([sphere([0, 0, 0]), sphere([1, 0, 0])], step=STEP, **NO_GRAVITY))
     ids, force = np.array([1, 9, 0], np.uint8)[::2], np.arange(6, dtype=real).reshape(2, 3).copy(order)
     expected = force[::-1] * (STEP / MASS)
-    simulation.set_forces(ids, np.broadcast_to(force, force.shape))  # A read-only view.
+    force.flags.writeable = order == "C"
+    simulation.set_forces(ids, force)
+    force.flags.writeable = True
     ids[:], force[:] = 0, 0
     simulation.step()
     assert simulation.frame().velocity == pytest.approx(expected, rel=1e-5)
