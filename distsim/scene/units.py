@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
 from numbers import Real
@@ -19,36 +19,27 @@ if TYPE_CHECKING:
 LARGEST = 1e30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dimension:
     noun: str
     si_unit: str
     example: str
+    # Starting pint takes longer than reading a whole scene, so these units do without it.
+    everyday: dict[str, float] = field(default_factory=dict)
 
+
+_SPINS = {"rad/s": 1.0, "deg/s": math.pi / 180, "rpm": math.pi / 30, "rev/s": math.tau}
 
 NUMBER = Dimension("a plain number", "", "0.3")
-LENGTH = Dimension("a length", "m", '"6 cm"')
-TIME = Dimension("a time", "s", '"5 ms"')
-MASS = Dimension("a mass", "kg", '"200 g"')
-SPEED = Dimension("a speed", "m/s", '"20 cm/s"')
+LENGTH = Dimension("a length", "m", '"6 cm"', {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6})
+TIME = Dimension("a time", "s", '"5 ms"', {"s": 1.0, "ms": 1e-3, "min": 60.0, "h": 3600.0})
+MASS = Dimension("a mass", "kg", '"200 g"', {"kg": 1.0, "g": 1e-3, "t": 1e3})
+SPEED = Dimension("a speed", "m/s", '"20 cm/s"', {"m/s": 1.0, "cm/s": 1e-2, "mm/s": 1e-3})
 ACCELERATION = Dimension("an acceleration", "m/s^2", '"9.81 m/s^2"')
-DENSITY = Dimension("a density", "kg/m^3", '"1750 kg/m^3"')
-ANGULAR_SPEED = Dimension("an angular speed", "rad/s", '"12 rpm", "30 deg/s" or "2 rad/s"')
-ANGLE = Dimension("an angle", "rad", '"30 deg"')
-FREQUENCY = Dimension("a frequency", "1/s", '"25 Hz"')
-
-# Starting pint takes longer than reading a whole scene, so the everyday units do without it.
-EVERYDAY_UNITS = {
-    LENGTH: {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6},
-    TIME: {"s": 1.0, "ms": 1e-3, "min": 60.0, "h": 3600.0},
-    MASS: {"kg": 1.0, "g": 1e-3, "t": 1e3},
-    SPEED: {"m/s": 1.0, "cm/s": 1e-2, "mm/s": 1e-3},
-    ACCELERATION: {"m/s^2": 1.0},
-    DENSITY: {"kg/m^3": 1.0, "g/cm^3": 1e3},
-    FREQUENCY: {"Hz": 1.0},
-    ANGLE: {"rad": 1.0, "deg": math.pi / 180},
-    ANGULAR_SPEED: {"rad/s": 1.0, "deg/s": math.pi / 180, "rpm": math.pi / 30, "rev/s": math.tau},
-}
+DENSITY = Dimension("a density", "kg/m^3", '"1750 kg/m^3"', {"kg/m^3": 1.0, "g/cm^3": 1e3})
+ANGULAR_SPEED = Dimension("an angular speed", "rad/s", '"12 rpm", "30 deg/s" or "2 rad/s"', _SPINS)
+ANGLE = Dimension("an angle", "rad", '"30 deg"', {"rad": 1.0, "deg": math.pi / 180})
+FREQUENCY = Dimension("a frequency", "1/s", '"25 Hz"', {"Hz": 1.0})
 
 _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,4})?)\s*(.*)", re.DOTALL)
 _FACTOR = r"(?:[^\W\d]+|[%°])(?:\^-?\d)?"
@@ -85,14 +76,14 @@ def _factor(unit: str, dimension: Dimension) -> float:
     spelled = _spell(unit)
     if spelled == dimension.si_unit:
         return 1.0
-    return EVERYDAY_UNITS.get(dimension, {}).get(spelled) or pint_factor(spelled, dimension)
+    return dimension.everyday.get(spelled) or pint_factor(spelled, dimension)
 
 
 def pint_factor(unit: str, dimension: Dimension) -> float:
     import pint
 
     # It must hold for a unit that stands alone, as in a heading, and for one after a number.
-    everyday = ", ".join(EVERYDAY_UNITS.get(dimension, [dimension.si_unit]))
+    everyday = ", ".join(dimension.everyday) or dimension.si_unit
     advice = f"Use a unit such as {everyday}." if everyday else "Leave the unit out."
     unknown = InputError(f"{shown(unit)} is not a known unit. {advice}")
     if not _UNIT.fullmatch(unit):

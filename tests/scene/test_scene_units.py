@@ -59,8 +59,8 @@ def test_bad_quantity(value, dimension, message):
 
 
 def test_everyday_units_agree_with_pint():
-    for dimension, factors in units.EVERYDAY_UNITS.items():
-        assert factors == {unit: units.pint_factor(unit, dimension) for unit in factors}
+    for dimension in (value for value in vars(units).values() if isinstance(value, units.Dimension)):
+        assert dimension.everyday == {unit: units.pint_factor(unit, dimension) for unit in dimension.everyday}
 
 
 def test_examples_load_without_heavy_imports():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from distsim.fields import Columns, Field
 from distsim.scene import units
-from distsim.scene.particle_files import frames, lammps, mercury, named_columns, plain_columns, vtk_file
+from distsim.scene.particle_files import frames, lammps, named_columns, plain_columns, vtk_file
 from distsim.scene.particle_files.layout import FIELD, SPINS, VELOCITIES, Cell, FrameEntry, Layout, axis_names
 from distsim.scene.particle_files.shares import read_share
 from distsim.scene.text_file import TextFile
@@ -114,7 +114,7 @@ class ParticleSource:
 def _recognise(text: TextFile, unit: str | None, axes: str) -> Layout | list[FrameEntry]:
     """The frames, or the layout of a table whose own columns tell its frames apart."""
     found = vtk_file.recognise(text) or lammps.recognise_dump(text, axes)
-    if known := found or lammps.recognise_data(text) or mercury.recognise(text):
+    if known := found or lammps.recognise_data(text) or plain_columns.recognise_mercury(text):
         return known
     layout = plain_columns.recognise_yade(text) or named_columns.recognise(text, axes)
     frames.refuse_joined_files(text, layout)
