@@ -1,7 +1,5 @@
 """Granular simulation by cone complementarity, on MPI slabs of CPUs or GPUs."""
 
-from __future__ import annotations
-
 import importlib
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Types of array, and small operations on them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Finding a bed's bulk: out to its side walls, and clear of its floor and its free surface."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 

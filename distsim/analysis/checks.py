@@ -1,7 +1,5 @@
 """Errors for options that several measurements take, and warnings about a result."""
 
-from __future__ import annotations
-
 import math
 import sys
 import warnings

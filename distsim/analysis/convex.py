@@ -1,7 +1,5 @@
 """The convex parts of a frame's bodies: where a line crosses one, and how far a point is from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Writing a result so that no run's file or input is lost, and a failure leaves an earlier file whole."""
 
-from __future__ import annotations
-
 import csv
 import json
 import os

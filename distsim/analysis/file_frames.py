@@ -1,7 +1,5 @@
 """Another program's particle file as frames. Their periodic faces are given, stated or inferred."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from itertools import combinations

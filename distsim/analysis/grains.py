@@ -1,7 +1,5 @@
 """Which of a frame's bodies are grains, and their size, mass and extent."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from distsim.analysis.arrays import Floats, Indices, Mask, longest_run

@@ -1,7 +1,5 @@
 """Reading a run's CSV logs, which may still be growing."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Iterator, Mapping
 from itertools import islice, takewhile

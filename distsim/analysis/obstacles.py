@@ -1,7 +1,5 @@
 """The exact distance from points to walls, and to bodies that are not spheres. Needs no compiler."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Periodic faces: the images of bodies beyond them, and distances across them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from distsim.analysis.arrays import Floats, Indices

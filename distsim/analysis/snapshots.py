@@ -1,7 +1,5 @@
 """A snapshot as a frame."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path

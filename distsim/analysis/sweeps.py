@@ -1,7 +1,5 @@
 """The runs of a sweep, the scene keys that tell them apart, and the answers that span them."""
 
-from __future__ import annotations
-
 import json
 import re
 import warnings

@@ -3,8 +3,6 @@
 The change only swaps axes and signs, so it is exact. Where gravity lies along no axis, the nearest is taken.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

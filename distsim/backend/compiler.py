@@ -1,7 +1,5 @@
 """Build C++ text into a shared library for this processor, once."""
 
-from __future__ import annotations
-
 import ctypes
 import fcntl
 import hashlib

@@ -4,8 +4,6 @@ Kernels, graphs, copies and the stages' array operations all go to CuPy's curren
 in the order written. A second stream serves only to record graphs.
 """
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence

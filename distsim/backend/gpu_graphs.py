@@ -4,8 +4,6 @@ A graph fixes its kernels' grids and arguments. So counts and other integers are
 grids are captured larger than needed, and a colour that has become empty is still launched, on no rows.
 """
 
-from __future__ import annotations
-
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Device arrays as MPI sees them: directly if it is CUDA-aware, otherwise through pinned memory."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 import sys

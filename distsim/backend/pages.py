@@ -1,7 +1,5 @@
 """Giving memory back to Linux, so that output's copies take the place of idle scratch."""
 
-from __future__ import annotations
-
 import ctypes
 import mmap
 import sys

@@ -1,7 +1,5 @@
 """Choose a rank's device."""
 
-from __future__ import annotations
-
 import ctypes
 import importlib.util
 import os

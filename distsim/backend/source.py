@@ -10,8 +10,6 @@ A ROW_KERNEL may take a `Batch` in place of its range, and then gets several tim
 The other parameters are arrays (`In<T>`, `Out<T>`), numbers, `Tally<maxima, sums>&` and `List&`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Maxima and sums that come out the same in any order, and so on any number of ranks and threads."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """The one way to add, change and remove bodies."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

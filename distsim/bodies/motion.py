@@ -1,7 +1,5 @@
 """The envelopes that collision relies on, and the integration of each body's motion."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

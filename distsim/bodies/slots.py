@@ -1,7 +1,5 @@
 """The numbering of everything that a contact can touch on this rank, and its records."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from distsim.backend.device import Array

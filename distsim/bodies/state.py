@@ -1,7 +1,5 @@
 """A rank's bodies, on its device: first the wide ones, which every rank holds, then those of its slab."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

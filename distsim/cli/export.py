@@ -1,7 +1,5 @@
 """`distsim export`: one frame as a file for another program."""
 
-from __future__ import annotations
-
 import warnings
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`distsim render` and `report`: a picture of one frame, a film of a run, or a web page about it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 

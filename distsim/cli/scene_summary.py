@@ -1,7 +1,5 @@
 """What `distsim check` says of a scene."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """The broad phase: sort envelopes into bins, and pair those that overlap."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from functools import partial

@@ -1,7 +1,5 @@
 """A triangle mesh as the kernels search it: a tree of boxes, and its smooth patches."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A scene's walls as the table that walls.h reads: their shapes, and their motion at any time."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Contacts with walls: the search at a rebuild, and the proxies at each step."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

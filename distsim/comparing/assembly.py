@@ -1,7 +1,5 @@
 """A frozen step as matrices, in SI units. Nothing else in this package reads the engine's rows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

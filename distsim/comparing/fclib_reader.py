@@ -1,7 +1,5 @@
 """Reading a problem in the HDF5 format of FCLib (Acary, Brémond, Koziara and Pérignon 2014)."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Writing a frozen step in the HDF5 format of FCLib."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

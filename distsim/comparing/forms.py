@@ -1,7 +1,5 @@
 """A frictional contact problem as matrices. A contact has three rows: its normal, then two tangents."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 

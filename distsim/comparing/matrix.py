@@ -1,7 +1,5 @@
 """The methods' `Problem` on an assembled matrix: one CPU core, in float64."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """One step of a scene or a checkpoint, reached without writing, and solved on its ranks and its device."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Running one method, and recording its residual after every iteration."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext

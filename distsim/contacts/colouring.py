@@ -1,7 +1,5 @@
 """Colour contacts so that no two of one colour share a body, from their keys alone."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Collision detection on slabs: when to rebuild the candidate pairs, and the rows of each step."""
 
-from __future__ import annotations
-
 import math
 from functools import cache, partial
 

@@ -1,7 +1,5 @@
 """What differs between scenes of plain spheres and scenes of shapes: how pairs become rows."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """A rank's slots, and the pairs of them that may touch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

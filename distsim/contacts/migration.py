@@ -1,7 +1,5 @@
 """Moves bodies, and the history of their contacts, to the ranks that own their layers."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Gauss–Seidel sweeps over every rank's rows, in an order that no rank count changes."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence

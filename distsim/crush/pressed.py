@@ -4,8 +4,6 @@ In an impact, however violent, the bodies' inertia takes up the push of a wall o
 supports push back, and the work goes into overlap. Supports are walls, fixed bodies and jointed bodies.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

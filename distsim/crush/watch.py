@@ -1,7 +1,5 @@
 """Stops a run in which bodies are crushed. It reads the contacts only while some overlap is deep."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from functools import partial
 

@@ -1,7 +1,5 @@
 """All the checks in order, each in a process of its own. This one loads nothing that they examine."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """The outcome of one check."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """The checks that run in a child process. Each is given the device that was asked for."""
 
-from __future__ import annotations
-
 import importlib.util
 import io
 import json

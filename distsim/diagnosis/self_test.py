@@ -1,7 +1,5 @@
 """A short run with a known answer, with bodies on every rank that cross the cuts between them."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 from collections.abc import Iterator

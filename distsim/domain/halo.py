@@ -1,7 +1,5 @@
 """Ghosts: copies of the bodies at the lower face of the slab above."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Layers, the run of them that each rank owns, and the migration of bodies between ranks."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The engine at time 0. A bed from a file gets its contact forces first, or it would sag and slip."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The fills of a scene, as groups of spheres that are placed together."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Errors for fills that cannot fit, and warnings for those that will probably not start as was meant."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Checks of the positions that a scene gives itself: those of particle files, single bodies and inlets."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

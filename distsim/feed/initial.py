@@ -1,7 +1,5 @@
 """The bodies that a scene starts with, and the choice among the ways of placing its fills."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 

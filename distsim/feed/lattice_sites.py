@@ -3,8 +3,6 @@
 Both ways give this rank's centres, and how many were found on all ranks. Centre k goes to rank k % size.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from itertools import product

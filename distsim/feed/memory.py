@@ -1,7 +1,5 @@
 """The memory that a scene's bodies need and that the job has, and the refusal of those that cannot fit."""
 
-from __future__ import annotations
-
 import math
 import os
 import resource

@@ -1,7 +1,5 @@
 """The ids, materials, labels and shapes of the bodies that a scene's entries make."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Random placement: by rounds of proposals or, as a last resort, by pushing overlaps out."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Whether a run may resume under a scene: only if no key that affects its bodies has changed."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A run's whole state as one HDF5 file, which any number of ranks can write or read."""
 
-from __future__ import annotations
-
 import json
 import zlib
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Writing a file so that readers see all of it or none, and so that a failure is one clear message."""
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A run's folder: the names of its files, and whether a run may use it."""
 
-from __future__ import annotations
-
 import fcntl
 import json
 import os

@@ -1,7 +1,5 @@
 """The files that rank 0 adds to as a run goes on, and takes back to a checkpoint: the logs and the series."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from contextlib import suppress

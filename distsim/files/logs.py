@@ -1,7 +1,5 @@
 """CSV files that grow as the run goes on."""
 
-from __future__ import annotations
-
 import csv
 import io
 import os

@@ -1,7 +1,5 @@
 """Checkpoints of earlier formats, brought up to the present one."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import Any

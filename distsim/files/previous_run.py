@@ -1,7 +1,5 @@
 """What a new run takes from a previous one besides its bodies: queues, the next id and contact forces."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The bodies at one moment, as a VTKHDF file that also carries the scene."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any

@@ -5,8 +5,6 @@ and slip. Its convex relaxation has the same states of rest, and only one motion
 hold the bed.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

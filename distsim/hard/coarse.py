@@ -6,8 +6,6 @@ smooth function of height keeps every contact in its cone and every body nearly 
 that lowers the problem's energy most solves a small tridiagonal system.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

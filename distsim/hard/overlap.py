@@ -1,7 +1,5 @@
 """Overlap correction, which moves bodies and leaves their velocities alone."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from distsim.backend import shared_buffers

@@ -1,7 +1,5 @@
 """When a step's sweeps may stop, and how much momentum they get until then."""
 
-from __future__ import annotations
-
 import bisect
 import math
 from abc import ABC, abstractmethod

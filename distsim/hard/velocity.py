@@ -1,7 +1,5 @@
 """The cone complementarity problem of one step: `pgs`, and `apgs`, which adds momentum between sweeps."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from types import SimpleNamespace

@@ -1,7 +1,5 @@
 """The joints' part in a step. Their bodies are wide, so every rank does all of it, with the same bits."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

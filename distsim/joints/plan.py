@@ -3,8 +3,6 @@
 The constants come from the scene alone, so a resumed run has the same.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence

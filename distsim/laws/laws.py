@@ -1,7 +1,5 @@
 """Each contact law's material properties and its fields in a row, from which the kernels' offsets follow."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The files that a scene reads, and the copies of its meshes that keep a run folder whole without them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import suppress

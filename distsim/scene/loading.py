@@ -1,7 +1,5 @@
 """Scenes from TOML files and shipped examples, changed by --set KEY=VALUE before they are validated."""
 
-from __future__ import annotations
-
 import os
 import re
 import tomllib

@@ -4,8 +4,6 @@ Mesh libraries will not do for the text formats. trimesh, for one, passes over d
 notch of a concave face, and counts negative indices from the file's last vertex rather than the latest one.
 """
 
-from __future__ import annotations
-
 import codecs
 import hashlib
 import os

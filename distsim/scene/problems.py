@@ -1,7 +1,5 @@
 """What is wrong with a scene, and where: by its key, and by that key's line in the file."""
 
-from __future__ import annotations
-
 import difflib
 import tomllib
 import unicodedata

@@ -1,7 +1,5 @@
 """What all tables of a scene share: checks of their keys, and the choice among shapes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar, Union, get_args
 

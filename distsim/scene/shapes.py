@@ -1,7 +1,5 @@
 """The keys that give a body, or a part of one, its shape, and the list of a scene's distinct shapes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path

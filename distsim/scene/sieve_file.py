@@ -1,7 +1,5 @@
 """A sieve analysis, from the table that a laboratory or a spreadsheet saves."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable

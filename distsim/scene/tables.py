@@ -1,7 +1,5 @@
 """Tables of text as people save them. NumPy reads a clean block of rows, and the csv module any other."""
 
-from __future__ import annotations
-
 import csv
 import re
 import unicodedata

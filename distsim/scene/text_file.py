@@ -1,7 +1,5 @@
 """Other people's text files, in any common encoding, read in pieces of bounded size."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import math

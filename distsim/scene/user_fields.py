@@ -1,7 +1,5 @@
 """The [fields] table: the user's own numbers on each body."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated
 

@@ -1,7 +1,5 @@
 """The types of scene values: each turns what a user may write into one checked SI form."""
 
-from __future__ import annotations
-
 import copy
 import math
 import re

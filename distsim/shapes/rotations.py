@@ -1,7 +1,5 @@
 """Unit quaternions, (w, x, y, z). No BLAS here: its last bits vary with the machine and the array's size."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 

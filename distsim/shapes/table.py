@@ -4,8 +4,6 @@ Each has its centre of mass at the origin and a bounding radius of 1, so that a 
 Shape 0 is the sphere. Indices are absolute, and no array is empty.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Sequence

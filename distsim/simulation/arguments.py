@@ -1,7 +1,5 @@
 """The arrays that a user gives to edit bodies, checked."""
 
-from __future__ import annotations
-
 from typing import Any, cast
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a Python callback may read and set between steps."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

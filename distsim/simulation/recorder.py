@@ -1,7 +1,5 @@
 """Decides what to write after each step, and writes it. It only reads the engine."""
 
-from __future__ import annotations
-
 import json
 import os
 import warnings

@@ -1,7 +1,5 @@
 """The forces of a step's contacts, for output."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from distsim.backend.device import Array

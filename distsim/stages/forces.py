@@ -1,7 +1,5 @@
 """Forces on bodies, apart from gravity, contacts and joints. To add one, write its kernel and list it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

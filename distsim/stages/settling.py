@@ -1,7 +1,5 @@
 """Whether a bed has come to rest, from values that are the same on every rank."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

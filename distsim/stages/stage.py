@@ -1,7 +1,5 @@
 """A stage of the step, and what the stages share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar

@@ -1,7 +1,5 @@
 """Static and kinetic friction: each contact's coefficient for a step, from its slip in the step before."""
 
-from __future__ import annotations
-
 from distsim.bodies.model import Model
 from distsim.stages.stage import Stage
 

@@ -1,7 +1,5 @@
 """The stages that move bodies and joints, find the next step's contacts, and report."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, replace
 
 from distsim.bodies.model import Model

@@ -1,7 +1,5 @@
 """The impulses that walls take, summed exactly."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

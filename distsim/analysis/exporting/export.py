@@ -1,7 +1,5 @@
 """Choosing the format and the bodies that it holds, and converting the lengths."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Bodies as facets that enclose their true volume, with flats on spheres where they touch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """LAMMPS data and dump files, for atom_style sphere."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A bed without overlap in the numbers as they are written: moved apart, or else made smaller."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

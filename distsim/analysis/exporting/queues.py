@@ -1,7 +1,5 @@
 """A place outside the vessel for the bodies that wait to return by an inlet."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

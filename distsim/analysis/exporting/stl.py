@@ -1,7 +1,5 @@
 """Bodies as a binary STL surface for a CFD mesher, which cannot mesh the points where they touch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO

@@ -1,7 +1,5 @@
 """Bodies as tables: CSV, and the pebble files of Serpent and OpenMC, which are in centimetres."""
 
-from __future__ import annotations
-
 from importlib.resources import files
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """The walls as VTK polygons, for ParaView."""
 
-from __future__ import annotations
-
 import base64
 import json
 from collections.abc import Sequence

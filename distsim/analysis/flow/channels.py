@@ -1,7 +1,5 @@
 """Flow channels: nested tubes about the axis that carry equal shares of a draining bed's flow."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from distsim.analysis.arrays import middles

@@ -1,7 +1,5 @@
 """The rate at which a bed discharges, and whether it has jammed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """A bed's mean velocity in a vertical plane, its streamlines and its stagnant zones."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from itertools import chain

@@ -1,7 +1,5 @@
 """Lacey's mixing index: 0 for two kinds of body kept apart, 1 for a random mixture."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """How long bodies stay, by how far from the axis they came in."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

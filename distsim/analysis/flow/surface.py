@@ -1,7 +1,5 @@
 """The angle of a bed's free surface: a drum's slope, a heap or a crater."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

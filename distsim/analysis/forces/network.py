@@ -1,7 +1,5 @@
 """Coordination number, the distribution of forces, and stress."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The force and torque on each wall, and the pressure on the side walls with Janssen's law fitted to it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The quantities that bodies can be coloured by, and a colour scale that holds for many frames."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The page round a picture: its caption, colour bar or legend, axes and scale bar."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

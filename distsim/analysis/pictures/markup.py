@@ -1,7 +1,5 @@
 """HTML in which all text is escaped, unless this module made it."""
 
-from __future__ import annotations
-
 import base64
 import html
 import io

@@ -1,7 +1,5 @@
 """A picture of a frame, or a film of a run, whose frames are written as they come and not kept."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import subprocess

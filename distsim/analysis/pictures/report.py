@@ -1,7 +1,5 @@
 """One HTML page about a run, which needs no network and no other file."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json

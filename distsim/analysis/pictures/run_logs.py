@@ -1,7 +1,5 @@
 """The report's sections on convergence and timings, from a run that may still be going."""
 
-from __future__ import annotations
-
 from itertools import islice
 from pathlib import Path
 from typing import Any

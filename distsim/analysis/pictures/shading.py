@@ -4,8 +4,6 @@ Everything is drawn at twice the size. The four samples of a pixel look for shad
 different directions, so their mean smooths the light as well as the edges.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Choosing what a picture shows: one region, cut, camera and colour scale for all its frames."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

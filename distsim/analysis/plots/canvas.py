@@ -1,7 +1,5 @@
 """What every plot shares: its layout, its titles and its file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 

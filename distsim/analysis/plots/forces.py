@@ -1,7 +1,5 @@
 """Plots of forces."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from distsim.analysis.arrays import middles

@@ -1,7 +1,5 @@
 """Plots across the runs of a sweep."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from distsim.analysis.arrays import Floats

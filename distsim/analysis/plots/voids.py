@@ -1,7 +1,5 @@
 """Plots of void fraction, with the published fits that a profile is compared with."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from distsim.analysis.arrays import Floats, middles

@@ -1,7 +1,5 @@
 """The surfaces that a vessel is made of. Each finds the interval of a level line that it encloses."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which of a scene's walls hold the bed at one instant, and on which side of each it lies."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

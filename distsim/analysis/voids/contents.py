@@ -4,8 +4,6 @@ For that space, level lines are cut by the walls exactly, and summed by Gauss qu
 panels end wherever an upright wall or a level plane makes a kink, so those cases are right to round-off.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise

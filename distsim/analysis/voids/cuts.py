@@ -4,8 +4,6 @@ Both functions are cumulative and odd in each plane's offset, so the volume in a
 of their values at its corners, however many faces cut the sphere.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A grid of boxes or rings, and the bodies' volume in each cell: exact for spheres, sampled for others."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """How far spheres overlap, and the lenses that two of them share."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Warnings that a porosity may mislead."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from distsim.analysis.arrays import Floats

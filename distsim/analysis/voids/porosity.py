@@ -1,7 +1,5 @@
 """The porosity of a region: as a whole, in profiles, against time, and on a Cartesian grid for CFD."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal

@@ -4,8 +4,6 @@ Lifted onto a paraboloid, less their squared radii, the centres have a lower con
 the cells' corners. Qhull finds the hull. A body's mirror image ends its cell at a wall.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import combinations, product
 

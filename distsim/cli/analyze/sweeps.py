@@ -1,7 +1,5 @@
 """What `porosity`, `surface` and `discharge` answer for a folder of runs. Imported only when they run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

@@ -4,8 +4,6 @@ Bounding spheres are loose around bricks and planks, so a lasting list of candid
 Every step is a rebuild instead, and only parts that may touch within it are coloured.
 """
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Plain spheres: candidate pairs at each rebuild, and the rows among them at each step."""
 
-from __future__ import annotations
-
 from distsim.backend.device import Array
 from distsim.backend.tally import Tally
 from distsim.bodies.slots import Slots

@@ -1,7 +1,5 @@
 """Bodies that rest over a void with a bed above them: the underside of an arch."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable

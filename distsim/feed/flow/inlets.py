@@ -1,7 +1,5 @@
 """The bodies that an inlet lets in: returning ones first, then new ones."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

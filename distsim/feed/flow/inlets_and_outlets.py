@@ -1,7 +1,5 @@
 """One step's removals and insertions. Every rank holds the same counts, so makes the same choices."""
 
-from __future__ import annotations
-
 import warnings
 from collections import deque
 from collections.abc import Iterable

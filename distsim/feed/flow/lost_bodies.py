@@ -1,7 +1,5 @@
 """Bodies that fall past every wall. Unless removed, they would speed up and slow the run without end."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The bodies that an outlet takes, and its notes on jams and shortfalls."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Searches of a rank's bodies, on its device, for those in one part of space."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Every solver method by name, on the protocol of problem.py."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 

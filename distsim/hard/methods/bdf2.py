@@ -1,7 +1,5 @@
 """The two-step backward differentiation formula, as Mazhar (2013) uses it, for steps of any lengths."""
 
-from __future__ import annotations
-
 from distsim.bodies.model import Model
 from distsim.stages.stage import Stage
 

@@ -1,7 +1,5 @@
 """One step of the engine as a `Problem`, matrix-free. operators.cpp describes its vectors."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Methods that solve N x + b = 0, and know nothing of cones. Letters are those of Barrett et al. (1994)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 

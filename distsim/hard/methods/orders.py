@@ -1,7 +1,5 @@
 """Sweeps in other orders than the default's, and still the same on any number of ranks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -3,8 +3,6 @@
 Gauss–Seidel and Gauss–Jacobi are those of Tasora and Anitescu (2010), and Negrut, Tasora and Anitescu (2008).
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

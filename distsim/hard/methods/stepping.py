@@ -1,7 +1,5 @@
 """A run's steps by any method but the default."""
 
-from __future__ import annotations
-
 import itertools
 import warnings
 from collections import deque

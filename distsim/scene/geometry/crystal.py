@@ -1,7 +1,5 @@
 """The lattices that a scene asks for by name."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

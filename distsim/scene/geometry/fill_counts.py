@@ -1,7 +1,5 @@
 """The number of spheres that a fill's mass, height or lattice stands for."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from distsim.scene import Domain, Material, ParticleFill, Wall

@@ -1,7 +1,5 @@
 """Triangle meshes: the distance to one, and what it encloses."""
 
-from __future__ import annotations
-
 import math
 from functools import cache, cached_property, lru_cache
 from types import SimpleNamespace

@@ -4,8 +4,6 @@ Only +, ×, ÷ and square roots act on positions, row by row. Matrix products an
 differently with the length of an array, and so with the rank count.
 """
 
-from __future__ import annotations
-
 from typing import TypeAlias
 
 import numpy as np

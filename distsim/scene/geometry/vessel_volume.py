@@ -4,8 +4,6 @@ Cells that no wall passes through are joined to their neighbours, and the bed is
 sphere falling from the fill's region ends up in. Gaps much narrower than a cell count as closed.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

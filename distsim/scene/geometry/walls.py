@@ -4,8 +4,6 @@ A closed surface does not say which side is solid: a drum and a roller may be th
 side is taken to be the one where most of them are. A point's *nesting* counts the closed surfaces around it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

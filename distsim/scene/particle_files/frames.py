@@ -1,7 +1,5 @@
 """The frames of a table that lists its spheres at several times."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """What snapshots and checkpoints share: checksums of their columns, and the refusal of a bad file."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The data files and text dumps of LAMMPS and LIGGGHTS."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The particle CSV, whose header row names x, y and z, and what headings such as "X (cm)" or "pos_x" mean."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Rows of numbers with no header row: bare centres, and the files of Serpent, Yade and MercuryDPM."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Recognises a particle file by its content, and gives one rank's share of it in SI."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property

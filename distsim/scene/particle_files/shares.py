@@ -3,8 +3,6 @@
 The checks for spheres that are listed twice remember only the first rows, so their memory is bounded.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

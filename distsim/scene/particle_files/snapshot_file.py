@@ -1,7 +1,5 @@
 """Reading a snapshot, and refusing one that is damaged, foreign or too new."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property

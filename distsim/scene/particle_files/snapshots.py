@@ -1,7 +1,5 @@
 """Finding the snapshots at a path, without the time that importing h5py takes."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Points with arrays, in VTK's legacy and XML files. VTK itself reads them."""
 
-from __future__ import annotations
-
 import importlib.util
 import io
 import re
