@@ -93,6 +93,32 @@ def test_exports_carry_them_with_the_queue(run, tmp_path):
         assert again.fields["burnup"].tolist() == expected
 
 
+def read_one_column(folder, heading, fields):
+    (folder / "bed.csv").write_text(f"x,y,z,radius,{heading}\n0,0,1,0.03,5\n")
+    return start(scene(particles=[{"file": str(folder / "bed.csv")}], fields=fields)).frame().fields
+
+
+@pytest.mark.parametrize(
+    ("name", "heading"),
+    [("burnup", "burn_up"), ("burnup", "Burn-up (MWd/kg)"), ("burnup", "burnpu"), ("u235", "U_235")],
+)
+def test_a_column_with_nearly_a_fields_name_gets_a_warning(tmp_path, name, heading):
+    column = heading.split()[0].lower()
+    message = rf'bed\.csv: no column is named "{name}".* starting value.* "{column}" is meant, rename it'
+    with pytest.warns(match=message):
+        assert read_one_column(tmp_path, heading, {name: 1})[name].tolist() == [1]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("heading", "expected"),
+    [("temperature", {"burnup": 1}), ("pu240", {"pu241": 1}), ("burn_up", {"burnup": 1, "burn_up": 5})],
+)
+def test_a_column_of_another_quantity_gets_no_warning(tmp_path, heading, expected):
+    fields = read_one_column(tmp_path, heading, dict.fromkeys(expected, 1))
+    assert {name: values[0] for name, values in fields.items()} == expected
+
+
 def test_a_picture_is_coloured_by_one(run, tmp_path, capsys):
     distsim = command_runner(capsys)
     distsim(f"render {run} --colour burnup --size 200 -o {tmp_path / 'x.png'}")

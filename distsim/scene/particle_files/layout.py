@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from distsim.errors import InputError
 from distsim.scene.domain import Faces
 from distsim.scene.tables import Block, Table
-from distsim.scene.units import ANGULAR_SPEED, LARGEST, LENGTH, SPEED, Dimension, unit_factor
+from distsim.scene.units import ANGULAR_SPEED, LARGEST, LENGTH, SPEED, Dimension, shown, unit_factor
 
 LENGTHS = ("x", "y", "z", "radius", "diameter")
 VELOCITIES = ("vx", "vy", "vz")
@@ -26,6 +27,7 @@ FIELD = "the field "  # Starts the name of a column that fills a field, to keep 
 
 _UPRIGHT = 1e-9  # The tilt, over an edge's length, that is only rounding.
 _CROSSING = 0.8  # Of a radius. A wall keeps a centre further away than this.
+_NEAR_MISS = 0.8  # The least similarity, as difflib measures it, of a heading that may be a misspelt name.
 _DIMENSIONS = (
     dict.fromkeys(LENGTHS, LENGTH) | dict.fromkeys(VELOCITIES, SPEED) | dict.fromkeys(SPINS, ANGULAR_SPEED)
 )
@@ -77,8 +79,15 @@ class Layout(Table):
         """Also reads the other columns of these names. A heading's case and bracketed unit do not count."""
         others = {heading: k for heading, k in self.headings.items() if k not in self.columns.values()}
         bare = {re.split(r"[(\[]", heading)[0].strip().lower(): k for heading, k in others.items()}
-        cells = {FIELD + name: others.get(name, bare.get(name.lower())) for name in names}
-        found = {column: cell for column, cell in cells.items() if cell is not None}
+        cells = {name: others.get(name, bare.get(name.lower())) for name in names}
+        unused = [heading for heading, cell in bare.items() if cell not in cells.values()]
+        for name, cell in cells.items():
+            if cell is None and (heading := _near_miss(name, unused)):
+                self.text.warn(
+                    f'no column is named "{name}", so that field takes its starting value. If the column '
+                    f"{shown(heading)} is meant, rename it or the entry in [fields] so that they match."
+                )
+        found = {FIELD + name: cell for name, cell in cells.items() if cell is not None}
         return replace(self, columns={**self.columns, **found})
 
     def row_name(self, line: int) -> str:
@@ -141,6 +150,13 @@ class FrameEntry(NamedTuple):
     layout: Callable[[], Layout]  # Finding it may take a pass over the file.
     time: float | None = None  # s
     step: int = 0
+
+
+def _near_miss(name: str, headings: Iterable[str]) -> str | None:
+    """Other digits, as in pu240 and pu241, make another quantity and not a misspelling."""
+    digits = re.findall(r"\d", name)
+    candidates = [heading for heading in headings if re.findall(r"\d", heading) == digits]
+    return next(iter(difflib.get_close_matches(name.lower(), candidates, cutoff=_NEAR_MISS)), None)
 
 
 def units_of(length: str = "", time: str = "s") -> dict[str, str]:
