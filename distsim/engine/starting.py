@@ -21,7 +21,7 @@ from distsim.files.previous_run import Loads, read_loads
 from distsim.hard import balancing
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
-from distsim.scene import ParticleFile, Scene
+from distsim.scene import Scene
 from distsim.scene.methods import LINEAR_METHODS
 
 _BATCHES = 16  # Matching all rows at once would take twice the memory of the run itself.
@@ -36,8 +36,7 @@ def start_engine(scene: Scene, device: Device, world: World) -> Engine:
     start = replace(start, bodies=BodyTable.zeros())
     trim_heap()
     engine.start(start.queues, start.next_id)
-    files = sum(isinstance(entry, ParticleFile) for entry in scene.particles)
-    lacks_forces = _inherit_loads(engine, start.sources) < files
+    lacks_forces = _inherit_loads(engine, start.sources) < len(scene.particle_files)
     takes_guess = scene.solver.warm_start and scene.solver.method not in LINEAR_METHODS
     at_rest = balancing.is_bed_at_rest(engine, start.file_speeds)
     if lacks_forces and takes_guess and at_rest:

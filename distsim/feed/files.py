@@ -45,7 +45,7 @@ class PreviousRun:
 
 def read_files(scene: Scene, world: World) -> dict[int, FileBodies]:
     """Collective: by the index of their [[particles]]."""
-    entries = ((k, entry) for k, entry in enumerate(scene.particles) if isinstance(entry, ParticleFile))
+    entries = scene.particle_files.items()
     return {k: FileBodies(scene, entry, f"{scene.origin}: particles.{k}", world) for k, entry in entries}
 
 
@@ -108,18 +108,16 @@ class FileBodies:
         scene = self._scene
         table = at_rest(scene, self._entry, given["id"], given["position"], given["radius"])
         copied = {key: column for key, column in given.items() if key not in _CONVERTED}
-        table = flattened(
-            BodyTable.of(table.columns() | copied, scene.body_fields), scene, self._place, world
-        )
+        table = BodyTable.of(table.columns() | copied, scene.body_fields)
+        table = flattened(table, scene, self._place, world)
         if labels is not None and not self._entry.type:
             spellings, which = np.unique(labels, return_inverse=True)
             present = [composed(label) for label in spellings.tolist()]
             numbers = {composed(name): number for number, name in enumerate(scene.type_names)}
             unknown = [label for label in present if label not in numbers]
             if lost := sorted(label for some in world.gather(unknown[:1]) for label in some):
-                self._warn(
-                    f"some labels of the file, such as {lost[0]!r}, are not kept. Add them to `types`."
-                )
+                remedy = "Add them to `types`."
+                self._warn(f"some labels of the file, such as {lost[0]!r}, are not kept. {remedy}")
             table.type[:] = np.array([numbers.get(label, 0) for label in present], np.int32)[which]
         return table
 
@@ -203,9 +201,8 @@ def _normalised(quaternions: NDArray[np.float64]) -> NDArray[np.float64]:
 def _id_span(ids: NDArray[np.int64], entry: ParticleFile, world: World) -> range:
     ids = np.sort(world.route({"id": ids}, ids % world.size)["id"])
     twice = ids[1:][ids[1:] == ids[:-1]]
-    lowest, highest, repeated = world.maximum(
-        np.array([-ids.min(initial=MOST_BODIES), ids.max(initial=0), twice.max(initial=-1)])
-    )
+    extremes = np.array([-ids.min(initial=MOST_BODIES), ids.max(initial=0), twice.max(initial=-1)])
+    lowest, highest, repeated = world.maximum(extremes)
     if repeated >= 0 or highest >= MOST_BODIES:
         problem = f"the id {repeated} appears twice" if repeated >= 0 else f"the id {highest} is too high"
         raise InputError(f"{entry.file}: {problem}. Export it as CSV, whose rows are numbered afresh.")

@@ -126,9 +126,8 @@ def _describe(region: Region) -> str:
     if region.shape == "mesh":
         return f"inside of {region.file.name}"
     radius = f"{region.radius:g}" if isinstance(region.radius, float) else point_text(region.radius)
-    return (
-        f"{region.shape} of radius {radius} m and height {region.height:g} m from {point_text(region.base)}"
-    )
+    size = f"radius {radius} m and height {region.height:g} m"
+    return f"{region.shape} of {size} from {point_text(region.base)}"
 
 
 def _size(batch: Batch) -> str:

@@ -13,18 +13,11 @@ from distsim.feed.new_bodies import listed_bodies
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import BoxWall, MeshWall, PlaneWall, Scene, Wall
+from distsim.scene.geometry import walls as wall_geometry
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.triangles import mesh_of
 from distsim.scene.geometry.vectors import Floats, Ints, Mask, wrapped
-from distsim.scene.geometry.walls import (
-    Solid,
-    bed_nesting,
-    closed_walls,
-    count_nestings,
-    nesting,
-    stops,
-    wall_distance,
-)
+from distsim.scene.geometry.walls import nesting, stops, wall_distance
 from distsim.scene.particle_files import ParticleRows
 from distsim.scene.planar import IN_PLANE
 from distsim.scene.values import ALWAYS
@@ -136,9 +129,8 @@ def refuse_trapped(scene: Scene, files: Mapping[int, BodyTable], fills: list[Bat
     walls = [wall for wall in scene.walls if isinstance(wall, BoxWall | MeshWall) and stops(wall)]
     if not walls or not (files or scene.bodies):
         return
-    entries = {"bodies": listed_bodies(scene, world)} | {
-        f"particles.{k}": table for k, table in files.items()
-    }
+    entries = {"bodies": listed_bodies(scene, world)}
+    entries |= {f"particles.{index}": table for index, table in files.items()}
     for wall in walls:
         balls = [_inner_balls(scene, table, wall) for table in entries.values()]
         centres, radii, ids = map(np.concatenate, zip(*balls, strict=True))
@@ -186,7 +178,7 @@ def _in_solid(
 ) -> Mask:
     """Those inside a closed wall that stands in the bed. One that has a bed of its own is a vessel."""
     inside = centres[nesting(wall, centres) > 0]
-    closed = closed_walls([other for other in scene.walls if stops(other)])
+    closed = wall_geometry.closed_walls([other for other in scene.walls if stops(other)])
     separate = [other for other in closed if not world.any(bool(nesting(other, inside).any()))]
 
     def count(points: Floats, near: Mask) -> Ints:
@@ -194,7 +186,7 @@ def _in_solid(
         nestings, counted = nesting(wall, points), np.ones(len(points), np.bool_)
         for other in separate:
             counted &= nesting(other, points) == 0
-        return np.array([count_nestings(nestings[counted]), count_nestings(nestings[counted & near])])
+        return np.array([wall_geometry.count_nestings(nestings[rows]) for rows in (counted, counted & near)])
 
     totals = world.total(count(centres, near))
     for batch in fills:
@@ -202,11 +194,11 @@ def _in_solid(
         sampled = count(points, wall_distance(wall, points, reach=reach)[0] < reach)
         totals = totals + np.ceil(sampled * batch.count / max(len(points), 1)).astype(np.int64)
     counts, near_counts = totals
-    bed = bed_nesting(wall, counts, scene.walls, scene.domain)
+    bed = wall_geometry.bed_nesting(wall, counts, scene.walls, scene.domain)
     others = [side for side in (1, 2, 3) if side != bed]
     in_the_bed = near_counts[bed] >= max(_LEAST_BED, _BOTH_SIDES * near_counts[others].sum())
     in_a_shell = 0 < counts[others].sum() < _FEW * counts[bed] and mesh_of(wall).is_thick
-    return Solid(wall, bed).contains(centres) & (in_the_bed or in_a_shell)
+    return wall_geometry.Solid(wall, bed).contains(centres) & (in_the_bed or in_a_shell)
 
 
 def _error(scene: Scene, entry: str, wall: Wall, count: int, centre: list[float]) -> InputError:

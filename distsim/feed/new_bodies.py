@@ -57,9 +57,8 @@ def with_shapes(
 ) -> BodyTable:
     """Bodies of the same density that have those spheres as their bounds."""
     volume = scene.shape_table.volume
-    return replace(
-        spheres, mass=spheres.mass * (volume / volume[0])[shape], shape=shape, orientation=orientation
-    )
+    mass = spheres.mass * (volume / volume[0])[shape]
+    return replace(spheres, mass=mass, shape=shape, orientation=orientation)
 
 
 def from_template(spheres: BodyTable, scene: Scene, entry: BodyTemplate, keys: Ints) -> BodyTable:
@@ -94,11 +93,9 @@ def first_ids(scene: Scene, counts: Sequence[int], kept: Mapping[int, range]) ->
             offsets.append(0)
             continue
         if index in kept:
-            warnings.warn(
-                f"{scene.origin}: particles.{index}: an earlier snapshot has the same ids, so these bodies "
-                "get higher ones, in the same order.",
-                stacklevel=2,
-            )
+            result = "these bodies get higher ones, in the same order"
+            message = f"an earlier snapshot has the same ids, so {result}."
+            warnings.warn(f"{scene.origin}: particles.{index}: {message}", stacklevel=2)
         _check_ids_suffice(scene, f"particles.{index}", free, len(span))
         offsets.append(free - span.start)
         free += len(span)

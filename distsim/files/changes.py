@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from distsim.errors import InputError
-from distsim.scene import ParticleFile, Scene
+from distsim.scene import Scene
 from distsim.scene.particle_files.snapshots import find_snapshots
 
 _MOST_NAMED = 6
@@ -16,11 +16,7 @@ _LONGEST_VALUE = 40
 
 def identify(scene: Scene) -> dict[str, Any]:
     """The scene, and a digest of each particle file. Meshes carry their own."""
-    files = {
-        str(index): _digest(entry.file)
-        for index, entry in enumerate(scene.particles)
-        if isinstance(entry, ParticleFile)
-    }
+    files = {str(index): _digest(entry.file) for index, entry in scene.particle_files.items()}
     return {"scene": scene.to_json(), "particle_files": files}
 
 

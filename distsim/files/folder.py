@@ -156,9 +156,8 @@ class RunFolder:
         try:
             yield
         except OSError as error:
-            raise InputError(
-                f"{self.name}: cannot write there ({error.strerror}). Choose another output folder."
-            ) from None
+            message = f"{self.name}: cannot write there ({error.strerror}). Choose another output folder."
+            raise InputError(message) from None
 
     def _check_contents(self, overwrite: bool) -> None:
         if self._holds_run():
@@ -224,10 +223,8 @@ def _try_lock(path: Path, name: str) -> int | None:
             "Let that end, or choose another folder with -o."
         ) from None
     except OSError as error:
-        warnings.warn(
-            f"{name}: its file system has no locks ({error.strerror}), so nothing keeps a second job out.",
-            stacklevel=1,
-        )
+        problem = f"its file system has no locks ({error.strerror})"
+        warnings.warn(f"{name}: {problem}, so nothing keeps a second job out.", stacklevel=1)
         return descriptor
     with suppress(FileNotFoundError):
         if os.path.samestat(os.fstat(descriptor), path.stat()):

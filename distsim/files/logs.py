@@ -10,16 +10,8 @@ from pathlib import Path
 
 from distsim.files.disk import writing
 
-STEP_COLUMNS = (
-    "step",
-    "time",
-    "bodies",
-    "contacts",
-    "iterations",
-    "residual",
-    "max_overlap",
-    "kinetic_energy",
-)
+_SOLVER_COLUMNS = ("iterations", "residual", "max_overlap")
+STEP_COLUMNS = ("step", "time", "bodies", "contacts", *_SOLVER_COLUMNS, "kinetic_energy")
 EVENT_COLUMNS = ("time", "event", "name", "id", "pass", "x", "y", "z", "mass")
 
 _LONGEST_ROW = 1 << 16

@@ -27,7 +27,7 @@ def from_version_1(values: dict[str, Any]) -> dict[str, Any]:
 def stored_file_keys(stored_scene: str, scene: Scene, folder: str) -> FileKeys:
     """The ids and labels that the run to be resumed took from its files, which may since read otherwise."""
     stored = json.loads(stored_scene)["particles"]
-    files = {index: entry for index, entry in enumerate(scene.particles) if isinstance(entry, ParticleFile)}
+    files = scene.particle_files
     first_body = 0
     if scene.bodies and any("next_id" not in stored[index] for index in files):
         first_body = _first_body_in_version_1(files.values(), len(scene.bodies))

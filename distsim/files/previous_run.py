@@ -13,7 +13,7 @@ from distsim.errors import InputError
 from distsim.fields import BodyTable, Columns
 from distsim.files.checkpoint import read_tables, read_values
 from distsim.ranks.world import World
-from distsim.scene import ParticleFile, Scene
+from distsim.scene import Scene
 from distsim.scene.file_keys import FileKeys
 from distsim.scene.particle_files.snapshot_file import Snapshot, opened_snapshot, read_shared
 from distsim.scene.particle_files.snapshots import find_snapshots, last_snapshot
@@ -45,8 +45,7 @@ def read_queues(snapshot: Snapshot) -> dict[str, BodyTable] | None:
 
 def next_ids(scene: Scene) -> FileKeys:
     """Each particle file's `next_id` as it is now: its run may have gone on since the scene was loaded."""
-    files = ((index, entry) for index, entry in enumerate(scene.particles) if isinstance(entry, ParticleFile))
-    return {index: {"next_id": _next_id(entry.file)} for index, entry in files}
+    return {index: {"next_id": _next_id(entry.file)} for index, entry in scene.particle_files.items()}
 
 
 def _next_id(file: Path) -> int:

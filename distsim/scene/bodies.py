@@ -7,28 +7,16 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from distsim.scene import shapes, units
+from distsim.scene import shapes, units, values
 from distsim.scene.particles import MaterialAndType
 from distsim.scene.problems import KeyProblem
 from distsim.scene.section import ByShape, Section
-from distsim.scene.shapes import MeshShape
-from distsim.scene.values import (
-    ZERO,
-    AngularVelocity,
-    Label,
-    Orientation,
-    Point,
-    Vector,
-    Velocity,
-    list_of,
-    positive,
-    whole,
-)
+from distsim.scene.values import ZERO, AngularVelocity, Label, Orientation, Point, Vector, Velocity
 from distsim.shapes.rotations import IDENTITY, apply, matrices
 
 _MOST_COPIES = 20_000  # Each is written out in the scene that every snapshot carries.
-_Count = Annotated[int, whole(1, _MOST_COPIES)]
-_Counts = Annotated[tuple[_Count, _Count, _Count], list_of("three counts, [x, y, z]", 3)]
+_Count = Annotated[int, values.whole(1, _MOST_COPIES)]
+_Counts = Annotated[tuple[_Count, _Count, _Count], values.list_of("three counts, [x, y, z]", 3)]
 
 
 class Repeat(Section):
@@ -58,7 +46,7 @@ class _Body(MaterialAndType, shapes.Shape):
     orientation: Orientation = Field(default=IDENTITY, description="Its turn, [w, x, y, z].")
     velocity: Velocity = Field(default=ZERO, description="The velocity at the start, m/s.")
     angular_velocity: AngularVelocity = Field(default=ZERO, description="The spin at the start, rad/s.")
-    mass: Annotated[float, positive(units.MASS)] | None = Field(
+    mass: Annotated[float, values.positive(units.MASS)] | None = Field(
         default=None, description="The mass, kg. From the material's density if left out."
     )
     fixed: StrictBool = Field(default=False, description="Whether the body is held still.")
@@ -112,7 +100,7 @@ class Compound(shapes.CompoundShape, _Body):
     """One rigid body made of convex parts."""
 
 
-class Mesh(MeshShape, _Body):
+class Mesh(shapes.MeshShape, _Body):
     """One body inside a closed mesh, which may be concave."""
 
 

@@ -80,9 +80,8 @@ class Motor(Section):
             raise ValueError(f"needs exactly one of `speed`, `position` and `{effort}`.")
         for key in ("smooth", "repeat"):
             if getattr(self, key) and len(self.points) == 1:
-                raise KeyProblem(
-                    (key,), f"needs [time, value] pairs in `{self.mode}`. Add them, or remove it."
-                )
+                message = f"needs [time, value] pairs in `{self.mode}`. Add them, or remove it."
+                raise KeyProblem((key,), message)
         if self.repeat and self.points[0][0]:
             raise KeyProblem((self.mode,), "must start at time 0 to repeat. Add a first pair.")
         return self

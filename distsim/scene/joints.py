@@ -8,32 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from distsim.scene import units
-from distsim.scene.drives import (
-    FORCE,
-    TORQUE,
-    Motor,
-    SlidingMotor,
-    SlidingSpring,
-    Spring,
-    TurningMotor,
-    TurningSpring,
-)
+from distsim.scene import drives, units, values
 from distsim.scene.problems import KeyPath, KeyProblem, suggest
 from distsim.scene.section import Section, keys_of, kind_first, picked_by
-from distsim.scene.values import (
-    ALWAYS,
-    ZERO,
-    Direction,
-    Label,
-    Point,
-    Vector,
-    Window,
-    interval,
-    list_of,
-    one_of,
-    vector,
-)
+from distsim.scene.values import ALWAYS, ZERO, Direction, Label, Point, Vector, Window
 
 if TYPE_CHECKING:
     from distsim.scene.model import Scene
@@ -58,11 +36,11 @@ _OPTIONAL = ("anchor", "axis", "second_anchor", "second_axis", "coordinate", *_D
 
 class _Joint(Section):
     limits: tuple[float, float] | None = None
-    motor: Motor | None = None
-    spring: Spring | None = None
+    motor: drives.Motor | None = None
+    spring: drives.Spring | None = None
     name: Label = Field(default="", description="The name in joints.csv. joint0, joint1... if left out.")
-    type: Annotated[str, one_of(*TYPES)] = Field(description=f"One of: {', '.join(TYPES)}.")
-    bodies: Annotated[tuple[Label, Label], list_of('two names, such as ["arm", "ground"]', 2)] = Field(
+    type: Annotated[str, values.one_of(*TYPES)] = Field(description=f"One of: {', '.join(TYPES)}.")
+    bodies: Annotated[tuple[Label, Label], values.list_of('two names, such as ["arm", "ground"]', 2)] = Field(
         description='The names of two [[bodies]], or of one and "ground".'
     )
     anchor: Point | None = Field(
@@ -76,7 +54,7 @@ class _Joint(Section):
     second_axis: Direction | None = Field(
         default=None, description="A universal joint's pin on the second body at the start."
     )
-    coordinate: Annotated[str, one_of("angle", "travel")] | None = Field(
+    coordinate: Annotated[str, values.one_of("angle", "travel")] | None = Field(
         default=None, description="What a cylindrical joint's drive acts on. The angle if left out."
     )
     collide: StrictBool | None = Field(
@@ -128,21 +106,23 @@ class _Joint(Section):
 class TurningJoint(_Joint):
     """A joint whose coordinate is an angle."""
 
-    limits: Annotated[tuple[float, float], interval(units.ANGLE)] | None = Field(
+    limits: Annotated[tuple[float, float], values.interval(units.ANGLE)] | None = Field(
         default=None, description="The stops, [low, high] in rad."
     )
-    motor: TurningMotor | None = Field(default=None, description="What drives the angle.")
-    spring: TurningSpring | None = Field(default=None, description="A spring and damper on the angle.")
+    motor: drives.TurningMotor | None = Field(default=None, description="What drives the angle.")
+    spring: drives.TurningSpring | None = Field(default=None, description="A spring and damper on the angle.")
 
 
 class SlidingJoint(_Joint):
     """A joint whose coordinate is a length."""
 
-    limits: Annotated[tuple[float, float], interval(units.LENGTH)] | None = Field(
+    limits: Annotated[tuple[float, float], values.interval(units.LENGTH)] | None = Field(
         default=None, description="The stops, [low, high] in m."
     )
-    motor: SlidingMotor | None = Field(default=None, description="What drives the length.")
-    spring: SlidingSpring | None = Field(default=None, description="A spring and damper on the length.")
+    motor: drives.SlidingMotor | None = Field(default=None, description="What drives the length.")
+    spring: drives.SlidingSpring | None = Field(
+        default=None, description="A spring and damper on the length."
+    )
 
 
 def _check_keys_of_type(keys: Any) -> Any:
@@ -180,8 +160,10 @@ class Force(Section):
 
     name: Label = Field(default="", description="The name for set_force. force0, force1... if left out.")
     body: Label = Field(description="The name of one of the [[bodies]].")
-    force: Annotated[Vector, vector(FORCE)] = Field(default=ZERO, description="The force, N.")
-    torque: Annotated[Vector, vector(TORQUE)] = Field(default=ZERO, description="The torque, N m.")
+    force: Annotated[Vector, values.vector(drives.FORCE)] = Field(default=ZERO, description="The force, N.")
+    torque: Annotated[Vector, values.vector(drives.TORQUE)] = Field(
+        default=ZERO, description="The torque, N m."
+    )
     point: Point | None = Field(
         default=None,
         description="Where on the body it acts, at the start, m. The centre of mass if left out.",
@@ -191,7 +173,7 @@ class Force(Section):
 
 def longest_step(scene: Scene) -> float:
     """That the motors allow. Sliding ones need no limit: the step already follows the fastest body."""
-    motors = (joint.motor for joint in scene.joints if isinstance(joint.motor, TurningMotor))
+    motors = (joint.motor for joint in scene.joints if isinstance(joint.motor, drives.TurningMotor))
     fastest = max((motor.top_speed for motor in motors), default=0.0)
     return _MOST_TURN / fastest if fastest else math.inf
 

@@ -38,9 +38,7 @@ def _mesh_units(scene: Scene) -> Iterator[str]:
             continue
         size = _largest_diameter(scene)
         extent = np.ptp(wall.triangles(), axis=(0, 1))
-        likely = (
-            _LARGEST_VESSEL if size is None else min(_MOST_DIAMETERS * size, max(_LARGEST_VESSEL, 100 * size))
-        )
+        likely = min(_MOST_DIAMETERS * size, max(_LARGEST_VESSEL, 100 * size)) if size else _LARGEST_VESSEL
         if wall.unit is None and extent.max() > likely:
             remedy = _ADD_UNIT
         elif wall.unit not in (None, "m") and size and extent.max() < size:
@@ -88,9 +86,9 @@ def _walls_across_faces(scene: Scene) -> Iterator[str]:
                 continue
             for shift, when in ((0.0, "runs"), (travel, "moves until it runs")):
                 first, last = start + shift, end + shift
-                if (first < low - slack and last < high - slack) or (
-                    first > low + slack and last > high + slack
-                ):
+                past_low_face = first < low - slack and last < high - slack
+                past_high_face = first > low + slack and last > high + slack
+                if past_low_face or past_high_face:
                     yield (
                         f"walls.{wall.name} {when} from {first:.4g} to {last:.4g} m in {name}, but bodies "
                         f"meet only what is between the periodic faces, {low:g} and {high:g} m. Move the "

@@ -61,9 +61,8 @@ def _read(path: Path, name: str) -> str:
         advice = suggest(name, [*nearby, *example_files()], "scenes at hand")
         raise InputError(f"{name}: no such scene file or example. {advice}") from None
     except OSError as error:
-        raise InputError(
-            f"{name}: {error.strerror}. Give a readable TOML file or an example's name."
-        ) from None
+        remedy = "Give a readable TOML file or an example's name."
+        raise InputError(f"{name}: {error.strerror}. {remedy}") from None
     if len(content) > LARGEST_FILE:
         raise InputError(f"{name}: too large for a scene, at over 64 MiB. Put bodies in a particle file.")
     try:

@@ -108,6 +108,11 @@ class Scene(Section):
     def material_names(self) -> list[str]:
         return list(self.materials)
 
+    @property
+    def particle_files(self) -> dict[int, ParticleFile]:
+        """The [[particles]] that read a file, by their index."""
+        return {index: entry for index, entry in enumerate(self.particles) if isinstance(entry, ParticleFile)}
+
     @cached_property
     def type_names(self) -> list[str]:
         """Labels in order of first id, after "" for no label."""
@@ -156,7 +161,7 @@ class Scene(Section):
     @property
     def body_ids(self) -> range:
         """The id of each of `bodies`: above all that an earlier run has used."""
-        first = max((entry.next_id for entry in self.particles if isinstance(entry, ParticleFile)), default=0)
+        first = max((entry.next_id for entry in self.particle_files.values()), default=0)
         return range(first, first + len(self.bodies))
 
     @property
@@ -201,10 +206,9 @@ class Scene(Section):
     def _respell_file_labels(self) -> None:
         """As the scene spells their accents, so that one label is one type."""
         spellings = {composed(entry.type): entry.type for entry in self.bodies + self.particles + self.inlets}
-        for entry in self.particles:
-            if isinstance(entry, ParticleFile):
-                labels = (spellings.setdefault(composed(label), label) for label in entry.types)
-                entry.__dict__["types"] = tuple(dict.fromkeys(labels))
+        for entry in self.particle_files.values():
+            labels = (spellings.setdefault(composed(label), label) for label in entry.types)
+            entry.__dict__["types"] = tuple(dict.fromkeys(labels))
 
     @field_validator("particles", "inlets", "outlets", mode="before")
     @classmethod
@@ -247,9 +251,8 @@ class Scene(Section):
         for index, outlet in enumerate(self.outlets):
             if outlet.return_to is not None and outlet.return_to not in names:
                 advice = suggest(outlet.return_to, names, "inlets") if names else "Add [[inlets]]."
-                raise KeyProblem(
-                    ("outlets", index, "return_to"), f'no inlet is "{outlet.return_to}". {advice}'
-                )
+                message = f'no inlet is "{outlet.return_to}". {advice}'
+                raise KeyProblem(("outlets", index, "return_to"), message)
         for index, inlet in enumerate(self.inlets):
             if inlet.given_rate is None and all(outlet.return_to != inlet.name for outlet in self.outlets):
                 message = "missing, and no outlet returns here. Add `rate` or `mass_rate`, or a `return_to`."
@@ -257,9 +260,8 @@ class Scene(Section):
 
     def _material(self, name: str, path: KeyPath) -> str:
         if not self.materials:
-            raise KeyProblem(
-                path, "the scene has no materials. Add [materials.NAME] with density and friction."
-            )
+            message = "the scene has no materials. Add [materials.NAME] with density and friction."
+            raise KeyProblem(path, message)
         if name in self.materials:
             return name
         if name:

@@ -3,42 +3,20 @@
 import math
 from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    StrictBool,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, ValidationInfo
 
-from distsim.scene import units
+from distsim.scene import units, values
 from distsim.scene.materials import MaterialName
 from distsim.scene.problems import KeyProblem, is_stored
 from distsim.scene.regions import Region
 from distsim.scene.section import Section, keys_of, picked_by
 from distsim.scene.shapes import AnyShape, Shape, SphereShape
 from distsim.scene.sizes import Diameter, size_range
-from distsim.scene.values import (
-    ZERO,
-    Choice,
-    Coefficient,
-    File,
-    Label,
-    LengthUnit,
-    Orientation,
-    Point,
-    Size,
-    SizeOrZero,
-    Velocity,
-    positive,
-    whole,
-)
+from distsim.scene.values import ZERO, Coefficient, File, Label, Orientation, Point, Size, Velocity
 
 _FILL_KEYS = ("count", "mass", "height", "lattice", "region", "body")
 _NEEDS = {"packing": "height", "share": "height", "spacing": "lattice", "jitter": "lattice"}
-_DEFAULT_PACKING = 0.6
 
 
 class BodyTemplate(Section):
@@ -62,7 +40,7 @@ class BodyTemplate(Section):
         """The diameter of a body's bounding sphere, over `diameter`."""
         return 2 * self.body.solid.radius / _diameter(self.body) if self.body and self.shapes else 1.0
 
-    @field_validator("diameter", mode="before", check_fields=False)
+    @pydantic.field_validator("diameter", mode="before", check_fields=False)
     @classmethod
     def _from_body(cls, diameter: Any, info: ValidationInfo) -> Any:
         if diameter is not None:
@@ -75,7 +53,7 @@ class BodyTemplate(Section):
             raise ValueError("missing. Add the diameter of each sphere, m, a table of sizes, or a `body`.")
         return None
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _check_orientation(self) -> Self:
         if self.orientation is not None and not self.shapes:
             raise KeyProblem(("orientation",), "needs a `body` other than a sphere. Add one, or remove this.")
@@ -95,7 +73,7 @@ class ParticleFile(MaterialAndType):
     """Spheres read from a file."""
 
     file: File = Field(description="The particle file, relative to the scene file.")
-    unit: LengthUnit | None = Field(
+    unit: values.LengthUnit | None = Field(
         default=None,
         description='The length unit of the file, such as "cm". '
         "The one that the file states, or else cm for Serpent pbed and m for the rest, if left out.",
@@ -112,7 +90,7 @@ class ParticleFile(MaterialAndType):
     fixed_at: tuple[Point, ...] = Field(
         default=(), description="The centres of the file's bodies that are held still, m. Filled in."
     )
-    next_id: Annotated[int, whole(0, 2**63 - 1)] = Field(
+    next_id: Annotated[int, values.whole(0, 2**63 - 1)] = Field(
         default=0, description="The id after the highest that a snapshot's run has used. Filled in."
     )
 
@@ -120,10 +98,10 @@ class ParticleFile(MaterialAndType):
 class ParticleFill(MaterialAndType, BodyTemplate):
     """Spheres, or copies of one body, placed in a region, without overlap."""
 
-    count: Annotated[int, whole(0, 10**12)] = Field(
+    count: Annotated[int, values.whole(0, 10**12)] = Field(
         default=0, description="The number of bodies. From `mass`, `height` or `lattice` if left out."
     )
-    mass: Annotated[float, positive(units.MASS, or_zero=True)] | None = Field(
+    mass: Annotated[float, values.positive(units.MASS, or_zero=True)] | None = Field(
         default=None, description="The mass of all the spheres, kg."
     )
     height: Size | None = Field(
@@ -141,27 +119,22 @@ class ParticleFill(MaterialAndType, BodyTemplate):
         description="The diameter of each sphere, m, or a table of sizes. That of `body` if left out.",
     )
     region: Region = Field(description="The volume that holds the spheres at the start.")
-    lattice: Choice[Literal["sc", "bcc", "fcc", "hcp"]] | None = Field(
+    lattice: values.Choice[Literal["sc", "bcc", "fcc", "hcp"]] | None = Field(
         default=None, description="The lattice that the spheres start on. Random places if left out."
     )
     spacing: Size | None = Field(
         default=None, description="The distance between nearest sites, m. The least possible if left out."
     )
-    jitter: SizeOrZero | None = Field(
+    jitter: values.SizeOrZero | None = Field(
         default=None, description="The farthest that a sphere is moved from its site, at random, m."
     )
     velocity: Velocity = Field(default=ZERO, description="The velocity of each sphere at the start, m/s.")
 
     @property
-    def solid_share(self) -> float:
-        """The part of the vessel's volume up to `height` that these spheres take."""
-        return (self.packing or _DEFAULT_PACKING) * (1.0 if self.share is None else self.share)
-
-    @property
     def least_spacing(self) -> float:
         return size_range(self.diameter)[2] * self.bounding_ratio + 2 * (self.jitter or 0.0)
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _check_amount(self) -> Self:
         if self.mass is not None and self.height is not None:
             raise KeyProblem(("height",), "cannot go with `mass`. Remove one of them.")
@@ -207,9 +180,7 @@ def _fill_in(entry: ParticleFile | ParticleFill, info: ValidationInfo) -> Partic
     else:
         from distsim.scene.geometry.fill_counts import implied_count
 
-        count = implied_count(
-            entry, tables["materials"], tables["walls"], tables["domain"], tables["gravity"]
-        )
+        count = implied_count(entry, tables)
         if count is not None and "count" in entry.model_fields_set and count != entry.count:
             other = "height" if entry.mass is None else "mass"
             raise KeyProblem(("count",), f"cannot go with `{other}`, which gives {count:,}. Remove one.")

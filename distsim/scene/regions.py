@@ -4,25 +4,17 @@ import math
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool, ValidationInfo, model_validator
+from pydantic import Field, StrictBool, ValidationInfo, model_validator
 
-from distsim.scene import mesh_files
+from distsim.scene import mesh_files, values
 from distsim.scene.problems import KeyProblem, at_key, is_stored
 from distsim.scene.section import ByShape, Section
 from distsim.scene.tessellation import Triangles
-from distsim.scene.values import UP, ZERO, Direction, File, MeshUnit, Point, Size, SizeOrZero, list_of
+from distsim.scene.values import UP, ZERO, Direction, File, MeshUnit, Point, Size, SizeOrZero
 
-
-def _not_a_line(radii: tuple[float, float]) -> tuple[float, float]:
-    if not any(radii):
-        raise ValueError("is zero at both ends. Give one end a radius.")
-    return radii
-
-
+_HAS_A_RADIUS = values.such_that(any, "is zero at both ends. Give one end a radius.")
 ConeRadii = Annotated[
-    tuple[SizeOrZero, SizeOrZero],
-    list_of("two radii, [at the base, at the top]", 2),
-    AfterValidator(_not_a_line),
+    tuple[SizeOrZero, SizeOrZero], values.list_of("two radii, [at the base, at the top]", 2), _HAS_A_RADIUS
 ]
 
 

@@ -18,13 +18,9 @@ def scene_schema() -> dict[str, Any]:
     schema = Scene.model_json_schema(ref_template="#/definitions/{model}", schema_generator=_ForToml)
     definitions = schema.pop("$defs")
     # Draft 7 is the newest that the editors' TOML plug-ins all read.
+    draft = {"$schema": "http://json-schema.org/draft-07/schema#"}
     heading = {"title": "distsim scene", "description": "Bare numbers are SI. A string may name a unit."}
-    return {
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        **schema,
-        **heading,
-        "definitions": definitions,
-    }
+    return draft | schema | heading | {"definitions": definitions}
 
 
 class _ForToml(GenerateJsonSchema):

@@ -8,22 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from distsim.errors import InputError
+from distsim.scene import values
 from distsim.scene.mesh_files import read_mesh
 from distsim.scene.problems import KeyProblem, at_key, is_stored
 from distsim.scene.section import ByShape, Section
-from distsim.scene.values import (
-    ZERO,
-    Coefficient,
-    File,
-    Label,
-    MeshUnit,
-    Orientation,
-    Point,
-    Size,
-    Vector,
-    list_of,
-    listed,
-)
+from distsim.scene.values import ZERO, Coefficient, File, Label, MeshUnit, Orientation, Point, Size, Vector
 from distsim.shapes import parts
 from distsim.shapes.decomposition import Decomposition
 from distsim.shapes.parts import Part
@@ -45,8 +34,8 @@ _CONVEX: dict[str, tuple[Callable[..., Part], tuple[str, ...]]] = {
     "hull": (parts.hull, ("vertices",)),
 }
 
-Sizes = Annotated[tuple[Size, Size, Size], list_of("three lengths, [x, y, z]", 3)]
-Points = Annotated[tuple[Point, ...], list_of("a list of points, each [x, y, z]")]
+Sizes = Annotated[tuple[Size, Size, Size], values.list_of("three lengths, [x, y, z]", 3)]
+Points = Annotated[tuple[Point, ...], values.list_of("a list of points, each [x, y, z]")]
 
 
 class Shape(Section):
@@ -82,9 +71,8 @@ class Shape(Section):
             message = f"makes a shape {sizes}, which has next to no volume. Check the units, or thicken it."
             raise KeyProblem((key,), message)
         if max(len(part.polytope.vertices) if part.polytope else 0 for part in solid.parts) > MOST_CORNERS:
-            raise KeyProblem(
-                (key,), f"gives a hull over {MOST_CORNERS} corners, the limit. Use fewer points."
-            )
+            message = f"gives a hull over {MOST_CORNERS} corners, the limit. Use fewer points."
+            raise KeyProblem((key,), message)
         return self
 
 
@@ -160,7 +148,7 @@ CompoundPart = Annotated[
 
 
 def _some_parts(value: Any) -> list[Any]:
-    given = listed(value, 'a list of tables, such as [{ shape = "sphere", radius = 0.1 }]')
+    given = values.listed(value, 'a list of tables, such as [{ shape = "sphere", radius = 0.1 }]')
     if not given:
         raise ValueError("is empty, so the shape has no volume. Add a part.")
     if len(given) > MOST_PARTS:

@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate, pairwise, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from distsim.errors import InputError
 from distsim.scene import units
@@ -37,15 +37,13 @@ _SUMMARY = re.compile(r"total|sum\b|d ?\d\d\b", re.IGNORECASE)
 _NUMBER = re.compile(r"([-−+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*(.*)")
 
 
-@dataclass(frozen=True)
-class Sieving:
+class Sieving(NamedTuple):
     openings: list[float]  # m, rising
     passing: list[float]  # percent
     by_number: bool
 
 
-@dataclass(frozen=True)
-class _Table:
+class _Table(NamedTuple):
     name: str
     separator: str
     heading_line: int
@@ -56,8 +54,7 @@ class _Table:
         return InputError(f"{self.name}, line {line or self.heading_line}: {message}")
 
 
-@dataclass(frozen=True, order=True)
-class _Sieve:
+class _Sieve(NamedTuple):
     opening: float  # m; 0 for the pan
     line: int
     share: float
@@ -193,9 +190,8 @@ def _opening(cell: str, mark: str, unit: str | None) -> float:
     if not (own_unit or unit) and number:
         raise InputError('the opening has no unit. Add the key unit = "mm", or whichever the file is in.')
     if own_unit[:1].isdigit():
-        raise InputError(
-            f"the opening is {units.shown(cell)}. Write it as one decimal number, without spaces."
-        )
+        remedy = "Write it as one decimal number, without spaces."
+        raise InputError(f"the opening is {units.shown(cell)}. {remedy}")
     metres = units.unit_factor(own_unit or unit or "m")
     return float(Decimal(repr(number)) * Decimal(repr(metres)))  # The same float as "4.5 mm" in a scene.
 
@@ -203,9 +199,8 @@ def _opening(cell: str, mark: str, unit: str | None) -> float:
 def _share(cell: str, mark: str, heading: str) -> float:
     number, rest = _number(cell, mark, "share")
     if rest not in ("", "%") and not _mentions(heading, re.escape(rest)):
-        raise InputError(
-            f"the share is {units.shown(cell)}. Keep the number, and put its unit in the heading."
-        )
+        remedy = "Keep the number, and put its unit in the heading."
+        raise InputError(f"the share is {units.shown(cell)}. {remedy}")
     return number
 
 
@@ -224,9 +219,8 @@ def _percent_passing(table: _Table, heading: str, stack: list[_Sieve]) -> list[f
     if not cumulative and not _mentions(heading, _INDIVIDUAL) and shares == sorted(shares, reverse=True):
         cumulative = math.isclose(shares[0], _full_scale(shares[0]))
         if (adds_up or not cumulative) and any(shares[1:]):
-            raise table.error(
-                f'{name} could be on each sieve or a running total. Add "individual" or "cumulative" to it.'
-            )
+            remedy = 'Add "individual" or "cumulative" to it.'
+            raise table.error(f"{name} could be on each sieve or a running total. {remedy}")
     if cumulative:
         whole = (shares[0] or 1) if weighed else _full_scale(max(shares))
         return [round(100 - share * 100 / whole, 9) for share in shares]
@@ -246,10 +240,8 @@ def _full_scale(total: float) -> int:
 def _check_curve(table: _Table, sieves: list[_Sieve], passing: list[float]) -> None:
     for sieve, (finer, coarser) in zip(sieves[1:], pairwise(passing), strict=True):
         if coarser < finer:
-            message = (
-                f"{coarser:g}% passes this sieve, but {finer:g}% a finer one. Correct the row or the heading."
-            )
-            raise table.error(message, sieve.line)
+            problem = f"{coarser:g}% passes this sieve, but {finer:g}% a finer one."
+            raise table.error(f"{problem} Correct the row or the heading.", sieve.line)
     if passing[0] < 0 or passing[-1] > 100:
         raise table.error('a share is over 100%. Correct it; for masses retained, put "(g)" in the heading.')
     if passing[0] > 0:

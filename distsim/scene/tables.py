@@ -149,9 +149,8 @@ class Table:
         if not cell:
             raise ValueError(f"{column} is empty. Fill it in, or remove the row.")
         if (number := to_number(cell)) is None:
-            raise ValueError(
-                f"{column} is {shown(cell)}, not a number. Write a bare number with no thousands separator."
-            )
+            remedy = "Write a bare number with no thousands separator."
+            raise ValueError(f"{column} is {shown(cell)}, not a number. {remedy}")
         if ("," if self.decimal_mark == "." else ".") in cell:
             raise ValueError(
                 f'{column} is {shown(cell)}, but other cells mark decimals with "{self.decimal_mark}". '

@@ -136,6 +136,5 @@ def first_bytes(name: str, count: int, largest: float = math.inf) -> bytes:
 
 
 def _too_large(name: str, largest: float) -> InputError:
-    return InputError(
-        f"{name}: larger than the limit of {largest / 2**30:g} GiB. Split it into several files."
-    )
+    limit = f"{largest / 2**30:g} GiB"
+    return InputError(f"{name}: larger than the limit of {limit}. Split it into several files.")

@@ -63,9 +63,8 @@ def unit_factor(unit: str, dimension: Dimension = LENGTH) -> float:
     """The SI value of one `unit`. That of a file may be any length, such as "6 cm"."""
     if dimension is LENGTH and (multiple := _QUANTITY.fullmatch(unit.strip())):
         if not multiple[2]:
-            raise InputError(
-                f'{shown(unit)} names no unit. Give one such as "mm", or a length such as "6 cm".'
-            )
+            remedy = 'Give one such as "mm", or a length such as "6 cm".'
+            raise InputError(f"{shown(unit)} names no unit. {remedy}")
         if (length := to_si(unit, LENGTH)) < 1 / LARGEST:
             raise InputError(f'must be above zero, not {shown(unit)}. Give a unit such as "mm".')
         return length

@@ -18,21 +18,16 @@ _OTHER_COLUMNS = (
 )
 
 
-def _plain(name: str) -> str:
-    """Particle files' headings are matched in this form."""
-    return name.lower().replace("_", "")
-
-
 def _name(name: object) -> str:
     from distsim.scene.particle_files.layout import COLUMNS
-    from distsim.scene.particle_files.named_columns import column_names
+    from distsim.scene.particle_files.named_columns import column_names, plain_name
 
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise ValueError(
             "cannot name a column. Start with a letter, and use up to 64 letters, digits and _, as in u_235."
         )
-    taken = {_plain(own): own for own in (*COLUMNS, *FIELDS, *_OTHER_COLUMNS)}
-    if meaning := taken.get(_plain(name)) or taken.get(_plain(column_names([name])[0][0])):
+    taken = {plain_name(own): own for own in (*COLUMNS, *FIELDS, *_OTHER_COLUMNS)}
+    if meaning := taken.get(plain_name(name)) or taken.get(plain_name(column_names([name])[0][0])):
         raise ValueError(f'in files, that name already means "{meaning}". Choose another, such as my_{name}.')
     return name
 

@@ -10,14 +10,8 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
 import numpy as np
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    GetPydanticSchema,
-    PlainSerializer,
-    ValidationInfo,
-)
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainSerializer, ValidationInfo
 
 from distsim.scene import units
 from distsim.scene.problems import at_key, suggest
@@ -43,12 +37,8 @@ class Converter(BeforeValidator):
 
 
 def quantity_schema(dimension: Dimension, **bounds: float) -> dict[str, Any]:
-    return {
-        "type": ["number", "string"],
-        "pattern": r"^\s*[-+−]?\.?\d",
-        "x-unit": dimension.si_unit,
-        **bounds,
-    }
+    starts_with_number = r"^\s*[-+−]?\.?\d"
+    return {"type": ["number", "string"], "pattern": starts_with_number, "x-unit": dimension.si_unit} | bounds
 
 
 def list_schema(items: dict[str, Any], length: int) -> dict[str, Any]:
@@ -191,9 +181,8 @@ def _existing_file(value: object, info: ValidationInfo) -> Path:
         path: Path = (folder / Path(value).expanduser()).resolve()
         found = path.exists()
     except UnicodeError:
-        raise ValueError(
-            f"this locale cannot spell {shown(value)}. Set PYTHONUTF8=1 and run again."
-        ) from None
+        message = f"this locale cannot spell {shown(value)}. Set PYTHONUTF8=1 and run again."
+        raise ValueError(message) from None
     except (OSError, RuntimeError) as error:
         raise ValueError(f"cannot look for {shown(value)}: {error}.") from None
     if not found:
@@ -237,6 +226,6 @@ Label = Annotated[str, BeforeValidator(_label)]
 LengthUnit = Annotated[str, BeforeValidator(_length_unit)]
 MeshUnit = Annotated[
     LengthUnit | None,
-    Field(description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'),
+    pydantic.Field(description='The file\'s unit of length, such as "mm" or "6 cm". Metres if left out.'),
 ]
 File = Annotated[Path, BeforeValidator(_existing_file), PlainSerializer(_path_text, when_used="json")]

@@ -10,40 +10,21 @@ from numpy.typing import NDArray
 from pydantic import Field, ValidationInfo, model_validator
 
 from distsim.errors import InputError
-from distsim.scene import mesh_files, tessellation, units
+from distsim.scene import mesh_files, tessellation, units, values
 from distsim.scene.materials import MaterialName
 from distsim.scene.problems import at_key, is_stored
 from distsim.scene.regions import ConeRadii, check_corners, check_hole
 from distsim.scene.section import ByShape, Section
 from distsim.scene.tessellation import FACES, Bounds, Triangles
-from distsim.scene.values import (
-    ALWAYS,
-    UP,
-    ZERO,
-    AngularVelocity,
-    Converter,
-    Direction,
-    File,
-    Label,
-    MeshUnit,
-    Point,
-    Size,
-    SizeOrZero,
-    Vector,
-    Velocity,
-    Window,
-    listed,
-    positive,
-    signed,
-)
+from distsim.scene.values import ALWAYS, UP, ZERO, Direction, Label, Point, Size, Vector, Velocity, Window
 
 
 class Oscillation(Section):
     """A displacement of amplitude × (sin(2π frequency t + phase) − sin(phase)), t from the motion's start."""
 
     amplitude: Point = Field(description="Half the stroke, [x, y, z] in m.")
-    frequency: Annotated[float, positive(units.FREQUENCY)] = Field(description="Cycles a second, Hz.")
-    phase: Annotated[float, signed(units.ANGLE)] = Field(
+    frequency: Annotated[float, values.positive(units.FREQUENCY)] = Field(description="Cycles a second, Hz.")
+    phase: Annotated[float, values.signed(units.ANGLE)] = Field(
         default=0.0, description="The angle in the cycle at the start of the motion, rad."
     )
 
@@ -60,7 +41,7 @@ def _material_names(value: object) -> object:
 
 
 _MaterialNames = Annotated[
-    tuple[Label, ...], Converter(_material_names, schema=_one_or_more_schema({"type": "string"}))
+    tuple[Label, ...], values.Converter(_material_names, schema=_one_or_more_schema({"type": "string"}))
 ]
 
 
@@ -74,7 +55,9 @@ class _Wall(Section):
         default=None, description="The materials that the wall stops; others pass. All if left out."
     )
     velocity: Velocity = Field(default=ZERO, description="The velocity of the wall, m/s.")
-    angular_velocity: AngularVelocity = Field(default=ZERO, description="The spin about the pivot, rad/s.")
+    angular_velocity: values.AngularVelocity = Field(
+        default=ZERO, description="The spin about the pivot, rad/s."
+    )
     pivot: Point = Field(
         default=ZERO,
         description="The centre of spin and torque at the start, m. It travels with the wall. "
@@ -176,7 +159,7 @@ class DiskWall(_Wall):
     centre: Point = Field(description="The centre, [x, y, z] in m.")
     axis: Direction = Field(default=UP, description="The direction at right angles to the disk.")
     radius: Size = Field(description="The outer radius, m.")
-    inner_radius: SizeOrZero = Field(default=0.0, description="The radius of a hole in the middle, m.")
+    inner_radius: values.SizeOrZero = Field(default=0.0, description="The radius of a hole in the middle, m.")
 
     def triangles(self, bounds: Bounds | None = None) -> Triangles:
         return tessellation.revolved(self.centre, self.axis, (self.radius, self.inner_radius), 0.0)
@@ -185,7 +168,7 @@ class DiskWall(_Wall):
 
 
 def _faces(value: object) -> tuple[str, ...]:
-    names = [value] if isinstance(value, str) else listed(value, 'a list of faces, such as ["+z"]')
+    names = [value] if isinstance(value, str) else values.listed(value, 'a list of faces, such as ["+z"]')
     for name in names:
         if name not in FACES:
             raise ValueError(f"{units.shown(name)} is not a face. The faces are: {', '.join(FACES)}.")
@@ -194,7 +177,9 @@ def _faces(value: object) -> tuple[str, ...]:
     return tuple(face for face in FACES if face in names)
 
 
-_Faces = Annotated[tuple[str, ...], Converter(_faces, schema=_one_or_more_schema({"enum": list(FACES)}))]
+_Faces = Annotated[
+    tuple[str, ...], values.Converter(_faces, schema=_one_or_more_schema({"enum": list(FACES)}))
+]
 
 
 class BoxWall(_Wall):
@@ -215,8 +200,8 @@ class MeshWall(_Wall):
     """Triangles from an STL or OBJ file, that bodies touch from either side."""
 
     shape: Literal["mesh"] = Field(default="mesh", description="The kind of wall.")
-    file: File = Field(description="The STL or OBJ file, relative to the scene file.")
-    unit: MeshUnit = None
+    file: values.File = Field(description="The STL or OBJ file, relative to the scene file.")
+    unit: values.MeshUnit = None
     offset: Point = Field(default=ZERO, description="Where the file's origin goes, [x, y, z] in m.")
     digest: Label = Field(
         default="", description="The SHA-256 of the placed triangles. Filled in; if given, it is checked."

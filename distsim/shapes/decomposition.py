@@ -75,9 +75,8 @@ def _weld_closed_surface(triangles: Floats) -> tuple[Floats, NDArray[np.int64]]:
     _, firsts, faces = np.unique(cells, axis=0, return_index=True, return_inverse=True)
     vertices, faces = corners[firsts], faces.reshape(-1, 3)
     starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
-    keys, edge = np.unique(
-        np.minimum(starts, ends) * len(vertices) + np.maximum(starts, ends), return_inverse=True
-    )
+    edge_keys = np.minimum(starts, ends) * len(vertices) + np.maximum(starts, ends)
+    keys, edge = np.unique(edge_keys, return_inverse=True)
     if (unpaired := np.bincount(edge, starts != ends) % 2 == 1).any():
         x, y, z = vertices[keys[unpaired][0] // len(vertices)]
         raise NoSolid(f"the surface is open near ({x:g}, {y:g}, {z:g}) m, so it has no volume")
@@ -138,9 +137,8 @@ def _split(vertices: Floats, faces: NDArray[np.int64], concavity: float) -> list
 
 def _run_splitter(task: str) -> str:
     if importlib.util.find_spec("coacd") is None:
-        raise InputError(
-            "the mesh is concave, and splitting it needs CoACD. Run: pip install 'distsim[mesh]'"
-        )
+        remedy = "Run: pip install 'distsim[mesh]'"
+        raise InputError(f"the mesh is concave, and splitting it needs CoACD. {remedy}")
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder) / "pieces.json"
         command = [sys.executable, "-P", str(Path(__file__).with_name("splitter.py")), str(answer)]

@@ -39,9 +39,8 @@ class Part:
         if self.polytope is None or self.kind == Kind.BOX:
             return replace(self, centre=centre, orientation=multiply(orientation, self.orientation))
         planes = np.column_stack([apply(matrix, self.polytope.planes[:, :3]), self.polytope.planes[:, 3]])
-        return _hull_part(
-            Polytope(apply(matrix, self.polytope.vertices), planes, self.polytope.faces), centre
-        )
+        vertices = apply(matrix, self.polytope.vertices)
+        return _hull_part(Polytope(vertices, planes, self.polytope.faces), centre)
 
     def scaled(self, factor: float) -> Part:
         polytope = self.polytope and self.polytope.scaled(factor)

@@ -16,8 +16,6 @@ from distsim.shapes.parts import Kind, Part, sphere
 from distsim.shapes.rotations import Floats, apply, matrices
 from distsim.shapes.solids import Solid
 
-Ints = NDArray[np.int32]
-
 _MOST_CELLS = 200_000  # Of one shape: past that, its cover stays coarser.
 
 
@@ -54,11 +52,8 @@ class ShapeTable:
         self.corners = np.concatenate(faces).astype(np.int32)  # Vertices, anticlockwise from outside.
         self.edges = np.concatenate(edges).astype(np.int32)  # As in `Polytope.edges`.
 
-    def __len__(self) -> int:
-        return len(self.parts)
 
-
-def _ranges(counts: Sequence[int]) -> Ints:
+def _ranges(counts: Sequence[int]) -> NDArray[np.int32]:
     return np.column_stack([np.cumsum(counts) - counts, counts]).astype(np.int32)
 
 
@@ -68,7 +63,7 @@ def _inverses(tensors: Floats) -> Floats:
     return np.asarray(cofactors / (tensors[:, 0] * cofactors[:, 0]).sum(axis=1)[:, None, None] + 0.0)
 
 
-def _part_index(parts: Sequence[Part]) -> Ints:
+def _part_index(parts: Sequence[Part]) -> NDArray[np.int32]:
     """(parts, 8): kind; first and count of vertices, of faces and of edges; 0."""
     polytopes = [part.polytope for part in parts]
     vertices = _ranges([len(each.vertices) if each else 0 for each in polytopes])

@@ -71,7 +71,7 @@ def test_a_cover_holds_every_kind_of_part():
     ]
     shapes += [parts.sphere(0.5), parts.hull(np.random.default_rng(1).normal(size=(12, 3)))]
     table = ShapeTable(Solid.of([part.placed((0, 0, 0), (0.5, 0.1, -0.7, 0.5))]) for part in shapes)
-    for shape in range(1, len(table)):
+    for shape in range(1, len(table.parts)):
         spheres, points = cover(table, shape, 0.1), np.random.default_rng(shape).uniform(-1, 1, (2000, 3))
         inside = np.any([part.contains(points) for part in table.parts[shape]], axis=0)
         surface = np.concatenate([part.triangles() for part in table.parts[shape]])

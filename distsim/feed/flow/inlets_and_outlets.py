@@ -123,9 +123,8 @@ class InletsAndOutlets(Stage):
         admitted.id[new] = self.next_id + np.arange(len(new))
         self.next_id += len(new)
         if self.next_id > MOST_BODIES:
-            raise DistsimError(
-                f"The inlets have used up all {MOST_BODIES:,} ids. Reuse bodies with `return_to`."
-            )
+            remedy = "Reuse bodies with `return_to`."
+            raise DistsimError(f"The inlets have used up all {MOST_BODIES:,} ids. {remedy}")
 
     def _remove(self, before: float) -> Ids:
         now, removed = self.clock.time, np.zeros(0, np.int64)

@@ -1,27 +1,23 @@
 """The number of spheres that a fill's mass, height or lattice stands for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
-from distsim.scene import Domain, Material, ParticleFill, Wall
+from distsim.scene import ParticleFill
 from distsim.scene.geometry.crystal import Crystal
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.walls import stops
 from distsim.scene.problems import KeyProblem
 from distsim.scene.sizes import mean_volume
-from distsim.scene.values import Vector
 
 _MOST_SPHERES = 10**12
 _MOST_NODES = 10**8
+_DEFAULT_PACKING = 0.6
 
 
-def implied_count(
-    fill: ParticleFill,
-    materials: Mapping[str, Material],
-    walls: Sequence[Wall],
-    domain: Domain,
-    gravity: Vector,
-) -> int | None:
-    """None if the fill's material is not known, which the scene goes on to report."""
+def implied_count(fill: ParticleFill, tables: Mapping[str, Any]) -> int | None:
+    """From the scene's earlier tables. None if the fill's material is unknown, which the scene reports."""
+    materials, walls, domain, gravity = (tables[key] for key in ("materials", "walls", "domain", "gravity"))
     name = fill.material or (next(iter(materials)) if len(materials) == 1 else "")
     if name not in materials:
         return None
@@ -34,7 +30,8 @@ def implied_count(
         raise KeyProblem(("height",), "cannot go with domain.plane. Give a `count` or a `mass` instead.")
     from distsim.scene.geometry.vessel_volume import volume_below  # It imports SciPy.
 
-    return _count_in_volume(fill.solid_share * volume_below(fill.height, space, gravity), fill, "height")
+    solid_fraction = (fill.packing or _DEFAULT_PACKING) * (1.0 if fill.share is None else fill.share)
+    return _count_in_volume(solid_fraction * volume_below(fill.height, space, gravity), fill, "height")
 
 
 def _count_in_volume(solid: float, fill: ParticleFill, key: str) -> int:

@@ -10,19 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from distsim.scene import BoxRegion, Domain, PlaneWall, Region, Wall
+from distsim.scene.geometry import vectors
 from distsim.scene.geometry.triangles import Mesh, mesh_from_bytes, mesh_of
-from distsim.scene.geometry.vectors import (
-    ROUND_OFF,
-    Distances,
-    Floats,
-    Mask,
-    Spheres,
-    about_axis,
-    dot,
-    even_points,
-    with_radius,
-    wrapped,
-)
+from distsim.scene.geometry.vectors import ROUND_OFF, Distances, Floats, Mask, Spheres, dot, with_radius
 from distsim.scene.geometry.walls import Solid, closed_walls, solids_among, wall_distance
 from distsim.scene.regions import AnnulusRegion, ConeRegion, MeshRegion
 from distsim.scene.values import Vector
@@ -51,7 +41,7 @@ class ConeSide:
     side: int = 1  # 1 for the inside, -1 for the outside.
 
     def depth(self, points: Floats, reach: float) -> Distances:
-        along, across, outward = about_axis(points, self.base, self.axis)
+        along, across, outward = vectors.about_axis(points, self.base, self.axis)
         scale = self.side / math.hypot(1, self.slope)
         inward = self.slope * np.array(self.axis) - outward / np.maximum(across, 1e-100)[:, None]
         return (self.radius + self.slope * along - across) * scale, inward * scale
@@ -152,7 +142,7 @@ class Space:
 
     def sample(self, count: int = _SAMPLES, radius: float = 0.0) -> Floats:
         """Up to `count` centres, spread evenly through the box or cylinder."""
-        unit = 2 * even_points(count) - 1
+        unit = 2 * vectors.even_points(count) - 1
         if self.round:
             unit = unit[unit[:, 0] * unit[:, 0] + unit[:, 1] * unit[:, 1] <= 1]
         return self.to_world(unit * self.centre_range(radius))
@@ -160,12 +150,12 @@ class Space:
     def allowed_points(self) -> Floats:
         """A sample of the points that it allows, wrapped."""
         points = self.sample()
-        return wrapped(points[self.allows(with_radius(points, 0.0))], self.domain)
+        return vectors.wrapped(points[self.allows(with_radius(points, 0.0))], self.domain)
 
     def allows(self, spheres: Spheres, time: float = 0.0, material: str | None = None) -> Mask:
         """Which spheres, all in the box or cylinder, are within the boundaries and clear of the walls."""
         allowed = self.within_boundaries(spheres)
-        centres, radii = wrapped(spheres[:, :3], self.domain), spheres[:, 3]
+        centres, radii = vectors.wrapped(spheres[:, :3], self.domain), spheres[:, 3]
         reach, least = radii.max(initial=0.0), radii * (1 - ROUND_OFF)
         for wall in self.walls:
             allowed &= wall_distance(wall, centres, time, material, reach)[0] >= least
@@ -184,7 +174,8 @@ class Space:
 
     def clearances(self, points: Floats, reach: float) -> Iterator[Distances]:
         """From each wall and boundary at time 0: negative on the wrong side, maybe infinite past `reach`."""
-        centres, solids = wrapped(points, self.domain), {solid.wall.name: solid for solid in self.solids}
+        centres = vectors.wrapped(points, self.domain)
+        solids = {solid.wall.name: solid for solid in self.solids}
         for wall in self.walls:
             if solid := solids.get(wall.name):
                 yield mesh_of(solid.wall).tree.signed_distance(centres, reach, solid.contains(centres))

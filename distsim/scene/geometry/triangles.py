@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from distsim.scene import BoxWall, MeshWall
 from distsim.scene.geometry.vectors import Distances, Floats, Ints, Mask, dot, even_points
+from distsim.scene.tessellation import area_normals
 
 _LEAF = 4  # Triangles, at most.
 _WELD = 1e-6  # Of a mesh's size: corners this close are one.
@@ -50,10 +51,8 @@ class TriangleTree:
 
     def distance(self, points: Floats, reach: float) -> Distances:
         """The distances to the surface and the directions away from it; infinite and zero beyond `reach`."""
-        apart = np.empty((len(points), 3))
-        _kernels().offsets_from_surface(
-            len(points), *self._arguments, np.array(points, order="C"), reach, apart
-        )
+        apart, points = np.empty((len(points), 3)), np.array(points, order="C")
+        _kernels().offsets_from_surface(len(points), *self._arguments, points, reach, apart)
         with np.errstate(over="ignore"):
             distance = np.sqrt(dot(apart, apart))
         found = np.isfinite(distance)[:, None]
@@ -175,5 +174,5 @@ def connected(start: Ints, end: Ints, count: int) -> Ints:
 
 
 def _areas(triangles: Floats) -> Floats:
-    normal = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    normal = area_normals(triangles)
     return np.sqrt(dot(normal, normal)) / 2

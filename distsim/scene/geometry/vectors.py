@@ -4,19 +4,17 @@ Only +, ×, ÷ and square roots act on positions, row by row. Matrix products an
 differently with the length of an array, and so with the rank count.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.scene.domain import Domain, wrap
 from distsim.scene.values import Vector
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Mask: TypeAlias = NDArray[np.bool_]
-Spheres: TypeAlias = Floats  # (n, 4): x, y, z, radius
-Distances: TypeAlias = tuple[Floats, Floats]  # From a surface, and the unit vectors along which they grow.
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Spheres = Floats  # (n, 4): x, y, z, radius
+Distances = tuple[Floats, Floats]  # From a surface, and the unit vectors along which they grow.
 
 ROUND_OFF = 1e-9  # Of a radius: lets a sphere into a gap of exactly its size.
 _EVEN_STEPS = np.array([0.8191725133961645, 0.6710436067037893, 0.5497004779019703])  # 1/g^k, g⁴ = g + 1.

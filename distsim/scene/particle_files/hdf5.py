@@ -29,10 +29,8 @@ class Format(NamedTuple):
         with self.reporting(path), _open(path) as file:
             version = file.attrs.get("format_version")
             if isinstance(version, np.integer) and version > self.version:
-                raise InputError(
-                    f"has format version {version}, and this distsim reads up to {self.version}. "
-                    "Upgrade distsim."
-                )
+                problem = f"has format version {version}, and this distsim reads up to {self.version}."
+                raise InputError(f"{problem} Upgrade distsim.")
             yield file
 
     @contextmanager
@@ -48,9 +46,8 @@ class Format(NamedTuple):
             reason = " ".join(str(error.args[0] if isinstance(error, KeyError) else error).split())
             if "signature not found" in reason:
                 reason = f"by its first bytes, it is not a distsim {self.name}"
-            raise InputError(
-                f"{path}: the {self.name} is cut short or damaged ({reason}). {self.remedy}"
-            ) from None
+            message = f"{path}: the {self.name} is cut short or damaged ({reason}). {self.remedy}"
+            raise InputError(message) from None
 
 
 def _open(path: Path) -> h5py.File:

@@ -9,18 +9,8 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.scene.particle_files.layout import (
-    COLUMNS,
-    CUT_SHORT,
-    FRAME_COLUMNS,
-    SPINS,
-    VELOCITIES,
-    Cell,
-    FrameEntry,
-    Layout,
-    axis_names,
-    units_of,
-)
+from distsim.scene.particle_files import layout as layouts
+from distsim.scene.particle_files.layout import SPINS, VELOCITIES, Cell, FrameEntry, Layout, units_of
 from distsim.scene.tables import WHITESPACE, decimal_mark, to_number
 from distsim.scene.text_file import TextFile
 from distsim.scene.units import LARGEST, TIME, shown, unit_factor
@@ -138,10 +128,10 @@ def recognise_dump(text: TextFile, axes: str) -> list[FrameEntry] | None:
     lines = text.lines_at(number for header, _, _ in spans for number in header)
     frames = [_DumpFrame(text, "\n".join(islice(lines, len(span[0]))).lower(), *span[1:]) for span in spans]
     if first:
-        text.warn(CUT_SHORT, first)
+        text.warn(layouts.CUT_SHORT, first)
     elif len(frames) > 1 and frames[-1].last_line - frames[-1].atoms_line < frames[-1].count():
         frames.pop()
-        text.warn(CUT_SHORT, spans[-1][0].start)
+        text.warn(layouts.CUT_SHORT, spans[-1][0].start)
     system = _unit_system(r"item:\s*units\s+", text.head)  # LAMMPS states it in the first frame only.
     seconds = unit_factor(system[1], TIME) if system else 1.0
     entries = []
@@ -162,7 +152,7 @@ class _DumpFrame:
         names = [_DUMP_NAMES.get(name, name) for name in self._item("atoms").split()]
         suffixes = (end for end in ("", "s", "u", "su") if all(axis + end in names for axis in axes))
         if (suffix := next(suffixes, None)) is None:
-            message = f"the dump holds no {axis_names(axes)}. Add them, and radius, to `dump custom`."
+            message = f"the dump holds no {layouts.axis_names(axes)}. Add them, and radius, to `dump custom`."
             raise self.text.error(message, self.atoms_line)
         coordinates = {axis: names.index(axis + suffix) for axis in "xyz" if axis + suffix in names}
         return replace(
@@ -228,7 +218,8 @@ def _table(text: TextFile, heading: int, last: int, count: int) -> tuple[Layout,
 
 
 def _cells_of(names: Sequence[str]) -> dict[str, int]:
-    return {name: cell for cell, name in enumerate(names) if name in COLUMNS and name not in FRAME_COLUMNS}
+    wanted = set(layouts.COLUMNS) - set(layouts.FRAME_COLUMNS)
+    return {name: cell for cell, name in enumerate(names) if name in wanted}
 
 
 def _unit_system(label: str, lines: Sequence[str]) -> tuple[str, ...]:

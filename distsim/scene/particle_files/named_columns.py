@@ -123,11 +123,11 @@ _SIZES = {"radius", "diameter"}
 def column_names(cells: Sequence[str]) -> list[tuple[str, str]]:
     """Each column's name, as in COLUMNS if it is one of those, and its unit or ""."""
     matches = [_BRACKETED.fullmatch(cell.strip("'")) for cell in cells]
-    stated = [(match[1].strip(), (match[2] or "").strip()) for match in matches if match]
-    exact = {_MEANINGS.get(_plain(name)) for name, _ in stated}
+    stated = [(match[1].strip().lower(), (match[2] or "").strip()) for match in matches if match]
+    exact = {_MEANINGS.get(plain_name(name)) for name, _ in stated}
     if exact & _SIZES:  # Then d_in is some other quantity.
         exact |= _SIZES
-    found = [(_plain(name), unit) if unit else _without_suffix(name.lower(), exact) for name, unit in stated]
+    found = [(plain_name(name), unit) if unit else _without_suffix(name, exact) for name, unit in stated]
     taken = {name for name, _ in found}
     if taken & {*_SIZES, "theta", "phi"}:  # Then r or d is not the size.
         taken |= _SIZES
@@ -140,19 +140,20 @@ def column_names(cells: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """The form in which headings are compared."""
     return re.sub(r"[\s_]", "", name.lower())
 
 
 def _without_suffix(heading: str, exact: set[str | None]) -> tuple[str, str]:
     for cut in re.finditer(r"[_ /]+(?:in[_ ])?", heading[:_LONGEST_NAME]):
-        name = _plain(heading[: cut.start()])
+        name = plain_name(heading[: cut.start()])
         meaning = _MEANINGS.get(name)
         if meaning in _SUFFIXES and meaning not in exact:
             pattern, spelling = _SUFFIXES[meaning]
             if unit := re.fullmatch(pattern, heading[cut.end() :]):
                 return name, unit.expand(spelling).replace("rpm/s", "rpm")
-    return _plain(heading), ""
+    return plain_name(heading), ""
 
 
 def _meaning_of_t(cells: Sequence[str], index: int, named: list[tuple[str, str]]) -> str:

@@ -23,21 +23,10 @@ _ADD_HEADER = "Put a line above the rows that names the columns, such as"
 
 _Sample = NDArray[np.float64]  # The rows among a file's first lines, with NaN where a cell is no number.
 
-
 _NUMBER = r"[ \t]++[+-]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?+"
 _MERCURY_HEADING = rf"[0-9]{{1,18}}(?:{_NUMBER}){{7}}[ \t]*+(?=\n)"
-_MERCURY_ROW = (
-    "x",
-    "y",
-    "z",
-    *VELOCITIES,
-    "radius",
-    "",
-    "",
-    "",
-    *SPINS,
-    "type",
-)  # The gap is the orientation.
+_MERCURY_ORIENTATION = ("", "", "")  # Not read.
+_MERCURY_ROW = ("x", "y", "z", *VELOCITIES, "radius", *_MERCURY_ORIENTATION, *SPINS, "type")
 
 
 def recognise_yade(text: TextFile) -> Layout | None:

@@ -57,9 +57,8 @@ class ParticleSource:
     @property
     def has_labels(self) -> bool:
         """Whether it gives each sphere a type."""
-        return (
-            "type" in (self._found if isinstance(self._found, Layout) else self._found[-1].layout()).columns
-        )
+        layout = self._found if isinstance(self._found, Layout) else self._found[-1].layout()
+        return "type" in layout.columns
 
     @cached_property
     def times(self) -> list[float] | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,9 +49,8 @@ class Snapshot:
         self.path, self._file, self._world = path, file, world
         self.count = len(file["VTKHDF/Points"])
         if self.count > _MOST_ROWS:
-            raise InputError(
-                f"holds {self.count:,} bodies, over the limit of {_MOST_ROWS:,}. Use a smaller bed."
-            )
+            message = f"holds {self.count:,} bodies, over the limit of {_MOST_ROWS:,}. Use a smaller bed."
+            raise InputError(message)
         _check_layout(file["VTKHDF/Points"], FIELDS["position"], self.count)
         self.time, self.step = float(file.attrs["time"]), int(file.attrs["step"])
         if not 0 <= self.time <= LARGEST:
@@ -112,9 +111,8 @@ class Snapshot:
             return {}
         count = len(self._file["contacts/first"])
         fields = (field for field in CONTACT_FIELDS if names is None or field.name in names)
-        return {
-            field.name: self._column(f"contacts/{field.name}", field, count, shared=True) for field in fields
-        }
+        read = partial(self._column, count=count, shared=True)
+        return {field.name: read(f"contacts/{field.name}", field) for field in fields}
 
     def _text(self, name: str) -> NDArray[Any]:
         if not h5py.check_string_dtype(self._file[name].dtype):

@@ -34,9 +34,8 @@ def main(kind: str, name: str) -> None:
     for index in range(data.GetPointData().GetNumberOfArrays()):
         array = data.GetPointData().GetAbstractArray(index)
         if array.IsA("vtkStringArray"):
-            arrays.append(
-                np.array([str(array.GetValue(k)) for k in range(array.GetNumberOfValues())], np.str_)
-            )
+            texts = [str(array.GetValue(k)) for k in range(array.GetNumberOfValues())]
+            arrays.append(np.array(texts, np.str_))
         elif array.IsNumeric() and not array.IsA("vtkBitArray"):
             arrays.append(vtk_to_numpy(array))
         else:
