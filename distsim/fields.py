@@ -124,7 +124,7 @@ class BodyTable:
 
     @property
     def optional_fields(self) -> list[Field]:
-        """Those that it holds, beyond those that every table does."""
+        """The fields that it holds beyond those that every table has."""
         pose = (FIELDS[key] for key in ("orientation", "shape") if getattr(self, key) is not None)
         return [*pose, *self.extra]
 

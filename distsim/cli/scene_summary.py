@@ -8,8 +8,8 @@ import numpy as np
 from distsim.cli.reporting import counted
 from distsim.feed.files import read_files
 from distsim.feed.fill_checks import check_fills
-from distsim.feed.given_checks import refuse_trapped
 from distsim.feed.memory import count_fed, in_bytes, usual_bytes
+from distsim.feed.position_checks import refuse_trapped
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 from distsim.scene import Inlet, Outlet, ParticleFile, ParticleFill, Scene

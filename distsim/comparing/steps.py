@@ -19,7 +19,7 @@ from distsim.hard.velocity import VelocitySolver
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.inputs import attach_meshes
-from distsim.scene.methods import why_not
+from distsim.scene.methods import unsupported_reason
 from distsim.simulation.simulation import Simulation
 from distsim.stages.stage import SavedState
 
@@ -68,7 +68,7 @@ def admit(methods: Sequence[ChosenMethod], scene: Scene, source: str) -> list[Ch
     bonded = _is_bonded(methods, scene)
     tuned = not bonded and scene.solver.overlap == "position"
     for method in methods:
-        if method.name and (reason := why_not(method.name, scene)):
+        if method.name and (reason := unsupported_reason(method.name, scene)):
             raise InputError(f"{source}: {reason}")
         if method.name == ENGINE and not tuned:
             raise InputError(

@@ -24,7 +24,7 @@ class Packings:
     """Solid fractions of equal spheres, or of circles."""
 
     proposals: float  # Above this, random proposals are not worth trying.
-    easy: float
+    easy: float  # What error messages advise.
     random_close: float
     densest: float
 
@@ -41,7 +41,7 @@ class Part:
     members: range
 
     def radii(self, members: Ints) -> Floats:
-        """Of bounding spheres: those are what is placed."""
+        """The members' bounding radii."""
         return graded_radii(self.fill.diameter, self.fill.count, members) * self.fill.bounding_ratio
 
     def radius(self, member: int) -> float:
@@ -99,7 +99,7 @@ class Batch:
         return Crystal(fills, self.space) if fills[0].lattice else None
 
     def own_members(self, world: World) -> list[tuple[Part, Ints]]:
-        """Its member k goes to rank k % size, so that each rank has as many low ids, which win conflicts."""
+        """Member k goes to rank k % size. Low ids win overlaps, so this balances the ranks' work."""
         shares, before = [], 0
         for part in self.parts:
             first = part.members.start + (world.rank - before) % world.size

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.feed.given_checks import behind_planes, flattened, oversized, unmatched_periods
 from distsim.feed.new_bodies import MOST_BODIES, at_rest, with_shapes
+from distsim.feed.position_checks import behind_planes, flattened, oversized, unmatched_periods
 from distsim.fields import FIELDS, BodyTable, Columns, extra_fields
 from distsim.files.previous_run import read_queues
 from distsim.ranks.world import World
@@ -104,7 +104,7 @@ class FileBodies:
         self.previous_run = PreviousRun(snapshot, queues, span, same_weights, float(scale), same_walls)
 
     def _as_spheres(self, given: Columns, labels: NDArray[np.str_] | None, world: World) -> BodyTable:
-        """Collective: of the entry's material."""
+        """Collective: the rows as spheres of the entry's material."""
         scene = self._scene
         table = at_rest(scene, self._entry, given["id"], given["position"], given["radius"])
         copied = {key: column for key, column in given.items() if key not in _CONVERTED}
@@ -193,7 +193,7 @@ def _densities(scene: Scene) -> NDArray[np.float64]:
 
 
 def _normalised(quaternions: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Single precision has rounded them."""
+    """A snapshot in single precision has rounded them off unit length."""
     length = np.sqrt((quaternions**2).sum(axis=1, keepdims=True))
     return np.where(np.abs(length - 1) > 1e-14, quaternions / length, quaternions)
 

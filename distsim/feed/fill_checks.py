@@ -8,9 +8,9 @@ import numpy as np
 
 from distsim.errors import InputError
 from distsim.feed.batches import Batch, in_region, plan_batches
-from distsim.feed.given_checks import entries_behind_planes, point_text
 from distsim.feed.lattice_sites import tightest_lattice
 from distsim.feed.new_bodies import first_ids
+from distsim.feed.position_checks import entries_behind_planes, point_text
 from distsim.scene import ParticleFill, Region, Scene, Wall
 from distsim.scene.geometry.space import MeshInside, Space
 from distsim.scene.geometry.triangles import mesh_of

@@ -9,11 +9,11 @@ from distsim.backend.device import Device
 from distsim.feed.batches import Batch, in_region
 from distsim.feed.files import PreviousRun, read_files
 from distsim.feed.fill_checks import check_fills, no_space_error
-from distsim.feed.given_checks import refuse_trapped
 from distsim.feed.lattice_sites import crystal_sites, random_sites
 from distsim.feed.memory import MemoryLimits
 from distsim.feed.new_bodies import at_rest, first_ids, from_template, listed_bodies
 from distsim.feed.occupancy import Occupancy, Slabs, covering_spheres, kernels
+from distsim.feed.position_checks import refuse_trapped
 from distsim.feed.scatter import Unplaced, relax, scatter, would_jam
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
@@ -148,7 +148,7 @@ def _place(batch: Batch, share: Unplaced, taken: Occupancy, seed: int) -> tuple[
 
 
 def _may_relax(batches: Sequence[Batch], failed: Batch, found: int) -> bool:
-    """A jam takes long to show, so rule out the sure ones."""
+    """Relaxing takes long to fail, so it is skipped where the spheres are sure to jam."""
     mixture, fraction = in_region(batches, failed.region)
     if mixture[0].radius < _FINES_RATIO * mixture[-1].radius and fraction > failed.packings.random_close:
         return False

@@ -26,9 +26,9 @@ from distsim.shapes.rotations import apply, matrices
 from distsim.shapes.table import cover
 
 _SLOTS_PER_SPHERE = 2
-_FEW = 16  # Spheres that cost less to test one by one than to sort by size.
+_SINGLE_GRID = 16  # Up to this many spheres share a grid, as sorting them by size would cost more.
 _CHUNK = 1 << 13  # Spheres that stay in the cache from one grid to the next.
-_LARGE = 3  # Times the size of the new spheres.
+_COVERED_RATIO = 3  # A shaped body this many times the new spheres' size is covered with small spheres.
 
 
 @cache
@@ -65,7 +65,7 @@ def build_grids(spheres: Spheres) -> list[Grid]:
     if not len(spheres):
         return []
     rows, largest = np.arange(len(spheres), dtype=np.int32), spheres[:, 3].max()
-    if len(spheres) <= _FEW or largest < 2 * spheres[:, 3].min():
+    if len(spheres) <= _SINGLE_GRID or largest < 2 * spheres[:, 3].min():
         return [Grid(spheres, rows)]
     level = np.frexp(largest / spheres[:, 3])[1]
     return [Grid(spheres[level == k], rows[level == k]) for k in np.flatnonzero(np.bincount(level))]
@@ -205,7 +205,7 @@ def covering_spheres(scene: Scene, poses: Floats, new_radius: float) -> Spheres:
     """
     if poses.shape[1] == 4:
         return poses
-    large = (poses[:, 8] > 0) & (poses[:, 3] > _LARGE * new_radius)
+    large = (poses[:, 8] > 0) & (poses[:, 3] > _COVERED_RATIO * new_radius)
     spheres = [poses[~large, :4]]
     for pose in poses[large]:
         radius = pose[3]

@@ -118,10 +118,10 @@ TASK_KERNEL choose_in_turn(int task, In<double> layout, In<int> starts, In<doubl
 }
 
 // Adds to four integers a sphere: the move that would undo its share of each overlap with the members,
-// and the overlaps deeper than the swelling, in 2^-30 of its radius. Integers add up alike in any order, and
+// and the overlaps deeper than the inflation, in 2^-30 of its radius. Integers add up alike in any order, and
 // a pair counts only in the slab where the two begin to share the slab axis.
 KERNEL push_apart(int row, In<double> layout, In<int> starts, In<double> members, int members_move,
-                  In<double> spheres, double swelling, int axis, double slab_low, double slab_high, Out<i64> pushes) {
+                  In<double> spheres, double inflation, int axis, double slab_low, double slab_high, Out<i64> pushes) {
     Cells cells(layout);
     i64 at = 4 * i64(row);
     Point centre = read_vec<double>(spheres, at);
@@ -134,7 +134,7 @@ KERNEL push_apart(int row, In<double> layout, In<int> starts, In<double> members
         if (meeting < slab_low || meeting >= slab_high || (line && (cell.y != line[0] || cell.z != line[1]))) return false;
         // Sharing by area keeps a large sphere steady among the many small ones that it touches.
         double share = members_move ? other_radius * other_radius / (radius * radius + other_radius * other_radius) : 1;
-        double touching = radius / swelling + (members_move ? other_radius / swelling : other_radius);
+        double touching = radius / inflation + (members_move ? other_radius / inflation : other_radius);
         if (distance > 0) {
             Point move = apart * (smaller(share * (radius + other_radius - distance), radius) * scale / distance);
             pushes[at] += i64(move.x), pushes[at + 1] += i64(move.y), pushes[at + 2] += i64(move.z);

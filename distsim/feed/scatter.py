@@ -16,10 +16,10 @@ from distsim.scene.geometry.vectors import ROUND_OFF, Floats, Ints, Spheres
 
 _SMALL_ROUND = 1 << 14  # Proposals that cost little more than the round itself.
 
-_SWELLING = 1.015  # Pushing as if they were larger ends the true overlaps in a finite number of moves.
+_INFLATION = 1.015  # Pushing as if they were larger ends the true overlaps in a finite number of moves.
 _MOMENTUM, _GAIN = 0.85, 0.6
 _UNIT = 2.0**-30  # Of a radius, as in the kernel.
-_WORK, _MOST_RESTARTS = 1_000_000, 11
+_MOVE_BUDGET, _MOST_RESTARTS = 1_000_000, 11
 _REDRAWN = 0.7  # Of the worst overlap.
 _LEAST_PROGRESS = 0.85  # The overlap must shrink by this factor between checks.
 _ATTEMPTS = 32
@@ -78,7 +78,9 @@ def scatter(share: Unplaced, taken: Occupancy, seed: int, budget: int) -> tuple[
     return placed, taken
 
 
-def relax(shares: Sequence[Unplaced], taken: Occupancy, seed: int, work: int = _WORK) -> list[Spheres] | None:
+def relax(
+    shares: Sequence[Unplaced], taken: Occupancy, seed: int, work: int = _MOVE_BUDGET
+) -> list[Spheres] | None:
     """For dense mixtures and narrow vessels: all the shares at once, or None if they jam. `taken` stays."""
     world, ids = taken.world, np.concatenate([share.ids for share in shares])
     ends = pairwise(np.cumsum([0] + [len(share.ids) for share in shares]))
@@ -128,11 +130,11 @@ def _settle(
 
 def _push_from_spheres(spheres: Spheres, taken: Occupancy) -> tuple[Floats, Ints]:
     """The move that would undo each sphere's overlaps, and a measure of them."""
-    swollen = spheres * [1, 1, 1, _SWELLING]
-    copies = taken.with_images(swollen)[0]
+    inflated = spheres * [1, 1, 1, _INFLATION]
+    copies = taken.with_images(inflated)[0]
     sums = taken.slabs.sum_of(partial(_push_in_slab, taken), spheres=copies)[: len(spheres)]
     # Rounded up, and small enough to add up over 2³¹ bodies.
-    return sums[:, :3] * (_UNIT * swollen[:, 3:]), -(-sums[:, 3] >> 10)
+    return sums[:, :3] * (_UNIT * inflated[:, 3:]), -(-sums[:, 3] >> 10)
 
 
 def _push_in_slab(taken: Occupancy, spheres: Spheres) -> Ints:
@@ -143,18 +145,18 @@ def _push_in_slab(taken: Occupancy, spheres: Spheres) -> Ints:
         sums = np.zeros((len(own.rows), 4), np.int64)
         for grid in moving + taken.grids:
             kernels().push_apart(
-                len(sums), *grid.arguments, grid in moving, own.members, _SWELLING, *slab, sums
+                len(sums), *grid.arguments, grid in moving, own.members, _INFLATION, *slab, sums
             )
         result[own.rows] = sums
     return result
 
 
 def _push_from_surfaces(spheres: Spheres, space: Space, push: Floats, overlaps: Ints) -> None:
-    swollen = spheres[:, 3] * _SWELLING
-    for distance, away in space.clearances(spheres[:, :3], swollen.max(initial=0.0)):
-        near = np.flatnonzero(distance < swollen)
+    inflated = spheres[:, 3] * _INFLATION
+    for distance, away in space.clearances(spheres[:, :3], inflated.max(initial=0.0)):
+        near = np.flatnonzero(distance < inflated)
         radius, distance = spheres[near, 3], distance[near]
-        push[near] += away[near] * np.minimum(swollen[near] - distance, radius)[:, None]
+        push[near] += away[near] * np.minimum(inflated[near] - distance, radius)[:, None]
         overlaps[near] += np.ceil(np.clip(1 - ROUND_OFF - distance / radius, 0, 1) * 2**20).astype(np.int64)
 
 

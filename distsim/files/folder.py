@@ -26,7 +26,7 @@ _LOCK_NAME = ".lock"
 
 
 def snapshot_name(number: int) -> str:
-    """Within a run folder."""
+    """A snapshot's path within a run folder."""
     return f"snapshots/{number:06d}.vtkhdf"
 
 
@@ -51,7 +51,7 @@ class RunFolder:
         return self.path / snapshot_name(number)
 
     def named_files(self) -> list[Path]:
-        """All but the numbered ones."""
+        """All of a run's files but its snapshots and meshes."""
         logs = [self.log, self.walls, self.joints, self.events]
         return [*logs, self.series, self.checkpoint, self.summary, self.path / _LOCK_NAME]
 

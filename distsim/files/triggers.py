@@ -1,4 +1,4 @@
-"""When things happen. A step is never shortened: each acts at the first step that reaches its time."""
+"""When output is due: at the first step that reaches its time, since no step is shortened."""
 
 # Time is a running sum of steps. This covers its worst round-off over ten million of them.
 _ALMOST = 1 - 1e-9

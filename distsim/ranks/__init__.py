@@ -1,1 +1,1 @@
-"""MPI ranks: how they are launched, what they share, and their time."""
+"""MPI ranks: how they are launched, their collective operations, and their timers."""

@@ -14,5 +14,5 @@ def first_set(*variables: str) -> str:
 
 
 def number(*variables: str) -> int:
-    """Its value, or else 0."""
+    """The value of the first that holds a whole number, or else 0."""
     return int(os.environ.get(first_set(*variables), 0))

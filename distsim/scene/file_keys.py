@@ -84,7 +84,7 @@ def with_file_keys(scene: Scene, keys: FileKeys) -> Scene:
 
 
 def fixed_centres(scene: Scene) -> NDArray[np.float64]:
-    """Those of its own bodies, and those that it took over from runs before it, as snapshots hold them."""
+    """Of the scene's fixed bodies and those inherited from earlier runs, wrapped as in snapshots."""
     points = [scene.domain.on_plane(body.centre_of_mass) for body in scene.bodies if body.fixed]
     points += [point for entry in scene.particles for point in getattr(entry, "fixed_at", ())]
     return wrap(np.array(points, np.float64).reshape(-1, 3), scene.domain.periodic)

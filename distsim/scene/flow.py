@@ -22,7 +22,7 @@ MassRate = Annotated[float, positive(_MASS_RATE, or_zero=True)]
 
 
 def _width(region: Region) -> float:
-    """The least, of a region that can serve as an opening."""
+    """The narrowest extent. Refuses a region that cannot serve as an inlet or outlet."""
     if isinstance(region, BoxRegion):
         return min(high - low for low, high in zip(region.min, region.max, strict=True))
     if isinstance(region, CylinderRegion):
@@ -55,7 +55,7 @@ class _Opening(Section):
         return start < end and now * _ROUND_OFF >= start and before * _ROUND_OFF < end
 
     def is_over(self, now: float) -> bool:
-        """Whether no step after `now` will."""
+        """Whether it stays closed after `now`."""
         start, end = self.active
         return start == end or now * _ROUND_OFF >= end
 

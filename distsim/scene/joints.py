@@ -172,14 +172,14 @@ class Force(Section):
 
 
 def longest_step(scene: Scene) -> float:
-    """That the motors allow. Sliding ones need no limit: the step already follows the fastest body."""
+    """The limit from turning motors. Sliding ones need none: the step follows the fastest body."""
     motors = (joint.motor for joint in scene.joints if isinstance(joint.motor, drives.TurningMotor))
     fastest = max((motor.top_speed for motor in motors), default=0.0)
     return _MOST_TURN / fastest if fastest else math.inf
 
 
 def check_mechanisms(scene: Scene) -> None:
-    """What joints and forces ask of the rest of the scene."""
+    """Refuses joints and forces on unknown or fixed bodies, or in a periodic domain."""
     fixed = {body.name: body.fixed for body in scene.bodies}
     if scene.joints and GROUND in fixed:
         message = f'"{GROUND}" stands for the world in [[joints]]. Rename the body.'

@@ -23,8 +23,8 @@ def uses_tuned_sweeps(scene: Scene) -> bool:
     return solver.method in ("apgs", "pgs") and plain and scene.time.integrator == "euler"
 
 
-def why_not(method: str, scene: Scene) -> str | None:
-    """What keeps a method from a scene, with the remedy."""
+def unsupported_reason(method: str, scene: Scene) -> str | None:
+    """Why the method cannot solve the scene, with the remedy; None if it can."""
     if method not in LINEAR_METHODS:
         return None
     names, loose = scene.material_names, scene.pair_table("cohesion") == 0
@@ -49,7 +49,7 @@ def why_not(method: str, scene: Scene) -> str | None:
 
 
 def check_methods(scene: Scene) -> None:
-    if reason := why_not(scene.solver.method, scene):
+    if reason := unsupported_reason(scene.solver.method, scene):
         raise KeyProblem(("solver", "method"), reason)
     if scene.time.integrator == "bdf2":
         path = "time", "integrator"

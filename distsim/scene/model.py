@@ -152,7 +152,7 @@ class Scene(Section):
 
     @property
     def snapshot_fields(self) -> list[BodyField]:
-        """Those that its snapshots hold."""
+        """The fields that its snapshots hold."""
         chosen = self.output.fields
         if chosen is None:
             return self.writable_fields
@@ -204,7 +204,7 @@ class Scene(Section):
                 warnings.warn(f"{source.name}: {mistake}", stacklevel=3)
 
     def _respell_file_labels(self) -> None:
-        """As the scene spells their accents, so that one label is one type."""
+        """Spell accents in the files' labels as the scene does, so that one label is one type."""
         spellings = {composed(entry.type): entry.type for entry in self.bodies + self.particles + self.inlets}
         for entry in self.particle_files.values():
             labels = (spellings.setdefault(composed(label), label) for label in entry.types)

@@ -1,4 +1,4 @@
-"""What `domain.plane` asks of the rest of a scene."""
+"""Checks that the rest of a scene keeps its bodies in `domain.plane`."""
 
 from __future__ import annotations
 

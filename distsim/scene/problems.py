@@ -131,7 +131,7 @@ def _reword(detail: ErrorDetails, path: KeyPath) -> str:
 
 @lru_cache(maxsize=1)
 def _key_lines(text: str) -> dict[KeyPath, int]:
-    """tomllib does not report them. Keys within a value are left out, or get its first line."""
+    """Each key's line, which tomllib does not report. Keys in a value get its first line, or none."""
     lines: dict[KeyPath, int] = {}
     entries: dict[KeyPath, int] = {}  # The latest index of each list.
     table: KeyPath = ()

@@ -61,7 +61,7 @@ class Shape(Section):
         return self._checked_solid("height" if is_flat else size_key)
 
     def _checked_solid(self, key: str) -> Self:
-        """Blames `key` for a shape that cannot be simulated."""
+        """Refuses a shape that cannot be simulated, as a problem with `key`."""
         try:
             solid = self.solid
         except NoSolid as error:

@@ -24,7 +24,7 @@ from wall_scenes import mesh_wall, turned
 from distsim import InputError
 from distsim.feed.batches import plan_batches
 from distsim.feed.files import read_files
-from distsim.feed.given_checks import refuse_trapped
+from distsim.feed.position_checks import refuse_trapped
 from distsim.ranks.world import World
 from distsim.scene.geometry import triangles
 from distsim.scene.tessellation import box as box_triangles

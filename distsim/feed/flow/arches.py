@@ -26,16 +26,16 @@ _BED = np.array([1.25, 2.25])  # Heights where there must be some.
 _RING = 1.25, 1.5  # The radius and height of a ring of more such probes.
 _NEAR = 0.85  # Any pocket that a body can lie in has a centre this near to the first probe.
 _PORE = 1.1  # A probe in a pore of a loose bed still has a centre this near.
-_BEAD = 0.3  # The radius of a small sphere that tests for walls.
-_MOVE = 0.25  # Under that radius, so that the bead crosses no wall.
+_TRACER = 0.3  # The radius of a small sphere that tests for walls.
+_MOVE = 0.25  # Under that radius, so that the tracer crosses no wall.
 _MOVES = 14
-_DROP = 2.0  # If the bead falls this far, no wall holds the body.
+_DROP = 2.0  # If the tracer falls this far, no wall holds the body.
 
 
 def arched(
     scene: Scene, time: float, bodies: BodyTable, world: World, distance: Distance = wall_distance
 ) -> BodyTable:
-    """Collective: those among every rank's `bodies`, in order of id."""
+    """Collective: the bodies of every rank that form the underside of an arch, in order of id."""
     up = upwards(scene)
     grains = ~bodies.fixed & ~np.isin(bodies.id, scene.mechanism_ids)
     diameter = _grain_diameter(bodies.radius[grains], world)
@@ -61,7 +61,7 @@ def arched(
     over_void = ~near(np.concatenate([centre + _VOID[:, None] * step, path], axis=1), _NEAR).any(axis=1)
     under_bed = near(centre + _BED[:, None] * step, _PORE).all(axis=1)
     # A body at the foot of a steep face, beside an open hole, is covered on one side only.
-    walled_off = _walled_off(scene, time, centre, ring, _BEAD * diameter, distance)
+    walled_off = _walled_off(scene, time, centre, ring, _TRACER * diameter, distance)
     covered = (near(centre + ring, _PORE) | walled_off).all(axis=1)
     found = found.take(np.flatnonzero(over_void & under_bed & covered))
     return found.take(np.argsort(found.id))
@@ -104,7 +104,7 @@ def _ring_probes(scene: Scene, step: Floats) -> Floats:
 
 
 def _walled_off(
-    scene: Scene, time: float, centre: Floats, ring: Floats, bead: float, distance: Distance
+    scene: Scene, time: float, centre: Floats, ring: Floats, tracer: float, distance: Distance
 ) -> Mask:
     """Whether a wall lies between each body and each of its probes."""
     parts = np.arange(1, _MOVES // 2 + 1) / (_MOVES // 2)
@@ -112,7 +112,7 @@ def _walled_off(
     points = wrapped(lines.reshape(-1, 3), scene.domain)
     blocked = np.zeros(len(points), np.bool_)
     for wall in scene.walls:
-        blocked |= distance(wall, points, time, None, bead)[0] < bead
+        blocked |= distance(wall, points, time, None, tracer)[0] < tracer
     return np.asarray(blocked.reshape(lines.shape[:3]).any(axis=2))
 
 
@@ -153,18 +153,18 @@ class _BodySearch:
 def _paths_down(
     scene: Scene, time: float, bodies: BodyTable, step: Floats, distance: Distance
 ) -> tuple[Floats, Mask]:
-    """Points on the path of a bead that slides down from each centre, and whether it gets away.
+    """Points on the path of a tracer that slides down from each centre, and whether it gets away.
 
     A floor under an outlet is no obstacle to it."""
-    bead, path = _BEAD * math.hypot(*step), [bodies.position]
+    tracer, path = _TRACER * math.hypot(*step), [bodies.position]
     arrived = began_inside = _in_outlets(scene, bodies.position)
     for _ in range(_MOVES):
         points = wrapped(path[-1] - _MOVE * step, scene.domain)
         for wall, index in itertools.product(scene.walls, np.unique(bodies.material)):
             rows = np.flatnonzero((bodies.material == index) & ~arrived)
-            gap, away = distance(wall, points[rows], time, scene.material_names[index], bead)
-            touching = gap < bead
-            points[rows[touching]] += away[touching] * (bead - gap[touching, None])
+            gap, away = distance(wall, points[rows], time, scene.material_names[index], tracer)
+            touching = gap < tracer
+            points[rows[touching]] += away[touching] * (tracer - gap[touching, None])
         arrived = arrived | _in_outlets(scene, points)
         path.append(points)
     fell = dot(path[0] - path[-1], step) > _DROP * float(dot(step, step))

@@ -213,6 +213,6 @@ def _inlet_space(scene: Scene, inlet: Inlet) -> Space:
 
 
 def _is_piston(wall: BoxWall | MeshWall, scene: Scene) -> bool:
-    """One may cover a whole inlet at the start. One that is filled before it moves is a vessel."""
+    """A piston may cover a whole inlet at the start. A wall filled before it moves is a vessel."""
     under_way = any(wall.velocity) and wall.moving[0] <= min(inlet.active[0] for inlet in scene.inlets)
     return under_way and not is_outermost(wall, scene.walls, scene.domain)

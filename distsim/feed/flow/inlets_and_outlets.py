@@ -18,7 +18,7 @@ from distsim.scene import Outlet
 from distsim.scene.particle_files.snapshot_file import NO_INLET
 from distsim.stages.stage import SavedState, Stage, StepState
 
-_STEPS_OF_EVENTS = 4096  # A run folder takes them far more often. A run without one must not hoard them.
+_STEPS_OF_EVENTS = 4096  # Limits their memory in a run with no output folder to write them to.
 
 
 class InletsAndOutlets(Stage):
@@ -50,7 +50,7 @@ class InletsAndOutlets(Stage):
 
     @property
     def queues(self) -> dict[str, BodyTable]:
-        """Those that are not empty."""
+        """The queues that are not empty, by inlet."""
         queues = {name: feeder.queue for name, feeder in self._feeders.items()} | {NO_INLET: self._held}
         return {name: queue for name, queue in queues.items() if len(queue)}
 

@@ -14,15 +14,15 @@ from distsim.fields import BodyTable
 from distsim.scene import Outlet
 from distsim.scene.geometry.vectors import Floats, Ints
 
-_SPARE = 256  # Bodies kept under the ceiling beyond those wanted, so that it lasts for many steps.
+_SPARE = 256  # Extra bodies under the height limit of a search, so that the limit lasts for many steps.
 _LEAST_JAM = 10  # × √(d/g). An arch that stands for less is part of ordinary flow.
-_WELL_UNDER = 0.75  # of what was due
-_FEW = 5  # bodies: a smaller shortfall may be chance
+_LOW_DELIVERY = 0.75  # Taking less than this share of what was due gets a note.
+_LEAST_SHORTFALL = 5  # bodies: a smaller shortfall may be chance
 
 _FIRST_SEARCH = 2.0  # × √(d/g), into a wait
 _LONG_WAIT = 4.0  # × the outlet's usual wait for a body
 _CONFIRMATION = 1.0  # × √(d/g). A body that was only at the top of its flight is falling fast by then.
-_MOST_KEPT = 64
+_MOST_ARCH_BODIES = 64
 _MASS_PARTS = 1024  # of the model's unit. Whole numbers sum alike on any rank count.
 
 
@@ -38,7 +38,7 @@ class OutletTotals:
     idle_since: float | None = None  # Since when it would take a body, and has none to take.
     idle: float = 0.0  # In all, between the first body and the last.
     stock: float | None = None  # The amount in the scene, if it was counted in this idle time.
-    excused: float = 0.0  # What fell due while the scene did not hold as much.
+    excused: float = 0.0  # Not counted as a shortfall: it fell due while the scene held too little.
     jammed: float | None = None  # When the arch was found that still blocks it.
     jams: int = 0  # That have cleared.
     first_jam: float = 0.0
@@ -52,7 +52,7 @@ class Drain:
         self._least_jam = _LEAST_JAM * math.sqrt(model.scales.diameter / model.gravity_scale)
         self._zone = Zone(model, bodies, outlet.region, math.inf if outlet.below is None else outlet.below)
         self._one_body = 1.0 if outlet.mass_rate is None else model.scales.mass
-        self._ceiling = math.inf  # Keeps a deep, slowly drained zone off the host. No result depends on it.
+        self._ceiling = math.inf  # Height limit of a search, to copy less to the host. No result changes.
 
     def take(self, before: float, now: float, removed: Ints) -> BodyTable:
         """Collective: the bodies that leave, lowest first. None has its id in `removed`."""
@@ -84,7 +84,7 @@ class Drain:
         start = max(totals.began, outlet.active[0]) if totals.first is None else totals.first
         due = outlet.due(now) - outlet.due(start) - (totals.excused + self._beyond_stock(now))
         body = totals.amount / totals.bodies if totals.bodies else self._one_body
-        if totals.amount < _WELL_UNDER * due and due - totals.amount >= _FEW * body:
+        if totals.amount < _LOW_DELIVERY * due and due - totals.amount >= _LEAST_SHORTFALL * body:
             amounts = f"{totals.amount:.4g} of the {due:.4g} kg"
             if outlet.mass_rate is None:
                 amounts = f"{totals.bodies:,} of the {due:,.0f} bodies"
@@ -152,7 +152,7 @@ class JamSearch:
 
 
 class JamDetector:
-    """Why an open outlet has nothing to take. A search reads every body, so they grow rarer as it waits."""
+    """Looks for an arch over an idle outlet. A search reads every body, so searches grow rarer."""
 
     def __init__(self, model: Model, bodies: Bodies, drains: list[Drain]) -> None:
         self._model, self._bodies, self._drains = model, bodies, drains
@@ -178,7 +178,7 @@ class JamDetector:
         for index, drain in enumerate(self._drains):
             if drain in idle and index in beneath:
                 drain.totals.jammed = now
-        self.last_search = JamSearch(now, [] if seen.any() else arch.id[:_MOST_KEPT].tolist())
+        self.last_search = JamSearch(now, [] if seen.any() else arch.id[:_MOST_ARCH_BODIES].tolist())
 
     def _has_waited(self, drain: Drain, before: float, now: float) -> bool:
         totals = drain.totals

@@ -157,7 +157,7 @@ def _without_suffix(heading: str, exact: set[str | None]) -> tuple[str, str]:
 
 
 def _meaning_of_t(cells: Sequence[str], index: int, named: list[tuple[str, str]]) -> str:
-    """It is also a temperature's letter, and a type's. It stays "t" where only the rows can tell."""
+    """A "t" may be a time, a temperature or a type. It stays "t" where only the rows can tell."""
     names, unit = [name for name, _ in named], named[index][1]
     if "time" in names or names.count("t") > 1:
         return "other t"

@@ -51,7 +51,7 @@ class ParticleSource:
 
     @cached_property
     def frames(self) -> list[FrameEntry]:
-        """Those that it held when they were first asked for. Finding them may take a pass over the file."""
+        """The file's frames at the first call. Finding them may take a pass over the file."""
         return frames.split(self._found) if isinstance(self._found, Layout) else self._found
 
     @property

@@ -22,8 +22,10 @@ from distsim.scene.particle_files import ParticleRows
 from distsim.scene.planar import IN_PLANE
 from distsim.scene.values import ALWAYS
 
-_STILL = 1e-9  # m/s: what rounding may leave of a speed that is meant to be zero.
-_MANY = 8  # Bodies through each of two opposite faces, where the file does not say that they repeat.
+_ZERO_SPEED = 1e-9  # m/s: what rounding may leave of a speed that is meant to be zero.
+_LEAST_CROSSINGS = (
+    8  # Bodies through each of two opposite faces, where the file does not say that they repeat.
+)
 
 _CLEARANCE = 0.9  # Of a radius: a sphere that can get this far from the wall is not wedged.
 _MOVES = 40
@@ -31,7 +33,7 @@ _ALONG_PLANE = 0.99  # A cosine. A planar scene ignores the surfaces that lie al
 _NEAR = 3.0  # radii
 _BOTH_SIDES = 0.25  # Bodies near a wall on the bed's side, for each on the other, that make them one bed.
 _LEAST_BED = 10  # Bodies near a wall. Fewer may be loose parts round a vessel.
-_FEW = 0.1  # Of the bodies. More than this in a thick wall are a bed in a ring-shaped vessel.
+_SHELL_SHARE = 0.1  # Of the bodies. More than this in a thick wall are a bed in a ring-shaped vessel.
 
 
 def entries_behind_planes(scene: Scene) -> Iterator[str]:
@@ -52,7 +54,7 @@ def entries_behind_planes(scene: Scene) -> Iterator[str]:
 
 
 def behind_planes(scene: Scene, centres: Floats, materials: NDArray[np.int32], world: World) -> Iterator[str]:
-    """Such bodies are pushed out slowly, through whatever is above them."""
+    """Warnings for centres behind a plane wall, which pushes them out slowly through the bed."""
     centres = wrapped(centres, scene.domain)
     for wall in (wall for wall in scene.walls if isinstance(wall, PlaneWall)):
         stopped = np.array([stops(wall, 0.0, name) for name in scene.material_names])[materials]
@@ -72,7 +74,7 @@ def unmatched_periods(scene: Scene, rows: ParticleRows, world: World) -> Iterato
     axes, stated = "", cell.periodic_axes
     for axis, (low, high) in cell.faces(scene.domain.plane or "xyz").items():
         counts, period = crossing["xyz".index(axis)], scene.domain.period["xyz".index(axis)]
-        repeats = counts.min() >= _MANY if stated is None else axis in stated and counts.any()
+        repeats = counts.min() >= _LEAST_CROSSINGS if stated is None else axis in stated and counts.any()
         if repeats and (cell.is_tilted(axis) or not math.isclose(period, high - low, rel_tol=1e-4)):
             axes += axis
     if not axes:
@@ -107,8 +109,8 @@ def flattened(table: BodyTable, scene: Scene, place: str, world: World) -> BodyT
     tumbling = np.abs(table.angular_velocity[:, ~is_across]).max(axis=1) * table.radius
     faults = {
         f"centres whose {axis} is not 0": np.abs(table.position[:, across]) > IN_PLANE * table.radius,
-        f"velocities along {axis}": np.abs(table.velocity[:, across]) > _STILL,
-        f"spins about an axis other than {axis}": tumbling > _STILL,
+        f"velocities along {axis}": np.abs(table.velocity[:, across]) > _ZERO_SPEED,
+        f"spins about an axis other than {axis}": tumbling > _ZERO_SPEED,
     }
     for fault, rows in faults.items():
         if count := sum(world.gather(int(rows.sum()))):
@@ -160,7 +162,7 @@ def _inner_balls(scene: Scene, table: BodyTable, wall: BoxWall | MeshWall) -> tu
 
 
 def _wedged(wall: Wall, centres: Floats, radii: Floats, gap: Floats, across: int | None) -> Mask:
-    """Those that cannot get clear by moving away from the wall. No move is long enough to cross it."""
+    """Which spheres cannot get clear by moving away from the wall, in moves too short to cross it."""
     wedged, centres = (gap > 0) & (gap < _CLEARANCE * radii), centres.copy()
     for _ in range(_MOVES):
         if not len(rows := np.flatnonzero(wedged)):
@@ -197,7 +199,7 @@ def _in_solid(
     bed = wall_geometry.bed_nesting(wall, counts, scene.walls, scene.domain)
     others = [side for side in (1, 2, 3) if side != bed]
     in_the_bed = near_counts[bed] >= max(_LEAST_BED, _BOTH_SIDES * near_counts[others].sum())
-    in_a_shell = 0 < counts[others].sum() < _FEW * counts[bed] and mesh_of(wall).is_thick
+    in_a_shell = 0 < counts[others].sum() < _SHELL_SHARE * counts[bed] and mesh_of(wall).is_thick
     return wall_geometry.Solid(wall, bed).contains(centres) & (in_the_bed or in_a_shell)
 
 
