@@ -213,7 +213,11 @@ class MeshWall(_Wall):
 
     def use_copy(self, path: Path) -> None:
         """Take the triangles from this NumPy file, if it matches the digest, when they are asked for."""
-        vars(self)["_copy"] = path  # Unlike a private attribute, it leaves equal walls equal.
+        vars(self)["_copy"] = path
+
+    def __eq__(self, other: object) -> bool:
+        """By the keys alone. Pydantic would compare the cached triangles too."""
+        return isinstance(other, MeshWall) and dict(self) == dict(other)
 
     @cached_property
     def _triangles(self) -> Triangles:

@@ -3,6 +3,8 @@ import math
 
 import numpy as np
 import pytest
+from scenes import scene
+from wall_scenes import mesh_wall, sheet
 
 from distsim.errors import InputError
 from distsim.scene import Scene
@@ -94,3 +96,10 @@ def test_belt_and_gate_leave_the_wall_in_place():
 def test_bad_wall_is_named(keys, message):
     with pytest.raises(InputError, match=rf"walls\.0.*{message}"):
         scene_with(keys)
+
+
+def test_two_readings_of_a_mesh_wall_are_equal(tmp_path):
+    keys = mesh_wall(tmp_path, sheet([0, 1], [0, 1]))
+    first, second, moved = (scene(walls=[keys | more]).walls[0] for more in ({}, {}, {"offset": [0, 0, 1]}))
+    assert {first, second, moved} == {second, moved}
+    assert first == second != moved
