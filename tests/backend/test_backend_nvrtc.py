@@ -7,7 +7,10 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from scenes import FLOOR, scene, start
+from busy_scenes import EVERY_LAW
+from law_scenes import STRIBECK
+from rigid_scenes import box
+from scenes import FLOOR, scene, sphere, start
 
 from distsim.backend.gpu import GpuDevice
 from distsim.backend.source import PACKAGE, read_source, read_text
@@ -22,32 +25,36 @@ KERNEL_FILES = sorted(
 )
 
 
+# The switches of the files that are loaded with no model's.
+OWN_SWITCHES = {
+    "joints/mechanisms.cpp": [
+        {"PACK": 1, "WITH_PLANE": plane, "DOUBLE_PRECISION": double} for plane in (0, 1) for double in (0, 1)
+    ],
+    "contacts/manifolds/touches.cpp": [{}],
+    "collision/bins.cpp": [{"PERIODIC": 0}, {"PERIODIC": 1}],
+    "comparing/matrix.cpp": [{}],
+}
+ONLY_FOR = {False: ("sphere", "coarse", "collision/walls"), True: ("manifolds",)}  # Parts of files' names.
+
+
 @cache
-def model_switches():
-    return set(start(scene(walls=[FLOOR])).engine.model.switches)
-
-
-def switches_of(file):
-    """The model's, unless the file is only ever loaded straight from a device, with its own."""
-    python = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
-    direct = re.findall(rf'\.load\(\s*"{re.escape(file)}"([^)]*)\)', python)
-    own = set(re.findall(r'"([A-Z_]+)"', "".join(direct)))
-    only_own = 0 < len(direct) == python.count(f'"{file}"') and all(
-        '"' in arguments or not arguments for arguments in direct
-    )
-    return own if only_own else own | model_switches()
+def model_switches(manifolds, everything):
+    keys = {"material": EVERY_LAW | STRIBECK, "solver": {"friction": "relaxed"}} if everything else {}
+    bodies = [(box if manifolds else sphere)([0, 0, 1])]
+    others = dict.fromkeys(("PERIODIC", "WITH_PLANE", "WITH_MESHES"), everything)
+    return start(scene(bodies, [FLOOR], **keys)).engine.model.switches | others
 
 
 def variants(file):
-    """In each precision: no switch, and all. The CPU's tests compile the combinations between."""
-    names = switches_of(file)
-    precisions = (0, 1) if "DOUBLE_PRECISION" in names else (0,)
-    settings = [
-        {name: name in on for name in names} | {"DOUBLE_PRECISION": double}
-        for on in [(), names]
-        for double in precisions
+    """For each geometry and precision: no switch, and all. The CPU's tests compile those between."""
+    settings = OWN_SWITCHES.get(file) or [
+        model_switches(manifolds, everything) | {"DOUBLE_PRECISION": double}
+        for manifolds in (False, True)
+        if not any(part in file for part in ONLY_FOR[not manifolds])
+        for everything in (False, True)
+        for double in (False, True)
     ]
-    return list({read_source(file, GpuDevice.prelude, switches) for switches in settings})
+    return list(dict.fromkeys(read_source(file, GpuDevice.prelude, switches) for switches in settings))
 
 
 def local_memory(source, architecture):
@@ -60,7 +67,7 @@ def test_the_kernel_files_are_found():
 
 @pytest.mark.parametrize("file", [*KERNEL_FILES, pytest.param(PRIMITIVES, id="primitives")])
 def test_kernels_compile_and_the_hot_ones_stay_in_registers(file):
-    sources = sorted(variants(file), key=lambda source: source.text)  # The one with no switch is first.
+    sources = variants(file)  # The one with no switch is first.
     older = sources if os.environ.get("DISTSIM_TEST_ALL") == "true" else sources[:1]
     builds = [(source, "sm_90") for source in sources] + [(source, "sm_80") for source in older]
     with ThreadPoolExecutor(4) as pool:
