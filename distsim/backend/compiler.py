@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import hashlib
 import importlib.util
+import itertools
 import os
 import platform
 import shlex
@@ -95,9 +96,7 @@ def _toolchain_identity() -> str:
     compiler = Path(find_compiler()[0]).stat()
     processor = [platform.machine()]
     with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
-        for line in lines:
-            if not line.strip():
-                break
+        for line in itertools.takewhile(str.strip, lines):  # The first core's.
             if line.startswith(("model name", "flags", "Features", "CPU part")):
                 processor.append(line)
     return f"{compiler.st_size} {compiler.st_mtime_ns} {processor}"

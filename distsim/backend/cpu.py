@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from distsim.backend import pages
 from distsim.backend.compiler import build_library
-from distsim.backend.device import Array, Call, Device, Kernel, Schedule
+from distsim.backend.device import Array, Call, Calls, Device, Kernel, Program, Schedule
 from distsim.backend.source import Declaration, Parameter, Source, read_text
 
 _ELEMENTS_PER_THREAD = 1024  # Waking a thread costs more than it saves on fewer.
@@ -159,18 +159,6 @@ class _CpuKernel(Kernel):
         return words
 
 
-_DEVICES: weakref.WeakSet[CpuDevice] = weakref.WeakSet()
-
-
-def _forget_threads() -> None:
-    """A forked child has none of its parent's threads, and would wait for them for ever."""
-    for device in _DEVICES:
-        device._pool.view(np.int64)[0] = 1
-
-
-os.register_at_fork(after_in_child=_forget_threads)
-
-
 class CpuDevice(Device):
     name = "cpu"
     prelude = "backend/cpu_prelude.h"
@@ -183,7 +171,8 @@ class CpuDevice(Device):
         self._pool = self.allocate(64 * (threads + 1), np.dtype(np.uint8))
         self._pool.fill(0)
         _runtime().start_pool(_address(self._pool), threads)
-        _DEVICES.add(self)
+        # A forked child has none of these threads, so its pool's first word, their number, becomes 1.
+        os.register_at_fork(after_in_child=partial(self._pool[:8].view(np.int64).fill, 1))
         self._stop = weakref.finalize(self, lambda pool: _runtime().stop_pool(_address(pool)), self._pool)
 
     def compile(self, source: Source) -> dict[str, Kernel]:
@@ -219,7 +208,7 @@ class CpuDevice(Device):
         _runtime().counting_sort(_address(keys), len(keys), groups, _address(order), _address(starts))
         return order, starts[:-1]
 
-    def program(self, calls: Sequence[Call]) -> Callable[[int], None]:
+    def program(self, calls: Calls) -> Program:
         bound: list[Any] = list(calls)
         table = (ctypes.c_char_p * len(bound))(*[call.args[-1] for call in bound])
         run, pool = _runtime().run_program, _address(self._pool)

@@ -18,6 +18,8 @@ from distsim.backend.source import Declaration, Source, read_source
 
 Array: TypeAlias = Any  # A C-contiguous NumPy or CuPy array, on the device.
 Call: TypeAlias = Callable[[], None]  # A kernel with its arguments, which it keeps alive.
+Calls: TypeAlias = Sequence[Call]
+Program: TypeAlias = Callable[[int], None]  # Runs some calls in order, so many times.
 
 TILE = 16  # Rows are stored field by field in tiles of this many; the same as TILE in common.h.
 
@@ -183,9 +185,8 @@ class Device(ABC):
         the end as a last entry), both int32 and valid until the next use of this buffer's name."""
 
     @abstractmethod
-    def program(self, calls: Sequence[Call]) -> Callable[[int], None]:
-        """A function that runs the calls in order, a given number of times, without coming back to
-        Python: one native call, or a CUDA graph."""
+    def program(self, calls: Calls) -> Program:
+        """It does not come back to Python between the calls: it is one native call, or a CUDA graph."""
 
     @abstractmethod
     def close(self) -> None:

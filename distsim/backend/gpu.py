@@ -6,13 +6,13 @@ in the order written. A second stream serves only to record graphs.
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distsim.backend.device import Array, Call, Device, Kernel, Mailbox
+from distsim.backend.device import Array, Calls, Device, Kernel, Mailbox, Program
 from distsim.backend.gpu_graphs import Graphs
 from distsim.backend.gpu_kernels import NVRTC_OPTIONS, GpuCall, GpuKernel, module_text
 from distsim.backend.gpu_mailbox import DirectMailbox, Staging, mpi_is_cuda_aware
@@ -78,7 +78,7 @@ class GpuDevice(Device):
             starts.fill(0)
         return order, starts
 
-    def program(self, calls: Sequence[Call]) -> Callable[[int], None]:
+    def program(self, calls: Calls) -> Program:
         return self._graphs.program(cast("Sequence[GpuCall]", calls))
 
     def mailbox(self, name: str, array: Array) -> Mailbox:

@@ -150,14 +150,8 @@ class GpuKernel(Kernel):
         self.threads = _BLOCK_THREADS[declaration.kind]
 
     def bind(self, extent: int | Schedule, *arguments: Any) -> Call:
-        self.check(arguments, type(self.placeholder))
-        values = self._values(arguments)
-        if isinstance(extent, Schedule):
-            return _RowCall(self, extent, values)
-        return _ElementCall(self, int(extent), values)
-
-    def _values(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         """CuPy passes a Python number as 8 bytes whatever the kernel expects, and ignores strides."""
+        self.check(arguments, type(self.placeholder))
         values = []
         for parameter, argument in zip(self.declaration.parameters, arguments, strict=True):
             if parameter.kind == "number":
@@ -169,4 +163,6 @@ class GpuKernel(Kernel):
             values.append(argument)
             if parameter.kind == "List":
                 values.append(np.int64(argument.size))
-        return tuple(values)
+        if isinstance(extent, Schedule):
+            return _RowCall(self, extent, tuple(values))
+        return _ElementCall(self, int(extent), tuple(values))

@@ -41,8 +41,10 @@ class Walls:
         """Whether the walls in this step are not covered by the last `find`."""
         return any(wall.outdated(time, step) for wall in self._host.timed)
 
-    def wall_of(self, surfaces: NDArray[np.int64]) -> NDArray[np.int64]:
-        return np.searchsorted(self._host.first_surfaces, surfaces, side="right").astype(np.int64) - 1
+    def name_walls(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Turn the ids of walls' surfaces, as tags hold them, into −1 − wall, in place."""
+        ids[ids < 0] = -np.searchsorted(self._host.first_surfaces, ~ids[ids < 0], side="right")
+        return ids
 
     def find(self, envelopes: Envelopes) -> tuple[Array, int]:
         """A (body, ~surface) for each proxy, and how many of them, at the end, are wide bodies'."""

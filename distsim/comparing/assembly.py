@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from distsim.comparing.forms import Floats, GlobalForm, LocalForm, Matrix, block_matrix
+from distsim.comparing.forms import Floats, Matrix, block_matrix
 from distsim.engine.engine import Engine
 from distsim.fields import Columns
 from distsim.hard.methods.contacts import recovery_speed
@@ -52,19 +52,20 @@ class Assembly:
         self.guess = np.einsum("cij,cj->ci", axes, points["guess"]).ravel() + adhesion
         self.labels = {"bodies": bodies["id"], "contacts": points["id"], "axes": axes}
 
-    def local_form(self) -> LocalForm:
+    def local_form(self) -> tuple[Matrix, Floats]:
+        """W and q."""
         delassus = self.H.T @ _block_diagonal(self.mobility) @ self.H
         delassus += sparse.diags(_along_normals(self.softness).ravel())
-        return LocalForm(sparse.csr_array(delassus), self.H.T @ self.velocity + self.w, self.mu, self.guess)
+        return sparse.csr_array(delassus), self.H.T @ self.velocity + self.w
 
-    def global_form(self) -> GlobalForm:
-        """It has no place for the softness."""
+    def global_form(self) -> tuple[Matrix, Floats]:
+        """M and f. It has no place for the softness."""
         # In a planar scene no body can turn about two of the axes, and no contact asks it to.
         diagonal = self.mobility.diagonal(axis1=1, axis2=2)
         locked = (diagonal == 0) * diagonal[:, 3:].max(axis=1, keepdims=True)
         inverse = np.linalg.inv(self.mobility + locked[:, None] * np.eye(6))
         mass = _block_diagonal((inverse + inverse.swapaxes(1, 2)) / 2)
-        return GlobalForm(mass, self.H, mass @ self.velocity, self.w, self.mu, self.guess)
+        return mass, mass @ self.velocity
 
 
 def assemble(engine: Engine) -> Assembly | None:
@@ -107,7 +108,7 @@ def _points(engine: Engine) -> Columns:
     model.kernels("comparing/points.cpp").describe(len(used), *inputs, slots, described)
     row, point = np.nonzero(device.download(described)[..., _USED])
     words, ends = device.download(described)[row, point], device.download(slots)[row]
-    ids = graph.name_walls(device.download(graph.slots.tag)[ends, 0].astype(np.int64))
+    ids = graph.walls.name_walls(device.download(graph.slots.tag)[ends, 0].astype(np.int64))
     motion = device.download(graph.slots.motion)[ends].astype(np.float64)
     return {
         "id": ids,

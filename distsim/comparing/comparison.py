@@ -91,17 +91,16 @@ class Request:
 
     def _freeze(self, scene: Scene, checkpoint: Path | None, name: str, world: World) -> StepCase:
         from distsim.comparing.fclib_writer import check_exportable, export_step
-        from distsim.comparing.steps import StepCase, admit, freeze_checkpoint, freeze_scene
+        from distsim.comparing.steps import StepCase, engine_at, usable_methods
 
-        methods = admit(world.together(lambda: parse_methods(self.methods)), scene, name)
+        methods = usable_methods(world.together(lambda: parse_methods(self.methods)), scene, name)
         if self.export:
             check_exportable(scene, self.export[1], name)
         if self.time is not None:
             self.announce(f"Running {name} to t = {self.time:g} s")
         elif not checkpoint:
             self.announce(f"Running {name} to its end (--time chooses an earlier step)")
-        where = self.time, self.device, self.threads, world
-        engine = freeze_checkpoint(checkpoint, scene, *where) if checkpoint else freeze_scene(scene, *where)
+        engine = engine_at(self.time, scene, checkpoint, self.device, self.threads, world)
         if not engine.contacts.count:
             raise InputError(
                 f"{name}: has no contacts at t = {engine.clock.time:g} s. Choose another --time."
@@ -166,6 +165,6 @@ class FclibCase:
         self.facts |= {"precision": "double", "device": "cpu", "ranks": 1}
 
     def run(self, method: ChosenMethod, limits: Limits) -> Trial:
-        trial = run_trial(method, self._problem, limits, wait=lambda _: None)
+        trial = run_trial(method, self._problem, limits, self._problem.device)
         trial.merit = self._problem.merit(trial.impulses)
         return trial

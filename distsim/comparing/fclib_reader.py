@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from distsim.comparing.forms import Floats, GlobalForm, LocalForm, Matrix
+from distsim.comparing.forms import Floats, LocalForm, Matrix, reduce_global
 from distsim.errors import InputError
 
 BY_COLUMNS, BY_ROWS = -1, -2  # A matrix's `nz`. From 0 up, it is the length of a list of entries.
@@ -91,7 +91,7 @@ class _Reader:
             mass = mass + sparse.tril(mass, -1).T + sparse.triu(mass, 1).T
         try:
             with np.errstate(all="ignore"):
-                form = GlobalForm(mass, jacobian, f, w, mu).local()
+                form = reduce_global(mass, jacobian, f, w, mu)
         except np.linalg.LinAlgError:
             raise self._error(name, "is singular, and must be positive definite") from None
         except MemoryError:

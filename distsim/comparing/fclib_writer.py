@@ -12,7 +12,7 @@ from scipy import sparse
 from distsim.analysis.destinations import replacing
 from distsim.comparing.assembly import Assembly, assemble
 from distsim.comparing.fclib_reader import BY_COLUMNS
-from distsim.comparing.forms import GlobalForm, LocalForm, Matrix
+from distsim.comparing.forms import Matrix
 from distsim.engine.engine import Engine
 from distsim.errors import InputError
 from distsim.files.disk import writing
@@ -48,27 +48,34 @@ def export_step(engine: Engine, path: Path, form: str, source: str) -> None:
     engine.model.world.on_first(lambda: _write(path, assembly, form, info))
 
 
-def _write(path: Path, assembly: Assembly | None, which: str, info: Mapping[str, str]) -> None:
+def _write(path: Path, assembly: Assembly | None, form: str, info: Mapping[str, str]) -> None:
     assert assembly
-    form = assembly.local_form() if which == "local" else assembly.global_form()
-    if isinstance(form, LocalForm):
-        kind, matrices, vectors = "fclib_local", {"W": form.W}, {"q": form.q}
+    guess = {"r": assembly.guess}
+    if form == "local":
+        delassus, q = assembly.local_form()
+        matrices, vectors = {"W": delassus}, {"q": q}
+        guess["u"] = delassus @ assembly.guess + q
     else:
-        kind, matrices, vectors = "fclib_global", {"M": form.M, "H": form.H}, {"f": form.f, "w": form.w}
+        mass, f = assembly.global_form()
+        matrices, vectors = {"M": mass, "H": assembly.H}, {"f": f, "w": assembly.w}
+        guess["v"] = sparse.linalg.spsolve(sparse.csc_matrix(mass), assembly.H @ assembly.guess + f)
+        guess["u"] = assembly.H.T @ guess["v"] + assembly.w
     if max(matrix.nnz for matrix in matrices.values()) >= 2**31:
         raise InputError(
             f"{path}: FCLib counts entries in 32 bits, too few for this step. Use a smaller bed."
         )
     with replacing(path) as unfinished, writing(path), h5py.File(unfinished, "w", locking=False) as file:
-        file[f"{kind}/spacedim"] = _integers([3])
+        file[f"fclib_{form}/spacedim"] = _integers([3])
         for name, matrix in matrices.items():
-            _write_matrix(file.create_group(f"{kind}/{name}"), matrix)
-        for name, vector in (vectors | {"mu": form.mu}).items():
-            file[f"{kind}/vectors/{name}"] = vector
+            _write_matrix(file.create_group(f"fclib_{form}/{name}"), matrix)
+        for name, vector in (vectors | {"mu": assembly.mu}).items():
+            file[f"fclib_{form}/vectors/{name}"] = vector
         for name, text in info.items():
             encoded = text.encode("ascii", "backslashreplace")
-            file[f"{kind}/info/{name}"] = np.array(encoded, f"S{len(encoded) + 1}")  # C needs the zero.
-        _write_guess(file, form)
+            file[f"fclib_{form}/info/{name}"] = np.array(encoded, f"S{len(encoded) + 1}")  # C needs the zero.
+        file["guesses/number_of_guesses"] = _integers([1])
+        for name, vector in guess.items():
+            file[f"guesses/1/{name}"] = vector
         file.create_group("distsim").attrs["format_version"] = FORMAT_VERSION
         for name, values in assembly.labels.items():  # Which bodies and contacts the rows stand for.
             file[f"distsim/{name}"] = values
@@ -80,17 +87,6 @@ def _write_matrix(group: h5py.Group, matrix: Matrix) -> None:
     for name, size in sizes.items():
         group[name] = _integers([size])
     group["p"], group["i"], group["x"] = _integers(columns.indptr), _integers(columns.indices), columns.data
-
-
-def _write_guess(file: h5py.File, form: LocalForm | GlobalForm) -> None:
-    if form.guess is None:
-        return
-    file["guesses/number_of_guesses"], file["guesses/1/r"] = _integers([1]), form.guess
-    if isinstance(form, LocalForm):
-        file["guesses/1/u"] = form.W @ form.guess + form.q
-    else:
-        velocity = sparse.linalg.spsolve(sparse.csc_matrix(form.M), form.H @ form.guess + form.f)
-        file["guesses/1/v"], file["guesses/1/u"] = velocity, form.H.T @ velocity + form.w
 
 
 def _integers(values: Any) -> NDArray[np.int32]:

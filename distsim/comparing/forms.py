@@ -25,32 +25,23 @@ class LocalForm:
     guess: Floats | None = None  # Impulses to start from.
 
 
-@dataclass(frozen=True)
-class GlobalForm:
-    """The bodies' velocities obey M v = H r + f, and the contacts' are Hᵀ v + w."""
+def reduce_global(mass: Matrix, jacobian: Matrix, f: Floats, w: Floats, mu: Floats) -> LocalForm:
+    """From the global form, where the bodies' velocities obey M v = H r + f, and the contacts' are Hᵀ v + w.
 
-    M: Matrix
-    H: Matrix
-    f: Floats
-    w: Floats
-    mu: Floats
-    guess: Floats | None = None
-
-    def local(self) -> LocalForm:
-        """Raises LinAlgError if M is singular, and MemoryError if W would be dense and huge."""
-        _, block_of = csgraph.connected_components(self.M, directed=False)
-        if np.bincount(block_of).max() <= _LARGEST_BLOCK:
-            inverse = _invert_blocks(self.M, block_of)
-            response, free = inverse @ self.H, inverse @ self.f
-        else:
-            if max(self.H.shape) * self.H.shape[1] > _MOST_DENSE_ENTRIES:
-                raise MemoryError
-            try:
-                factors = linalg.splu(sparse.csc_matrix(self.M))
-            except RuntimeError as error:
-                raise np.linalg.LinAlgError from error
-            response, free = factors.solve(self.H.toarray()), factors.solve(self.f)
-        return LocalForm(sparse.csr_array(self.H.T @ response), self.H.T @ free + self.w, self.mu, self.guess)
+    Raises LinAlgError if M is singular, and MemoryError if W would be dense and huge."""
+    _, block_of = csgraph.connected_components(mass, directed=False)
+    if np.bincount(block_of).max() <= _LARGEST_BLOCK:
+        inverse = _invert_blocks(mass, block_of)
+        response, free = inverse @ jacobian, inverse @ f
+    else:
+        if max(jacobian.shape) * jacobian.shape[1] > _MOST_DENSE_ENTRIES:
+            raise MemoryError
+        try:
+            factors = linalg.splu(sparse.csc_matrix(mass))
+        except RuntimeError as error:
+            raise np.linalg.LinAlgError from error
+        response, free = factors.solve(jacobian.toarray()), factors.solve(f)
+    return LocalForm(sparse.csr_array(jacobian.T @ response), jacobian.T @ free + w, mu)
 
 
 def block_matrix(blocks: Floats, rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, int]) -> Matrix:

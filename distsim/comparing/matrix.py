@@ -16,7 +16,8 @@ class MatrixProblem:
     def __init__(self, form: LocalForm, relaxed: bool, warm: bool, mean_diagonal: bool = False) -> None:
         self.W, self.q, self.mu = form.W, form.q, form.mu
         self._start = form.guess if warm and form.guess is not None else np.zeros_like(form.q)
-        self._relaxed, self._kernels = int(relaxed), CpuDevice(1).load("comparing/matrix.cpp")
+        self._relaxed, self.device = int(relaxed), CpuDevice(1)
+        self._kernels = self.device.load("comparing/matrix.cpp")
         self._rows = form.W.indptr.astype(np.int64), form.W.indices.astype(np.int32), form.W.data
         self._contacts = _describe_contacts(form, relaxed, mean_diagonal)
         self._masses = self._contacts[:, [0, 1, 1]].ravel()

@@ -11,6 +11,7 @@ from distsim.comparing.methods import ENGINE, ChosenMethod, override_solver
 from distsim.comparing.trials import Limits, Trial, run_trial
 from distsim.engine.engine import Engine
 from distsim.errors import InputError
+from distsim.fields import Columns
 from distsim.files.checkpoint import read_tables, read_values
 from distsim.files.triggers import reached
 from distsim.hard.methods import LINEAR, PROJECTED
@@ -26,44 +27,44 @@ from distsim.stages.stage import SavedState
 _GROWTH = 1.25  # Of the sweeps, from one measurement of the tuned solver to the next.
 
 
-def freeze_scene(scene: Scene, time: float | None, device: str, threads: int | None, world: World) -> Engine:
-    """With no `time`, where a run would end."""
-    simulation = Simulation(scene, device, world.comm, threads=threads)
-    if time is None:
-        simulation.run()
-    return _advance(simulation.engine, time)
-
-
 def stored_scene(checkpoint: Path, overrides: Sequence[str]) -> Scene:
     keys = json.loads(read_values(checkpoint)["identity"]["scene"])
     override_solver(keys, overrides, checkpoint)
     return attach_meshes(Scene.from_json(json.dumps(keys)), checkpoint.parent)
 
 
-def freeze_checkpoint(
-    path: Path, scene: Scene, time: float | None, device: str, threads: int | None, world: World
+def engine_at(
+    time: float | None, scene: Scene, checkpoint: Path | None, device: str, threads: int | None, world: World
 ) -> Engine:
-    """A `time` before the checkpoint's is reached by running its scene again, which gives the same bits."""
-    values = world.on_first(lambda: read_values(path))["state"]
-    if time is not None and not reached(time, values["report"]["time"]):
-        return freeze_scene(scene, time, device, threads, world)
-    tables = read_tables(path, world)
-    real = "f8" if scene.solver.precision == "double" else "f4"
-    for table, name in (("bodies", "motion"), ("bodies", "trend"), ("impulses", "impulse")):
-        if name in tables[table]:
-            tables[table][name] = tables[table][name].astype(real, copy=False)
-    place = world.place_on_node()
-    opened = world.together(lambda: open_device(device, threads, *place))
-    return _advance(Engine.restore(scene, opened, world, SavedState(values, tables)), time)
+    """With no `time`, at the checkpoint, or else where a run would end.
 
-
-def _advance(engine: Engine, time: float | None) -> Engine:
+    A `time` before the checkpoint's is reached by running its scene again, which gives the same bits."""
+    values = world.on_first(lambda: read_values(checkpoint))["state"] if checkpoint else {}
+    if checkpoint and (time is None or reached(time, values["report"]["time"])):
+        saved, place = SavedState(values, _read_tables(checkpoint, scene, world)), world.place_on_node()
+        opened = world.together(lambda: open_device(device, threads, *place))
+        engine = Engine.restore(scene, opened, world, saved)
+    else:
+        simulation = Simulation(scene, device, world.comm, threads=threads)
+        if time is None:
+            simulation.run()
+        engine = simulation.engine
     while time is not None and not reached(engine.clock.time, time):
         engine.step()
     return engine
 
 
-def admit(methods: Sequence[ChosenMethod], scene: Scene, source: str) -> list[ChosenMethod]:
+def _read_tables(path: Path, scene: Scene, world: World) -> dict[str, Columns]:
+    """In the scene's precision, which an override may have changed."""
+    tables = read_tables(path, world)
+    real = "f8" if scene.solver.precision == "double" else "f4"
+    for table, name in (("bodies", "motion"), ("bodies", "trend"), ("impulses", "impulse")):
+        if name in tables[table]:
+            tables[table][name] = tables[table][name].astype(real, copy=False)
+    return tables
+
+
+def usable_methods(methods: Sequence[ChosenMethod], scene: Scene, source: str) -> list[ChosenMethod]:
     """Those chosen, if they can take the scene, or else all that can."""
     bonded = _is_bonded(methods, scene)
     tuned = not bonded and scene.solver.overlap == "position"
@@ -107,7 +108,7 @@ class StepCase:
             problem.start = problem.start * 0.0
         if method.name == ENGINE:
             return self._run_tuned(problem, limits)
-        return run_trial(method, problem, limits, wait=lambda x: engine.model.device.download(x[:1]))
+        return run_trial(method, problem, limits, engine.model.device)
 
     def _run_tuned(self, problem: ContactProblem, limits: Limits) -> Trial:
         """The `apgs` of ordinary runs cannot be paused, so each measurement is of a whole, longer solve."""

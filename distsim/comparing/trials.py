@@ -1,7 +1,7 @@
 """Running one method, and recording its residual after every iteration."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from distsim.backend.device import Device
 from distsim.comparing.methods import ChosenMethod, reporting_user_errors
 from distsim.errors import InputError
 from distsim.hard.methods.problem import Problem, Vector
@@ -61,14 +62,12 @@ class Trial:
         return self.outcome != "stopped"
 
 
-def run_trial(
-    method: ChosenMethod, problem: Problem, limits: Limits, wait: Callable[[Vector], object]
-) -> Trial:
-    """Collective. `wait` returns when the device has finished a vector."""
+def run_trial(method: ChosenMethod, problem: Problem, limits: Limits, device: Device) -> Trial:
+    """Collective. `device` holds the problem's vectors."""
     trial = Trial(method.label)
     with np.errstate(all="ignore"), nullcontext() if method.name else reporting_user_errors(method.label):
         try:
-            for iteration, (x, seconds) in enumerate(_timed(method, problem, wait)):
+            for iteration, (x, seconds) in enumerate(_timed(method, problem, device)):
                 if trial.measure(problem, x, iteration, seconds, limits):
                     break
         except (ArithmeticError, np.linalg.LinAlgError) as error:
@@ -76,9 +75,7 @@ def run_trial(
     return trial
 
 
-def _timed(
-    method: ChosenMethod, problem: Problem, wait: Callable[[Vector], object]
-) -> Iterator[tuple[Vector, float]]:
+def _timed(method: ChosenMethod, problem: Problem, device: Device) -> Iterator[tuple[Vector, float]]:
     """Each iterate and the seconds so far, without the time that the caller takes between them."""
     start, seconds = problem.start, 0.0
     yield start, seconds
@@ -90,7 +87,7 @@ def _timed(
         if not isinstance(x, type(start)) or x.shape != start.shape:
             found = f"{type(x).__name__} of shape {getattr(x, 'shape', ())}"
             raise InputError(f"{method.label}: yielded a {found}. Yield an array like problem.start.")
-        wait(x)
+        device.download(x[:1])  # Waits for the work that is queued.
         seconds += perf_counter() - began
         yield x.astype(start.dtype, copy=False), seconds
         began = perf_counter()

@@ -23,7 +23,6 @@ from distsim.contacts.spheres.geometry import Spheres
 from distsim.domain.slabs import Slabs
 from distsim.fields import Columns
 
-_SKIN = 0.05  # diameters
 _CALM = 0.003  # diameters a step: at a higher mean speed, bodies would leave their skins at once
 _MOST_WAIT = 64  # rebuilds
 _SORT_EVERY = 8  # rebuilds
@@ -81,7 +80,7 @@ class Detection:
     def _enclose(self, mean_speed: float, wait: int, waited: int) -> None:
         clock, diameter = self._clock, self._model.scales.diameter
         calm = waited >= wait and mean_speed * clock.step <= _CALM * diameter
-        skin = _SKIN * diameter if calm and self._geometry.keeps_pairs else 0.0
+        skin = self._geometry.skin * diameter if calm else 0.0
         widest = self._motion.enclose(clock.step, skin)
         self._slabs.fit_layers(widest)
         self.envelopes = Envelopes(clock.time, clock.step, widest, skin, self._slabs.thickness, wait, waited)

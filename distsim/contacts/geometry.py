@@ -34,7 +34,7 @@ class Rebuild:
 
 
 class Geometry(ABC):
-    keeps_pairs: ClassVar[bool]  # Whether a graph can serve for several steps.
+    skin: ClassVar[float] = 0.0  # diameters, in a calm bed. With none, a graph serves for one step.
 
     def __init__(self, model: Model, bodies: Bodies, clock: Clock, slabs: Slabs) -> None:
         self.model, self.bodies, self.clock, self.slabs = model, bodies, clock, slabs

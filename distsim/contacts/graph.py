@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.backend.device import Array, Call
 from distsim.bodies.model import Model
@@ -61,11 +60,6 @@ class Graph:
     halo: Halo
     proxies: Proxies
     images: Images
-
-    def name_walls(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Turn the ids of walls' surfaces, as tags hold them, into −1 − wall, in place."""
-        ids[ids < 0] = ~self.walls.wall_of(~ids[ids < 0])
-        return ids
 
     def accelerations(self, model: Model, scale: float = 1.0) -> tuple[Array, bool]:
         """Collective: the arguments of `free_acceleration` in pair.h, times `scale`."""

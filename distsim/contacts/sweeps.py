@@ -2,14 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from distsim.backend import shared_buffers
-from distsim.backend.device import Array, Call, Kernel, Schedule
+from distsim.backend.device import Array, Call, Calls, Kernel, Program, Schedule
 from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
 from distsim.contacts.graph import Graph
@@ -19,11 +19,8 @@ _COUNTS_AT_SCALE = 64  # With `tally_residual`'s ceiling, an rms from 1/8 to 32 
 _EARLY_COLOURS = 2  # They hold about half of the seams' rows.
 
 
-@dataclass(frozen=True)
-class _OnHost:
+class _OnHost(partial[None]):
     """A call that needs Python, and so splits the device's program."""
-
-    action: Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Sweeps:
         self.graph, self._schedules, self._records = graph, schedules or graph.rows.schedules, records
         self._exchange = graph.halo.exchange(self._name, records) if graph.halo.in_use else None
         self._spread: list[Call] = []  # Before a sweep, from the wide bodies to their proxies,
-        self._merge: list[Call | _OnHost] = []  # and back after it.
+        self._merge: list[Call] = []  # and back after it.
         if graph.slots.wide:
             add, across, apply = graph.proxies.merge(self._name, records, self._moving)
             self._spread = [graph.proxies.spread(records, self._moving)]
@@ -57,21 +54,17 @@ class Sweeps:
         shape = (graph.slots.first_ghost, records.shape[1])
         self._previous = self._model.device.buffer(shared_buffers.PER_BODY, shape, records.dtype)
 
-    def plain_pass(self, kernel: Kernel, *arguments: Any) -> Callable[[int], None]:
-        """One visit to every row, with no momentum and no residual."""
-        return self._record(kernel, arguments, [])
-
     def set_parameter(self, parameter: float) -> None:
         self._kernels.begin_block(1, 0, 0, 0, parameter, 0, self.control)
 
-    def prepare(self, kernel: Kernel, accelerated: bool, *arguments: Any, after: Sequence[Call] = ()) -> None:
+    def prepare(self, kernel: Kernel, accelerated: bool, *arguments: Any, after: Calls = ()) -> None:
         """Set the sweep that `run` repeats. The kernel takes the control and the tally last."""
-        lead = [self._begin_sweep]
+        before, outputs = [self._begin_sweep], (self.control, self.tally.words)
         if accelerated:
             bodies, words = self._previous.shape
             extrapolate = getattr(self._kernels, f"extrapolate_{words}")
-            lead.append(extrapolate.bind(bodies, self.control, self._records, self._previous))
-        self._iterate = self._record(kernel, (*arguments, self.control, self.tally.words), lead, after)
+            before.append(extrapolate.bind(bodies, self.control, self._records, self._previous))
+        self._iterate = self.record_pass(kernel, *arguments, *outputs, before=before, after=after)
 
     def run(
         self, first: int, count: int, momentum: float, parameter: float, scale: float, rows: int
@@ -99,17 +92,16 @@ class Sweeps:
         for spread in self._spread:
             spread()
 
-    def _record(
-        self, kernel: Kernel, arguments: Sequence[Any], lead: list[Call], after: Sequence[Call] = ()
-    ) -> Callable[[int], None]:
+    def record_pass(self, kernel: Kernel, *arguments: Any, before: Calls = (), after: Calls = ()) -> Program:
+        """One visit to every row, between other calls. By itself it has no momentum and no residual."""
         exchange, schedules = self._exchange, self._schedules
         inner, seams, boundary = (
             [kernel.bind(schedules[phase], *arguments)] if phase in schedules else []
             for phase in (INNER, SEAM, BOUNDARY)
         )
-        calls: list[Call | _OnHost] = [*lead, *self._spread, *inner]
+        calls = [*before, *self._spread, *inner]
         if exchange:
-            late: list[Call | _OnHost] = []
+            late: list[Call] = []
             if exchange.before_return and seams:  # They share no body with the boundary, so some can wait.
                 first, rest = schedules[SEAM].split(_EARLY_COLOURS)
                 seams = [kernel.bind(first, *arguments)]
@@ -120,15 +112,15 @@ class Sweeps:
             calls += seams
         return self._fuse([*calls, *self._merge, *after])
 
-    def _fuse(self, calls: Sequence[Any]) -> Callable[[int], None]:
+    def _fuse(self, calls: Calls) -> Program:
         """Each run of kernels becomes one program."""
         program = self._model.device.program
         if not any(isinstance(call, _OnHost) for call in calls):
             return program(calls)
-        actions: list[Callable[[], None]] = []
+        actions: list[Call] = []
         for on_host, group in itertools.groupby(calls, lambda call: isinstance(call, _OnHost)):
             run = list(group)
-            actions += [call.action for call in run] if on_host else [partial(program(run), 1)]
+            actions += run if on_host else [partial(program(run), 1)]
 
         def repeat(times: int) -> None:
             for action in actions * times:

@@ -47,7 +47,7 @@ class Pressed:
         outputs = device.xp.empty((len(found), 4), "i8"), device.xp.empty((len(found), _WORDS), "f8")
         kernels.describe_pressed(len(found), found, *state, graph.slots.tag, step, *outputs)
         names, words = map(device.download, outputs)
-        self.ids = graph.name_walls(names[:, :2])  # Of each end: a body's id, or −1 − wall.
+        self.ids = graph.walls.name_walls(names[:, :2])  # Of each end: a body's id, or −1 − wall.
         self.immovable = names[:, 2:] > 0
         # Of each end, at the point.
         self.velocity, self.spin = (words[:, first : first + 6].reshape(-1, 2, 3) for first in (6, 12))

@@ -163,8 +163,8 @@ class CheckCrush(Stage):
 
     def _motor_powers(self) -> list[float]:
         """W, in the last step."""
-        assert self.state.mechanisms
-        return [float(words[1] * words[-1]) for words in map(self.state.mechanisms.reading, self._motors)]
+        readings = map(self.state.require_mechanisms().reading, self._motors)
+        return [float(words[1] * words[-1]) for words in readings]
 
     def _describe(self, squeeze: Squeeze) -> str:
         place = ", ".join(f"{x:.3g}" for x in squeeze.point)

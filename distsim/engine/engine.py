@@ -28,19 +28,13 @@ from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.domain import wrap
+from distsim.scene.methods import uses_tuned_sweeps
 from distsim.stages.contact_forces import RecordContactForces
 from distsim.stages.forces import ApplyForces
-from distsim.stages.settling import WatchSettling
+from distsim.stages.reporting import Report, WatchSettling
 from distsim.stages.stage import NO_SWEEPS, Memory, RepeatStep, SavedState, Stage, StepState
 from distsim.stages.static_friction import MeasureSlips, SetFriction
-from distsim.stages.stepping import (
-    AdvanceClock,
-    CloseJoints,
-    DetectContacts,
-    Integrate,
-    PrepareJoints,
-    Report,
-)
+from distsim.stages.stepping import AdvanceClock, CloseJoints, DetectContacts, Integrate, PrepareJoints
 from distsim.stages.wall_loads import SumWallLoads
 
 # A step ends by finding the contacts of the next and correcting their overlaps. So the correction sees true
@@ -78,12 +72,30 @@ _ON_NEW_ROWS = SetFriction, PrepareJoints
 S = TypeVar("S", bound=Stage)
 
 
+def _optional_stages(model: Model) -> dict[type[Stage], bool]:
+    """Whether the scene uses each. One that it does not use is never made."""
+    scene, laws = model.scene, model.laws.used
+    return {
+        AddTrend: scene.time.integrator == "bdf2",
+        RecordTrend: scene.time.integrator == "bdf2",
+        SolveVelocities: uses_tuned_sweeps(scene),
+        SolveByMethod: not uses_tuned_sweeps(scene),
+        NoteImpacts: "restitution" in laws,
+        MeasureSlips: "stribeck" in laws,
+        SetFriction: "stribeck" in laws,
+        CloseJoints: bool(scene.mechanism_ids),
+        PrepareJoints: bool(scene.mechanism_ids),
+        CorrectOverlaps: scene.solver.overlap == "position",
+    }
+
+
 class Engine(StepState):
     """Every method is collective."""
 
     def __init__(self, model: Model, bodies: Bodies, clock: Clock) -> None:
         super().__init__(model, bodies, clock)
-        self.stages = {kind: kind(self) for kind in STEP if kind.is_used(model)}
+        used = _optional_stages(model)
+        self.stages = {kind: kind(self) for kind in STEP if used.get(kind, True)}
 
     def stage(self, kind: type[S]) -> S:
         stage = self.stages[kind]
@@ -130,7 +142,7 @@ class Engine(StepState):
 
     def save(self, copy: bool = True) -> SavedState:
         """It leaves out the events that are not yet taken. Without `copy`, write it before the next step."""
-        self._free_scratch()
+        self.model.device.discard(shared_buffers.IDLE_BETWEEN_STEPS)  # Frees memory for the copy.
         saved = SavedState({"scales": asdict(self.model.scales), "clock": asdict(self.clock)})
         saved.tables["bodies"] = self.bodies.download(slice(self.bodies.first_counted, None), copy)
         for stage in self.stages.values():
@@ -158,7 +170,7 @@ class Engine(StepState):
 
     def local_bodies(self, copy: bool = True) -> BodyTable:
         """This rank's. Without `copy` they are only to be read, and only until the next step."""
-        self._free_scratch()
+        self.model.device.discard(shared_buffers.IDLE_BETWEEN_STEPS)  # Frees memory for the copy.
         return self._table(slice(self.bodies.first_counted, self.bodies.count), copy)
 
     def local_contacts(self) -> Columns:
@@ -191,7 +203,3 @@ class Engine(StepState):
     def _correct_overlaps(self) -> None:
         if self.clock.steps:  # The first state is the scene's own, so its overlaps wait for the first step.
             self._run([CorrectOverlaps])
-
-    def _free_scratch(self) -> None:
-        """Frees memory for a copy of the bed."""
-        self.model.device.discard(shared_buffers.IDLE_BETWEEN_STEPS)

@@ -67,18 +67,17 @@ class CoarseCorrection:
         # The matrix takes the scale to be linear across each body.
         widest = model.device.download(graph.bodies.radius[: slots.wide]).max() if slots.wide else 0.0
         self._closest = _CLOSEST_NODES * max(model.scales.diameter, float(widest))
-        start = (
-            1 << slots.motion.size.bit_length()
-        )  # The heights then seldom move, so a GPU keeps its graphs.
+        # At a power of two the heights seldom move, so a GPU keeps its graphs.
+        start = 1 << slots.motion.size.bit_length()
         both = model.device.buffer(shared_buffers.PER_ROW, start + len(rows.row_of_pair), model.real)
         self._response, height = both[: slots.motion.size].reshape(slots.motion.shape), both[start:]
         contacts, control = (rows.ends, rows.geometry), self._responses.control
         self._responses.attach(graph, self._response)
         inputs = *contacts, slots.motion, slots.site, rows.impulse, control, *self._up
         outputs = self._response, height, self._span.words
-        self._probe = self._responses.plain_pass(self._kernels.probe, *inputs, *outputs)
+        self._probe = self._responses.record_pass(self._kernels.probe, *inputs, *outputs)
         state = self._profile, slots.motion, rows.impulse, rows.previous
-        self._rescale = self._sweeps.plain_pass(self._kernels.rescale, *contacts, height, *state)
+        self._rescale = self._sweeps.record_pass(self._kernels.rescale, *contacts, height, *state)
 
 
 def _solve(diagonal: Sequence[float], beside: Sequence[float], right: Sequence[float]) -> list[float]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from distsim.backend import shared_buffers
 from distsim.backend.device import TILE
 from distsim.backend.tally import Tally
-from distsim.bodies.model import Model
 from distsim.contacts.graph import Graph
 from distsim.contacts.sweeps import Sweeps
 from distsim.hard.velocity import solver_kernels
@@ -40,10 +39,6 @@ class CorrectOverlaps(Stage):
         self._sweeps = Sweeps(self.model, "overlap", moving=6 if manifolds else 3)
         self._most = (_MOST_MANIFOLD_OPENING if manifolds else _MOST_OPENING) * self.model.scales.diameter
         self._deepest = Tally(self.model.device, 2, 0)
-
-    @staticmethod
-    def is_used(model: Model) -> bool:
-        return model.scene.solver.overlap == "position"
 
     def run(self) -> None:
         model, contacts = self.model, self.state.contacts

@@ -90,10 +90,8 @@ class BedStopping(Stopping):
     def __init__(self, model: Model, state: StepState, speed: float, momentum: float = MOMENTUM) -> None:
         super().__init__(model)
         diameter, coulomb = model.scales.diameter, model.scene.solver.friction == "coulomb"
-        unit, drift = (
-            diameter / state.clock.step,
-            max(state.contacts.excess / (_DRIFT_OVERLAP * diameter), 1.0),
-        )
+        unit = diameter / state.clock.step
+        drift = max(state.contacts.excess / (_DRIFT_OVERLAP * diameter), 1.0)
         target = max(min(_OF_SPEED * speed / unit, _LOOSEST / drift**2), _TIGHTEST)
         self.target, self._ceiling = target * unit, max(target, _ENOUGH / drift**2) * unit
         self._still, self._most_momentum = _STILL * unit, momentum

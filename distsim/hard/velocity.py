@@ -9,7 +9,6 @@ from distsim.contacts.graph import Graph
 from distsim.contacts.sweeps import Residual, Sweeps
 from distsim.hard.coarse import CoarseCorrection
 from distsim.hard.stopping import MOMENTUM, BedStopping, StackStopping
-from distsim.scene.methods import uses_tuned_sweeps
 from distsim.stages.stage import NO_SWEEPS, RepeatStep, Solution, Stage, StepState
 
 _CONTACTS_PER_BODY = 3
@@ -71,7 +70,7 @@ class VelocitySolver:
         kernels, joints = solver_kernels(self._model), self._state.mechanisms
         state = rows.ends, rows.geometry, slots.inertia, slots.motion, rows.impulse, rows.previous
         sweeps.attach(graph, slots.motion)
-        self._warm_start = sweeps.plain_pass(kernels.warm_start, *state, sweeps.control)
+        self._warm_start = sweeps.record_pass(kernels.warm_start, *state, sweeps.control)
         after = [joints.hold_velocities(slots.motion, sweeps.control)] if joints else []
         sweeps.prepare(kernels.sweep, self._accelerated, *state, 1 / self._model.gravity_scale, after=after)
 
@@ -85,10 +84,6 @@ class SolveVelocities(Stage):
     def __init__(self, state: StepState) -> None:
         super().__init__(state)
         self._solver = VelocitySolver(self.model, state)
-
-    @staticmethod
-    def is_used(model: Model) -> bool:
-        return uses_tuned_sweeps(model.scene)
 
     def run(self) -> None:
         state, memory, step = self.state, self.state.memory, self.clock.step
@@ -113,10 +108,6 @@ class NoteImpacts(Stage):
 
     reads = ("rows.geometry",)
     writes = ("rows.impulse",)
-
-    @staticmethod
-    def is_used(model: Model) -> bool:
-        return "restitution" in model.laws.used
 
     def run(self) -> None:
         model, rows, step = self.model, self.graph.rows, self.clock.step

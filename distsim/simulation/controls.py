@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from distsim.engine.engine import Engine
 from distsim.errors import InputError
-from distsim.joints.mechanisms import Mechanisms
 from distsim.scene import units
 from distsim.scene.geometry.vectors import Floats
 from distsim.scene.problems import suggest
@@ -57,7 +56,7 @@ class Controls:
 
     def joint(self, name: str) -> JointState:
         index = self._index("joints", name)
-        words = _read_only(self._mechanisms.reading(index))
+        words = _read_only(self._engine.require_mechanisms().reading(index))
         return JointState(float(words[0]), float(words[1]), words[2:5], words[5:8], float(words[8]))
 
     def set_motor(self, joint: str, target: float | None) -> None:
@@ -69,19 +68,14 @@ class Controls:
                 "motor = { speed = 0 }."
             )
         checked = None if target is None else float(_numbers(target, (), f'The target of "{joint}"'))
-        self._mechanisms.set_motor(index, checked)
+        self._engine.require_mechanisms().set_motor(index, checked)
 
     def set_force(self, name: str, force: ArrayLike = (0, 0, 0), torque: ArrayLike = (0, 0, 0)) -> None:
         """Replace the force (N) and the torque (N·m) of an entry of [[forces]]."""
         index = self._index("forces", name)
         pushing = _numbers(force, (3,), f'The force of "{name}"')
         turning = _numbers(torque, (3,), f'The torque of "{name}"')
-        self._mechanisms.set_force(index, np.concatenate([pushing, turning]))
-
-    @property
-    def _mechanisms(self) -> Mechanisms:
-        assert self._engine.mechanisms
-        return self._engine.mechanisms
+        self._engine.require_mechanisms().set_force(index, np.concatenate([pushing, turning]))
 
     def _index(self, section: str, name: str) -> int:
         names = self._indices[section]

@@ -23,6 +23,7 @@ from distsim.files.triggers import passed_multiple, reached
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.file_keys import FileKeys, with_file_keys
+from distsim.scene.inputs import save_meshes
 from distsim.stages.stage import SavedState
 from distsim.stages.wall_loads import SumWallLoads
 
@@ -203,8 +204,6 @@ class Recorder:
         return None
 
     def _keep_meshes(self) -> None:
-        from distsim.scene.inputs import save_meshes
-
         with writing(self._folder.meshes):
             save_meshes(self.scene, self._folder.path)
 

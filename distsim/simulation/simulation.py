@@ -26,7 +26,7 @@ from distsim.scene.file_keys import with_file_keys
 from distsim.simulation.arguments import checked_ids, checked_vectors
 from distsim.simulation.controls import Controls
 from distsim.simulation.recorder import Recorder
-from distsim.stages.settling import WatchSettling
+from distsim.stages.reporting import WatchSettling
 from distsim.stages.stage import StepReport
 
 if TYPE_CHECKING:

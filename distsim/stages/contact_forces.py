@@ -40,7 +40,7 @@ class RecordContactForces(Stage):
         model = self.model
         loaded, ids, points, vectors = model.device.download_all(self._record or self._copy(0.0)).values()
         rows = loaded[loaded > 0]
-        first, second = self.graph.name_walls(ids[rows].astype(np.int64)).T
+        first, second = self.graph.walls.name_walls(ids[rows].astype(np.int64)).T
         return {
             "first": first,
             "second": second,

@@ -82,13 +82,18 @@ class StepState:
         self.detection = Detection(model, bodies, clock, self.motion, self.editor)
         self.mechanisms = Mechanisms(model, bodies) if model.scene.mechanism_ids else None
 
+    def require_mechanisms(self) -> Mechanisms:
+        """For callers that run only if the scene has joints or [[forces]]."""
+        assert self.mechanisms
+        return self.mechanisms
+
 
 class RepeatStep(Exception):
     """A stage raises it before the bodies move, to have the contacts found again and the step begun anew."""
 
 
 class Stage(ABC):
-    """One line of the lists in engine.py. Every method is collective.
+    """One line of `STEP` in engine.py. Every method is collective.
 
     `reads` and `writes` name the arrays that change from step to step, as attributes of `Bodies`, `Slots`
     and `Rows`. What a stage writes, it may read too. A test holds every stage to them.
@@ -99,11 +104,6 @@ class Stage(ABC):
 
     def __init__(self, state: StepState) -> None:
         self.state, self.model, self.bodies, self.clock = state, state.model, state.bodies, state.clock
-
-    @staticmethod
-    def is_used(model: Model) -> bool:
-        """A stage that a scene does not use is never made."""
-        return True
 
     @property
     def graph(self) -> Graph:

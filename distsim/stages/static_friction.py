@@ -1,6 +1,5 @@
 """Static and kinetic friction: each contact's coefficient for a step, from its slip in the step before."""
 
-from distsim.bodies.model import Model
 from distsim.stages.stage import Stage
 
 _KERNELS = "stages/static_friction.cpp"
@@ -12,10 +11,6 @@ class SetFriction(Stage):
     reads = "bodies.acceleration", "slots.motion", "rows.previous"
     writes = ("rows.geometry",)
 
-    @staticmethod
-    def is_used(model: Model) -> bool:
-        return "stribeck" in model.laws.used
-
     def run(self) -> None:
         rows, slots, kernels = self.graph.rows, self.graph.slots, self.model.kernels(_KERNELS)
         inputs = slots.inertia, slots.motion, *self.graph.accelerations(self.model, self.clock.step)
@@ -25,7 +20,6 @@ class SetFriction(Stage):
 class MeasureSlips(Stage):
     reads = ("rows.geometry",)
     writes = "slots.motion", "rows.impulse"
-    is_used = staticmethod(SetFriction.is_used)
 
     def run(self) -> None:
         rows, slots, kernels = self.graph.rows, self.graph.slots, self.model.kernels(_KERNELS)

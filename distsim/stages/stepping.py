@@ -1,11 +1,10 @@
-"""The stages that move bodies and joints, find the next step's contacts, and report."""
+"""The stages that move bodies and joints, and find the next step's contacts."""
 
 from dataclasses import asdict, replace
 
-from distsim.bodies.model import Model
 from distsim.bodies.motion import Envelopes
 from distsim.fields import Columns
-from distsim.stages.stage import Memory, SavedState, Stage, StepReport, StepState
+from distsim.stages.stage import Memory, SavedState, Stage
 
 POSE = "bodies.position", "bodies.orientation"
 
@@ -18,38 +17,27 @@ class Integrate(Stage):
         self.state.motion.integrate(self.graph.slots, self.clock.step)
 
 
-class _JointStage(Stage):
-    def __init__(self, state: StepState) -> None:
-        super().__init__(state)
-        assert state.mechanisms
-        self.mechanisms = state.mechanisms
-
-    @staticmethod
-    def is_used(model: Model) -> bool:
-        return bool(model.scene.mechanism_ids)
-
-
-class PrepareJoints(_JointStage):
+class PrepareJoints(Stage):
     reads = *POSE, "bodies.motion"
 
     def run(self) -> None:
         with self.model.stopwatch("solver"):
-            self.mechanisms.prepare(self.clock.step)
+            self.state.require_mechanisms().prepare(self.clock.step)
 
 
-class CloseJoints(_JointStage):
+class CloseJoints(Stage):
     """Moves jointed bodies back on to their joints, and sums the joints' loads."""
 
     writes = POSE
 
     def run(self) -> None:
-        self.mechanisms.finish_step(self.clock.step)
+        self.state.require_mechanisms().finish_step(self.clock.step)
 
     def save(self, saved: SavedState) -> None:
-        saved.values["mechanisms"] = self.mechanisms.save()
+        saved.values["mechanisms"] = self.state.require_mechanisms().save()
 
     def restore(self, saved: SavedState) -> None:
-        self.mechanisms.restore(saved.values["mechanisms"])
+        self.state.require_mechanisms().restore(saved.values["mechanisms"])
 
 
 class AdvanceClock(Stage):
@@ -83,19 +71,3 @@ class DetectContacts(Stage):
     def restore(self, saved: SavedState) -> None:
         self.state.memory = Memory(**saved.values["memory"])
         self.resume(Envelopes(**saved.values["envelopes"]), saved.tables.pop("impulses"))
-
-
-class Report(Stage):
-    def run(self) -> None:
-        state, solution = self.state, self.state.solution
-        state.report = StepReport(
-            *(self.clock.steps, self.clock.time, state.survey.bodies, state.solved_contacts),
-            *(solution.sweeps, solution.residual, state.contacts.overlap),
-            *(state.survey.kinetic_energy, solution.converged),
-        )
-
-    def save(self, saved: SavedState) -> None:
-        saved.values["report"] = asdict(self.state.report)
-
-    def restore(self, saved: SavedState) -> None:
-        self.state.report = StepReport(**saved.values["report"])

@@ -19,15 +19,13 @@ class SumWallLoads(Stage):
         super().__init__(state)
         self._add = self.model.kernels("stages/wall_loads.cpp").add_wall_loads
         self._sums = self.model.device.xp.zeros((_SHARDS, len(self.model.scene.walls), 6, 2), np.int64)
-        self._steps = 0
 
     def run(self) -> None:
         rows, link, table = self.graph.rows, self.graph.proxies.link, self.graph.walls.table
         contacts = link, rows.pair_of_proxy, rows.row_of_pair, rows.geometry, rows.impulse
         walls = table, len(table), _SHARDS, self._sums
         self._add(len(link), *contacts, self.bodies.position, self.bodies.radius, *walls)
-        self._steps += 1
-        if self._steps % _CARRY_EVERY == 0:
+        if self.clock.steps % _CARRY_EVERY == 0:
             _carry(self._sums)
 
     def save(self, saved: SavedState) -> None:

@@ -20,7 +20,6 @@ _MANY_WIDE = 64  # Beyond this, bins cost less than testing each body against ev
 
 
 class Manifolds(Geometry):
-    keeps_pairs = False
     _touches = 0  # How many manifolds may close within the step. The record after the last is blank.
 
     def set_up(self) -> None:

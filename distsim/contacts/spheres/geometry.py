@@ -8,7 +8,7 @@ from distsim.contacts.graph import Graph, Proxies
 
 
 class Spheres(Geometry):
-    keeps_pairs = True
+    skin = 0.05
 
     def set_up(self) -> None:
         self._narrow = self.model.kernels("contacts/spheres/narrow.cpp")

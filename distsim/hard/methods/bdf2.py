@@ -1,6 +1,5 @@
 """The two-step backward differentiation formula, as Mazhar (2013) uses it, for steps of any lengths."""
 
-from distsim.bodies.model import Model
 from distsim.stages.stage import Stage
 
 
@@ -9,10 +8,6 @@ class AddTrend(Stage):
 
     reads = ("bodies.trend",)
     writes = ("slots.motion",)
-
-    @staticmethod
-    def is_used(model: Model) -> bool:
-        return model.scene.time.integrator == "bdf2"
 
     def run(self) -> None:
         state, bodies, step, last_step = self.state, self.bodies, self.clock.step, self.state.memory.last_step
@@ -25,7 +20,6 @@ class AddTrend(Stage):
 class RecordTrend(Stage):
     reads = "bodies.motion", "bodies.acceleration", "slots.motion"
     writes = "bodies.trend", "slots.shift"
-    is_used = staticmethod(AddTrend.is_used)
 
     def run(self) -> None:
         bodies, slots = self.bodies, self.graph.slots

@@ -97,7 +97,7 @@ class ContactProblem:
         swept = model.device.buffer("swept impulses", self._shape, model.real)
         orders, sweeps = Orders(model, self._rows, self._clock.steps), Sweeps(model, "relaxing", _MOVING)
         sweeps.attach(self._graph, motion, orders.schedules)
-        relax = sweeps.plain_pass(self._kernels.relax, *self._row(motion), self._rows.previous, swept)
+        relax = sweeps.record_pass(self._kernels.relax, *self._row(motion), self._rows.previous, swept)
         swept[...], motion[...] = x, self._respond(x)
         older, older_motion, last = x, motion.copy(), Sweep()
         self._set_terms(last)
@@ -140,7 +140,7 @@ class ContactProblem:
         self._pushes = Sweeps(model, "pushing", _MOVING)
         self._pushes.attach(self._graph, self._moved)
         push = self._kernels.push_bodies
-        self._push_all = self._pushes.plain_pass(push, *self._row(self._moved), self._pushed)
+        self._push_all = self._pushes.record_pass(push, *self._row(self._moved), self._pushed)
 
     def _push(self, x: Vector) -> None:
         """The reduction: each body sums its contacts' impulses, in the order of their colours."""

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from distsim.bodies.model import Model
 from distsim.contacts.sweeps import Residual
 from distsim.hard.methods import LINEAR, method_named
 from distsim.hard.methods.contacts import BondedProblem, ContactProblem
@@ -23,13 +22,7 @@ class SolveByMethod(SolveVelocities):
         super().__init__(state)
         self._settings = settings = self.model.scene.solver
         self._method = method_named(settings.method, settings.omega, settings.smoothing)
-        self._strained = 0
-        self._best: Vector = None
         self._failures: dict[str, Any] = {"breakdowns": 0, "reason": "", "strained_steps": 0}
-
-    @staticmethod
-    def is_used(model: Model) -> bool:
-        return not SolveVelocities.is_used(model)
 
     def run(self) -> None:
         self._strained = 0
@@ -66,10 +59,8 @@ class SolveByMethod(SolveVelocities):
                 f"{failures['reason']}. Each time it began again from its best impulses. Raise the "
                 'compliance, or set solver.method = "apgs".'
             )
-        if failures["strained_steps"]:
-            notes.append(
-                self._bond_warning(f"in {failures['strained_steps']:,} of {self.clock.steps:,} steps")
-            )
+        if steps := failures["strained_steps"]:
+            notes.append(self._bond_warning(f"in {steps:,} of {self.clock.steps:,} steps"))
         return notes
 
     def _bond_warning(self, when: str) -> str:

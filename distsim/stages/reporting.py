@@ -1,14 +1,31 @@
-"""Whether a bed has come to rest, from values that are the same on every rank."""
+"""What a step achieved, the same on every rank: its row of the log, and whether the bed is at rest."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from distsim.files.triggers import reached
 from distsim.scene import Scene
-from distsim.stages.stage import SavedState, Stage, StepState
+from distsim.stages.stage import SavedState, Stage, StepReport, StepState
 
 _CALM_SPEED = 0.01  # × √(g d). A body let go in mid-air passes it within 0.01 √(d/g).
 _CALM_TIME = 5.0  # × √(d/g)
+
+
+class Report(Stage):
+    def run(self) -> None:
+        state, solution = self.state, self.state.solution
+        state.report = StepReport(
+            *(self.clock.steps, self.clock.time, state.survey.bodies, state.solved_contacts),
+            *(solution.sweeps, solution.residual, state.contacts.overlap),
+            *(state.survey.kinetic_energy, solution.converged),
+        )
+
+    def save(self, saved: SavedState) -> None:
+        saved.values["report"] = asdict(self.state.report)
+
+    def restore(self, saved: SavedState) -> None:
+        self.state.report = StepReport(**saved.values["report"])
 
 
 class WatchSettling(Stage):
