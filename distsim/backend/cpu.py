@@ -102,18 +102,8 @@ def _runtime() -> ctypes.CDLL:
     return library
 
 
-def _packer(kernel: Declaration) -> Callable[[tuple[Any, ...]], bytes]:
-    """For the entry point, the extent, the grain, a ROW_KERNEL's schedule, and then the arguments. The
-    caller keeps the declaration alive."""
-    assert len(kernel.parameters) <= _MOST_PARAMETERS
-    table = [(_INTEGER, 0, 0)] * 3
-    if kernel.kind == "ROW_KERNEL":
-        table += [(_INPUT, id(_INDICES), 0)] * 2 + [(_INTEGER, 0, 0)] * 2
-    table += map(_describe, kernel.parameters)
-    return partial(_pack(), np.array(table, np.int64).tobytes(), len(table))
-
-
 def _describe(parameter: Parameter) -> tuple[int, int, int]:
+    """Its kind, the address of its dtype, which the declaration keeps alive, and its size."""
     if parameter.kind == "number":
         return _FRACTION if parameter.dtype.kind == "f" else _INTEGER, 0, 0
     kind = {"In": _INPUT, "List": _LIST}.get(parameter.kind, _OUTPUT)
@@ -131,13 +121,18 @@ def _pack() -> Callable[..., bytes]:
 
 
 class _CpuKernel(Kernel):
-    def __init__(self, declaration: Declaration, entry: int, pool: NDArray[np.uint8]) -> None:
+    def __init__(self, declaration: Declaration, library: ctypes.CDLL, pool: NDArray[np.uint8]) -> None:
         super().__init__(declaration)
-        self._entry = entry
+        assert len(declaration.parameters) <= _MOST_PARAMETERS
+        self._entry = ctypes.cast(library[f"{declaration.name}_entry"], ctypes.c_void_p).value
         self._pool = pool
         self._run = partial(_runtime().run_call, _address(pool))
         self._grain = _ELEMENTS_PER_THREAD if declaration.kind == "KERNEL" else 1
-        self._pack = _packer(declaration)
+        table = [(_INTEGER, 0, 0)] * 3  # The entry point, the extent and the grain.
+        if declaration.kind == "ROW_KERNEL":
+            table += [(_INPUT, id(_INDICES), 0)] * 2 + [(_INTEGER, 0, 0)] * 2  # The schedule.
+        table += map(_describe, declaration.parameters)
+        self._pack = partial(_pack(), np.array(table, np.int64).tobytes(), len(table))
 
     def __call__(self, extent: int | Schedule, *arguments: Any) -> None:
         self._run(self._words(extent, arguments))
@@ -178,11 +173,7 @@ class CpuDevice(Device):
     def compile(self, source: Source) -> dict[str, Kernel]:
         entries = "".join(map(_entry_point, source.kernels))
         library = build_library(f"#define THREADED {int(self.threads > 1)}\n{source.text}{entries}")
-        kernels: dict[str, Kernel] = {}
-        for kernel in source.kernels:
-            entry = ctypes.cast(library[f"{kernel.name}_entry"], ctypes.c_void_p).value
-            kernels[kernel.name] = _CpuKernel(kernel, entry or 0, self._pool)
-        return kernels
+        return {kernel.name: _CpuKernel(kernel, library, self._pool) for kernel in source.kernels}
 
     def allocate(self, size: int, dtype: np.dtype[Any]) -> Array:
         raw = np.empty(size * dtype.itemsize + 64, np.uint8)

@@ -4,7 +4,6 @@ A graph fixes its kernels' grids and arguments. So counts and other integers are
 grids are captured larger than needed, and a colour that has become empty is still launched, on no rows.
 """
 
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -46,7 +45,7 @@ class Graphs:
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
         self._stream = cupy.cuda.Stream(non_blocking=True)
-        self._cache: OrderedDict[Hashable, _Graph] = OrderedDict()
+        self._cache: dict[Hashable, _Graph] = {}  # The least recently used first.
 
     def program(self, calls: Sequence[GpuCall]) -> Callable[[int], None]:
         launching = [call for call in calls if any(call.widths)]
@@ -71,7 +70,7 @@ class Graphs:
             graph = _Graph(self._cupy, self._stream, calls, widths)
         self._cache[key] = graph
         if len(self._cache) > _GRAPHS_KEPT:
-            self._cache.popitem(last=False)
+            del self._cache[next(iter(self._cache))]
         return graph
 
 

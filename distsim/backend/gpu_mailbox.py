@@ -17,7 +17,7 @@ _VENDOR_SWITCHES = ("MPICH_GPU_SUPPORT_ENABLED", "MV2_USE_CUDA")
 
 
 def mpi_is_cuda_aware() -> bool:
-    """When in doubt it is not: staging is only slower, while a wrong yes crashes."""
+    """False when in doubt: copying through the host is only slower, while a wrong True crashes."""
     if chosen := os.environ.get(_OVERRIDE):
         if chosen not in ("0", "1"):
             raise InputError(

@@ -13,7 +13,7 @@ _LIBC = ctypes.CDLL(None)
 
 
 def discard(array: NDArray[Any]) -> None:
-    """A large array keeps its address, but costs nothing until it is written again. Only its zeros last."""
+    """A large array keeps its address, but takes no memory until it is written. It may read as zeros."""
     if sys.platform == "linux" and array.nbytes > 4 * _LARGE:
         skipped = -array.ctypes.data % mmap.PAGESIZE
         size = (array.nbytes - skipped) & -mmap.PAGESIZE

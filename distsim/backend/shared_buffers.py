@@ -15,7 +15,7 @@ PER_BODY = "binned envelopes, then used colours, then previous records"
 # Their old content is never read again, though bound calls may still hold its memory.
 DISCARDED_WHEN_GROWN = GEOMETRY, PAIR_ENDS, PER_ROW
 
-# Only their zeros last from one step to the next: row 0 of the impulses needs them.
+# They may be zeroed between steps. Only row 0 of the impulses is read again, and it is zero.
 IDLE_BETWEEN_STEPS = IMPULSES, PER_ROW, PER_BODY
 
 # The arrays of the contact rows. They may be discarded when the pairs are about to be found again.

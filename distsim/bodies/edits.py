@@ -39,7 +39,7 @@ class Editor:
 
     def __init__(self, model: Model, bodies: Bodies) -> None:
         self._model, self._bodies = model, bodies
-        self._repeated, self._found = Tally(model.device, 1, 0), Tally(model.device, 0, 1)
+        self._found = Tally(model.device, 0, 1)
         self._listed: bytes | None = None  # The ids in the hash table, while all are known to exist.
         self._leaving, self._wide_entered = _NO_IDS, False
         self.edited = False  # Whether the contacts must be found anew.
@@ -111,8 +111,8 @@ class Editor:
     def _index(self, ids: Ids) -> None:
         device, mask = self._model.device, (2 << len(ids).bit_length()) - 1
         self._table = device.upload(ids.copy()), mask, device.filled("edited ids", mask + 1, np.int32)
-        self._model.kernels(_KERNELS).index_ids(len(ids), *self._table, self._repeated.cleared())
-        if (repeated := self._repeated.read()[0]) >= 0:
+        index_ids = self._model.kernels(_KERNELS).index_ids
+        if (repeated := self._model.reduce(index_ids, len(ids), *self._table, local=True)[0]) >= 0:
             raise InputError(f"The id {ids[int(repeated)]} is given twice. List each body once.")
 
     def _look_up(self) -> None:

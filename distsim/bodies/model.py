@@ -55,7 +55,7 @@ class Model:
 
     @cached_property
     def body_fields(self) -> list[Field]:
-        """The scene's, which it works out anew each time."""
+        """Cached, as the scene works them out anew each time."""
         return self.scene.body_fields
 
     @cached_property
@@ -77,11 +77,11 @@ class Model:
         """Gives the kernels of a file."""
         return cache(partial(self.device.load, switches=self.switches))
 
-    def reduce(self, kernel: Kernel, count: int, *arguments: Any) -> list[float]:
-        """Collective: run a kernel that takes a tally after these arguments, and read that over all ranks."""
+    def reduce(self, kernel: Kernel, count: int, *arguments: Any, local: bool = False) -> list[float]:
+        """Run a kernel whose last parameter is a tally, and read it over all ranks unless `local`."""
         tally = self._tallies(kernel.declaration.parameters[-1].declared)
         kernel(count, *arguments, tally.cleared())
-        return tally.read(self.world.stack)
+        return tally.read(None if local else self.world.stack)
 
     @cached_property
     def _tallies(self) -> Callable[[str], Tally]:

@@ -19,7 +19,7 @@ def check_slot_count(count: int) -> None:
 
 @dataclass(frozen=True)
 class Slots:
-    """Wide bodies, the slab's bodies, ghosts, proxies, then dummies for padding. It holds from one
+    """Wide bodies, the slab's bodies, ghosts, proxies, then dummies for padding. Valid from one
     rebuild to the next. records.h describes the records."""
 
     wide: int

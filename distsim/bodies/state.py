@@ -53,7 +53,7 @@ class Bodies:
         self.fields = {field.key: field for field in model.scene.body_fields} | added
         self.with_ghosts: dict[str, Array] = {}  # By key, each ghosted field as `share_fields` left it.
         self.numbering = 0  # It grows whenever bodies change rows.
-        self._hold(columns)
+        self._store(columns)
 
     @property
     def first_counted(self) -> int:
@@ -101,9 +101,9 @@ class Bodies:
 
     def regroup(self) -> None:
         """Collective, and slow: give every rank the wide bodies that `exchange` has added to a slab."""
-        self._hold(self.download(slice(self.first_counted, None)))
+        self._store(self.download(slice(self.first_counted, None)))
 
-    def _hold(self, columns: Columns) -> None:
+    def _store(self, columns: Columns) -> None:
         model = self._model
         is_wide = columns["radius"] > model.scales.wide_radius
         if model.scene.mechanism_ids:
@@ -132,7 +132,7 @@ class Bodies:
         A wide body must be dropped on every rank. A field that `arriving` lacks takes its default."""
         device = self._device
         if self.wide and (leaving < self.wide).any():
-            leaving = self._demote(leaving)
+            leaving = self._move_to_slab(leaving)
         kept = self.count - len(leaving)
         count = kept + len(arriving["id"])
         stays = np.ones(len(leaving), np.bool_)
@@ -156,7 +156,7 @@ class Bodies:
             slab = array[self.wide : self.count]
             slab[...] = slab.take(order, axis=0)
 
-    def _demote(self, leaving: NDArray[Any]) -> NDArray[Any]:
+    def _move_to_slab(self, leaving: NDArray[Any]) -> NDArray[Any]:
         """Make the leaving wide bodies the slab's first. Returns `leaving` in the new numbering."""
         gone = leaving[leaving < self.wide]
         order = self._device.upload(np.concatenate([np.delete(np.arange(self.wide), gone), gone]))

@@ -38,8 +38,7 @@ class WallTable:
                 surfaces += 2  # The near side and the far side.
             row[_ACTIVE], row[_PIVOT] = 1, wall.pivot
             row[_SPIN], row[_BELT] = wall.angular_velocity, wall.belt
-            timed = TimedWall(wall, row, extent)
-            if timed.changes:
+            if (timed := TimedWall(wall, row, extent)).changes:
                 self.timed.append(timed)
         self.first_surfaces = self.rows[:, _FIRST_SURFACE].astype(np.int64)
 
@@ -121,9 +120,6 @@ class TimedWall:
 
 def _spins_in_place(row: NDArray[np.float64]) -> bool:
     """Whether the row's spin turns its shape into itself."""
-
-    def along_axis(vector: NDArray[np.float64]) -> bool:
-        return math.hypot(*np.cross(vector, row[_AXIS])) <= 1e-12 * math.hypot(*vector)
-
-    centred = row[_KIND] == _HALF_SPACE or along_axis(row[_ORIGIN])
-    return bool(row[_KIND] != _MESH and centred and along_axis(row[_SPIN]))
+    vectors = [row[_SPIN]] if row[_KIND] == _HALF_SPACE else [row[_SPIN], row[_ORIGIN]]
+    along_axis = (math.hypot(*np.cross(v, row[_AXIS])) <= 1e-12 * math.hypot(*v) for v in vectors)
+    return bool(row[_KIND] != _MESH) and all(along_axis)

@@ -1,4 +1,4 @@
-// The table of walls, which walls.py builds. Shapes are given at rest and from the pivot: "local" axes.
+// The table of walls, which wall_table.py builds. Shapes are given at rest and from the pivot: "local" axes.
 
 constexpr int WALL_WORDS = 43;
 enum { WALL_KIND = 0, WALL_MATERIAL = 1, WALL_FIRST_SURFACE = 2, WALL_ORIGIN = 3, WALL_AXIS = 6, WALL_PROFILE = 9 };

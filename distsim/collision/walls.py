@@ -1,7 +1,6 @@
 """Contacts with walls: the search at a rebuild, and the proxies at each step."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,6 @@ from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
 from distsim.collision.wall_table import TimedWall, WallTable
 from distsim.errors import DistsimError
-from distsim.scene import Scene
 
 _FACET_WORDS, _NEARBY_WORDS, _APPROACH_WORDS = 6, 3, 4  # As in wall_search.h and wall_choice.h.
 _MOST_FACETS = 2**27  # On one rank: 8 GB.
@@ -26,13 +24,16 @@ class Walls:
         # The same build serves spheres and manifolds, whose slots it never fills.
         switches = model.switches | {"WITH_MESHES": bool(host.meshes), "WITH_MANIFOLDS": False}
         self._kernels = model.device.load("collision/walls.cpp", switches)
-        upload = model.device.upload
+        scene, meshes, upload = model.scene, host.meshes, model.device.upload
         self.table = upload(host.rows.copy())
-        self._acts_on, self._cell = upload(_acts_on(model.scene)), upload(_cell(model.scene))
-        self._nodes = upload(_join([mesh.nodes for mesh in host.meshes], np.float32))
-        self._triangles = upload(_join([mesh.triangles for mesh in host.meshes], np.float64))
-        self._patches = upload(_join([mesh.patches for mesh in host.meshes], np.int32))
-        host.meshes.clear()
+        acts = [[w.acts_on is None or m in w.acts_on for w in scene.walls] for m in scene.material_names]
+        self._acts_on = upload(np.array(acts, np.int32))  # (materials, walls)
+        faces = [scene.domain.periodic.get(axis, (-np.inf, np.inf)) for axis in "xyz"]
+        self._cell = upload(np.array(faces).T.copy())  # The low and the high faces of the periodic cell.
+        self._nodes = upload(np.concatenate([m.nodes for m in meshes] or [np.zeros(0, np.float32)]))
+        self._triangles = upload(np.concatenate([m.triangles for m in meshes] or [np.zeros(0, np.float64)]))
+        self._patches = upload(np.concatenate([m.patches for m in meshes] or [np.zeros(0, np.int32)]))
+        meshes.clear()
         self._claimed = model.device.xp.zeros(2, np.int64)
         self._reserve(0, 0)
         self._locate_for: dict[float, Call] = {}  # By the step, until the next `find`.
@@ -105,18 +106,3 @@ class Walls:
         self._clearance = buffer("wall clearance", facets, np.float32)
         self._approaches = buffer("wall approaches", (facets, _APPROACH_WORDS), np.float64)
         self._found = buffer("wall proxies", proxies, np.int64)
-
-
-def _join(arrays: list[NDArray[Any]], dtype: type[np.generic]) -> NDArray[Any]:
-    return np.concatenate(arrays) if arrays else np.zeros(0, dtype)
-
-
-def _acts_on(scene: Scene) -> NDArray[np.int32]:
-    """(materials, walls): whether the wall acts on the material."""
-    acts = [[w.acts_on is None or name in w.acts_on for w in scene.walls] for name in scene.material_names]
-    return np.array(acts, np.int32)
-
-
-def _cell(scene: Scene) -> NDArray[np.float64]:
-    """The low and the high faces of the periodic cell."""
-    return np.array([scene.domain.periodic.get(axis, (-np.inf, np.inf)) for axis in "xyz"]).T.copy()

@@ -102,9 +102,8 @@ class Request:
             self.announce(f"Running {name} to its end (--time chooses an earlier step)")
         engine = engine_at(self.time, scene, checkpoint, self.device, self.threads, world)
         if not engine.contacts.count:
-            raise InputError(
-                f"{name}: has no contacts at t = {engine.clock.time:g} s. Choose another --time."
-            )
+            time = engine.clock.time
+            raise InputError(f"{name}: has no contacts at t = {time:g} s. Choose another --time.")
         if self.export:
             export_step(engine, *self.export, name)
         return StepCase(engine, methods, self.warm)

@@ -48,9 +48,8 @@ class _Reader:
     def problem(self) -> LocalForm:
         group = next((name for name in ("fclib_local", "fclib_global") if self._find(name) is not None), None)
         if group is None and "fclib_global_rolling" in self._file:
-            raise self._error(
-                "fclib_global_rolling", "has rolling friction", "Give a problem with sliding friction alone."
-            )
+            remedy = "Give a problem with sliding friction alone."
+            raise self._error("fclib_global_rolling", "has rolling friction", remedy)
         if group is None:
             raise InputError(
                 f"{self._path}: is an HDF5 file with neither /fclib_local nor /fclib_global. "
@@ -95,9 +94,8 @@ class _Reader:
         except np.linalg.LinAlgError:
             raise self._error(name, "is singular, and must be positive definite") from None
         except MemoryError:
-            raise self._error(
-                name, "couples so many unknowns that W would be dense and huge", "Give a smaller problem."
-            ) from None
+            fault = "couples so many unknowns that W would be dense and huge"
+            raise self._error(name, fault, "Give a smaller problem.") from None
         is_finite = np.isfinite(form.W.data).all() and np.isfinite(form.q).all()
         if not is_finite or form.W.diagonal().min() < 0:
             raise self._error(name, "is not positive definite")

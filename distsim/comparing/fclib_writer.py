@@ -1,6 +1,5 @@
 """Writing a frozen step in the HDF5 format of FCLib."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +47,7 @@ def export_step(engine: Engine, path: Path, form: str, source: str) -> None:
     engine.model.world.on_first(lambda: _write(path, assembly, form, info))
 
 
-def _write(path: Path, assembly: Assembly | None, form: str, info: Mapping[str, str]) -> None:
+def _write(path: Path, assembly: Assembly | None, form: str, info: dict[str, str]) -> None:
     assert assembly
     guess = {"r": assembly.guess}
     if form == "local":

@@ -27,8 +27,7 @@ class MatrixProblem:
         return self._start.copy()
 
     def apply(self, x: Floats) -> Floats:
-        product: Floats = self.W @ x
-        return product
+        return np.asarray(self.W @ x)
 
     def velocity(self, x: Floats) -> Floats:
         return self.apply(x) + self.q

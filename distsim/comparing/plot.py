@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,7 @@ from distsim.comparing.trials import Trial
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_COLOURS = 10
-_DASHES = ("-", "--", ":", "-.")
+_LINES = [{"color": f"C{k}", "linestyle": dash} for dash in ("-", "--", ":", "-.") for k in range(10)]
 _MOST_GROWTH = 1e3  # A method that diverges leaves the picture rather than flatten the others.
 
 
@@ -23,14 +23,9 @@ def draw_trials(trials: Sequence[Trial], details: str) -> Figure:
     by_time.sharey(by_count)
     by_count.set_yscale("log")
     residuals = [np.ma.masked_outside(np.ma.masked_invalid(t.residual), 1e-200, 1e200) for t in trials]
-    for index, (trial, residual) in enumerate(zip(trials, residuals, strict=True)):
+    for trial, residual, line in zip(trials, residuals, itertools.cycle(_LINES)):
         failed = trial.outcome in ("breakdown", "diverged")
-        style = {
-            "color": f"C{index % _COLOURS}",
-            "linestyle": _DASHES[index // _COLOURS % len(_DASHES)],
-            "marker": "x" if failed else ".",
-            "markevery": [-1],
-        }
+        style = {**line, "marker": "x" if failed else ".", "markevery": [-1]}
         name = as_plain(trial.method) + (f" ({trial.outcome})" if failed else "")
         by_count.plot(trial.iteration, residual, label=name, **style)  # type: ignore[arg-type]
         by_time.plot(1e3 * np.array(trial.seconds), residual, **style)  # type: ignore[arg-type]

@@ -24,7 +24,7 @@ from distsim.scene.methods import unsupported_reason
 from distsim.simulation.simulation import Simulation
 from distsim.stages.stage import SavedState
 
-_GROWTH = 1.25  # Of the sweeps, from one measurement of the tuned solver to the next.
+_SWEEPS_GROWTH = 1.25  # Of the sweeps, from one measurement of the tuned solver to the next.
 
 
 def stored_scene(checkpoint: Path, overrides: Sequence[str]) -> Scene:
@@ -114,7 +114,7 @@ class StepCase:
         """The `apgs` of ordinary runs cannot be paused, so each measurement is of a whole, longer solve."""
         trial, x, sweeps, seconds = Trial(ENGINE), problem.start, 0, 0.0
         while not trial.measure(problem, x, sweeps, seconds, limits):
-            sweeps = min(max(sweeps + 1, int(sweeps * _GROWTH)), limits.iterations)
+            sweeps = min(max(sweeps + 1, int(sweeps * _SWEEPS_GROWTH)), limits.iterations)
             seconds = self._time_tuned(sweeps)
             x = problem.recall(self._engine.contacts.graph.rows.impulse)
         return trial

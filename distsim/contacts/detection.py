@@ -55,7 +55,7 @@ class Detection:
     def detect(self, fastest: float, mean_speed: float, last_step: float) -> Contacts:
         """The contacts of the coming step, with the impulses of the last."""
         slabs, graph = self._slabs, self.graph
-        slabs.note_step(fastest * last_step)
+        slabs.count_down_to_balance(fastest * last_step)
         # Without a skin, envelopes last for one step.
         if self._editor.edited or not (self.envelopes.skin and self._geometry.reuse(graph)):
             self._enclose(mean_speed, *self._skin_wait())

@@ -51,7 +51,7 @@ class Proxies:
 
 @dataclass(frozen=True)
 class Graph:
-    """It holds from one rebuild to the next."""
+    """Valid from one rebuild to the next."""
 
     bodies: Bodies
     walls: Walls

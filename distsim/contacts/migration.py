@@ -66,7 +66,7 @@ class Migration:
         return model.device.download_all(columns)
 
     def _receive(self, history: History, departing: Columns) -> History:
-        """With the other ranks' exports added. What left this rank may stay: nothing will ask for it."""
+        """With the other ranks' exports added. Rows that left this rank stay in it, and are never read."""
         model, fields = self._model, self._model.laws.impulse_fields
         arriving = model.world.route(departing, self._slabs.owner(departing["layer"]))
         if not (count := len(arriving["key"])):

@@ -28,9 +28,9 @@ _RESISTED = 0.5
 _LEAST_DEEPENING = 0.1  # Friction may take the rest.
 _MOST_DEEPENING = 3.0  # With more, the overlap comes from the bodies' own momentum.
 
-_JUST_THROUGH = 0.5  # radii past a periodic face. A body that rests on a floor in the face is further.
-_UPRIGHT = 0.99  # A cosine.
-_Entry = tuple[float, int, str, float]  # The overlap, the wall's index, the axis and the face.
+_JUST_PAST_FACE = 0.5  # radii past a periodic face. A body that rests on a floor in the face is further.
+_VERTICAL = 0.99  # A cosine.
+_WallEntry = tuple[float, int, str, float]  # The overlap, the wall's index, the axis and the face.
 
 
 class Pressed:
@@ -103,16 +103,16 @@ def _sums(values: Floats, groups: NDArray[np.intp], count: int, world: World) ->
     return world.total(sums) * unit
 
 
-def entries_into_walls(pressed: Pressed, scene: Scene, time: float, depth: float) -> Iterator[_Entry]:
+def entries_into_walls(pressed: Pressed, scene: Scene, time: float, depth: float) -> Iterator[_WallEntry]:
     """Bodies that came through a periodic face, by `depth` into a wall that the opposite face lacks."""
     rows = np.flatnonzero((pressed.ids[:, 1] < 0) & (pressed.overlap > depth))
     centres = wrap(pressed.centre[rows], scene.domain.periodic)
     for name, faces in scene.domain.periodic.items():
         axis = "xyz".index(name)
-        if abs(scene.gravity[axis]) > _UPRIGHT * math.hypot(*scene.gravity):
+        if abs(scene.gravity[axis]) > _VERTICAL * math.hypot(*scene.gravity):
             continue  # It returns a silo's stream to the top, where a body that meets the rim does no harm.
         for face, opposite in (faces, faces[::-1]):
-            near = np.abs(centres[:, axis] - face) < _JUST_THROUGH * pressed.radius[rows]
+            near = np.abs(centres[:, axis] - face) < _JUST_PAST_FACE * pressed.radius[rows]
             for row, centre in zip(rows[near], centres[near], strict=True):
                 index, radius = int(~pressed.ids[row, 1]), float(pressed.radius[row])
                 here, there = centre.copy(), centre.copy()

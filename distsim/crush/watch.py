@@ -17,9 +17,9 @@ _SEVERE = 0.35  # At the end of the coming step. At 0.5 a centre crosses a wall.
 _DIVERGING = 10.0  # A residual of this much a step: friction has locked a wedge, and the sweeps diverge.
 _SOLVED = 1e-3  # A residual of less a step.
 
-_THROUGH = 0.9  # radii: the most that even a soft body may sink into a wall
-_LASTING = 3  # Steps. A sphere that is pinched for fewer slips out again.
-_SHARE = 0.1  # Of the deepest overlap, or of the greatest load on such a one: the contacts that take part.
+_MOST_SINKING = 0.9  # radii: the most that even a soft body may sink into a wall
+_LEAST_STEPS = 3  # Steps. A sphere that is pinched for fewer slips out again.
+_LEAST_SHARE = 0.1  # Of the deepest overlap, or the greatest load on a deep contact. Those below are ignored.
 _CLEAR_WITHIN = 50  # Steps for bodies to get clear of a wall that appears among them.
 _MOTORS_SHARE = 0.25  # Of a mechanism's work. With less, it is falling or coasting on to the bodies.
 
@@ -82,18 +82,18 @@ class CheckCrush(Stage):
             self._check_squeeze(growth, unsolved, before)
         if record.stopped:
             self.state.motion.widen(self.graph.slots, clock.step)
-            raise RepeatStep  # The engine then refuses it.
+            raise RepeatStep  # The engine then raises CrushError.
 
     def _check_squeeze(self, growth: float, unsolved: float, streak: int) -> None:
         model, record, contacts = self.model, self.record, self.state.contacts
         diameter, soft = model.scales.diameter, "compliance" in model.laws.used
-        depth = _SHARE * max(contacts.overlap, _REPORTED * diameter)
+        depth = _LEAST_SHARE * max(contacts.overlap, _REPORTED * diameter)
         find = partial(Pressed, model, self.graph, self.clock.step, depth)
         deep = find()
         final, load = self._largest(deep.final), self._largest(np.sqrt(dot(deep.push, deep.push)))
         severe = growth + final - contacts.overlap >= _SEVERE * diameter
         if soft:
-            severe |= self._largest((deep.final / deep.radius)[deep.ids[:, 1] < 0]) >= _THROUGH
+            severe |= self._largest((deep.final / deep.radius)[deep.ids[:, 1] < 0]) >= _MOST_SINKING
         if not severe and growth < _REPORTED * diameter:
             return
         on_support = (deep.immovable | np.isin(deep.ids, self._supports)).any(axis=1)
@@ -101,13 +101,13 @@ class CheckCrush(Stage):
         if solved and self._largest(deep.final[on_support]) < _REPORTED * diameter:
             return  # No support causes it: the overlap is of two bodies that met before they had a contact.
         diverging = severe and unsolved > _DIVERGING * diameter and not self._scene.solver.omega
-        squeeze = find_squeeze(find(_SHARE * load), self._supports, model.world, certain=diverging)
+        squeeze = find_squeeze(find(_LEAST_SHARE * load), self._supports, model.world, certain=diverging)
         if severe and not squeeze:  # A broad push, or a broad support, has no heavy contact.
             squeeze = find_squeeze(find(0.0), self._supports, model.world, certain=False)
         if not squeeze or not (severe or self._is_powered(squeeze)):
             return
         record.streak = streak + 1
-        lasting = record.streak >= _LASTING
+        lasting = record.streak >= _LEAST_STEPS
         if severe or (lasting and growth >= _CRUSHED * diameter):
             outcome = "have no solution" if diverging else f"leave an overlap of {self._size(final)}"
             self._stop(f"{self._describe(squeeze)}, and the next step would {outcome}", self._advice(squeeze))

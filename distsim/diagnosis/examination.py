@@ -14,7 +14,7 @@ from distsim.diagnosis.findings import CHECKS, REMEDIES, Finding, brief, faulty
 from distsim.ranks import environment
 
 _GRACE_SECONDS = 5
-_SERVE = "from distsim.diagnosis.probes import serve; serve(*sys.argv[1:])"
+_RUN_PROBE = "from distsim.diagnosis.probes import run_probe; run_probe(*sys.argv[1:])"
 _COUNT_RANKS = "import os; from mpi4py import MPI; os.write(1, b'%d joined' % MPI.COMM_WORLD.allreduce(1))"
 # Two ranks must start even as root, or on one core.
 _LENIENT_OPEN_MPI = {
@@ -32,7 +32,7 @@ def examine(device: str, seconds: float) -> list[Finding]:
     if alone:
         skipped = Finding("launcher", "skipped", "needs MPI")
         own.append(try_launcher(seconds) if own[0].status == "ok" else skipped)
-    findings, failure = _run_probe("together", [device, own, alone], seconds, joins=True)
+    findings, failure = _run_probe("on_all_ranks", [device, own, alone], seconds, joins=True)
     shared = {finding.check for finding in findings}
     findings += [finding for finding in own if finding.check not in shared]
     missing = [check for check in CHECKS if all(finding.check != check for finding in findings)]
@@ -74,7 +74,7 @@ def _run_probe(name: str, arguments: list[object], seconds: float, joins: bool) 
     the launcher's socket.
     """
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as report:
-        start = f"import sys; sys.path[:] = {sys.path!r}; {_SERVE}"
+        start = f"import sys; sys.path[:] = {sys.path!r}; {_RUN_PROBE}"
         command = [sys.executable, "-c", start, name, report.name, json.dumps(arguments)]
         variables = {} if joins else {"MPI4PY_RC_INITIALIZE": "0"}
         printed, failure = run_command(command, seconds, variables, keep_files=joins)

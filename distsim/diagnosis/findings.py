@@ -19,13 +19,13 @@ class Finding(NamedTuple):
 
 def merge(by_rank: Sequence[Sequence[Finding]]) -> list[Finding]:
     """Each distinct finding once."""
-    holders: dict[Finding, list[int]] = {}
+    ranks_of: dict[Finding, list[int]] = {}
     for rank, findings in enumerate(by_rank):
         for finding in findings:
-            holders.setdefault(finding._replace(ranks=()), []).append(rank)
+            ranks_of.setdefault(finding._replace(ranks=()), []).append(rank)
     return [
         finding if len(ranks) == len(by_rank) else finding._replace(ranks=ranks)
-        for finding, ranks in holders.items()
+        for finding, ranks in ranks_of.items()
     ]
 
 

@@ -17,7 +17,7 @@ from distsim.errors import DistsimError
 from distsim.ranks import environment
 
 
-def serve(name: str, report: str, arguments: str) -> None:
+def run_probe(name: str, report: str, arguments: str) -> None:
     """The child's side of `examination._run_probe`."""
     found = globals()[name](*json.loads(arguments))
     with Path(report).open("w", encoding="utf-8") as lines:
@@ -79,7 +79,7 @@ def gpu(device: str) -> Finding:
     return Finding("gpu", "ok", f"{', '.join(names)}; CuPy {cupy.__version__}")
 
 
-def together(device: str, own: list[list[Any]], alone: bool) -> Iterator[Finding]:
+def on_all_ranks(device: str, own: list[list[Any]], alone: bool) -> Iterator[Finding]:
     """The same on every rank. `own` holds this rank's so far. `alone` says that no launcher started it."""
     from distsim.ranks.launcher import open_world
 

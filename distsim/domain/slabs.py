@@ -18,7 +18,7 @@ _FURTHEST_LAYER = 10**9
 _SAMPLES = 2048  # Work is estimated from about this many bodies or contacts: to 2% or so.
 _BALANCE_STEPS = 32  # The cuts are reviewed this often at least,
 _BALANCE_TRAVEL = 0.25  # and whenever the fastest body may have crossed this much of a layer.
-_WORTH_MOVING = 1.03  # Below this gain, new cuts would only follow the sampling noise.
+_LEAST_GAIN = 1.03  # Below this gain, new cuts would only follow the sampling noise.
 CONTACTS_PER_BODY = 2.0  # The work of a body outside the solver, in contacts.
 
 
@@ -65,7 +65,7 @@ class Slabs:
         self._kernels.tag_bodies(bodies.count, bodies.id, bodies.material, bodies.periodic_wraps, *place, tag)
         return tag
 
-    def note_step(self, travel: float) -> None:
+    def count_down_to_balance(self, travel: float) -> None:
         self._until_balance -= max(1 / _BALANCE_STEPS, travel / (_BALANCE_TRAVEL * self.thickness))
 
     def balance_is_due(self) -> bool:
@@ -84,7 +84,7 @@ class Slabs:
         layers, work = add_up(*(np.concatenate(part) for part in zip(*shares, strict=True)))
         cuts = cut_tightly(layers, work, world.size)
         self._until_balance = 1.0 if contacts_each else 0.0
-        if heaviest(layers, work, self._cuts) <= _WORTH_MOVING * heaviest(layers, work, cuts):
+        if heaviest(layers, work, self._cuts) <= _LEAST_GAIN * heaviest(layers, work, cuts):
             return False
         self._cuts = cuts
         return True

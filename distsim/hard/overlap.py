@@ -19,7 +19,7 @@ _MOST_OPENING, _MOST_MANIFOLD_OPENING = 0.1, 0.3  # In one step.
 
 # A few spheres have no network of forces to disturb, and are held to a share of those limits.
 _MANY_CONTACTS = 1000
-_STRICTEST = 0.1
+_LEAST_SHARE = 0.1
 
 _MOMENTUM = 0.9
 _BLOCK = 4
@@ -41,13 +41,15 @@ class CorrectOverlaps(Stage):
         self._deepest = Tally(self.model.device, 2, 0)
 
     def run(self) -> None:
-        model, contacts = self.model, self.state.contacts
-        share = 1.0 if model.laws.manifolds else min(max(contacts.count / _MANY_CONTACTS, _STRICTEST), 1.0)
+        model, contacts, rows, slots = self.model, self.state.contacts, self.graph.rows, self.graph.slots
+        share = 1.0 if model.laws.manifolds else min(max(contacts.count / _MANY_CONTACTS, _LEAST_SHARE), 1.0)
         diameter = model.scales.diameter * share
         if contacts.excess > _TRIGGER * diameter:
             with model.stopwatch("solver"):
                 self._separate(diameter, contacts.count)
-                overlap, excess = (max(0.0, depth) for depth in self._update_gaps())
+                arguments = rows.ends, slots.inertia, slots.shift, rows.geometry, self._deepest.cleared()
+                rows.visit(self._kernels.update_gaps, *arguments)
+                overlap, excess = (max(0.0, depth) for depth in self._deepest.read(model.world.stack))
             self.state.contacts = replace(contacts, overlap=overlap, excess=excess)
 
     def _separate(self, diameter: float, rows: int) -> None:
@@ -59,12 +61,6 @@ class CorrectOverlaps(Stage):
                 break
         self._kernels.limit_shifts(slots.first_proxy, slots.site, self._most, slots.shift)
         self._sweeps.refresh_proxies()
-
-    def _update_gaps(self) -> list[float]:
-        rows, slots = self.graph.rows, self.graph.slots
-        arguments = rows.ends, slots.inertia, slots.shift, rows.geometry, self._deepest.cleared()
-        rows.visit(self._kernels.update_gaps, *arguments)
-        return self._deepest.read(self.model.world.stack)
 
     def _attach(self, graph: Graph) -> None:
         rows, slots, model = graph.rows, graph.slots, self.model

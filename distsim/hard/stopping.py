@@ -10,17 +10,17 @@ from distsim.bodies.state import Bodies
 from distsim.contacts.sweeps import Residual
 from distsim.stages.stage import Solution, StepState
 
-_DEEP = 60  # The mean contact's load, in body weights, above which sweeps alone are too slow.
-_HEAVY = 100  # A body this much heavier than the usual one is as bad, however few contacts carry it.
+_DEEP_LOAD = 60  # The mean contact's load, in body weights, above which sweeps alone are too slow.
+_HEAVY_MASS = 100  # A body this much heavier than the usual one is as bad, however few contacts carry it.
 
 _MOST_SWEEPS = 400
 _FIRST_BLOCK = 8
 _USUAL_SWEEPS = 16  # Fewer leave a settled bed vibrating.
-_DEEPER = 200  # Each such load asks for a further block, or errors grow from step to step.
+_LOAD_PER_BLOCK = 200  # Each such load asks for a further block, or errors grow from step to step.
 _STRICT_SWEEPS = 40  # Sweeps, after which a looser residual is accepted.
 _DEEP_STRICT_SWEEPS = 120
-_FREE_WORK = 20_000  # Contact-sweeps that cost less than the rest of any step.
-_MOST_FREE_SWEEPS = 100
+_CHEAP_WORK = 20_000  # Contact-sweeps that cost less than the rest of any step.
+_MOST_CHEAP_SWEEPS = 100
 
 # With momentum, sliding contacts oscillate, and with much friction never stop. So it is lowered at each of
 # these sweeps, later in a deep bed, which needs it most.
@@ -28,16 +28,16 @@ MOMENTUM = 0.9
 _MOMENTUM_DECREMENT = 0.1
 _LOWER_AT = (0, 20, 56)
 _DEEP_LOWER_AT = (48, 120, 200)
-_ROUGH = 0.3  # The friction from which it is lowered in full.
+_HIGH_FRICTION = 0.3  # The friction from which it is lowered in full.
 
 # Residuals, in diameters a step.
 _STILL = 1e-5
 _TIGHTEST = 1e-4
-_ENOUGH = 1e-3
+_ACCEPTABLE = 1e-3
 _LOOSEST = 3e-3
 
 _OF_SPEED = 0.01  # The residual aimed at, over the bodies' rms speed.
-_DRIFT_OVERLAP = 3e-3  # diameters: an overlap that says the residuals have been adding up
+_DRIFT_OVERLAP = 3e-3  # diameters: a deeper overlap shows that the residuals have been adding up
 
 # For manifolds. Tall stacks need far smaller residuals than beds of spheres.
 _HIGH_MOMENTUM = 0.99  # A stack's sway needs it...
@@ -45,7 +45,7 @@ _MAX_RESIDUAL_GROWTH = 2.0  # ...but it is given up for the step if the residual
 _STALLED = 0.95  # The share of the residual that a block leaves when it makes no progress.
 _HALVE_AFTER = 200  # Sweeps, after which a stall halves the momentum.
 _CALM_STACK_STRICT_SWEEPS, _STACK_STRICT_SWEEPS = 64, 32
-_STACK_FREE_WORK, _STACK_MOST_FREE_SWEEPS = 10_000, 200
+_STACK_CHEAP_WORK, _STACK_MOST_CHEAP_SWEEPS = 10_000, 200
 _STACK_STILL, _STACK_TIGHTEST, _STACK_LOOSEST = 1e-7, 3e-7, 1e-3
 _CALM = 3e-3  # An rms speed, in diameters a step.
 
@@ -93,21 +93,21 @@ class BedStopping(Stopping):
         unit = diameter / state.clock.step
         drift = max(state.contacts.excess / (_DRIFT_OVERLAP * diameter), 1.0)
         target = max(min(_OF_SPEED * speed / unit, _LOOSEST / drift**2), _TIGHTEST)
-        self.target, self._ceiling = target * unit, max(target, _ENOUGH / drift**2) * unit
+        self.target, self._ceiling = target * unit, max(target, _ACCEPTABLE / drift**2) * unit
         self._still, self._most_momentum = _STILL * unit, momentum
-        self._free_sweeps = min(_FREE_WORK // state.contacts.count, _MOST_FREE_SWEEPS)
-        self._heavy = model.scales.heaviest > _HEAVY * model.scales.mass
-        self._roughness = min(model.laws.most_friction / _ROUGH, 1.0) if coulomb else 0.0
+        self._cheap_sweeps = min(_CHEAP_WORK // state.contacts.count, _MOST_CHEAP_SWEEPS)
+        self._heavy = model.scales.heaviest > _HEAVY_MASS * model.scales.mass
+        self._roughness = min(model.laws.most_friction / _HIGH_FRICTION, 1.0) if coulomb else 0.0
 
     def momentum(self, done: int, count: int) -> float:
-        decrements = bisect.bisect(_DEEP_LOWER_AT if self.deep else _LOWER_AT, done - self._free_sweeps)
+        decrements = bisect.bisect(_DEEP_LOWER_AT if self.deep else _LOWER_AT, done - self._cheap_sweeps)
         return self._most_momentum - _MOMENTUM_DECREMENT * self._roughness * decrements
 
     def reached(self, done: int, residual: Residual) -> bool:
-        loaded = self._heavy or residual.load > _DEEP
+        loaded = self._heavy or residual.load > _DEEP_LOAD
         self.deep |= loaded  # For the whole step, or the smooth error would go stale.
-        usual = _USUAL_SWEEPS + _FIRST_BLOCK * min(residual.load // _DEEPER, 2)
-        if done < min(max(usual, self._free_sweeps), self.limit):
+        usual = _USUAL_SWEEPS + _FIRST_BLOCK * min(residual.load // _LOAD_PER_BLOCK, 2)
+        if done < min(max(usual, self._cheap_sweeps), self.limit):
             unchecked = loaded and done == _FIRST_BLOCK  # Smooth errors leave little residual.
             return not unchecked and max(residual.largest, self.smooth_error) < self._still
         strict = done < min(_DEEP_STRICT_SWEEPS if loaded else _STRICT_SWEEPS, self.limit)
@@ -124,8 +124,8 @@ class StackStopping(Stopping):
         self._unit = unit = model.scales.diameter / clock.step
         typical = _typical_speed(model, state.bodies) / unit
         self.target = min(max(typical * typical, _STACK_TIGHTEST), _STACK_LOOSEST) * unit
-        free_sweeps = min(_STACK_FREE_WORK // contacts.count, _STACK_MOST_FREE_SWEEPS)
-        self._least = min(max(_USUAL_SWEEPS, free_sweeps), limit)
+        cheap_sweeps = min(_STACK_CHEAP_WORK // contacts.count, _STACK_MOST_CHEAP_SWEEPS)
+        self._least = min(max(_USUAL_SWEEPS, cheap_sweeps), limit)
         calm = usual_speed < _CALM * unit
         strict = max(self._least, _CALM_STACK_STRICT_SWEEPS if calm else _STACK_STRICT_SWEEPS)
         self._strict_sweeps = min(strict, limit) if clock.steps or contacts.preloaded else limit

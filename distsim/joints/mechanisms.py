@@ -1,12 +1,11 @@
 """The joints' part in a step. Their bodies are wide, so every rank does all of it, with the same bits."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.device import Array, Call
-from distsim.backend.tally import Tally
 from distsim.bodies.model import Model
 from distsim.bodies.slots import Slots
 from distsim.bodies.state import Bodies
@@ -38,7 +37,6 @@ class Mechanisms:
         self._slot = device.xp.zeros(len(self._links), np.int32)
         self._common = len(layout[0]), *map(device.upload, layout), constants, links, rows, matrix, self._slot
         self._state = self._aligned(np.zeros((len(layout[1]), _STATE_WORDS, plan.pack)))
-        self._open = Tally(device, 1, 0)
         self._wide = -1
 
     def prepare(self, step: float) -> None:
@@ -51,8 +49,7 @@ class Mechanisms:
 
     def hold_shifts(self, shift: Array) -> Call:
         """To end each sweep of the position pass."""
-        call: Call = self._kernels.hold_shifts.bind(*self._common, shift)
-        return call
+        return cast("Call", self._kernels.hold_shifts.bind(*self._common, shift))
 
     def begin_solve(self, slots: Slots, time: float, step: float) -> None:
         """Once the contacts have had their warm start. Without contacts, it is the whole solution."""
@@ -61,14 +58,13 @@ class Mechanisms:
 
     def hold_velocities(self, motion: Array, control: Array) -> Call:
         """To end each sweep over the contacts."""
-        call: Call = self._kernels.hold_velocities.bind(*self._common, control, motion)
-        return call
+        return cast("Call", self._kernels.hold_velocities.bind(*self._common, control, motion))
 
     def finish_step(self, step: float) -> None:
         """Once the bodies have moved."""
-        pose = self._bodies.position, self._bodies.orientation
-        self._kernels.finish_step(*self._common, step, self._state, *pose, self._open.cleared())
-        if (failed := self._open.read()[0]) >= 0:
+        arguments: Any = *self._common, step, self._state, self._bodies.position, self._bodies.orientation
+        (failed,) = self._model.reduce(self._kernels.finish_step, *arguments, local=True)
+        if failed >= 0:
             body = self._model.scene.bodies[self._links[int(failed)]]
             raise DivergenceError(
                 f'The run diverged: the joints of the mechanism with body "{body.name}" came apart. Look for '

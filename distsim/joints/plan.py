@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from distsim.scene import Scene
 from distsim.scene.geometry.vectors import Floats
-from distsim.scene.joints import TYPES, Force, Joint, SlidingJoint
+from distsim.scene.joints import TYPES, Joint, SlidingJoint
 from distsim.shapes import rotations
 
 _RIGID_ROWS = {"spherical": 3, "revolute": 5, "prismatic": 5, "cylindrical": 4, "universal": 4, "fixed": 6}
@@ -92,13 +92,12 @@ class Plan:
             forces_of[self._indices[force.body]].append(index)
         seen = {GROUND}
         for start in sorted(joints_of.keys() | forces_of.keys()):
-            if start in seen:
-                continue
-            # Searching from the far end keeps coupled rows together, and so the matrix narrow.
-            bodies = self._breadth_first(self._breadth_first(start, joints_of)[-1], joints_of)
-            seen.update(bodies)
-            joints = list(dict.fromkeys(index for body in bodies for index in joints_of[body]))
-            yield _Group(bodies, joints, [index for body in bodies for index in forces_of[body]])
+            if start not in seen:
+                # Searching from the far end keeps coupled rows together, and so the matrix narrow.
+                bodies = self._breadth_first(self._breadth_first(start, joints_of)[-1], joints_of)
+                seen.update(bodies)
+                joints = list(dict.fromkeys(index for body in bodies for index in joints_of[body]))
+                yield _Group(bodies, joints, [index for body in bodies for index in forces_of[body]])
 
     def _breadth_first(self, start: int, joints_of: dict[int, list[int]]) -> list[int]:
         bodies, seen = [start], {start, GROUND}
@@ -135,7 +134,9 @@ class Plan:
         scene, bodies, forces = self._scene, [GROUND, *group.bodies], []
         for force in (scene.forces[index] for index in group.forces):
             body = self._indices[force.body]
-            forces.append([*_force_constants(scene, force, body), first_link + bodies.index(body)])
+            centre, link = _centre(scene, body), first_link + bodies.index(body)
+            arm = _in_own_axes(scene, body, np.subtract([force.point or centre], centre))
+            forces.append([*force.force, *force.torque, *arm, *force.active, link])
         links = [_link_constants(scene, body) for body in bodies]
         joints = [self._joint_and_motor(index) for index in group.joints]
         return {"link bodies": bodies, "links": links, "constants": joints, "forces": forces}
@@ -218,12 +219,6 @@ def _joint_constants(scene: Scene, entry: Joint, ends: Sequence[int]) -> list[fl
     else:
         words += [0.0] * 3
     return [*words, (entry.motor and entry.motor.limit) or _NO_LIMIT]
-
-
-def _force_constants(scene: Scene, entry: Force, body: int) -> list[float]:
-    centre = _centre(scene, body)
-    arm = _in_own_axes(scene, body, np.subtract([entry.point or centre], centre))
-    return [*entry.force, *entry.torque, *arm, *entry.active]
 
 
 def _centre(scene: Scene, body: int) -> tuple[float, ...]:

@@ -29,7 +29,7 @@ FORCES = [
 
 
 class ApplyForces(Stage):
-    """The contacts were found with the last step's accelerations, so a large change repeats that."""
+    """The contacts were found with the last step's accelerations, so a large change repeats the search."""
 
     reads = ("bodies",)
     writes = "bodies.acceleration", "slots.motion"

@@ -116,7 +116,7 @@ class Stage(ABC):
         """Add what it keeps from step to step. Nothing may change."""
 
     def restore(self, saved: SavedState) -> None:  # noqa: B027
-        """On any number of ranks, whose rows of the tables may be any."""
+        """On any number of ranks. A rank may be given any of the tables' rows."""
 
     def notes(self) -> list[str]:
         """Sentences for the end of a run."""

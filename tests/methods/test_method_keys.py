@@ -1,10 +1,12 @@
 """What `check` and `run` say of a method that cannot take a scene."""
 
+from inspect import signature
+
 import pytest
 from commands import DROP_SCENE
 from in_process import command_runner
 
-from distsim.hard.methods import LINEAR, RELAXED
+from distsim.hard.methods import LINEAR, PROJECTED
 from distsim.scene.methods import LINEAR_METHODS, WITH_OMEGA
 
 
@@ -16,7 +18,8 @@ def command(capsys, tmp_path, monkeypatch):
 
 
 def test_scenes_and_the_solver_know_the_same_names():
-    assert (tuple(RELAXED), tuple(LINEAR)) == (WITH_OMEGA, LINEAR_METHODS)
+    with_omega = [name for name, method in PROJECTED.items() if "omega" in signature(method).parameters]
+    assert (tuple(with_omega), tuple(LINEAR)) == (WITH_OMEGA, LINEAR_METHODS)
 
 
 @pytest.mark.parametrize("verb", ["check", "run"])

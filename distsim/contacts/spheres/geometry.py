@@ -13,7 +13,7 @@ class Spheres(Geometry):
     def set_up(self) -> None:
         self._narrow = self.model.kernels("contacts/spheres/narrow.cpp")
         self._proxies = self.model.kernels("contacts/spheres/proxies.cpp")
-        self._escape = Tally(self.model.device, 1, 0)  # How far any path leaves its envelope.
+        self._overshoot = Tally(self.model.device, 1, 0)  # How far any path leaves its envelope.
 
     def connect(self, rebuild: Rebuild) -> Graph:
         bodies, images = self.bodies, rebuild.images
@@ -29,7 +29,7 @@ class Spheres(Geometry):
         if self.walls.outdated(self.clock.time, self.clock.step):
             return False
         self._fill_slots(graph.slots)
-        return not self._escape.read(self.model.world.stack)[0] > 0
+        return not self._overshoot.read(self.model.world.stack)[0] > 0
 
     def find_rows(self, graph: Graph, last_step: float, tally: Array) -> None:
         clock, slots, rows, proxies = self.clock, graph.slots, graph.rows, graph.proxies
@@ -52,7 +52,7 @@ class Spheres(Geometry):
 
     def _fill_slots(self, slots: Slots) -> None:
         bodies, fill = self.bodies, self._narrow.fill_slots
-        outputs = slots.site, slots.motion, slots.shift, self._escape.cleared()
+        outputs = slots.site, slots.motion, slots.shift, self._overshoot.cleared()
         fill(bodies.count, *bodies.forecast(self.clock.step), bodies.position, bodies.envelope, *outputs)
 
     def _find_outer(self, rebuild: Rebuild) -> tuple[Array, int]:

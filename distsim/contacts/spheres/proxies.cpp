@@ -1,4 +1,4 @@
-// The making of proxies, and those of wide bodies. walls.cpp places those of walls.
+// Makes all proxies, and places those of wide bodies. collision/walls.cpp places those of walls.
 #include "collision/proxies.h"
 #include "collision/walls.h"
 

@@ -99,12 +99,12 @@ def bicgstab(problem: Problem) -> Iterator[Vector]:
 def minres(problem: Problem) -> Iterator[Vector]:
     """Lanczos vectors v, and plane rotations of their tridiagonal matrix (Paige and Saunders 1975)."""
     x, unscaled, floor = _first_residual(problem)
-    left = beta = math.sqrt(problem.dot(unscaled, unscaled))
-    usual_pivot = left * left / (problem.dot(unscaled, problem.precondition(unscaled)) or 1.0)
+    remaining = beta = math.sqrt(problem.dot(unscaled, unscaled))
+    usual_pivot = remaining * remaining / (problem.dot(unscaled, problem.precondition(unscaled)) or 1.0)
     rounding = 10 * float(np.finfo(x.dtype).eps) * usual_pivot
     v = direction = older_direction = x * 0.0
     cosine, older_cosine, sine, older_sine = 1.0, 1.0, 0.0, 0.0
-    while not left * left <= floor:
+    while not remaining * remaining <= floor:
         older_v, v = v, unscaled * _ratio(1, beta, "the Lanczos vector")
         unscaled = problem.apply(v) - older_v * beta
         alpha = problem.dot(v, unscaled)
@@ -117,7 +117,7 @@ def minres(problem: Problem) -> Iterator[Vector]:
         per_pivot = 1 / pivot
         older_cosine, older_sine, cosine, sine = cosine, sine, diagonal * per_pivot, beta * per_pivot
         older_direction, direction = direction, (v - older_direction * above - direction * beside) * per_pivot
-        x, left = x + direction * (cosine * left), -sine * left
+        x, remaining = x + direction * (cosine * remaining), -sine * remaining
         yield x
 
 
@@ -125,17 +125,17 @@ def qmr(problem: Problem) -> Iterator[Vector]:
     """The form for symmetric matrices (Freund and Nachtigal 1994): `cg`'s recurrence, smoothed."""
     x, r, floor = _first_residual(problem)
     p, change = r, x * 0.0
-    rho = left = problem.dot(r, r)  # `left` and `theta` are squares.
+    rho = remaining = problem.dot(r, r)  # `remaining` and `theta` are squares.
     theta = 0.0
-    while not left <= floor:
+    while not remaining <= floor:
         q = problem.apply(p)
         alpha = _ratio(rho, problem.dot(p, q), "the curvature")
         r = r - q * alpha
         before, rho = rho, problem.dot(r, r)
-        older_theta, theta = theta, _ratio(rho, left, "the residual")
+        older_theta, theta = theta, _ratio(rho, remaining, "the residual")
         weight = 1 / (1 + theta)
         change = change * (weight * older_theta) + p * (weight * alpha)
-        x, left = x + change, left * theta * weight
+        x, remaining = x + change, remaining * theta * weight
         yield x
         p = r + p * _ratio(rho, before, "the residual")
 

@@ -4,7 +4,7 @@
 // has one number a point, along its normal, and is zero where there is no bond.
 #include "hard/impulses.h"
 
-// The numbers of a problem and of its present sweep. They live on the device, so that programs last.
+// The numbers of a problem and of its present sweep. They live on the device, so that recorded programs stay valid.
 // UNDAMPED is the step over the step plus the damping time.
 enum { PER_STEP, GAIN, RECOVERY_SPEED, UNDAMPED, MEAN_DIAGONAL, OMEGA, SMOOTHING };
 

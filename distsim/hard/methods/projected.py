@@ -15,11 +15,11 @@ _MOMENTUM_DECREMENT = 0.2
 
 # Sweeps are in a cycle if, over a window, their changes hardly shrink and add up to little.
 _WINDOW = 16
-_SHRINKING = 0.9
-_STRAIGHT = 0.25
+_SLOW_DECAY = 0.9
+_LEAST_NET_CHANGE = 0.25
 
 _JACOBI_OMEGA = 0.3
-_STABLE = 1.5  # Over the largest eigenvalue. Jacobi diverges at 2.
+_STABLE_STEP = 1.5  # Over the largest eigenvalue. Jacobi diverges at 2.
 _CHECK_EVERY = 4
 
 _CURVATURE_DECAY = 0.9
@@ -46,14 +46,14 @@ def apgs(problem: Problem, omega: float = 1.0, smoothing: float = 1.0) -> Iterat
     most = _MOST_MOMENTUM
     plan = (Sweep("forward", omega, smoothing, min(k / (k + 2), most)) for k in itertools.count())
     before = window_start = problem.start
-    last_stride = math.inf
+    last_change = math.inf
     for done, x in enumerate(problem.sweeps(before, plan), 1):
         yield x
         if done % _WINDOW == 0:
-            stride, distance = (math.sqrt(problem.dot(v, v)) for v in (x - before, x - window_start))
-            if stride > _SHRINKING * last_stride and distance < _STRAIGHT * _WINDOW * stride:
+            change, distance = (math.sqrt(problem.dot(v, v)) for v in (x - before, x - window_start))
+            if change > _SLOW_DECAY * last_change and distance < _LEAST_NET_CHANGE * _WINDOW * change:
                 most = max(most - _MOMENTUM_DECREMENT, 0.0)
-            window_start, last_stride = x, stride
+            window_start, last_change = x, change
         before = x
 
 
@@ -65,7 +65,7 @@ def pgj(problem: Problem, omega: float | None = None, smoothing: float = 1.0) ->
     if omega is None:
         guess = problem.precondition(velocity)
         stiffest = largest_eigenvalue(problem, lambda y: problem.precondition(problem.apply(y)), guess)
-        omega = min(_JACOBI_OMEGA, _STABLE / stiffest)
+        omega = min(_JACOBI_OMEGA, _STABLE_STEP / stiffest)
     for done in itertools.count(1):
         projected = problem.project(x, velocity, omega)
         before, x = x, projected if smoothing == 1 else x + (projected - x) * smoothing
@@ -79,23 +79,23 @@ def _stable_omega(problem: Problem, change: Vector, omega: float) -> float:
     """In a regular stack the first estimate misses the stiffest modes. They grow, so show in the change."""
     response = problem.apply(change)
     stiffness, work = problem.dot(response, problem.precondition(response)), problem.dot(response, change)
-    return _STABLE * work / stiffness if 0 < _STABLE * work < omega * stiffness else omega
+    return _STABLE_STEP * work / stiffness if 0 < _STABLE_STEP * work < omega * stiffness else omega
 
 
 def apgd(problem: Problem) -> Iterator[Vector]:
     """Accelerated projected gradient descent (Mazhar, Heyn, Negrut and Tasora 2015), preconditioned."""
-    x = ahead = problem.start
+    x = extrapolated = problem.start
     theta, curvature = 1.0, 4.0
     while True:
         before = x
-        x, curvature = _backtrack(problem, ahead, max(_CURVATURE_DECAY * curvature, _LEAST_CURVATURE))
+        x, curvature = _backtrack(problem, extrapolated, max(_CURVATURE_DECAY * curvature, _LEAST_CURVATURE))
         yield x
-        if problem.dot(ahead - x, x - before) > 0:  # The momentum points uphill.
-            ahead, theta = x, 1.0
+        if problem.dot(extrapolated - x, x - before) > 0:  # The momentum points uphill.
+            extrapolated, theta = x, 1.0
         else:
-            following = theta * (math.sqrt(theta * theta + 4) - theta) / 2
-            ahead = x + (x - before) * (theta * (1 - theta) / (theta * theta + following))
-            theta = following
+            next_theta = theta * (math.sqrt(theta * theta + 4) - theta) / 2
+            extrapolated = x + (x - before) * (theta * (1 - theta) / (theta * theta + next_theta))
+            theta = next_theta
 
 
 def _backtrack(problem: Problem, x: Vector, curvature: float) -> tuple[Vector, float]:

@@ -12,7 +12,7 @@ from distsim.contacts.sweeps import Residual
 from distsim.hard.methods import LINEAR, method_named
 from distsim.hard.methods.contacts import BondedProblem, ContactProblem
 from distsim.hard.methods.problem import Breakdown, Vector
-from distsim.hard.stopping import BedStopping, Stopping
+from distsim.hard.stopping import BedStopping
 from distsim.hard.velocity import SolveVelocities
 from distsim.stages.stage import SavedState, Solution, StepState
 
@@ -32,15 +32,27 @@ class SolveByMethod(SolveVelocities):
             if self._failures["strained_steps"] == 1 and not self.model.world.rank:
                 warnings.warn(self._bond_warning(f"at step {self.clock.steps + 1:,}"), stacklevel=2)
 
+    @np.errstate(all="ignore")  # The residual and the survey catch what is not finite.
     def solve(self, usual_speed: float) -> Solution:
         state = self.state
         if not state.contacts.count:
             return super().solve(usual_speed)
         problem = ContactProblem(state, self._settings.warm_start)
-        if self._settings.method in LINEAR:
+        if linear := self._settings.method in LINEAR:
             problem = BondedProblem(problem)
-        with np.errstate(all="ignore"):  # The residual and the survey catch what is not finite.
-            solution = self._iterate(problem, BedStopping(self.model, state, usual_speed))
+        iterates, self._best = self._iterates(problem), problem.start
+        least = problem.residual(problem.start) if linear else None
+
+        def iterate(done: int, count: int) -> Residual:
+            """A linear method may get much worse between good iterates, so its best one counts."""
+            nonlocal least
+            x = deque(itertools.islice(iterates, count), maxlen=1)[0]
+            residual = problem.residual(x)
+            if not linear or least is None or residual.rms < least.rms:
+                self._best, least = x, residual
+            return Residual(*least, load=0.0)
+
+        solution = BedStopping(self.model, state, usual_speed).iterate(iterate)
         problem.commit(self._best)
         self._strained = problem.strained
         return solution
@@ -68,21 +80,6 @@ class SolveByMethod(SolveVelocities):
             f"Bonds were pulled harder than their cohesion {when}, and {self._settings.method} held them all "
             'the same. Raise the cohesion, or set solver.method = "apgs", which lets them part.'
         )
-
-    def _iterate(self, problem: ContactProblem, stopping: Stopping) -> Solution:
-        """A linear method may get much worse between good iterates, so its best one counts."""
-        linear, iterates = isinstance(problem, BondedProblem), self._iterates(problem)
-        self._best, least = problem.start, problem.residual(problem.start) if linear else None
-
-        def iterate(done: int, count: int) -> Residual:
-            nonlocal least
-            x = deque(itertools.islice(iterates, count), maxlen=1)[0]
-            residual = problem.residual(x)
-            if not linear or least is None or residual.rms < least.rms:
-                self._best, least = x, residual
-            return Residual(*least, load=0.0)
-
-        return stopping.iterate(iterate)
 
     def _iterates(self, problem: ContactProblem) -> Iterator[Vector]:
         """Without end: a method that stops begins again, which counts as an iteration."""
