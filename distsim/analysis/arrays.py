@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Singles = NDArray[np.float32]
+Picture = NDArray[np.uint8]  # (rows, columns, 3): red, green and blue
+Array = NDArray[Any]
 
 
 def middles(edges: Floats) -> Floats:

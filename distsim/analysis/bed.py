@@ -11,15 +11,16 @@ from functools import cached_property
 import numpy as np
 
 from distsim.analysis.arrays import Floats, Indices, Mask
-from distsim.analysis.convex import Convex, pieces_of
+from distsim.analysis.convex import Convex
 from distsim.analysis.frame import Contacts, Frame
 from distsim.analysis.grains import body_limits, gravity, in_main_bed, is_grain, typical_diameter
-from distsim.analysis.periodic import periodic_ranges, with_images
+from distsim.analysis.neighbours import with_images
 from distsim.analysis.regions import Box, Region, bounding_box, corners, reaching
 from distsim.analysis.vertical import Vertical, vertical_of
 from distsim.analysis.vessel.walls import Vessel, find_vessel
 from distsim.errors import InputError
 from distsim.scene.domain import wrap
+from distsim.shapes.parts import sphere
 from distsim.shapes.rotations import multiply
 
 
@@ -39,7 +40,13 @@ class Bodies:
         return Bodies(self.frame, self.rows[kept], self.position[kept])
 
     def pieces(self) -> tuple[Convex, ...]:
-        return pieces_of(self.frame, self.rows, self.position)
+        """The convex parts of all of them."""
+        frame = self.frame
+        return tuple(
+            Convex(part.scaled(frame.radius[row]).placed(centre, frame.orientation[row]))
+            for row, centre in zip(self.rows, self.position, strict=True)
+            for part in (frame.shape_table.parts[frame.shape[row]] if frame.shape[row] else [sphere(1)])
+        )
 
     def by_shape(self) -> tuple[Bodies, Bodies]:
         """The spheres, and the others."""
@@ -58,7 +65,7 @@ class UprightBed:
         self.is_grain = is_grain(frame)
         self.grains = self.frame if self.is_grain.all() else self.frame.take(self.is_grain)
         self.diameter = typical_diameter(self.grains)
-        self.periodic = periodic_ranges(self.frame)
+        self.periodic = self.frame.periodic_ranges
         self.across = None if frame.across is None else self.vertical.order.index(frame.across)
         self.gravity = self.vertical.vectors(gravity(frame)) if frame.scene else gravity(frame)
 
@@ -98,13 +105,8 @@ class UprightBed:
         present = np.isin(read.first, ids) & (with_wall | np.isin(read.second, ids))
         return Contacts(*(column if present.all() else column[present] for column in columns))
 
-    def grains_reaching(self, region: Region) -> Bodies:
-        """Those with their centres inside the vessel."""
-        return _reaching(self.grains, region, self.vessel.holds(self.grains.position))
-
     def parts_reaching(self, region: Region) -> Bodies:
-        parts = self.frame.take(~self.is_grain)
-        return _reaching(parts, region, np.ones(len(parts), np.bool_))
+        return bodies_reaching(self.frame.take(~self.is_grain), region)
 
     def empty_region_error(self, region: Region) -> InputError:
         filled = bounding_box(self.grains.position, self.grains.radius)
@@ -115,17 +117,17 @@ class UprightBed:
         )
 
 
-def _reaching(frame: Frame, region: Region, among: Mask) -> Bodies:
+def bodies_reaching(frame: Frame, region: Region) -> Bodies:
     """The bodies and periodic images whose bounding spheres reach into the region."""
     (low, high), reach = corners(region), frame.radius.max(initial=0)
     position, rows = with_images(frame, low - reach, high + reach)
-    kept = reaching(region, position, frame.radius[rows]) & among[rows]
+    kept = reaching(region, position, frame.radius[rows])
     return Bodies(frame, rows[kept], position[kept])
 
 
 def _turned(frame: Frame, vertical: Vertical) -> Frame:
     """With every centre between the periodic faces, too."""
-    along = [(frame.position[:, axis], *faces) for axis, faces in periodic_ranges(frame).items()]
+    along = [(frame.position[:, axis], *faces) for axis, faces in frame.periodic_ranges.items()]
     if any(((at < low) | (at >= high)).any() for at, low, high in along):
         frame = replace(frame, position=wrap(frame.position.copy(), frame.periodic))
     if not vertical.turns:

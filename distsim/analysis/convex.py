@@ -9,7 +9,7 @@ import numpy as np
 from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import lengths
-from distsim.shapes.parts import Kind, Part, sphere
+from distsim.shapes.parts import Kind, Part
 from distsim.shapes.polytopes import Polytope
 from distsim.shapes.rotations import apply, matrices
 
@@ -48,15 +48,6 @@ class Convex:
     @cached_property
     def _axes(self) -> Floats:
         return matrices(self.part.orientation)
-
-
-def pieces_of(frame: Frame, rows: Indices, position: Floats) -> tuple[Convex, ...]:
-    """Of some bodies, with their centres at these places."""
-    return tuple(
-        Convex(part.scaled(frame.radius[row]).placed(centre, frame.orientation[row]))
-        for row, centre in zip(rows, position, strict=True)
-        for part in (frame.shape_table.parts[frame.shape[row]] if frame.shape[row] else [sphere(1)])
-    )
 
 
 @dataclass(frozen=True, eq=False)

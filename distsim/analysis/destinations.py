@@ -13,6 +13,7 @@ from distsim.errors import InputError
 from distsim.files.disk import discard, unfinished_path
 from distsim.files.folder import RunFolder
 from distsim.scene.particle_files.snapshots import find_snapshots, run_folders_in
+from distsim.scene.sieve_file import read_sieving
 
 
 def check_destination(path: Path, source: Path | None = None) -> None:
@@ -64,8 +65,6 @@ def _tables_in(value: object, folder: Path) -> Iterator[tuple[dict[str, Any], Pa
 
 
 def _is_input(path: Path, table: dict[str, Any], folder: Path) -> bool:
-    from distsim.scene.sieve_file import read_sieving
-
     if isinstance(name := table.get("file", table.get("sieve")), str):
         return _is_same(path, folder / Path(name).expanduser())
     if "passing" in table:  # A run keeps a sieve curve and not its file's name, so only the content tells.

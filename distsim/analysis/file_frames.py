@@ -1,12 +1,12 @@
 """Another program's particle file as frames. Their periodic faces are given, stated or inferred."""
 
-import warnings
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
+from distsim.analysis.checks import warn
 from distsim.analysis.frame import Frame
 from distsim.errors import InputError
 from distsim.fields import FIELDS, BodyTable
@@ -41,10 +41,9 @@ class FileFrames:
         rows = self.source.read(number, self._diameter)
         size = 2 * np.median(rows.radius) if rows.total and self._unit is None else 0
         if size > _LARGEST_LIKELY_DIAMETER:
-            warnings.warn(
+            warn(
                 f"{self._name}: its bodies are {size:.3g} m across, so it is probably in other units. "
-                "Name them with --unit (--unit m if they are metres).",
-                stacklevel=3,
+                "Name them with --unit (--unit m if they are metres)."
             )
         count, faces = len(rows.radius), self._faces(rows, number)
         names, types = np.unique(np.full(count, "") if rows.type is None else rows.type, return_inverse=True)
@@ -104,11 +103,9 @@ def _box_faces(axes: str, rows: ParticleRows, name: str) -> Faces:
             f"{name}: its periodic box is tilted, and only upright ones can be measured. To take the bodies "
             "as they lie, with no images, give --periodic none, and measure in a --box that they fill."
         )
-    faces = rows.cell.faces(axes)
     # A simulation in two dimensions calls its third axis periodic, however thin the box is.
-    if "z" in faces and rows.total > 1 and not np.ptp(rows.position[:, 2]):
-        return rows.cell.faces(axes.replace("z", ""))
-    return faces
+    is_flat = rows.total > 1 and not np.ptp(rows.position[:, 2])
+    return rows.cell.faces(axes.replace("z", "") if is_flat else axes)
 
 
 def _inferred_axes(rows: ParticleRows, cell: Cell, name: str) -> str:
@@ -120,11 +117,10 @@ def _inferred_axes(rows: ParticleRows, cell: Cell, name: str) -> str:
     for count in range(len(likely), 0, -1):
         for axes in map("".join, combinations(likely, count)):
             if _fit_their_images(rows, cell, axes):
-                warnings.warn(
+                warn(
                     f"{name}: does not state its boundaries. Its bodies fit their images across the box "
                     f"along {' and '.join(axes)}, so it is read as periodic there. "
-                    f"Confirm that with --periodic {','.join(axes)}, or give --periodic none.",
-                    stacklevel=2,
+                    f"Confirm that with --periodic {','.join(axes)}, or give --periodic none."
                 )
                 return axes
     return ""

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
 from distsim.fields import BodyTable, Columns, extra_fields, joined
-
-if TYPE_CHECKING:
-    from distsim.scene import Scene
-    from distsim.shapes.table import ShapeTable
+from distsim.scene import Scene, Wall
+from distsim.shapes.table import ShapeTable
 
 # A frame's attributes that have a row for each body. A property presents each private one.
 _PUBLIC_ARRAYS = ("id", "position", "radius", "velocity", "angular_velocity", "mass", "passes")
@@ -142,6 +140,23 @@ class Frame:
             return self._periodic
         return self.scene.domain.periodic if self.scene else {}
 
+    @property
+    def periodic_ranges(self) -> dict[int, tuple[float, float]]:
+        """`periodic`, by the number of each axis."""
+        return {"xyz".index(name): limits for name, limits in self.periodic.items()}
+
+    @property
+    def periodic_cell(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The low corner and the period along each axis, which is 0 where the axis is not periodic."""
+        low, high = np.array([self.periodic.get(name, (0.0, 0.0)) for name in "xyz"], float).T
+        return low, high - low
+
+    @property
+    def active_walls(self) -> dict[int, Wall]:
+        """By their index in the scene."""
+        walls = enumerate(self.scene.walls if self.scene else ())
+        return {index: wall for index, wall in walls if wall.is_active(self.time)}
+
     @cached_property
     def fixed(self) -> NDArray[np.bool_]:
         """Whether each body is held still."""
@@ -154,8 +169,6 @@ class Frame:
 
     @property
     def shape_table(self) -> ShapeTable:
-        from distsim.shapes.table import ShapeTable
-
         return self.scene.shape_table if self.scene else ShapeTable([])
 
     @property

@@ -1,4 +1,4 @@
-"""Pairs of spheres that are near each other, for any mix of sizes and across periodic faces."""
+"""Finding neighbours: the images of bodies across periodic faces, and near pairs of spheres of any sizes."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from itertools import combinations
 import numpy as np
 
 from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.frame import Frame
 from distsim.errors import InputError
 
 _MAX_NEIGHBOURS = 2000  # within a factor of 2 in size. Spheres that are apart have a few hundred at most.
+_MOST_PERIODS = 20  # that a region may span
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,34 @@ def images(position: Floats, period: Floats, low: Floats, high: Floats) -> tuple
             shifts.append(shift[near] + step * np.eye(3)[axis])
         body, shift = np.concatenate(bodies), np.concatenate(shifts)
     return body, shift
+
+
+def to_nearest_image(frame: Frame, offset: Floats) -> Floats:
+    """Each offset, less whole periods."""
+    offset = offset.copy()
+    for axis, (low, high) in frame.periodic_ranges.items():
+        offset[:, axis] -= (high - low) * np.round(offset[:, axis] / (high - low))
+    return offset
+
+
+def with_images(frame: Frame, low: Floats, high: Floats) -> tuple[Floats, Indices]:
+    """The centres and rows of the bodies, followed by those of their images between two corners."""
+    if not (frame.periodic and len(frame)):
+        return frame.position, np.arange(len(frame))
+    for axis, (start, end) in frame.periodic_ranges.items():
+        first, last = (int((corner[axis] - start) // (end - start)) for corner in (low, high))
+        if last - first > _MOST_PERIODS:
+            raise InputError(
+                f"The region spans {last - first} periods along {'xyz'[axis]}, which repeats from "
+                f"{start:g} to {end:g} m. Give a smaller one, in metres."
+            )
+    rows, shift = images(frame.position, frame.periodic_cell[1], low, high)
+    return frame.position[rows] + shift, rows
+
+
+def with_images_near(frame: Frame, margin: float) -> tuple[Floats, Indices]:
+    """As `with_images`, within a margin of the box round the centres."""
+    return with_images(frame, frame.position.min(axis=0) - margin, frame.position.max(axis=0) + margin)
 
 
 def _candidates(position: Floats, radius: Floats) -> Iterator[Indices]:

@@ -5,17 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.arrays import Floats, Indices, Mask
 from distsim.analysis.convex import PartCopies, copies_of, offset_from_part, offset_from_segment
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import body_limits
-from distsim.analysis.neighbours import directions
-from distsim.analysis.periodic import with_images
-from distsim.analysis.surfaces import active_walls
+from distsim.analysis.neighbours import directions, with_images
 from distsim.scene import Wall
-from distsim.scene.geometry.walls import posed, posed_direction, wall_distance
+from distsim.scene.geometry.walls import posed, posed_direction, stops, wall_distance
 from distsim.scene.tessellation import area_normals
 from distsim.shapes.parts import Part
 
@@ -112,7 +109,7 @@ def _within_spheres(points: Floats, centres: Floats, radii: Floats) -> Iterator[
 @dataclass(frozen=True, eq=False)
 class Obstacle:
     surface: Surface
-    stops: NDArray[np.bool_]  # for each body
+    stops: Mask  # for each body
 
     def near(self, position: Floats, reach: Floats) -> tuple[Indices, Indices]:
         """As the surface's, of the bodies that it stops and that have a reach."""
@@ -121,19 +118,35 @@ class Obstacle:
         return stopped[rows], parts
 
 
+def distance_without_compiler(
+    wall: Wall, points: Floats, time: float, material: str | None, reach: float
+) -> tuple[Floats, Floats]:
+    """As `wall_distance`, but with no need of a compiler for walls of triangles."""
+    if wall.shape not in ("box", "mesh") or not stops(wall, time, material):
+        return wall_distance(wall, points, time, material, reach)
+    surface = Facets(posed(wall, time, wall.triangles()))
+    rows, facets = surface.near(points, np.full(len(points), reach))
+    gaps, outward = surface.distances(points[rows], facets)
+    order = np.argsort(gaps, kind="stable")
+    nearest = order[np.unique(rows[order], return_index=True)[1]]
+    distance, away = np.full(len(points), np.inf), np.zeros((len(points), 3))
+    distance[rows[nearest]], away[rows[nearest]] = gaps[nearest], outward[nearest]
+    return distance, away
+
+
 def wall_obstacles(frame: Frame) -> list[Obstacle]:
     """The walls that are active at the frame's time, where they are then."""
-    return [obstacle_of(wall, frame) for wall in active_walls(frame).values()]
+    return [obstacle_of(wall, frame) for wall in frame.active_walls.values()]
 
 
 def obstacle_of(wall: Wall, frame: Frame) -> Obstacle:
-    stops = np.ones(len(frame), np.bool_)
+    stopped = np.ones(len(frame), np.bool_)
     if wall.acts_on:
         frame.require("material")
-        stops = np.isin(frame.material, wall.acts_on)
+        stopped = np.isin(frame.material, wall.acts_on)
     if wall.shape in ("box", "mesh"):
-        return Obstacle(Facets(posed(wall, frame.time, wall.triangles())), stops)
-    return Obstacle(SmoothWall(wall, frame.time), stops)
+        return Obstacle(Facets(posed(wall, frame.time, wall.triangles())), stopped)
+    return Obstacle(SmoothWall(wall, frame.time), stopped)
 
 
 def shape_obstacles(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +17,6 @@ from distsim.errors import InputError
 @dataclass(frozen=True)
 class Box:
     """A box aligned with the axes; each field is a (low, high) range."""
-
-    _SHAPE = "box"
 
     x: tuple[float, float]
     y: tuple[float, float]
@@ -44,33 +43,24 @@ class Box:
         x, y = position[:, 0], position[:, 1]
         return np.hypot(np.clip(x, *self.x) - x, np.clip(y, *self.y) - y)
 
-    def to_dict(self) -> dict[str, object]:
-        return {"shape": self._SHAPE, **{name: list(getattr(self, name)) for name in self._axes}}
+    def to_dict(self) -> dict[str, Any]:
+        return {"shape": "box", "x": list(self.x), "y": list(self.y), "z": list(self.z)}
 
     def __str__(self) -> str:
-        spans = (f"{name} {_span(getattr(self, name))}" for name in self._axes)
-        return f"{self._SHAPE} {', '.join(spans)} m"
-
-    @property
-    def _axes(self) -> str:
-        return "xyz"
+        keys = self.to_dict()
+        spans = (f"{name} {_span(keys[name])}" for name in "xyz" if name in keys)
+        return f"{keys['shape']} {', '.join(spans)} m"
 
 
 @dataclass(frozen=True)
 class Rectangle(Box):
     """The region of a planar run: a box that is thin along one axis."""
 
-    _SHAPE = "rectangle"
-
     across: int = 1
 
-    @property
-    def thickness(self) -> float:
-        return float(np.ptp((self.x, self.y, self.z)[self.across]))
-
-    @property
-    def _axes(self) -> str:
-        return "xyz".replace("xyz"[self.across], "")
+    def to_dict(self) -> dict[str, Any]:
+        in_plane = "xyz".replace("xyz"[self.across], "")
+        return {"shape": "rectangle", **{name: list(getattr(self, name)) for name in in_plane}}
 
 
 @dataclass(frozen=True)
@@ -133,8 +123,7 @@ Region = Box | Cylinder
 def reaching(region: Region, position: Floats, radius: Floats) -> Mask:
     """Which spheres have some volume in the region."""
     above = np.clip(position[:, 2], *region.z) - position[:, 2]
-    inside: Mask = region.side_distance(position) ** 2 + above**2 < radius**2
-    return inside
+    return np.asarray(region.side_distance(position) ** 2 + above**2 < radius**2)
 
 
 def corners(region: Region) -> tuple[Floats, Floats]:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from distsim.analysis.arrays import Floats
+from distsim.analysis.arrays import Floats, Mask
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import body_limits
-from distsim.analysis.periodic import periodic_ranges
-from distsim.scene import PlaneWall, Wall, tessellation
+from distsim.scene import PlaneWall, tessellation
 from distsim.scene.geometry.walls import posed, posed_direction
 
 FEW_BODIES = 200  # Up to this many, none is an outlier.
@@ -52,7 +51,7 @@ class Bounds(NamedTuple):
         """On every side, by a share of its longest."""
         return Bounds(self.low - share * self.size.max(), self.high + share * self.size.max())
 
-    def holds(self, points: Floats) -> NDArray[np.bool_]:
+    def holds(self, points: Floats) -> Mask:
         return np.asarray(((self.low <= points) & (points <= self.high)).all(axis=1))
 
 
@@ -64,16 +63,14 @@ def body_bounds(frame: Frame) -> Bounds | None:
     if len(frame) > FEW_BODIES:
         core = Bounds(*np.percentile(position[:: 1 + len(frame) // 50_000], [1, 99], axis=0))
         kept = core.padded(0.5).holds(position)
-    if frame.has_shapes:
-        return Bounds.of(np.concatenate(body_limits(frame, kept)))
-    position, radius = position[kept], frame.radius[kept, None]
-    return Bounds((position - radius).min(axis=0), (position + radius).max(axis=0))
+    low, high = body_limits(frame, kept)
+    return Bounds(low.min(axis=0), high.max(axis=0))
 
 
 def wall_bounds(frame: Frame, bodies: Bounds | None) -> Bounds | None:
     """The box about the active walls. Of a plane, only the point nearest the bodies counts, if it is near."""
     parts: list[ArrayLike] = [np.zeros((0, 3))]
-    for wall in active_walls(frame).values():
+    for wall in frame.active_walls.values():
         if wall.shape != "plane":
             parts.append(posed(wall, frame.time, wall.triangles()).reshape(-1, 3))
         elif bodies:
@@ -81,7 +78,7 @@ def wall_bounds(frame: Frame, bodies: Bounds | None) -> Bounds | None:
             if abs(distance := (bodies.centre - point) @ normal) < _NEAR_PLANE * bodies.size.max():
                 parts.append([bodies.centre - distance * normal])
     points = np.concatenate(parts)
-    for axis, faces in periodic_ranges(frame).items():
+    for axis, faces in frame.periodic_ranges.items():
         points[:, axis] = np.clip(points[:, axis], *faces)
     return Bounds.of(points) if len(points) else None
 
@@ -91,15 +88,9 @@ def posed_plane(wall: PlaneWall, time: float) -> tuple[Floats, Floats]:
     return posed(wall, time, wall.point), posed_direction(wall, time, wall.normal)
 
 
-def active_walls(frame: Frame) -> dict[int, Wall]:
-    """By their index in the scene."""
-    walls = enumerate(frame.scene.walls if frame.scene else ())
-    return {index: wall for index, wall in walls if wall.is_active(frame.time)}
-
-
 def wall_triangles(frame: Frame, bounds: Bounds) -> dict[int, Floats]:
     """Each active wall's triangles. A plane ends at `bounds`, and where it passes behind another."""
-    walls = active_walls(frame)
+    walls = frame.active_walls
     planes = {index: posed_plane(wall, frame.time) for index, wall in walls.items() if wall.shape == "plane"}
     solids = [plane for index, plane in planes.items() if walls[index].acts_on is None]
     surfaces = {}

@@ -26,6 +26,7 @@ from distsim.scene.particle_files.snapshots import run_folders_in
 
 Result = TypeVar("Result")
 
+_NOT_PHYSICAL = re.compile(r"^(output\.|time\.end|time\.stop|meshes\.)|\.digest$")  # scene keys
 _SAME_WIDTH = 0.01  # of the width
 USUAL_COEFFICIENT, USUAL_OFFSET = 0.58, 1.4  # of Beverloo's law
 
@@ -46,9 +47,10 @@ class Sweep:
                     f"{path.name}: has the same scene as {original.name}, so any spread or error comes out "
                     "too small. Remove one, or give it another seed."
                 )
-        every = {key: [keys.get(key) for keys in flat] for keys in flat for key in keys if _is_physics(key)}
+        physical = [key for keys in flat for key in keys if not _NOT_PHYSICAL.search(key)]
+        every = {key: [keys.get(key) for keys in flat] for key in physical}
         varied = {key: values for key, values in every.items() if values.count(values[0]) < len(values)}
-        numeric = [key for key in varied if key != "seed" and all(map(_is_number, varied[key]))]
+        numeric = [key for key in varied if key != "seed" and set(map(type, varied[key])) <= {int, float}]
         order = sorted(range(len(runs)), key=lambda k: (*(varied[key][k] for key in numeric), scenes[k].seed))
         self.names = [paths[k].name for k in order]
         self.runs = [runs[k] for k in order]
@@ -75,10 +77,6 @@ class Sweep:
         return results
 
 
-def _is_physics(key: str) -> bool:
-    return not key.startswith(("output.", "time.end", "time.stop", "meshes.")) and not key.endswith(".digest")
-
-
 def _flattened(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, list):
         value = {
@@ -90,10 +88,6 @@ def _flattened(prefix: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _flattened(f"{prefix}{name}.", entry)
     else:
         yield prefix[:-1], value
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def matching_value(sweep: Sweep, angles: Floats, target: float) -> float:
@@ -167,10 +161,6 @@ class Beverloo:
     diameter: float  # m, the mean by mass
     gravity: float  # m/s²
     openings: Floats  # m, D of every run
-
-    def rate(self, opening: Floats, coefficient: float, offset: float) -> Floats:
-        gap = np.maximum(opening - offset * self.diameter, 0)
-        return np.asarray(coefficient * self.bulk_density * np.sqrt(self.gravity) * gap**2.5)
 
 
 def fit_beverloo(sweep: Sweep, discharges: list[Discharge]) -> Beverloo | None:

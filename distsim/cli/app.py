@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from distsim.cli import analyze, export, machine, pictures, run, scenes, solvers
+from distsim.cli import analyze, export, machine, run, scenes, solvers
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -32,14 +32,9 @@ def _options(
     """Granular simulation on CPUs and GPUs. To start: distsim run pebble-bed"""
 
 
-app.command()(run.run)
-app.command()(scenes.check)
-app.command()(scenes.examples)
-app.command()(scenes.schema)
+_FOR_SCENES = run.run, scenes.check, scenes.examples, scenes.schema
+_FOR_RESULTS = export.export, export.render, export.report
+
+for command in (*_FOR_SCENES, *_FOR_RESULTS, solvers.solvers, machine.doctor, machine.bench):
+    app.command()(command)
 app.add_typer(analyze.app, name="analyze")
-app.command()(export.export)
-app.command()(pictures.render)
-app.command()(pictures.report)
-app.command()(solvers.solvers)
-app.command()(machine.doctor)
-app.command()(machine.bench)

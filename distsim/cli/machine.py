@@ -5,16 +5,14 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from distsim.cli.options import Device, DeviceChoice, Json, Threads
 from distsim.cli.reporting import counted, is_first_task
+from distsim.diagnosis.findings import Finding, faulty
 from distsim.errors import InputError
-
-if TYPE_CHECKING:
-    from distsim.diagnosis.findings import Finding
 
 _MOST_RANKS_NAMED = 8
 _LONGEST_TIMEOUT = 86400
@@ -30,7 +28,6 @@ def doctor(
 ) -> None:
     """Check MPI, HDF5, the compiler and the GPUs, and run a self-test. Start it as you would a run."""
     from distsim.diagnosis.examination import examine
-    from distsim.diagnosis.findings import faulty
 
     if not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(f"--timeout {timeout:g}: give seconds, above 0 and up to {_LONGEST_TIMEOUT}.")

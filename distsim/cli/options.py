@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,6 +12,7 @@ from distsim.errors import InputError
 
 if TYPE_CHECKING:
     from distsim.analysis.regions import Region
+    from distsim.analysis.sources import Run
 
 
 Device = Literal["auto", "cpu", "gpu"]
@@ -27,52 +29,63 @@ Source = Annotated[
 ]
 Folder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 FrameNumber = Annotated[
-    int,
-    typer.Option("--frame", metavar="K", help="Which frame of a run or dump: 0 is the first, -1 the last."),
+    int, typer.Option(metavar="K", help="Which frame of a run or dump: 0 is the first, -1 the last.")
 ]
-Unit = Annotated[
+Unit = Annotated[  # Without the flag's name, Typer would spell it as the metavar does.
     str | None, typer.Option("--unit", metavar="UNIT", help="A particle file's unit of length, such as cm.")
 ]
 Diameter = Annotated[
-    float | None,
-    typer.Option("--diameter", metavar="D", help="For a particle file with no sizes, in the file's unit."),
+    float | None, typer.Option(metavar="D", help="For a particle file with no sizes, in the file's unit.")
 ]
 Periodic = Annotated[
     str | None,
-    typer.Option(
-        "--periodic", metavar="AXES", help="A particle file's periodic axes: x,y or x=0:1,y=0:1 (m) or none."
-    ),
+    typer.Option(metavar="AXES", help="A particle file's periodic axes: x,y or x=0:1,y=0:1 (m) or none."),
 ]
-Start = Annotated[
-    float | None, typer.Option("--start", metavar="TIME", help="Leave out what is earlier (s).")
-]
-Stop = Annotated[float | None, typer.Option("--stop", metavar="TIME", help="Leave out what is later (s).")]
+Start = Annotated[float | None, typer.Option(metavar="TIME", help="Leave out what is earlier (s).")]
+Stop = Annotated[float | None, typer.Option(metavar="TIME", help="Leave out what is later (s).")]
 
 BoxLimits = Annotated[
     tuple[float, float, float, float, float, float] | None,
-    typer.Option("--box", metavar="X0 X1 Y0 Y1 Z0 Z1", help="Measure in this box (m)."),
+    typer.Option(metavar="X0 X1 Y0 Y1 Z0 Z1", help="Measure in this box (m)."),
 ]
 CylinderLimits = Annotated[
     tuple[float, float, float] | None,
-    typer.Option("--cylinder", metavar="R Z0 Z1", help="Measure in this upright cylinder (m)."),
+    typer.Option(metavar="R Z0 Z1", help="Measure in this upright cylinder (m)."),
 ]
-InnerRadius = Annotated[
-    float | None, typer.Option("--inner-radius", metavar="R", help="Make --cylinder an annulus (m).")
-]
+InnerRadius = Annotated[float | None, typer.Option(metavar="R", help="Make --cylinder an annulus (m).")]
 Centre = Annotated[
-    tuple[float, float] | None,
-    typer.Option("--centre", metavar="X Y", help="Put the vertical axis here (m)."),
+    tuple[float, float] | None, typer.Option(metavar="X Y", help="Put the vertical axis here (m).")
 ]
 Up = Annotated[
     str | None,
-    typer.Option(
-        "--up", metavar="AXIS", help="Which way is up, such as y or -z. By default, against gravity."
-    ),
+    typer.Option(metavar="AXIS", help="Which way is up, such as y or -z. By default, against gravity."),
 ]
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Write the table.")]
-Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Draw it (.png, .svg or .pdf).")]
+Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it (.png, .svg or .pdf).")]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """The source, and how to read it if it is a particle file."""
+
+    source: Source
+    unit: Unit = None
+    diameter: Diameter = None
+    periodic: Periodic = None
+
+    def open(self) -> Run:
+        from distsim.analysis import open_run
+
+        return open_run(self.source, unit=self.unit, diameter=self.diameter, periodic=self.periodic)
+
+    @property
+    def is_sweep(self) -> bool:
+        from distsim.scene.particle_files.snapshots import run_folders_in
+
+        has_file_options = (self.unit, self.diameter, self.periodic) != (None, None, None)
+        return not has_file_options and bool(run_folders_in(self.source))
 
 
 def region_of(

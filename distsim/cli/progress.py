@@ -8,14 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from distsim.files.triggers import reached
+from distsim.simulation.simulation import Simulation
 
-if TYPE_CHECKING:
-    from distsim.simulation.simulation import Simulation
-
-Display = Callable[["Simulation"], None]
+Display = Callable[[Simulation], None]
 
 _LAUNCHERS = ("mpiexec", "mpirun", "srun", "prterun", "orterun")
 _SECONDS_BETWEEN_REDRAWS = 0.2

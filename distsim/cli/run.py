@@ -144,6 +144,7 @@ def _check_options(threads: int | None, until: float | None) -> None:
 
 
 def _print_outcome(simulation: Simulation, folder: Path, quiet: bool) -> None:
+    from distsim.crush.watch import CheckCrush
     from distsim.files.folder import RunFolder
 
     summary = RunFolder(folder).read_summary()
@@ -163,9 +164,7 @@ def _print_outcome(simulation: Simulation, folder: Path, quiet: bool) -> None:
         )
     for note in summary["notes"]:
         typer.echo(f"note: {note}", err=True)
-    from distsim.crush.watch import CheckCrush
-
-    # That note has the cause, and the remedy below would not help.
+    # If bodies are being crushed, a note above gives that cause, and the remedy below would not help.
     squeezed = simulation.engine.stage(CheckCrush).notes()
     if (unconverged := summary["unconverged_steps"]) and not squeezed:
         typer.echo(

@@ -65,17 +65,15 @@ def _describe_particles(scene: Scene, index: int, files: Mapping[int, BodyTable]
     label = _label(entry)
     if isinstance(entry, ParticleFile):
         table = files[index]
-        if entry.keep_materials and len(table):
+        if not len(table):
+            return 0, f"0 of {label} from {entry.file.name}"
+        if entry.keep_materials:
             label = " and ".join(scene.material_names[k] for k in np.unique(table.material))
-        text = f"{len(table):,} of {label} from {entry.file.name}"
-        if len(table):
-            sizes = dict.fromkeys(f"{2 * radius:g}" for radius in (table.radius.min(), table.radius.max()))
-            spans = (
-                f"{axis} {x.min():.4g} to {x.max():.4g}"
-                for axis, x in zip("xyz", table.position.T, strict=True)
-            )
-            text += f", diameter {' to '.join(sizes)} m, centres at {', '.join(spans)} m"
-        return len(table), text
+        sizes = dict.fromkeys(f"{2 * radius:g}" for radius in (table.radius.min(), table.radius.max()))
+        centres = zip("xyz", table.position.T, strict=True)
+        spans = ", ".join(f"{axis} {x.min():.4g} to {x.max():.4g}" for axis, x in centres)
+        text = f"{len(table):,} of {label} from {entry.file.name}, diameter {' to '.join(sizes)} m"
+        return len(table), f"{text}, centres at {spans} m"
     text = f"{entry.count:,} of {label}, {_sizes(entry)}"
     region = _with_article(entry.region.shape)
     if scene.domain.plane:

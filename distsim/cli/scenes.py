@@ -40,7 +40,12 @@ def examples(
     if name is None:
         if into:
             raise InputError("--into copies an example. Name one; `distsim examples` lists them.")
-        _print_list(scenes)
+        width = max(map(len, [*scenes, *FILE_SETS]))
+        for scene, path in scenes.items():
+            print(f"{scene:{width}}  {path.read_text(encoding='utf-8').splitlines()[0].removeprefix('# ')}")
+        print("\nSets of files, for distsim examples NAME --into DIR:")
+        for file_set, summary in FILE_SETS.items():
+            print(f"{file_set:{width}}  {summary}")
     elif name not in scenes and name not in FILE_SETS:
         from distsim.scene.problems import suggest
 
@@ -51,15 +56,6 @@ def examples(
         raise InputError(f'"{name}" is a set of files. To copy it here: distsim examples {name} --into .')
     else:
         typer.echo(scenes[name].read_bytes(), nl=False)  # Bytes, so that a copy is UTF-8 in any locale.
-
-
-def _print_list(scenes: dict[str, Path]) -> None:
-    width = max(map(len, [*scenes, *FILE_SETS]))
-    for name, path in scenes.items():
-        print(f"{name:{width}}  {path.read_text(encoding='utf-8').splitlines()[0].removeprefix('# ')}")
-    print("\nSets of files, for distsim examples NAME --into DIR:")
-    for name, summary in FILE_SETS.items():
-        print(f"{name:{width}}  {summary}")
 
 
 def _copy(files: dict[Path, Path], folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from distsim.cli.analyze.answers import Answer, Outputs
+from distsim.cli.analyze.answers import Answer, Outputs, attributes
 from distsim.cli.options import DeviceChoice, Json, Overrides, Plot, Threads
 from distsim.cli.reporting import counted
 from distsim.errors import InputError
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Form = Literal["global", "local"]
 
 _LAWS = {"coulomb": "Coulomb friction", "relaxed": "relaxed friction", "bonded": "bonded"}
+_MEASURED = ("seconds", "residual", "largest")  # after each iteration
 
 
 def solvers(
@@ -54,7 +55,7 @@ def solvers(
     threads: Threads = None,
     as_json: Json = False,
     csv: Annotated[
-        Path | None, typer.Option("--csv", metavar="FILE", help="Write the residual after every iteration.")
+        Path | None, typer.Option(metavar="FILE", help="Write the residual after every iteration.")
     ] = None,
     plot: Plot = None,
     fclib: Annotated[
@@ -113,7 +114,7 @@ def _answer(facts: Mapping[str, Any], trials: Sequence[Trial], exported: str) ->
     if exported:
         summary["FCLib"] = exported
     history = {"method": [trial.method for trial in trials for _ in trial.iteration]}
-    for column in ("iteration", "seconds", "residual", "largest"):
+    for column in ("iteration", *_MEASURED):
         history[column] = [value for trial in trials for value in getattr(trial, column)]
     values = {**facts, "methods": [_record(trial) for trial in trials]}
     title = f"{Path(facts['source']).name}{moment}: {problem}"
@@ -121,16 +122,9 @@ def _answer(facts: Mapping[str, Any], trials: Sequence[Trial], exported: str) ->
 
 
 def _record(trial: Trial) -> dict[str, Any]:
-    return {
-        "method": trial.method,
-        "outcome": trial.outcome,
-        "reason": trial.reason,
-        "iterations": trial.iteration[-1],
-        "seconds": trial.seconds[-1],
-        "residual": trial.residual[-1],
-        "largest": trial.largest[-1],
-        "merit": trial.merit,
-    }
+    outcome = attributes(trial, "method", "outcome", "reason")
+    final = {column: getattr(trial, column)[-1] for column in _MEASURED}
+    return {**outcome, "iterations": trial.iteration[-1], **final, "merit": trial.merit}
 
 
 def _table(trials: Sequence[Trial]) -> str:

@@ -21,7 +21,7 @@ from distsim.analysis import (
     wall_loads,
     wall_pressure,
 )
-from distsim.analysis.convex import pieces_of
+from distsim.analysis.bed import Bodies
 from distsim.analysis.grains import is_grain
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
@@ -163,7 +163,7 @@ def test_a_turned_part_takes_its_volume_and_lies_at_its_distance(name):
         result = porosity(frame, Box((0, SIDE), (0, SIDE), (0.9, 1.6)))
     assert SIDE**2 * 0.7 - result.volume == pytest.approx(volume, rel=1e-3)
 
-    (piece,) = pieces_of(frame, np.array([0]), frame.position[:1])
+    (piece,) = Bodies(frame, np.array([0]), frame.position[:1]).pieces()
     random = np.random.default_rng(0)
     points = random.uniform(piece.corners[0] - 0.05, piece.corners[1] + 0.05, (300, 3))
     cloud = random.uniform(*piece.corners, (100_000, 3))

@@ -109,7 +109,7 @@ def test_an_overfull_box_does_not_leak(tmp_path):
 def test_a_sphere_that_ends_beyond_a_thin_wall_has_escaped():
     frame = frame_of([[0.45, 0, 1], [0.45, 0, 4.9], [0.45, 0, 2]], scene=scene_with([tube(0.5)]))
     ends = np.array([[0.56, 0, 1], [0.56, 0, 5.3], [0.3, 0, 2]])  # through it, over its rim, and inwards
-    space = Confinement.of(frame, wall_obstacles(frame))
+    space = Confinement(wall_obstacles(frame), *frame.periodic_cell, ~frame.fixed, vertical=2)
     assert count_escapes(space, frame.position, ends, frame.radius) == 1
 
 

@@ -7,12 +7,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.arrays import Array, Floats, Indices
 from distsim.analysis.file_frames import length_unit
 from distsim.analysis.frame import Frame
 from distsim.errors import InputError
@@ -92,12 +91,12 @@ def quoted(name: str) -> str:
     return json.dumps(name, ensure_ascii=False) if name else "no label"
 
 
-def rows(columns: Sequence[NDArray[Any]]) -> Iterator[tuple[object, ...]]:
+def rows(columns: Sequence[Array]) -> Iterator[tuple[object, ...]]:
     for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
         yield from zip(*(column[start : start + _ROWS_AT_ONCE].tolist() for column in columns), strict=True)
 
 
-def lines(columns: Sequence[NDArray[Any]]) -> Iterator[str]:
+def lines(columns: Sequence[Array]) -> Iterator[str]:
     """Rows of numbers, each with the fewest digits that read back exactly."""
     template = " ".join(["%r"] * len(columns)) + "\n"
     return (template % row for row in rows(columns))

@@ -10,10 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from distsim.analysis.destinations import check_destination
-from distsim.analysis.exporting import lammps, stl, tables, walls
+from distsim.analysis.exporting import lammps, overlap_removal, queues, stl, tables, walls
 from distsim.analysis.exporting.bed import EXACT, Bed, Precision, Triple, quoted
-from distsim.analysis.exporting.overlap_removal import without_overlap
-from distsim.analysis.exporting.queues import with_queue
 from distsim.analysis.file_frames import length_unit
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import grains_of
@@ -95,7 +93,7 @@ def export_frame(
         return Export(bed.unit, None, tuple(write(bed, path)), 0)
     bodies, move, notes = frame, None, list[str]()
     if separates:
-        bodies, move, notes = without_overlap(bed, vessel, may_shrink=remove_overlap is None)
+        bodies, move, notes = overlap_removal.without_overlap(bed, vessel, may_shrink=remove_overlap is None)
     if frame.has_shapes and not chosen.takes_shapes:
         bodies, others = bodies.take(bodies.shape == 0), frame.id[frame.shape > 0]
         notes.append(
@@ -105,7 +103,7 @@ def export_frame(
     if frame.queued and suffix == ".stl":
         notes.append(f"Left out the bodies that are queued at an inlet: {len(frame.queued):,}.")
     elif frame.queued:
-        bodies, note = with_queue(bodies, frame.queued, bed)
+        bodies, note = queues.with_queue(bodies, frame.queued, bed)
         notes.append(note)
     ids = np.concatenate([frame.id, frame.queued.id]) if frame.queued else frame.id
     # A run's ids count from 0, so one that is missing has gone.

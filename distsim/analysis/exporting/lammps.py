@@ -4,15 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.arrays import Floats, Indices, Ints
 from distsim.analysis.checks import warn
 from distsim.analysis.destinations import replacing_text
 from distsim.analysis.exporting.bed import Bed, lines, number_types, quoted
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import masses
-from distsim.analysis.periodic import periodic_cell
 
 _LARGEST_ID = 2**31 - 1  # in a default build of LAMMPS
 
@@ -92,7 +90,7 @@ def _motion(bed: Bed) -> Floats:
     return np.asarray(np.nan_to_num(motion) * _style(bed).seconds)
 
 
-def _atoms(frame: Frame) -> tuple[NDArray[np.int64], Indices, dict[int, str], list[str]]:
+def _atoms(frame: Frame) -> tuple[Ints, Indices, dict[int, str], list[str]]:
     """Their IDs, their types, what each type means, and notes on these."""
     ids, notes = frame.id, []
     if len(ids) and (ids[0] < 0 or ids[-1] >= _LARGEST_ID or not np.diff(ids).all()):
@@ -133,5 +131,5 @@ def _box(bed: Bed) -> list[list[float]]:
     if len(bed.radius):
         spare = 3 * bed.radius.max()
         box = np.array([bed.position.min(axis=0) - spare, bed.position.max(axis=0) + spare])
-    corner, period = periodic_cell(bed.frame)
+    corner, period = bed.frame.periodic_cell
     return list(np.where(period > 0, bed.place(np.array([corner, corner + period])), box).T.tolist())

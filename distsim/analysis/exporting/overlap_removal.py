@@ -3,15 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.arrays import Floats
+from distsim.analysis.arrays import Floats, Mask
 from distsim.analysis.exporting.bed import Bed, Triple
 from distsim.analysis.exporting.separation import Confinement, count_escapes, separate
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import lengths
 from distsim.analysis.obstacles import Obstacle, obstacle_of, shape_obstacles, wall_obstacles
-from distsim.analysis.periodic import periodic_cell
 from distsim.analysis.regions import smallest_circle
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
@@ -29,7 +27,8 @@ def without_overlap(bed: Bed, vessel: Triple | None, may_shrink: bool) -> tuple[
     rows = np.flatnonzero(bed.frame.shape == 0)
     frame = bed.frame.take(rows)
     obstacles = wall_obstacles(frame) + shape_obstacles(bed.frame, frame)
-    space = Confinement.of(frame, obstacles + (vessel_obstacles(frame, *vessel) if vessel else []))
+    obstacles += vessel_obstacles(frame, *vessel) if vessel else []
+    space = Confinement(obstacles, *frame.periodic_cell, ~frame.fixed, vertical_of(frame).axis)
     # An allowance for rounding a centre along all three axes, and for the arithmetic of whoever checks.
     farthest = (np.abs(bed.position).max(initial=0) + 2 * bed.radius.max(initial=0)) * bed.metres
     slack = 2 * bed.precision.error * farthest + 2.0**-50 * np.abs(frame.position).max(initial=0)
@@ -105,9 +104,7 @@ def _shrinking_notes(frame: Frame, lost: Floats) -> list[str]:
     ]
 
 
-def _trim_fixed(
-    frame: Frame, space: Confinement, slack: float
-) -> tuple[Floats, NDArray[np.bool_], list[str]]:
+def _trim_fixed(frame: Frame, space: Confinement, slack: float) -> tuple[Floats, Mask, list[str]]:
     """Radii at which fixed spheres clear the walls and each other, and which spheres are still pebbles."""
     rows = np.flatnonzero(frame.fixed)
     alone = replace(space.take(rows), free=np.ones(len(rows), np.bool_))
@@ -149,7 +146,7 @@ def vessel_obstacles(frame: Frame, radius: float, bottom: float, top: float) -> 
 def _bounded_axes(frame: Frame) -> list[str]:
     """Those along which a bed ends. Many programs call a box periodic although walls in it hold the bed."""
     spans = np.ptp(frame.position, axis=0) + 3 * frame.radius.max()
-    periods = periodic_cell(frame)[1]
+    periods = frame.periodic_cell[1]
     return [name for name, span, period in zip("xyz", spans, periods, strict=True) if not 0 < period < span]
 
 

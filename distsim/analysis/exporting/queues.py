@@ -8,10 +8,10 @@ from distsim.analysis.arrays import Floats
 from distsim.analysis.exporting.bed import Bed
 from distsim.analysis.frame import Frame
 from distsim.analysis.obstacles import wall_obstacles
-from distsim.analysis.periodic import periodic_cell
 from distsim.analysis.surfaces import posed_plane
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
+from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.walls import posed
 
 _PITCH = 1.25  # diameters between two places
@@ -52,13 +52,10 @@ def with_queue(bodies: Frame, queue: Frame, source: Bed) -> tuple[Frame, str]:
 
 def _inlet_corners(frame: Frame) -> Floats:
     """The low and the high corner of each inlet that bodies return by."""
-    from distsim.scene.geometry.space import Space
-
-    scene = frame.scene
-    names = {outlet.return_to for outlet in scene.outlets} if scene else set()
-    inlets = [inlet for inlet in scene.inlets if inlet.name in names] if scene else []
-    # A mesh region's file need not have come along with the run.
-    regions = [inlet.region for inlet in inlets if inlet.region.shape != "mesh"]
+    inlets, outlets = (frame.scene.inlets, frame.scene.outlets) if frame.scene else ((), ())
+    names = {outlet.return_to for outlet in outlets}
+    # A mesh region's file need not have been copied with the run.
+    regions = [inlet.region for inlet in inlets if inlet.name in names and inlet.region.shape != "mesh"]
     return np.array([Space.of(region).bounds() for region in regions]).reshape(-1, 3)
 
 
@@ -75,7 +72,7 @@ def _wall_corners(frame: Frame, up: Floats) -> Floats:
 
 def _places(queue: Frame, middle: Floats, up: Floats, pitch: float) -> Floats:
     """The sites of a level grid that are nearest its middle and clear of the walls."""
-    corner, period = periodic_cell(queue)
+    corner, period = queue.periodic_cell
     middle = np.where(period > 0, corner + period / 2, middle)
     reach = np.where(period > 0, np.maximum(period // pitch - 1, 0) // 2, np.inf)
     reach[up != 0] = 0

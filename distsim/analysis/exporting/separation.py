@@ -12,16 +12,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.arrays import Floats, Indices
-from distsim.analysis.frame import Frame
+from distsim.analysis.arrays import Array, Floats, Indices, Mask, Singles
 from distsim.analysis.neighbours import lengths, near_pairs
 from distsim.analysis.obstacles import Obstacle
-from distsim.analysis.periodic import periodic_cell
-from distsim.analysis.vertical import vertical_of
-
-Singles = NDArray[np.float32]
 
 # As fractions of each radius.
 _MARGIN = 1e-4
@@ -50,12 +44,8 @@ class Confinement:
     obstacles: Sequence[Obstacle]
     corner: Floats
     period: Floats
-    free: NDArray[np.bool_]
+    free: Mask
     vertical: int  # the axis
-
-    @classmethod
-    def of(cls, frame: Frame, obstacles: Sequence[Obstacle]) -> Confinement:
-        return cls(obstacles, *periodic_cell(frame), ~frame.fixed, vertical_of(frame).axis)
 
     def take(self, rows: Indices) -> Confinement:
         obstacles = [replace(obstacle, stops=obstacle.stops[rows]) for obstacle in self.obstacles]
@@ -165,7 +155,7 @@ def separate(
     return (listed + drift + wrapping)[restore], False
 
 
-def _dot(first: NDArray[Any], second: NDArray[Any]) -> float:
+def _dot(first: Array, second: Array) -> float:
     """Not by BLAS, whose sums depend on the number of threads."""
     return float(np.einsum("i,i", first, second))
 

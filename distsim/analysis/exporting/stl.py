@@ -16,7 +16,6 @@ from distsim.analysis.exporting.overlap_removal import vessel_obstacles
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Pairs, lengths, near_pairs
 from distsim.analysis.obstacles import Obstacle, shape_obstacles, wall_obstacles
-from distsim.analysis.periodic import periodic_cell
 from distsim.errors import InputError
 from distsim.scene.tessellation import area_normals
 from distsim.shapes.parts import Part, cylinder
@@ -113,7 +112,7 @@ def _warn_of_errors(bed: Bed, meshing: Meshing, share: float) -> None:
 def _touches(frame: Frame, reach: Floats, obstacles: list[Obstacle], meshing: Meshing) -> Iterator[Touches]:
     """Each side of a gap that is too narrow gives up half of what it lacks. A wall gives up nothing."""
     radius, flattens = frame.radius * meshing.factor, meshing.contacts == "flatten"
-    pairs = near_pairs(frame.position, reach, periodic_cell(frame)[1])
+    pairs = near_pairs(frame.position, reach, frame.periodic_cell[1])
     first, second = frame.radius[pairs.first], frame.radius[pairs.second]
     wanted = meshing.size * (2 * np.minimum(first, second) if flattens else first + second)
     gaps = pairs.gaps(frame.position, radius)
@@ -156,7 +155,7 @@ def _write(file: BinaryIO, bed: Bed, batches: Iterator[Floats]) -> float:
 
 def _bridges(frame: Frame, width: float) -> Iterator[Floats]:
     """Closed prisms that end halfway inside each sphere. One across a periodic face is made on both sides."""
-    pairs = near_pairs(frame.position, frame.radius * (1 + _BRIDGED_GAP), periodic_cell(frame)[1])
+    pairs = near_pairs(frame.position, frame.radius * (1 + _BRIDGED_GAP), frame.periodic_cell[1])
     across = pairs.shift.any(axis=1)
     first = np.concatenate([pairs.first, pairs.second[across]])
     second = np.concatenate([pairs.second, pairs.first[across]])

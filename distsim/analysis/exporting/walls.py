@@ -5,11 +5,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Array
 from distsim.analysis.destinations import replacing_text
 from distsim.analysis.exporting.bed import Bed, Triple
 from distsim.analysis.frame import Frame
@@ -83,7 +82,7 @@ def _widened(wall: Wall) -> Wall:
     return wall.model_copy(update={key: np.multiply(value, factor).tolist() for key, value in radii.items()})
 
 
-def _array(name: str, values: NDArray[Any], components: int = 1) -> str:
+def _array(name: str, values: Array, components: int = 1) -> str:
     kind = "Float64" if values.dtype.kind == "f" else "Int64"
     encoded = base64.b64encode(values.nbytes.to_bytes(8, "little") + values.tobytes()).decode()
     attributes = f'type="{kind}" Name="{name}" NumberOfComponents="{components}" format="binary"'

@@ -10,17 +10,14 @@ from distsim.analysis.checks import warn
 from distsim.analysis.flow.exits import Exits, orifice_level, outlets_of, through_outlets, through_plane
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import grains_of, gravity, is_grain, speed_scale
-from distsim.analysis.obstacles import Facets
-from distsim.analysis.periodic import to_nearest_image
+from distsim.analysis.neighbours import to_nearest_image
+from distsim.analysis.obstacles import distance_without_compiler
 from distsim.analysis.sources import Run
-from distsim.analysis.surfaces import active_walls
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
-from distsim.scene import Wall
-from distsim.scene.geometry.walls import posed, stops, wall_distance
 
 State = Literal["flowing", "jammed", "drained", "closed", "waiting"]
 
@@ -213,7 +210,7 @@ def _state_of(last: Frame, time: Floats, exits: Exits, outlet: str | None, plane
         return "flowing"
     if not (len(arch) or _is_covered(exits.places, grains)):
         return "drained"
-    gated = any(time[0] < wall.active[0] <= time[-1] + pause for wall in active_walls(last).values())
+    gated = any(time[0] < wall.active[0] <= time[-1] + pause for wall in last.active_walls.values())
     return "closed" if shut or gated else "jammed"
 
 
@@ -224,29 +221,13 @@ def _arch(frame: Frame, outlet: str | None) -> BodyTable:
     assert frame.scene
     columns = {name: getattr(frame, name) for name in ("id", "position", "radius", "velocity")}
     bodies = replace(BodyTable.zeros(len(frame)), **columns, material=frame._material, fixed=~is_grain(frame))
-    arch = arched(frame.scene, frame.time, bodies, World(), _wall_distance)
+    arch = arched(frame.scene, frame.time, bodies, World(), distance_without_compiler)
     slow = _AT_REST * speed_scale(grains_of(frame)) + shaking_speed(frame.scene, frame.time)
     arch = arch.take(np.linalg.norm(arch.velocity, axis=1) < slow)
     if outlet is None:
         return arch
     names = [each.name for each in frame.scene.outlets]
     return arch.take(outlets_beneath(frame.scene, arch.position) == names.index(outlet))
-
-
-def _wall_distance(
-    wall: Wall, points: Floats, time: float, material: str | None, reach: float
-) -> tuple[Floats, Floats]:
-    """As `wall_distance`, but with no need of a compiler for walls of triangles."""
-    if wall.shape not in ("box", "mesh") or not stops(wall, time, material):
-        return wall_distance(wall, points, time, material, reach)
-    surface = Facets(posed(wall, time, wall.triangles()))
-    rows, facets = surface.near(points, np.full(len(points), reach))
-    gaps, directions = surface.distances(points[rows], facets)
-    order = np.argsort(gaps, kind="stable")
-    nearest = order[np.unique(rows[order], return_index=True)[1]]
-    distance, away = np.full(len(points), np.inf), np.zeros((len(points), 3))
-    distance[rows[nearest]], away[rows[nearest]] = gaps[nearest], directions[nearest]
-    return distance, away
 
 
 def _falls_below(grains: Frame, arch: BodyTable) -> bool:

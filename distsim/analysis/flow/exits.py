@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,8 +34,7 @@ _RECORD = {"id": np.int64, **_COLUMNS}
 _BEFORE, _ENTERS, _LEAVES, _AFTER = range(4)
 
 
-@dataclass(frozen=True, eq=False)
-class Exits:
+class Exits(NamedTuple):
     time: Floats  # s, strictly increasing
     mass: Floats  # kg that left at each time, less any that came back
     bodies: int
@@ -52,11 +50,9 @@ class Exits:
 
     @staticmethod
     def joined(parts: Sequence[Exits]) -> Exits:
-        time, mass, places = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("time", "mass", "places")
-        )
-        bodies, resolution = sum(part.bodies for part in parts), max(part.resolution for part in parts)
-        return replace(Exits.of(time, mass, places), bodies=bodies, resolution=resolution)
+        time, mass, bodies, places, resolutions = zip(*parts, strict=True)
+        whole = Exits.of(np.concatenate(time), np.concatenate(mass), np.concatenate(places))
+        return whole._replace(bodies=sum(bodies), resolution=max(resolutions))
 
 
 def outlets_of(frame: Frame, name: str | None = None) -> list[Any]:
@@ -180,7 +176,7 @@ def _crossings(seen: Columns, vertical: Vertical, level: float, period: float) -
     places = np.column_stack([seen[axis][rows + 1] for axis in "xyz"])
     places[:, vertical.axis] = level
     exits = Exits.of(time, np.where(start >= 0, 1, -1) * seen["mass"][rows], places)
-    return replace(exits, resolution=float(duration.max(initial=0)))
+    return exits._replace(resolution=float(duration.max(initial=0)))
 
 
 def _mass_by_momentum(before: Frame, after: Frame, vertical: Vertical, level: float, period: float) -> float:

@@ -6,9 +6,8 @@ from itertools import chain
 from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.arrays import Floats, Mask, middles
+from distsim.analysis.arrays import Floats, Ints, Mask, middles
 from distsim.analysis.bed import UprightBed
 from distsim.analysis.checks import check_length, warn
 from distsim.analysis.flow.discharge import discharge_rate
@@ -48,7 +47,7 @@ class FlowField:
     centre: tuple[float, float]  # m: the two level coordinates of the axis that r is measured from
     edges: tuple[Floats, Floats]  # m
     velocity: Floats  # (.., .., 3), m/s: across, out of the plane, and vertical; NaN if empty
-    samples: NDArray[np.int64]  # centres seen in each cell, over all the frames
+    samples: Ints  # centres seen in each cell, over all the frames
     solid: Floats  # m³ centred in each cell, on average
     stagnant: Mask
     stagnant_fraction: float  # of the solid volume

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis.arrays import Floats, Mask
+from distsim.analysis.arrays import Floats, Ints, Mask
 from distsim.analysis.checks import check_length, warn
 from distsim.analysis.frame import Frame
 from distsim.analysis.grains import grains_of
@@ -32,7 +31,7 @@ class Mixing:
 
     time: Floats  # s
     index: Floats
-    samples: NDArray[np.int64]
+    samples: Ints
     by: Basis
     tracer: str  # in words
     cell: float  # m, the edge of a cubic sample

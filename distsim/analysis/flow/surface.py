@@ -9,10 +9,8 @@ from distsim.analysis.arrays import Floats, Mask, longest_run
 from distsim.analysis.bed import UprightBed
 from distsim.analysis.checks import warn
 from distsim.analysis.frame import Frame
-from distsim.analysis.sources import Run
 from distsim.analysis.vertical import Vertical
 from distsim.analysis.voids.plausibility import warn_about_sizes
-from distsim.analysis.work import Work
 from distsim.errors import InputError
 
 Shape = Literal["plane", "cone", "ridge"]
@@ -86,13 +84,6 @@ def surface_angle(frame: Frame, *, shape: Shape | None = None, up: str | None = 
         used=used,
         vertical=bed.vertical,
     )
-
-
-def surface_angles(run: Run, shape: Shape | None, up: str | None, work: Work) -> Floats:
-    """In degrees, for each frame."""
-    run.warn_if_untimed()
-    angles = work.map(lambda frame: surface_angle(frame, shape=shape, up=up).angle, run, "frames")
-    return np.array(list(angles))
 
 
 def _level_axes(bed: UprightBed) -> Floats:

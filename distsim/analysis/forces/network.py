@@ -9,9 +9,8 @@ from distsim.analysis.bed import UprightBed
 from distsim.analysis.bulk import region_or_bulk
 from distsim.analysis.checks import warn
 from distsim.analysis.frame import Contacts, Frame
-from distsim.analysis.neighbours import near_pairs
+from distsim.analysis.neighbours import near_pairs, to_nearest_image, with_images, with_images_near
 from distsim.analysis.obstacles import Obstacle, wall_obstacles
-from distsim.analysis.periodic import to_nearest_image, with_images, with_images_near
 from distsim.analysis.regions import Region, bounding_box, corners
 from distsim.analysis.voids.plausibility import warn_about_sizes
 from distsim.analysis.voids.porosity import measure

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import ListedColormap, to_rgba_array
-from numpy.typing import NDArray
 
-from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.arrays import Array, Floats, Indices
 from distsim.analysis.frame import Frame
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
@@ -25,7 +24,7 @@ _NO_VALUE = (0.7, 0.7, 0.7)
 
 class Field(NamedTuple):
     title: str
-    values: Callable[[Frame], NDArray[Any]]
+    values: Callable[[Frame], Array]
     needs: str = ""  # the snapshot's name for it
     kind: str = "amount"  # or "signed", "label", "count"
 
@@ -84,7 +83,7 @@ def frozen_at(source: Field, start: Frame) -> Field:
     known = source.values(start)
     known = np.append(known, "" if source.kind == "label" else np.nan)
 
-    def values(frame: Frame) -> NDArray[Any]:
+    def values(frame: Frame) -> Array:
         row = np.searchsorted(start.id, frame.id)
         return np.asarray(known[np.where(np.append(start.id, -1)[row] == frame.id, row, -1)])
 

@@ -9,8 +9,8 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from numpy.typing import NDArray
 
+from distsim.analysis.arrays import Floats, Picture
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures.view import View
 
@@ -44,7 +44,7 @@ class Page:
         self._canvas.draw()  # type: ignore[no-untyped-call]
         self._blank = self._canvas.copy_from_bbox(figure.bbox)  # type: ignore[no-untyped-call]
 
-    def draw(self, frame: Frame) -> NDArray[np.uint8]:
+    def draw(self, frame: Frame) -> Picture:
         self._canvas.restore_region(self._blank)  # type: ignore[no-untyped-call]
         when = f"t = {frame.time:.4g} s,  " if frame.scene else ""
         self._caption.set_text(f"{when}{len(frame):,} {'body' if len(frame) == 1 else 'bodies'}")
@@ -83,7 +83,7 @@ def _draw_key(figure: Figure, view: View, left: float, width: float) -> None:
         text.set(text=short, parse_math=False, color=_INK)
 
 
-def _draw_axes(figure: Figure, view: View, origin: NDArray[np.float64], length: NDArray[np.float64]) -> None:
+def _draw_axes(figure: Figure, view: View, origin: Floats, length: Floats) -> None:
     for name, direction in zip("xyz", view.camera.axes[:2].T * [1, -1], strict=True):
         if (seen := np.hypot(*direction)) > 0.1:
             tip, (x, y) = origin + direction * length, origin + direction * length * (1 + 0.35 / seen)

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter
 
-from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.arrays import Array, Floats, Indices, Mask, Singles
 from distsim.analysis.convex import PartCopies, crossing
 from distsim.scene.tessellation import area_normals
-
-Singles = NDArray[np.float32]
 
 FAR = np.float32(-(2.0**20))  # the nearness of an empty pixel
 SMALLEST_RADIUS = 0.75  # Any sphere covers a pixel.
@@ -112,7 +109,7 @@ class DepthBuffer:
                 nearness = start[span] + slope[span, 0] * column
                 self._add(row[span] * self.shape[1] + column, nearness, triangle[span] + first)
 
-    def _add(self, pixel: Indices, nearness: NDArray[Any], owner: Indices) -> None:
+    def _add(self, pixel: Indices, nearness: Array, owner: Indices) -> None:
         steps = ((nearness.astype(np.float64) - float(FAR)) * _STEPS_IN_A_PIXEL).astype(np.int64)
         np.maximum.at(self._keys, pixel, steps << 32 | owner)
 
@@ -141,7 +138,7 @@ class DepthBuffer:
         for layer in others:
             yield layer[~self._hides(centre[layer], radius[layer])]
 
-    def _hides(self, centre: Floats, radius: Floats) -> NDArray[np.bool_]:
+    def _hides(self, centre: Floats, radius: Floats) -> Mask:
         """Whether every pixel about each sphere is already nearer than its front."""
         # Tiles are half as wide as nearly every radius, so a sphere reaches two tiles from its own.
         tile = int(np.ceil(np.percentile(radius, 90) / 2))

@@ -12,18 +12,15 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
+from distsim.analysis.arrays import Picture
 from distsim.analysis.destinations import check_destination, replacing
 from distsim.analysis.frame import Frame
+from distsim.analysis.pictures import layout, view
 from distsim.analysis.pictures.fields import ColourScale, default_field, find_field, frozen_at
-from distsim.analysis.pictures.layout import Page
-from distsim.analysis.pictures.view import Style, View
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import DistsimError, InputError
-
-Picture = NDArray[np.uint8]
 
 _FORMATS = (".png", ".gif", ".mp4")
 _RATE = 10.0
@@ -53,7 +50,7 @@ def render(
     film = is_film(path)
     check_destination(path)
     default_size = _FILM_SIZE if film else _PICTURE_SIZE
-    style = Style(cut, walls, look_from, box, default_size if size is None else size)
+    style = view.Style(cut, walls, look_from, box, default_size if size is None else size)
     if fps is not None and not (film and 0.1 <= fps <= 50):
         raise InputError("--fps is the speed of a .gif or .mp4. Give one from 0.1 to 50 frames a second.")
     if isinstance(frames, Frame):
@@ -68,7 +65,7 @@ def render(
     elif len(frames) < 3:
         warnings.warn(f"{path}: has only {len(frames)} frame(s). Set output.every to get more.", stacklevel=2)
     scale = _colour_scale(last, colour, colour_range, colour_frame, film)
-    page = Page(View(frames, style, scale))
+    page = layout.Page(view.View(frames, style, scale))
     pictures = work.map(lambda index: page.draw(frames[index]), range(len(frames)), "frames")
     if work.comm is not None and work.comm.rank:
         deque(pictures, maxlen=0)  # Draws this rank's share.

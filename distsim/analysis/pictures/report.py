@@ -12,15 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distsim.analysis import Cylinder, Frame, open_run, porosity
-from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.arrays import Array, Floats, Indices
 from distsim.analysis.destinations import check_destination, replacing_text
-from distsim.analysis.pictures import run_logs
+from distsim.analysis.pictures import rendering, run_logs
 from distsim.analysis.pictures.fields import SHADES, ColourScale, default_field, find_field
 from distsim.analysis.pictures.markup import Markup, chart, image, note, table, tag, warning
-from distsim.analysis.pictures.rendering import render
 from distsim.analysis.pictures.view import CUTS, FEWEST_TO_CUT, default_direction, shown_bounds, upright_axes
 from distsim.analysis.plots.voids import profile_figure
 from distsim.analysis.surfaces import body_bounds, wall_bounds, wall_triangles
@@ -98,15 +96,15 @@ def _headline(frame: Frame, summary: dict[str, Any]) -> Markup:
 def _still(frame: Frame) -> list[Markup]:
     """For other shapes, as the interactive view draws only spheres."""
     with tempfile.TemporaryDirectory() as folder:
-        render(frame, picture := Path(folder, "bodies.png"))
+        rendering.render(frame, picture := Path(folder, "bodies.png"))
         still = image(picture.read_bytes(), "png", "The bodies")
     return [still, note("distsim render shows them from other sides.")]
 
 
 def _interactive_view(frame: Frame, script: Markup) -> list[Markup]:
-    data = _viewer_data(frame)
-    if data is None:
+    if not len(frame) and wall_bounds(frame, None) is None:
         return [note("The frame holds no bodies.")]
+    data = _viewer_data(frame)
     controls = (
         tag("label", "Colour ", tag("select", id="field")),
         tag("label", "Cut away ", tag("select", *(tag("option", cut) for cut in CUTS), id="cut")),
@@ -126,12 +124,10 @@ def _interactive_view(frame: Frame, script: Markup) -> list[Markup]:
     ]
 
 
-def _viewer_data(frame: Frame) -> dict[str, Any] | None:
-    """None if there is nothing to show. The view's axes have z up, and it fits in a sphere of radius 1."""
+def _viewer_data(frame: Frame) -> dict[str, Any]:
+    """The view's axes have z up, and it fits in a sphere of radius 1."""
     bodies = body_bounds(frame)
     walls = wall_bounds(frame, bodies)
-    if bodies is None and walls is None:
-        return None
     bounds, up = shown_bounds(bodies, walls, len(frame)), vertical_of(frame).up
     axes, reach = upright_axes(up), bounds.diagonal / 2
 
@@ -176,13 +172,12 @@ def _colourings(frame: Frame, shown: Indices) -> Iterator[dict[str, Any]]:
             }
 
 
-def _packed(values: NDArray[Any], kind: str) -> str:
+def _packed(values: Array, kind: str) -> str:
     return base64.b64encode(np.ascontiguousarray(values, kind).tobytes()).decode()
 
 
 def _profiles(frame: Frame) -> list[Markup]:
-    with warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always", UserWarning)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
         try:
             results = [porosity(frame, profile="axial")]
             if isinstance(results[0].region, Cylinder):

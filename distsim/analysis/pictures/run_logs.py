@@ -83,13 +83,10 @@ def read_summary(folder: Path) -> dict[str, Any]:
 
 
 def run_warnings(summary: dict[str, Any]) -> list[Markup]:
-    sentences = summary["notes"] if isinstance(summary.get("notes"), list) else []
+    sentences = list(summary["notes"]) if isinstance(summary.get("notes"), list) else []
     if steps := summary.get("unconverged_steps"):
-        unconverged = (
-            f"In {steps:,} of {summary['steps']:,} steps the sweeps ended before the tolerance was met. "
-            "Raise solver.max_iterations, or shorten time.step."
-        )
-        sentences = [unconverged, *sentences]
+        problem = f"In {steps:,} of {summary['steps']:,} steps the sweeps ended before the tolerance was met."
+        sentences.insert(0, f"{problem} Raise solver.max_iterations, or shorten time.step.")
     return [warning(str(sentence)) for sentence in sentences]
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter
 
-from distsim.analysis.arrays import Floats, Indices
+from distsim.analysis.arrays import Floats, Indices, Mask, Picture, Singles
 from distsim.analysis.convex import PartCopies
 from distsim.analysis.neighbours import directions
-from distsim.analysis.pictures.raster import FAR, SMALLEST_RADIUS, Camera, DepthBuffer, Singles
+from distsim.analysis.pictures.raster import FAR, SMALLEST_RADIUS, Camera, DepthBuffer
 from distsim.analysis.surfaces import Bounds
 from distsim.scene.tessellation import area_normals
 
@@ -46,12 +46,12 @@ class _Samples(NamedTuple):
     """One of the four samples of each pixel that shows something, in camera axes."""
 
     number: int
-    covered: NDArray[np.bool_]
+    covered: Mask
     point: Singles  # (3, n), in fine pixels
     normal: Singles  # (3, n)
 
 
-def shade(contents: Contents, camera: Camera, bounds: Bounds) -> NDArray[np.uint8]:
+def shade(contents: Contents, camera: Camera, bounds: Bounds) -> Picture:
     """The picture on white, as rows of red, green and blue."""
     fine = replace(camera, scale=2 * camera.scale, shape=(2 * camera.shape[0], 2 * camera.shape[1]))
     centre, solid = fine.project(contents.position), fine.project(contents.solid)
@@ -189,7 +189,7 @@ class _Shadows:
         return lit / np.float32(_SHADOW_TAPS)
 
 
-def _edges(triangle: NDArray[np.int32], facing: Floats) -> NDArray[np.bool_]:
+def _edges(triangle: NDArray[np.int32], facing: Floats) -> Mask:
     """Where a wall ends or has a crease, two samples wide. `triangle` is -1 where there is no wall."""
     edges = np.zeros(triangle.shape, np.bool_)
     normal = np.concatenate([facing, np.zeros((1, 3))])

@@ -4,16 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distsim.analysis import surfaces
-from distsim.analysis.arrays import Floats
+from distsim.analysis.arrays import Floats, Picture
 from distsim.analysis.convex import copies_of
 from distsim.analysis.frame import Frame
-from distsim.analysis.pictures.fields import ColourScale
+from distsim.analysis.pictures import fields, shading
 from distsim.analysis.pictures.raster import Camera
-from distsim.analysis.pictures.shading import Contents, shade
-from distsim.analysis.surfaces import FEW_BODIES, Bounds
+from distsim.analysis.surfaces import FEW_BODIES, Bounds, body_bounds, wall_bounds, wall_triangles
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
 from distsim.scene.tessellation import area_normals, clip, clip_to_box
@@ -50,14 +47,14 @@ class Style:
 
 
 class View:
-    def __init__(self, frames: Iterable[Frame], style: Style, scale: ColourScale) -> None:
+    def __init__(self, frames: Iterable[Frame], style: Style, scale: fields.ColourScale) -> None:
         self.style, self.scale = style, scale
         bodies, walls, count, inside = [], [], 0, 0
         box = Bounds(np.array(style.box[::2]), np.array(style.box[1::2])) if style.box else None
         for frame in frames:
             scale.include(frame)
-            bodies.append(surfaces.body_bounds(frame))
-            walls.append(surfaces.wall_bounds(frame, bodies[-1]) if style.walls != "none" else None)
+            bodies.append(body_bounds(frame))
+            walls.append(wall_bounds(frame, bodies[-1]) if style.walls != "none" else None)
             count, up, across = max(count, len(frame)), vertical_of(frame).up, frame.across
             inside += int(box.holds(frame.position).sum()) if box else 0
         if box and count and not inside:
@@ -74,21 +71,21 @@ class View:
         # What lies beyond all of these limits along their directions is cut.
         self.cut = _cut_planes(cut, (box or bed or self.bounds).centre, towards, up)
 
-    def draw(self, frame: Frame) -> NDArray[np.uint8]:
+    def draw(self, frame: Frame) -> Picture:
         shown = self.bounds.holds(frame.position)
         if self.cut:
             shown &= np.any([frame.position @ direction <= limit for direction, limit in self.cut], axis=0)
         spheres, others = (np.flatnonzero(shown & rows) for rows in (frame.shape == 0, frame.shape > 0))
         colour = self.scale.colours(frame)[np.concatenate([spheres, others])]
         bodies = frame.position[spheres], frame.radius[spheres], copies_of(frame.take(others)), colour
-        return shade(Contents(*bodies, *self._walls(frame)), self.camera, self.bounds)
+        return shading.shade(shading.Contents(*bodies, *self._walls(frame)), self.camera, self.bounds)
 
     def _walls(self, frame: Frame) -> tuple[Floats, Floats]:
         """The solid triangles, and the glass ones."""
         solid, glass = [np.zeros((0, 3, 3))], [np.zeros((0, 3, 3))]
         if frame.scene is None or self.style.walls == "none":
             return solid[0], glass[0]
-        for index, whole in surfaces.wall_triangles(frame, self.bounds).items():
+        for index, whole in wall_triangles(frame, self.bounds).items():
             triangles, is_plane = clip_to_box(whole, self.bounds), frame.scene.walls[index].shape == "plane"
             if frame.across is not None and self.style.look_from is None:
                 solid.append(_section_ribbons(triangles, frame.across, _LINE_WIDTH / self.camera.scale))

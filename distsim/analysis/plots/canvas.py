@@ -1,14 +1,11 @@
-"""What every plot shares: its layout, its titles and its file."""
+"""What every plot shares: its layout and its titles."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from distsim.analysis.arrays import Floats
-from distsim.analysis.destinations import replacing
 from distsim.analysis.frame import Frame
-from distsim.errors import InputError
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -21,18 +18,7 @@ Figure: TypeAlias = "matplotlib.figure.Figure"
 POROSITY = "Porosity (void fraction)"
 RADIUS = "Distance from the axis (m)"
 
-_FORMATS = (".png", ".svg", ".pdf")
 _MOST_STRETCHED = 4  # a map with longer sides than this is not drawn to scale
-
-
-def check_picture_name(path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"{path}: the extension names no known picture format. Use {', '.join(_FORMATS)}.")
-
-
-def save_picture(figure: Figure, path: Path) -> None:
-    with replacing(path) as unfinished:
-        figure.savefig(unfinished, format=path.suffix[1:].lower(), dpi=150)
 
 
 def canvas(title: str, details: str, panels: int = 1, height: float = 4.6) -> tuple[Figure, list[Axes]]:

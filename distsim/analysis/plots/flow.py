@@ -3,12 +3,7 @@
 import numpy as np
 
 from distsim.analysis.arrays import Floats, middles
-from distsim.analysis.flow.channels import Channels
-from distsim.analysis.flow.discharge import Discharge
-from distsim.analysis.flow.field import FlowField
-from distsim.analysis.flow.mixing import Mixing
-from distsim.analysis.flow.residence import Residence
-from distsim.analysis.flow.surface import SurfaceAngle
+from distsim.analysis.flow import channels, discharge, field, mixing, residence, surface
 from distsim.analysis.frame import Frame
 from distsim.analysis.plots.canvas import RADIUS, Figure, bodies_at, canvas, draw_map, label
 from distsim.analysis.vertical import Vertical
@@ -18,7 +13,7 @@ _MOST_CURVES = 10
 _STAGNANT = "#9db4c8"
 
 
-def flow_figure(flow: FlowField) -> Figure:
+def flow_figure(flow: field.FlowField) -> Figure:
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
@@ -31,9 +26,8 @@ def flow_figure(flow: FlowField) -> Figure:
     extend = "max" if np.nanmax(speed) > top else "neither"
     figure.colorbar(mesh, label="Speed in the plane (m/s)", extend=extend)
     draw_map(axes, *flow.edges, np.where(flow.stagnant, 1, np.nan), names, cmap=ListedColormap([_STAGNANT]))
-    keys: list[object] = [
-        Patch(color=_STAGNANT, label=f"Stagnant: {flow.stagnant_fraction:.1%} of the solid")
-    ]
+    name = f"Stagnant: {flow.stagnant_fraction:.1%} of the solid"
+    keys: list[object] = [Patch(color=_STAGNANT, label=name)]
     for line in flow.streamlines:
         keys[1:] = axes.plot(*line.points.T, color="0.1", linewidth=0.9, label="Streamlines")
         tail, head = line.points[len(line.points) // 2 - 1 :][:2].tolist()
@@ -43,23 +37,23 @@ def flow_figure(flow: FlowField) -> Figure:
     return figure
 
 
-def channels_figure(channels: Channels) -> Figure:
+def channels_figure(result: channels.Channels) -> Figure:
     from matplotlib import colormaps
 
     figure, (axes,) = canvas("Flow channels", "Each carries the same flow", height=6)
-    colours = colormaps["viridis"](np.linspace(0.95, 0.15, len(channels.solid)))
-    for k, (time, colour) in enumerate(zip(channels.transit_times, colours, strict=True)):
+    colours = colormaps["viridis"](np.linspace(0.95, 0.15, len(result.solid)))
+    for k, (time, colour) in enumerate(zip(result.transit_times, colours, strict=True)):
         name = f"{k + 1}: {time:.3g} s" if len(colours) <= _MOST_CURVES else None
-        axes.fill_betweenx(channels.z, *channels.radii.T[k : k + 2], color=colour, label=name)
-    axes.set(xlabel=RADIUS, ylabel=_height(channels.vertical), aspect="equal")
+        axes.fill_betweenx(result.z, *result.radii.T[k : k + 2], color=colour, label=name)
+    axes.set(xlabel=RADIUS, ylabel=_height(result.vertical), aspect="equal")
     axes.margins(0)
-    axes.yaxis.set_inverted(channels.vertical.sign < 0)
+    axes.yaxis.set_inverted(result.vertical.sign < 0)
     if len(colours) <= _MOST_CURVES:
         axes.legend(title="Transit time", loc="center left", bbox_to_anchor=(1.05, 0.5))
     return figure
 
 
-def discharge_figure(result: Discharge) -> Figure:
+def discharge_figure(result: discharge.Discharge) -> Figure:
     details = f"{result.bodies:,} bodies through {result.where}; {result.state} at the end"
     figure, (axes,) = canvas("Discharge", details)
     time, mass = np.r_[0, result.time, result.end], np.r_[0, result.mass]
@@ -79,7 +73,7 @@ def discharge_figure(result: Discharge) -> Figure:
     return figure
 
 
-def residence_figure(result: Residence) -> Figure:
+def residence_figure(result: residence.Residence) -> Figure:
     overall, rings, radius = result.overall, result.rings, middles(result.edges)
     details = f"{overall.left:,} passes ended, and {overall.inside:,} still inside are allowed for"
     figure, (by_radius, curves) = canvas("Residence time", details, 2)
@@ -100,7 +94,7 @@ def residence_figure(result: Residence) -> Figure:
     return figure
 
 
-def mixing_figure(result: Mixing) -> Figure:
+def mixing_figure(result: mixing.Mixing) -> Figure:
     figure, (axes,) = canvas("Mixing", f"Bodies with {result.tracer}, in cubes of {result.cell:.3g} m")
     axes.plot(result.time, result.index, marker=".", label="This run")
     axes.axhline(1, color="0.4", linestyle=":", label="Random mixture")
@@ -109,7 +103,7 @@ def mixing_figure(result: Mixing) -> Figure:
     return figure
 
 
-def surface_figure(frame: Frame, result: SurfaceAngle) -> Figure:
+def surface_figure(frame: Frame, result: surface.SurfaceAngle) -> Figure:
     figure, (axes,) = canvas("Free surface", bodies_at(frame))
     for chosen, colour, name in ((result.used, "C0", "Fitted"), (~result.used, "0.7", "Left out")):
         if chosen.any():

@@ -3,13 +3,12 @@
 import numpy as np
 
 from distsim.analysis.arrays import middles
-from distsim.analysis.forces.network import ContactStatistics
-from distsim.analysis.forces.walls import WallLoads, WallPressure
+from distsim.analysis.forces import network, walls
 from distsim.analysis.frame import Frame
 from distsim.analysis.plots.canvas import Figure, as_plain, bodies_at, canvas, label
 
 
-def contacts_figure(frame: Frame, result: ContactStatistics) -> Figure:
+def contacts_figure(frame: Frame, result: network.ContactStatistics) -> Figure:
     figure, panels = canvas("Contacts", f"{bodies_at(frame)}; {result.region}", 2 if result.forces else 1)
     panels[0].bar(np.arange(len(result.histogram)), result.histogram / result.bodies)
     mean = result.coordination
@@ -23,7 +22,7 @@ def contacts_figure(frame: Frame, result: ContactStatistics) -> Figure:
     return figure
 
 
-def loads_figure(loads: WallLoads) -> Figure:
+def loads_figure(loads: walls.WallLoads) -> Figure:
     figure, (vertical, level) = canvas("Loads on the walls", "Each averaged since the snapshot before", 2)
     for name, history in zip(loads.names, loads.history.transpose(1, 0, 2), strict=True):
         downward = history[:, :3] @ loads.down
@@ -38,7 +37,7 @@ def loads_figure(loads: WallLoads) -> Figure:
     return figure
 
 
-def pressure_figure(result: WallPressure) -> Figure:
+def pressure_figure(result: walls.WallPressure) -> Figure:
     details = f"{result.frames} frame(s); measured shear over pressure {result.mobilised_friction:.3f}"
     figure, (axes,) = canvas("Pressure on the side walls", details, height=6)
     depth = middles(result.edges)

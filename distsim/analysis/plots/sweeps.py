@@ -31,6 +31,8 @@ def beverloo_figure(law: Beverloo, rates: Floats, errors: Floats) -> Figure:
         ("Usual values", USUAL_COEFFICIENT, USUAL_OFFSET, "k:"),
     ):
         legend = f"{name}: C = {coefficient:.2f}, k = {offset:.2f}"
-        axes.plot(opening, law.rate(opening, coefficient, offset), style, label=legend)
+        gap = np.maximum(opening - offset * law.diameter, 0)
+        rate = coefficient * law.bulk_density * np.sqrt(law.gravity) * gap**2.5
+        axes.plot(opening, rate, style, label=legend)
     label(axes, "Opening's diameter D (m)", "Mass rate (kg/s)", "upper left")
     return figure

@@ -114,9 +114,8 @@ def _overlay_dixon(axes: Axes, frame: Frame, vessel: Cylinder, region: Region) -
         axes.axhline(dixon(width), color="C2", linestyle="--", linewidth=1.2, label=name)
 
 
-def de_klerk(wall_distance: Floats, bulk_porosity: float) -> Floats:
-    """Porosity of equal spheres in a cylinder, at a distance from the wall in diameters (de Klerk 2003)."""
-    z = wall_distance
+def de_klerk(z: Floats, bulk_porosity: float) -> Floats:
+    """Porosity of equal spheres in a cylinder, `z` diameters from the wall (de Klerk 2003)."""
     layers = 0.29 * np.exp(-0.6 * z) * np.cos(2.3 * np.pi * (z - 0.16)) + 0.15 * np.exp(-0.9 * z)
     return np.where(z <= 0.637, 2.14 * z**2 - 2.53 * z + 1, bulk_porosity + layers)
 

@@ -90,5 +90,4 @@ class Tube:
         return middle - half, middle + half
 
     def _applies_at(self, along: Floats) -> Mask:
-        within: Mask = (along >= 0) & (along <= self.height) | (not self.upright)
-        return within
+        return np.asarray((along >= 0) & (along <= self.height) | (not self.upright))

@@ -10,7 +10,6 @@ from distsim.analysis.arrays import Floats, Mask
 from distsim.analysis.convex import Convex
 from distsim.analysis.frame import Frame
 from distsim.analysis.regions import Cylinder
-from distsim.analysis.surfaces import active_walls
 from distsim.analysis.vertical import Vertical
 from distsim.analysis.vessel.meshes import Shell, shells_of
 from distsim.analysis.vessel.surfaces import ALIGNED, FAR, HalfSpace, Tube
@@ -105,7 +104,7 @@ def find_vessel(grains: Frame, vertical: Vertical) -> Vessel:
 
     sample = grains.position[:: len(grains) // _SAMPLE + 1]
     planes, disks, tubes, shells, ignored = [], [], [], [], list[tuple[Wall, Floats]]()
-    for wall in active_walls(grains).values():
+    for wall in grains.active_walls.values():
         if wall.acts_on is not None and not np.isin(grains.material, wall.acts_on).all():
             continue
         if wall.shape == "plane":

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from distsim.analysis.arrays import Floats, Indices, gauss_rule
-from distsim.analysis.bed import UprightBed
+from distsim.analysis.bed import UprightBed, bodies_reaching
 from distsim.analysis.regions import Region
 from distsim.analysis.vessel.surfaces import ALIGNED, along_x
 from distsim.analysis.vessel.walls import Vessel
@@ -37,7 +37,8 @@ class Volumes:
 
 class Contents:
     def __init__(self, bed: UprightBed, region: Region) -> None:
-        self.grains = bed.grains_reaching(region)
+        near = bodies_reaching(bed.grains, region)
+        self.grains = near.take(bed.vessel.holds(bed.grains.position)[near.rows])
         round_parts, other_parts = bed.parts_reaching(region).by_shape()
         self._parts = round_parts.take(bed.vessel.holds(round_parts.position))  # The vessel has the others.
         self._vessel = replace(bed.vessel, solids=other_parts.pieces())

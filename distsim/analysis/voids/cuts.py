@@ -23,8 +23,7 @@ def box_cut(x: Floats, y: Floats, z: Floats) -> Floats:
     zero = np.zeros(1)
     volume += _beyond_corner(a, b, zero) + _beyond_corner(a, c, zero) + _beyond_corner(b, c, zero)
     volume -= _beyond_corner(a, b, c)
-    signed: Floats = volume * (np.sign(x) * np.sign(y) * np.sign(z))
-    return signed
+    return np.asarray(volume * (np.sign(x) * np.sign(y) * np.sign(z)))
 
 
 def cylinder_cut(distance: Floats, radius: Floats, z: Floats) -> Floats:
@@ -44,8 +43,7 @@ def cylinder_cut(distance: Floats, radius: Floats, z: Floats) -> Floats:
     both = crossed & (height < 1)
     if both.any():
         volume[both] = _within_cylinder(*_select(both, distance, radius, height))
-    signed: Floats = volume * np.sign(z)
-    return signed
+    return np.asarray(volume * np.sign(z))
 
 
 def _select(mask: Mask, *arrays: Floats) -> list[Floats]:

@@ -45,22 +45,19 @@ class Grid:
             steps = np.ix_(*(np.arange(span + 1) for span in spans))
             corners = [first[rows] + step[..., None] for (first, _), step in zip(reach, steps, strict=True)]
             scale = radius[rows]
-            volume = self._cumulative(
-                [axis[corner] / scale for axis, corner in zip(self.edges, corners, strict=True)],
-                [centre[rows] / scale for centre in centres],
-            )
+            # Each sphere's volume up to each corner near it. Lengths are in units of its radius.
+            edges = [axis[corner] / scale for axis, corner in zip(self.edges, corners, strict=True)]
+            at = [centre[rows] / scale for centre in centres]
+            if self.centre is None:
+                volume = box_cut(edges[0] - at[0], edges[1] - at[1], edges[2] - at[2])
+            else:
+                volume = cylinder_cut(at[0], edges[0], edges[1] - at[1])
             cell: Indices = np.zeros(1, np.intp)
             for axis, corner in enumerate(corners):
                 volume = np.diff(volume, axis=axis)
                 cell = cell * solid.shape[axis] + np.delete(corner, -1, axis)
             np.add.at(solid.reshape(-1), cell.ravel(), (volume * scale**3).ravel())
         return solid
-
-    def _cumulative(self, edges: list[Floats], centre: list[Floats]) -> Floats:
-        """Each sphere's volume up to each corner near it. Lengths are in units of its radius."""
-        if self.centre is None:
-            return box_cut(edges[0] - centre[0], edges[1] - centre[1], edges[2] - centre[2])
-        return cylinder_cut(centre[0], edges[0], edges[1] - centre[1])
 
 
 def _reach(edges: Floats, centre: Floats, radius: Floats) -> tuple[Indices, Indices]:

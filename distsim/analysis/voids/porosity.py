@@ -11,7 +11,7 @@ from distsim.analysis.bed import UprightBed
 from distsim.analysis.bulk import region_or_bulk
 from distsim.analysis.checks import check_count, warn
 from distsim.analysis.frame import Frame
-from distsim.analysis.regions import Box, Cylinder, Rectangle, Region, corners
+from distsim.analysis.regions import Box, Cylinder, Region, corners
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import Vertical
 from distsim.analysis.voids.contents import Contents, Volumes, void_fraction
@@ -166,7 +166,7 @@ def measure(
     contents = Contents(bed, region)
     volumes = contents.volumes(grid)
     solid, space, total = volumes.solid, volumes.space, float(volumes.space.sum())
-    thickness = region.thickness if isinstance(region, Rectangle) else 1.0
+    thickness = 1.0 if bed.across is None else float(np.ptp(corners(region), axis=0)[bed.across])
     return Porosity(
         porosity=float(void_fraction(solid.sum(), space.sum())),
         region=region,

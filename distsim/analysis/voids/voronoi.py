@@ -13,11 +13,10 @@ from distsim.analysis.arrays import Floats, Indices
 from distsim.analysis.bed import UprightBed
 from distsim.analysis.convex import points_within
 from distsim.analysis.frame import Frame
-from distsim.analysis.periodic import with_images_near
+from distsim.analysis.neighbours import with_images_near
 from distsim.analysis.regions import bounding_box, corners
 from distsim.analysis.vessel.walls import Vessel
-from distsim.analysis.voids.overlaps import lenses_of
-from distsim.analysis.voids.plausibility import warn_about_sizes
+from distsim.analysis.voids import overlaps, plausibility
 from distsim.analysis.work import ALONE, Work
 from distsim.errors import InputError
 
@@ -46,14 +45,14 @@ def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
     volume[bed.is_grain] = _cell_volumes(bed, work)
     # The cap of a sphere beyond the plane where it meets another lies in that one's cell.
     position, rows = with_images_near(grains, 2 * grains.radius.max())
-    solid[bed.is_grain] -= lenses_of(position, grains.radius[rows]).caps[: len(grains)]
+    solid[bed.is_grain] -= overlaps.lenses_of(position, grains.radius[rows]).caps[: len(grains)]
     closed = np.isfinite(volume)
     if not closed.any():
         raise InputError(
             f"No body is enclosed by its neighbours and walls: the bodies, {diameter:.3g} m across, are not "
             "packed. Choose another --frame" + ("." if frame.scene else ", or check --diameter and --unit.")
         )
-    warn_about_sizes(grains)
+    plausibility.warn_about_sizes(grains)
     return VoronoiCells(volume, 1 - solid / volume, float(1 - solid[closed].sum() / volume[closed].sum()))
 
 
@@ -157,5 +156,4 @@ def _face_areas(normal: Floats, face: Indices, corner: Floats) -> Floats:
     order = np.argsort(8.0 * face + np.arctan2(v, u))
     u, v, following, last = u[order], v[order], np.arange(1, len(face) + 1), np.cumsum(count) - 1
     following[last] -= count
-    area: Floats = np.bincount(face[order], u * v[following] - v * u[following]) / 2
-    return area
+    return np.asarray(np.bincount(face[order], u * v[following] - v * u[following]) / 2)

@@ -16,14 +16,14 @@ from distsim.cli.reporting import is_first_rank
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from distsim.analysis import Frame, Profile, Work
+    from distsim.analysis.plots.canvas import Figure
 
 Table = Mapping[str, Any]  # A column's name, and its values as an array or a list.
 
 FORMAT_VERSION = 1
 
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
 _ROWS_AT_ONCE = 10_000
 _SHOWN_ALONE, _SHOWN_BESIDE_FILES = 1000, 12  # the most rows of a table that is printed
 
@@ -49,12 +49,12 @@ class Outputs:
 
     def __post_init__(self) -> None:
         from distsim.analysis.destinations import check_destination
-        from distsim.analysis.plots.canvas import check_picture_name
 
         for path in filter(None, (self.csv, self.plot)):
             check_destination(path, self.source)
-        if self.plot:
-            check_picture_name(self.plot)
+        if self.plot and self.plot.suffix.lower() not in _PLOT_FORMATS:
+            known = ", ".join(_PLOT_FORMATS)
+            raise InputError(f"{self.plot}: the extension names no known picture format. Use {known}.")
         if self.csv and self.plot and self.csv.resolve() == self.plot.resolve():
             raise InputError(f"{self.csv}: is named by both --csv and --plot. Give two names.")
 
@@ -81,13 +81,13 @@ class Outputs:
             self._write(answer)
 
     def _write(self, answer: Answer) -> None:
-        from distsim.analysis.destinations import write_csv
-        from distsim.analysis.plots.canvas import save_picture
+        from distsim.analysis.destinations import replacing, write_csv
 
         if self.csv:
             write_csv(self.csv, list(answer.table), _rows(answer.table))
         if self.plot and answer.figure:
-            save_picture(answer.figure(), self.plot)
+            with replacing(self.plot) as unfinished:
+                answer.figure().savefig(unfinished, format=self.plot.suffix[1:].lower(), dpi=150)
         if self.as_json:
             listed = {answer.listed_as: records(answer.table)} if answer.listed_as else {}
             typer.echo(json.dumps(_plain({"format_version": FORMAT_VERSION, **listed, **answer.values})))

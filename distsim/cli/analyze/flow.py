@@ -9,7 +9,6 @@ import typer
 
 from distsim.cli import options as o
 from distsim.cli.analyze.answers import Answer, attributes, bin_limits, cell_limits, shown, time_of, time_span
-from distsim.cli.analyze.commands import Reader
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,8 +16,7 @@ if TYPE_CHECKING:
 
 _Shape = Literal["plane", "cone", "ridge"]
 _Cell = Annotated[
-    float | None,
-    typer.Option("--cell", metavar="SIZE", help="A cell's edge (m). By default, 1 to 1.5 diameters."),
+    float | None, typer.Option(metavar="SIZE", help="A cell's edge (m). By default, 1 to 1.5 diameters.")
 ]
 
 _STAY = ("left", "inside", "median", "mean", "mean_is_lower_bound")
@@ -33,7 +31,7 @@ _STATES = {
 
 
 def flow(
-    reader: Reader,
+    reader: o.Reader,
     work: Work,
     view: Annotated[
         Literal["rz", "xz", "yz", "xy"] | None,
@@ -49,8 +47,7 @@ def flow(
     up: o.Up = None,
 ) -> Answer:
     """Mean velocity, streamlines and stagnant zones, by default during the steady discharge."""
-    from distsim.analysis import flow_field
-    from distsim.analysis.plots.flow import flow_figure
+    from distsim.analysis import flow_field, plots
 
     run = reader.open()
     field = flow_field(
@@ -74,7 +71,7 @@ def flow(
         "samples": field.samples[occupied],
         "stagnant": field.stagnant[occupied],
     }
-    return Answer(summary, values, table, lambda: flow_figure(field), "cells", printed=False)
+    return Answer(summary, values, table, lambda: plots.flow.flow_figure(field), "cells", printed=False)
 
 
 def channels(
@@ -87,10 +84,9 @@ def channels(
     centre: o.Centre = None,
 ) -> Answer:
     """Channels about the axis that carry equal flows: their boundaries and transit times."""
-    from distsim.analysis import flow_field, open_run
+    from distsim.analysis import flow_field, open_run, plots
     from distsim.analysis.checks import check_count
     from distsim.analysis.flow.channels import MOST_CHANNELS, Channels
-    from distsim.analysis.plots.flow import channels_figure
 
     check_count("--count", count, 1, MOST_CHANNELS)
     run = open_run(source)
@@ -106,7 +102,7 @@ def channels(
     values = attributes(result, "transit_times", "solid", "flow", "span")
     values |= attributes(field, "centre", "times", "frames")
     table = {axis: result.z, **{f"r{k}": radii for k, radii in enumerate(result.radii.T)}}
-    return Answer(summary, values, table, lambda: channels_figure(result), "boundaries")
+    return Answer(summary, values, table, lambda: plots.flow.channels_figure(result), "boundaries")
 
 
 def discharge(
@@ -124,12 +120,11 @@ def discharge(
 
     For a folder of runs, each one's rate, and Beverloo's law if the opening is what differs.
     """
-    from distsim.analysis import discharge_rate, open_run
-    from distsim.analysis.plots.flow import discharge_figure
+    from distsim.analysis import discharge_rate, open_run, plots
     from distsim.cli.analyze.sweeps import discharge_across
 
     rate_of = partial(discharge_rate, outlet=outlet, plane=plane, start=start, stop=stop, work=work)
-    if Reader(source).is_sweep:
+    if o.Reader(source).is_sweep:
         return discharge_across(source, rate_of)
     result = rate_of(open_run(source))
     mass = result.mass[-1] if len(result.mass) else 0.0
@@ -141,7 +136,8 @@ def discharge(
         "State": f"{_STATES[result.state]}, at {result.end:.6g} s",
     }
     values = attributes(result, *_DISCHARGE) | {"mass": mass}
-    return Answer(summary, values, attributes(result, "time", "mass"), lambda: discharge_figure(result))
+    table = attributes(result, "time", "mass")
+    return Answer(summary, values, table, lambda: plots.flow.discharge_figure(result))
 
 
 def residence(
@@ -150,8 +146,7 @@ def residence(
     centre: o.Centre = None,
 ) -> Answer:
     """Residence time by entry radius, allowing for the bodies still inside."""
-    from distsim.analysis import open_run, residence_times
-    from distsim.analysis.plots.flow import residence_figure
+    from distsim.analysis import open_run, plots, residence_times
 
     result = residence_times(open_run(source), bins=bins, centre=centre)
     overall, since = result.overall, result.since
@@ -168,11 +163,11 @@ def residence(
     values["inventory_over_rate"] = result.turnover
     rings = {name: [getattr(ring, name) for ring in result.rings] for name in _STAY}
     table = {**bin_limits(result.edges), **rings}
-    return Answer(summary, values, table, lambda: residence_figure(result), "rings")
+    return Answer(summary, values, table, lambda: plots.flow.residence_figure(result), "rings")
 
 
 def mixing(
-    reader: Reader,
+    reader: o.Reader,
     work: Work,
     by: Annotated[
         Literal["type", "material", "size", "x", "y", "z"] | None,
@@ -187,8 +182,7 @@ def mixing(
     ] = None,
 ) -> Answer:
     """Lacey's mixing index against time: 0 is segregated, 1 a random mixture."""
-    from distsim.analysis import mixing_index
-    from distsim.analysis.plots.flow import mixing_figure
+    from distsim.analysis import mixing_index, plots
 
     result = mixing_index(reader.open(), by=by, tracer=tracer, cell=cell, work=work)
     summary = {
@@ -198,11 +192,11 @@ def mixing(
     }
     values = {"index": result.index[-1], **attributes(result, "by", "tracer", "cell")}
     table = attributes(result, "time", "index", "samples")
-    return Answer(summary, values, table, lambda: mixing_figure(result), "history")
+    return Answer(summary, values, table, lambda: plots.flow.mixing_figure(result), "history")
 
 
 def surface(
-    reader: Reader,
+    reader: o.Reader,
     work: Work,
     shape: Annotated[_Shape | None, typer.Option(help="By default, whichever fits best.")] = None,
     frame: o.FrameNumber = -1,
@@ -238,8 +232,7 @@ def surface(
 
 
 def _surface(frame: Frame, shape: _Shape | None, up: str | None) -> Answer:
-    from distsim.analysis import surface_angle
-    from distsim.analysis.plots.flow import surface_figure
+    from distsim.analysis import plots, surface_angle
 
     result = surface_angle(frame, shape=shape, up=up)
     summary = {
@@ -249,19 +242,22 @@ def _surface(frame: Frame, shape: _Shape | None, up: str | None) -> Answer:
     angle = {"angle_degrees": result.angle, "angle_error_degrees": result.angle_error}
     values = {**angle, **attributes(result, "shape", "is_hollow", "scatter"), "time": time_of(frame)}
     table = attributes(result, "distance", "height", "fitted", "used")
-    return Answer(summary, values, table, lambda: surface_figure(frame, result))
+    return Answer(summary, values, table, lambda: plots.flow.surface_figure(frame, result))
 
 
 def _mean_surface(run: Run, shape: _Shape | None, up: str | None, work: Work) -> Answer:
-    from distsim.analysis.arrays import deviation
-    from distsim.analysis.flow.surface import surface_angles
-    from distsim.analysis.plots.flow import surface_history_figure
+    import numpy as np
 
-    angles, time = surface_angles(run, shape, up, work), run.times
+    from distsim.analysis import plots, surface_angle
+    from distsim.analysis.arrays import deviation
+
+    run.warn_if_untimed()
+    each = work.map(lambda frame: surface_angle(frame, shape=shape, up=up).angle, run, "frames")
+    angles, time = np.array(list(each)), run.times
     summary = {
         "Angle": f"{angles.mean():.2f} degrees on average, with standard deviation {deviation(angles):.2f}",
         "Frames": f"{len(time):,}, {time_span(time[0], time[-1])}",
     }
     values = {"angle_degrees": angles.mean(), "angle_deviation_degrees": deviation(angles)}
     table = {"time": time, "angle_degrees": angles}
-    return Answer(summary, values, table, lambda: surface_history_figure(time, angles), "history")
+    return Answer(summary, values, table, lambda: plots.flow.surface_history_figure(time, angles), "history")

@@ -9,7 +9,6 @@ import typer
 
 from distsim.cli import options as o
 from distsim.cli.analyze.answers import Answer, attributes, bin_limits, records, shown, time_of, time_span
-from distsim.cli.analyze.commands import Reader
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ _JANSSEN = ("stress_ratio", "decay_depth", "saturation_pressure", "fitted_fricti
 
 
 def contacts(
-    reader: Reader,
+    reader: o.Reader,
     region: Region | None,
     gap: Annotated[
         float | None,
@@ -33,8 +32,7 @@ def contacts(
     up: o.Up = None,
 ) -> Answer:
     """Coordination number; with contact output, also the force distribution and the stress."""
-    from distsim.analysis import contact_statistics
-    from distsim.analysis.plots.forces import contacts_figure
+    from distsim.analysis import contact_statistics, plots
 
     state = reader.open()[frame]
     result = contact_statistics(state, region, gap=gap, up=up)
@@ -59,7 +57,7 @@ def contacts(
         parts = ", ".join(f"{'xyz'[i]}{'xyz'[j]} {result.stress[i, j]:.4g}" for i, j in pairs)
         summary["Stress"] = f"{parts} Pa, with compression positive"
     table = dict(zip(("quantity", "lo", "hi", "share"), zip(*rows, strict=True), strict=True))
-    return Answer(summary, values, table, lambda: contacts_figure(state, result))
+    return Answer(summary, values, table, lambda: plots.forces.contacts_figure(state, result))
 
 
 def walls(
@@ -83,8 +81,8 @@ def walls(
 
 
 def _loads(loads: WallLoads) -> Answer:
+    from distsim.analysis import plots
     from distsim.analysis.forces.walls import COMPONENTS
-    from distsim.analysis.plots.forces import loads_figure
     from distsim.files.logs import as_text
 
     total = loads.force.sum(axis=0)
@@ -102,11 +100,11 @@ def _loads(loads: WallLoads) -> Answer:
     values["drives"] = [asdict(drive) for drive in loads.drives]
     values["walls"] = records({"wall": loads.names, **columns})
     table = {"wall": [as_text(name) for name in loads.names], **columns}
-    return Answer(summary, values, table, lambda: loads_figure(loads), "walls")
+    return Answer(summary, values, table, lambda: plots.forces.loads_figure(loads), "walls")
 
 
 def _pressure(result: WallPressure) -> Answer:
-    from distsim.analysis.plots.forces import pressure_figure
+    from distsim.analysis import plots
 
     summary = {
         "Janssen": f"K = {result.stress_ratio:.4g}, wall friction {result.fitted_friction:.4g}",
@@ -122,4 +120,4 @@ def _pressure(result: WallPressure) -> Answer:
     values = attributes(result, "mobilised_friction", "bulk_density", "surface", "surcharge", "frames")
     values["janssen"] = attributes(result, *_JANSSEN)
     table = {**bin_limits(result.edges), **attributes(result, "pressure", "shear", "fitted")}
-    return Answer(summary, values, table, lambda: pressure_figure(result), "profile")
+    return Answer(summary, values, table, lambda: plots.forces.pressure_figure(result), "profile")

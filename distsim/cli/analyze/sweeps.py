@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from distsim.analysis import Run
+from distsim.analysis import Run, plots
 from distsim.analysis.arrays import deviation
 from distsim.analysis.flow.discharge import Discharge
 from distsim.analysis.plots.sweeps import beverloo_figure, sweep_figure
-from distsim.analysis.plots.voids import profile_figure
 from distsim.analysis.regions import Region
 from distsim.analysis.sweeps import USUAL_OFFSET, Sweep, fit_beverloo, matching_value, porosity_of_each
 from distsim.analysis.voids.porosity import ProfileKind
@@ -45,7 +44,7 @@ def porosity_across(
         summary,
         {**values, "runs": records(runs)},
         {**profile_table(mean_profile), "deviation": spread.ravel()},
-        lambda: profile_figure(sweep.runs[0][frame], mean, mean_profile, (len(each), spread)),
+        lambda: plots.voids.profile_figure(sweep.runs[0][frame], mean, mean_profile, (len(each), spread)),
         "profile",
     )
 

@@ -8,7 +8,6 @@ import typer
 
 from distsim.cli import options as o
 from distsim.cli.analyze.answers import Answer, Outputs, attributes, profile_table, shown, time_of
-from distsim.cli.analyze.commands import Reader
 from distsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def porosity(
-    reader: Reader,
+    reader: o.Reader,
     region: Region | None,
     outputs: Outputs,
     work: Work,
@@ -61,7 +60,7 @@ def porosity(
 
 
 def grid(
-    reader: Reader,
+    reader: o.Reader,
     work: Work,
     box: o.BoxLimits = None,
     cells: Annotated[
@@ -76,8 +75,7 @@ def grid(
     """The void fraction on a Cartesian grid, for CFD. With no box, round the whole bed."""
     import numpy as np
 
-    from distsim.analysis import Box, porosity_grid
-    from distsim.analysis.plots.voids import grid_figure
+    from distsim.analysis import Box, plots, porosity_grid
 
     region = Box(box[:2], box[2:4], box[4:]) if box else None
     state = reader.open()[frame]
@@ -92,16 +90,15 @@ def grid(
     middles = np.meshgrid(*((axis[1:] + axis[:-1]) / 2 for axis in result.edges), indexing="ij", copy=False)
     columns = dict(zip("xyz", middles, strict=True)) | attributes(result, "porosity", "volume")
     table = {name: column.flat for name, column in columns.items()}
-    return Answer(summary, values, table, lambda: grid_figure(state, result))
+    return Answer(summary, values, table, lambda: plots.voids.grid_figure(state, result))
 
 
-def voronoi(reader: Reader, work: Work, frame: o.FrameNumber = -1) -> Answer:
+def voronoi(reader: o.Reader, work: Work, frame: o.FrameNumber = -1) -> Answer:
     """The void fraction round each body, from its radical Voronoi cell."""
     import numpy as np
 
-    from distsim.analysis import voronoi_cells
+    from distsim.analysis import plots, voronoi_cells
     from distsim.analysis.grains import grains_of
-    from distsim.analysis.plots.voids import voronoi_figure
 
     state = reader.open()[frame]
     cells = voronoi_cells(state, work=work)
@@ -113,7 +110,7 @@ def voronoi(reader: Reader, work: Work, frame: o.FrameNumber = -1) -> Answer:
     values = {"porosity": cells.mean, "median": median, "closed_cells": closed, **_frame_values(state)}
     bodies = {"id": state.id, **dict(zip("xyz", state.position.T, strict=True)), "radius": state.radius}
     table = bodies | attributes(cells, "volume", "porosity")
-    return Answer(summary, values, table, lambda: voronoi_figure(state, cells))
+    return Answer(summary, values, table, lambda: plots.voids.voronoi_figure(state, cells))
 
 
 def _frame_values(frame: Frame) -> dict[str, object]:
@@ -163,8 +160,7 @@ def _porosity(frame: Frame, result: Porosity, is_bulk: bool, up: str | None) -> 
 
 
 def _history(run: Run, region: Region | None, up: str | None, work: Work) -> Answer:
-    from distsim.analysis import porosity_history
-    from distsim.analysis.plots.voids import history_figure
+    from distsim.analysis import plots, porosity_history
 
     history = porosity_history(run, region, up=up, work=work)
     summary = {
@@ -174,4 +170,4 @@ def _history(run: Run, region: Region | None, up: str | None, work: Work) -> Ans
     values = {"porosity": history.porosity[-1], "region": history.region}
     table = attributes(history, "time", "porosity")
     table[f"{history.axis}_lo"], table[f"{history.axis}_hi"] = history.z.T
-    return Answer(summary, values, table, lambda: history_figure(history), "history")
+    return Answer(summary, values, table, lambda: plots.voids.history_figure(history), "history")
