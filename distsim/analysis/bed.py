@@ -57,11 +57,11 @@ class Bodies:
 
 
 class UprightBed:
-    """Everything here is in upright axes, except what `frame` and `grains` take from their scene."""
+    """All attributes are in upright axes, except the scene that `frame` and `grains` refer to."""
 
     def __init__(self, frame: Frame, up: str | None = None, region: Region | None = None) -> None:
         self.vertical = vertical_of(frame, up, region)
-        self.frame = _turned(frame, self.vertical)
+        self.frame = _in_upright_axes(frame, self.vertical)
         self.is_grain = is_grain(frame)
         self.grains = self.frame if self.is_grain.all() else self.frame.take(self.is_grain)
         self.diameter = typical_diameter(self.grains)
@@ -75,7 +75,7 @@ class UprightBed:
 
     @cached_property
     def in_main_bed(self) -> Mask:
-        """For each grain."""
+        """For each grain, whether it is in the main bed rather than apart from it."""
         return in_main_bed(self.grains.position, self.diameter)
 
     @cached_property
@@ -94,16 +94,16 @@ class UprightBed:
 
     @cached_property
     def contacts(self) -> Contacts | None:
-        """With rows of `frame` in place of ids, and without those of bodies that an outlet has just taken."""
+        """With rows of `frame` for ids. Those of bodies that an outlet has just removed are dropped."""
         if (read := self.frame.contacts) is None:
             return None
         ids, with_wall = self.frame.id, read.second < 0
         first = np.searchsorted(ids, read.first)
         second = np.where(with_wall, read.second, np.searchsorted(ids, read.second))
         vectors = [read.point, read.normal, read.force]
-        columns = [first, second, *(map(self.vertical.vectors, vectors) if self.vertical.turns else vectors)]
+        upright = map(self.vertical.vectors, vectors) if self.vertical.rotates else vectors
         present = np.isin(read.first, ids) & (with_wall | np.isin(read.second, ids))
-        return Contacts(*(column if present.all() else column[present] for column in columns))
+        return Contacts(*(each if present.all() else each[present] for each in (first, second, *upright)))
 
     def parts_reaching(self, region: Region) -> Bodies:
         return bodies_reaching(self.frame.take(~self.is_grain), region)
@@ -125,12 +125,12 @@ def bodies_reaching(frame: Frame, region: Region) -> Bodies:
     return Bodies(frame, rows[kept], position[kept])
 
 
-def _turned(frame: Frame, vertical: Vertical) -> Frame:
-    """With every centre between the periodic faces, too."""
+def _in_upright_axes(frame: Frame, vertical: Vertical) -> Frame:
+    """The frame rotated so that +z is up, with every centre wrapped between the periodic faces."""
     along = [(frame.position[:, axis], *faces) for axis, faces in frame.periodic_ranges.items()]
     if any(((at < low) | (at >= high)).any() for at, low, high in along):
         frame = replace(frame, position=wrap(frame.position.copy(), frame.periodic))
-    if not vertical.turns:
+    if not vertical.rotates:
         return frame
     from scipy.spatial.transform import Rotation
 

@@ -94,7 +94,7 @@ def _layered_bulk(bed: UprightBed, periodic: _Periodic) -> Region:
 
 
 def _planar_bulk(bed: UprightBed, level: int) -> Box:
-    """The same for a bed in the plane of one level axis and z."""
+    """The bulk of a bed in the plane of one level axis and z."""
     extent = bed.extent
     box = Box(*(bed.periodic.get(axis, sides) for axis, sides in enumerate((extent.x, extent.y, extent.z))))
     if len(bed.periodic) == 2:
@@ -155,7 +155,7 @@ def _outline(bed: UprightBed, periodic: _Periodic) -> Region:
     for axis in spanned:
         limits[axis] = periodic[axis]
     has_sides = bed.vessel.move_to_planes(limits[:2], bed.diameter / 2) or bool(spanned)
-    box, tube = Box.between(*limits.T), bed.vessel.cylinder_round(bed.grains.position)
+    box, tube = Box.between(*limits.T), bed.vessel.cylinder_around(bed.grains.position)
     if tube and (tube.inner_radius or not has_sides):
         return tube
     if has_sides and periodic.keys() - {2} and not tube:
@@ -202,8 +202,8 @@ def _column_edges(limits: tuple[float, float], diameter: float) -> Floats:
 
 
 def _column_ends(position: Floats, edges: dict[int, Floats], diameter: float, layer: int) -> Floats:
-    """(2, columns): the top of each one's first layer, and the bottom of its last. On a slope, that is where
-    they are complete. `edges` are those along each level axis, and `layer` is the number of bodies in one."""
+    """(2, columns): the heights between which each column is full: the top of its first layer, and the bottom
+    of its last. `edges` has the columns' edges along each level axis. A layer has `layer` bodies."""
     shape = [len(along) - 1 for along in edges.values()]
     indices = [np.searchsorted(along[1:-1], position[:, axis]) for axis, along in edges.items()]
     column, ends = np.ravel_multi_index(indices, shape), []

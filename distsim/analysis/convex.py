@@ -23,7 +23,7 @@ class Convex:
 
     @cached_property
     def corners(self) -> Floats:
-        """(2, 3): of the box round it."""
+        """(2, 3): the low and high corner of its bounding box."""
         return self.part.bounds()
 
     @cached_property
@@ -42,7 +42,7 @@ class Convex:
         return np.where(enters < leaves, enters, 0), np.where(enters < leaves, leaves, 0)
 
     def distance(self, position: Floats) -> Floats:
-        """0 inside."""
+        """From each point to the part. It is 0 inside."""
         return lengths(offset_from_part(self.part, self.part.to_local(position)))
 
     @cached_property
@@ -108,7 +108,7 @@ def points_within(pieces: Sequence[Convex], low: Floats, high: Floats) -> Iterat
 
 
 def crossing(part: Part, start: Floats, direction: Floats) -> tuple[Floats, Floats]:
-    """Where each line, given as (3, n) in the part's own axes, enters and leaves; for a miss, no later."""
+    """Where each line, given as (3, n) in the part's own axes, enters and leaves. A miss leaves first."""
     size = part.size[:, None]
     if part.polytope is not None:
         return _behind_planes(part.polytope.planes, start, direction)

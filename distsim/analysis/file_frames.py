@@ -20,7 +20,7 @@ _FEWEST_CROSSING = 8  # bodies; fewer could fit their images by chance
 _PROBES = 2000  # of the bodies that cross a face
 _NEIGHBOURS = 12
 _NEAR, _DEEP = 1.1, 0.9  # distances between centres, over the sum of the radii
-_MORE_DEEP = 0.05  # share of near pairs by which more may be deep across a face than beside it
+_EXTRA_DEEP_SHARE = 0.05  # share of near pairs by which more may be deep across a face than beside it
 
 
 class FileFrames:
@@ -146,6 +146,6 @@ def _fit_their_images(rows: ParticleRows, cell: Cell, axes: str) -> bool:
         images, beside = apart[near & across[..., axis]], apart[near & ~across.any(axis=2)]
         if len(images) < max(len(probes) / 2, _FEWEST_CROSSING):
             return False
-        if (images < _DEEP).mean() > (beside < _DEEP).sum() / max(len(beside), 1) + _MORE_DEEP:
+        if (images < _DEEP).mean() > (beside < _DEEP).sum() / max(len(beside), 1) + _EXTRA_DEEP_SHARE:
             return False
     return True

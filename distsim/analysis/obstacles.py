@@ -21,7 +21,7 @@ _UP = np.eye(3)[2]
 
 
 class Surface(ABC):
-    """It has numbered parts, such as triangles. A point may be near several."""
+    """A surface of numbered parts, such as triangles. A point may be near several."""
 
     @abstractmethod
     def distances(self, points: Floats, parts: Indices) -> tuple[Floats, Floats]:
@@ -109,10 +109,10 @@ def _within_spheres(points: Floats, centres: Floats, radii: Floats) -> Iterator[
 @dataclass(frozen=True, eq=False)
 class Obstacle:
     surface: Surface
-    stops: Mask  # for each body
+    stops: Mask  # whether it acts on each body
 
     def near(self, position: Floats, reach: Floats) -> tuple[Indices, Indices]:
-        """As the surface's, of the bodies that it stops and that have a reach."""
+        """As `Surface.near`, among the bodies that it acts on and whose reach is above 0."""
         stopped = np.flatnonzero(self.stops & (reach > 0))
         rows, parts = self.surface.near(position[stopped], reach[stopped])
         return stopped[rows], parts

@@ -28,7 +28,7 @@ class Bounds(NamedTuple):
 
     @classmethod
     def around(cls, *boxes: Bounds | None) -> Bounds | None:
-        """None if they all are."""
+        """The box round those that are not None, or None if there are none."""
         return cls.of(np.concatenate([box for box in boxes if box])) if any(boxes) else None
 
     @property
@@ -48,10 +48,10 @@ class Bounds(NamedTuple):
         return np.where(np.indices((2, 2, 2)).reshape(3, 8).T, self.high, self.low)
 
     def padded(self, share: float) -> Bounds:
-        """On every side, by a share of its longest."""
+        """Widened on every side by this share of its longest edge."""
         return Bounds(self.low - share * self.size.max(), self.high + share * self.size.max())
 
-    def holds(self, points: Floats) -> Mask:
+    def contains(self, points: Floats) -> Mask:
         return np.asarray(((self.low <= points) & (points <= self.high)).all(axis=1))
 
 
@@ -62,7 +62,7 @@ def body_bounds(frame: Frame) -> Bounds | None:
     position, kept = frame.position, np.ones(len(frame), np.bool_)
     if len(frame) > FEW_BODIES:
         core = Bounds(*np.percentile(position[:: 1 + len(frame) // 50_000], [1, 99], axis=0))
-        kept = core.padded(0.5).holds(position)
+        kept = core.padded(0.5).contains(position)
     low, high = body_limits(frame, kept)
     return Bounds(low.min(axis=0), high.max(axis=0))
 

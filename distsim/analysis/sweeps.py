@@ -117,7 +117,7 @@ def matching_value(sweep: Sweep, angles: Floats, target: float) -> float:
 def porosity_of_each(
     sweep: Sweep, region: Region | None, frame: int, profile: ProfileKind | None, bins: int | None
 ) -> list[Porosity]:
-    """Of each run, in the same bins of one region: by default the part that every bed's bulk shares."""
+    """Each run's, in the same bins of one region: by default the part that every bed's bulk shares."""
     region = region or _shared_bulk(sweep, frame)
 
     def measure(run: Run) -> Porosity:

@@ -49,15 +49,15 @@ class Vertical:
         return self.scene_vectors([0, 0, 1])
 
     @property
-    def turns(self) -> bool:
+    def rotates(self) -> bool:
         return (self.axis, self.sign) != (2, 1)
 
     def vectors(self, scene: ArrayLike) -> Floats:
         """Points or vectors (..., 3) of the scene, in upright axes."""
         return np.asarray(np.take(np.asarray(scene), self.order, axis=-1) * self.signs + 0.0)
 
-    def scene_vectors(self, turned: ArrayLike) -> Floats:
-        return np.asarray(np.take(np.asarray(turned) * self.signs, np.argsort(self.order), axis=-1) + 0.0)
+    def scene_vectors(self, upright: ArrayLike) -> Floats:
+        return np.asarray(np.take(np.asarray(upright) * self.signs, np.argsort(self.order), axis=-1) + 0.0)
 
     def height(self, value: _Heights) -> _Heights:
         """A height from the scene's coordinate along the vertical, or the reverse."""
@@ -80,15 +80,15 @@ class Vertical:
             return replace(scene, z=self.heights(scene.z), centre=self.centre(scene.centre), axis=None)
         return Box.between(*self.vectors(corners(scene)))
 
-    def scene_region(self, turned: Region) -> Region:
-        if not self.turns:
-            return turned
-        if isinstance(turned, Cylinder):
-            z, centre = self.heights(turned.z), self.centre(turned.centre)
-            return replace(turned, z=z, centre=centre, axis=self.name)
-        box = Box.between(*self.scene_vectors(corners(turned)))
-        if isinstance(turned, Rectangle):
-            return Rectangle(box.x, box.y, box.z, self.order[turned.across])
+    def scene_region(self, upright: Region) -> Region:
+        if not self.rotates:
+            return upright
+        if isinstance(upright, Cylinder):
+            z, centre = self.heights(upright.z), self.centre(upright.centre)
+            return replace(upright, z=z, centre=centre, axis=self.name)
+        box = Box.between(*self.scene_vectors(corners(upright)))
+        if isinstance(upright, Rectangle):
+            return Rectangle(box.x, box.y, box.z, self.order[upright.across])
         return box
 
     def faces(self, periodic: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:

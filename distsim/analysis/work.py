@@ -31,7 +31,7 @@ class Work:
         """Every piece's result, in order, on every rank. A rank holds one piece at a time."""
         world = World(self.comm)
         starts = range(0, len(pieces), world.size)
-        for first in _with_progress(starts, noun) if self.progress and world.rank == 0 else starts:
+        for first in _reporting_progress(starts, noun) if self.progress and world.rank == 0 else starts:
 
             def own_share(index: int = first + world.rank) -> list[Result]:
                 return [task(pieces[index])] if index < len(pieces) else []
@@ -40,10 +40,10 @@ class Work:
                 yield from share
 
 
-ALONE = Work()
+SERIAL = Work()
 
 
-def _with_progress(starts: range, noun: str) -> Iterator[int]:
+def _reporting_progress(starts: range, noun: str) -> Iterator[int]:
     """Reports on standard error, which leaves --json whole, and only once the work has proved slow."""
     total, live, started = starts.stop, sys.stderr.isatty(), time.monotonic()
     due, shown = started + 2 * _SECONDS_BETWEEN_REDRAWS, False

@@ -151,7 +151,7 @@ def render(
     with failing_together(world):
         check_destination(output, source)
         run = Reader(source, unit, diameter, periodic).open()
-        run = run[: min(world.gather(len(run)))]  # It may have grown between two ranks' looks at it.
+        run = run[: min(world.gather(len(run)))]  # Ranks may see different lengths of a growing run.
         rendering.render(
             run if film else run[-1 if frame is None else frame],
             output,

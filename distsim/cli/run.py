@@ -88,7 +88,7 @@ def _advance(
     if simulation.resumed and not work_left():
         simulation.run(until=end)  # It may have been killed between its checkpoint and its summary.
         if verbose:
-            print(_nothing_to_do(simulation, folder), flush=True)
+            print(_already_done_message(simulation, folder), flush=True)
         return False
     if simulation.resumed and verbose:
         print(f"Resuming {folder} from {_moment(simulation)}", flush=True)
@@ -116,7 +116,7 @@ def _moment(simulation: Simulation) -> str:
     return f"t = {simulation.time:.6g} s, step {simulation.steps:,}"
 
 
-def _nothing_to_do(simulation: Simulation, folder: Path) -> str:
+def _already_done_message(simulation: Simulation, folder: Path) -> str:
     state, remedy = {
         "finished": ("has already finished", "raise time.end"),
         "settled": ("has already finished: it settled", "remove time.stop"),
@@ -165,8 +165,8 @@ def _print_outcome(simulation: Simulation, folder: Path, quiet: bool) -> None:
     for note in summary["notes"]:
         typer.echo(f"note: {note}", err=True)
     # If bodies are being crushed, a note above gives that cause, and the remedy below would not help.
-    squeezed = simulation.engine.stage(CheckCrush).notes()
-    if (unconverged := summary["unconverged_steps"]) and not squeezed:
+    crush_notes = simulation.engine.stage(CheckCrush).notes()
+    if (unconverged := summary["unconverged_steps"]) and not crush_notes:
         typer.echo(
             f"note: the solver did not converge in {unconverged:,} of {counted(simulation.steps, 'step')}; "
             f"see the residual in {folder / 'log.csv'}. For a closer solution, raise solver.max_iterations "

@@ -93,7 +93,7 @@ def solvers(
         case = request.open(world)
         trials = run_trials(case, limits) if methods or csv or plot or not fclib else []
     facts = {"source": source, **case.facts, "warm": warm, "tolerance": tolerance}
-    outputs.give(lambda _: _answer(facts, trials, f"{fclib}, in the {form} form" if fclib else ""))
+    outputs.write(lambda _: _answer(facts, trials, f"{fclib}, in the {form} form" if fclib else ""))
     if trials:
         announce("\n" + _table(trials))
 

@@ -24,11 +24,11 @@ _NUMBER = re.compile("[1-9][0-9]{0,5}")  # A label that can be its own number.
 
 
 class Precision(NamedTuple):
-    """What writing does to a number."""
+    """How a format rounds the numbers that it writes."""
 
     rounded: Callable[[Floats], Floats] = np.asarray
     error: float = 2.0**-52  # the most that it changes, as a fraction of it
-    has_centres: bool = True
+    has_centres: bool = True  # False where the file holds only points of the surface
 
 
 EXACT = Precision()
@@ -36,7 +36,7 @@ EXACT = Precision()
 
 @dataclass(frozen=True, eq=False)
 class Bed:
-    """Its frame is still in SI. Its own lengths are as they are written."""
+    """`frame` stays in SI. `position` and `radius` are in the file's unit, rounded as they are written."""
 
     frame: Frame
     unit: str
@@ -87,7 +87,7 @@ def number_types(frame: Frame) -> tuple[Indices, dict[int, str]]:
 
 
 def quoted(name: str) -> str:
-    """On one line, whatever it holds."""
+    """A label in quotes, with any line breaks escaped."""
     return json.dumps(name, ensure_ascii=False) if name else "no label"
 
 

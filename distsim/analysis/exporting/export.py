@@ -119,7 +119,7 @@ def export_frame(
 
 
 def _grains(frame: Frame) -> Frame:
-    """A vessel that holds only machine parts, before its inlets have delivered, has none."""
+    """The bodies that are not machine parts. There may be none before the inlets have added any."""
     scene = frame.scene
     if scene and scene.inlets and (frame.fixed | np.isin(frame.id, scene.mechanism_ids)).all():
         return frame.take(np.arange(0))

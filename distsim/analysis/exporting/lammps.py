@@ -69,7 +69,7 @@ def write_dump(bed: Bed, path: Path) -> list[str]:
 
 
 def _style(bed: Bed) -> _Style:
-    """Where LAMMPS has none for the unit, the name is a description."""
+    """The unit style for the bed's unit of length. If LAMMPS has none, its name describes the units."""
     other = _Style(f"lengths in {quoted(bed.unit)}, masses in kg")
     return _STYLES.get(float(f"{bed.metres:.9g}"), other)
 
@@ -83,7 +83,7 @@ def _density(bed: Bed, kilograms: float) -> Floats:
 
 
 def _motion(bed: Bed) -> Floats:
-    """LAMMPS cannot read NaN, so a field that the snapshots left out becomes rest."""
+    """LAMMPS cannot read NaN, so a field that the snapshots left out is written as 0."""
     for name in sorted(bed.frame.missing & {"velocity", "angular_velocity"}):
         warn(f"The snapshots hold no {name}, so it is written as 0.")
     motion = np.hstack([bed.frame.velocity / bed.metres, bed.frame.angular_velocity])

@@ -86,7 +86,7 @@ def _fit(space: Confinement, position: Floats, radius: Floats) -> tuple[Floats, 
         pinched = lost > _PINCHED_SHARE * most
         if pinched.sum() > _PINCHED_SHARE * space.free.sum():
             return position, radius * (1 - most * space.free)
-        # The pinched hide the slight overlaps of the rest, which the next round removes.
+        # The deepest overlaps mask slight ones elsewhere, which the next round removes.
         radius = radius * (1 - (pinched * (lost + _CLEARANCE) if left else lost))
     return position, radius
 
@@ -144,7 +144,7 @@ def vessel_obstacles(frame: Frame, radius: float, bottom: float, top: float) -> 
 
 
 def _bounded_axes(frame: Frame) -> list[str]:
-    """Those along which a bed ends. Many programs call a box periodic although walls in it hold the bed."""
+    """Axes along which a bed ends. Many programs call a box periodic although walls in it hold the bed."""
     spans = np.ptp(frame.position, axis=0) + 3 * frame.radius.max()
     periods = frame.periodic_cell[1]
     return [name for name, span, period in zip("xyz", spans, periods, strict=True) if not 0 < period < span]

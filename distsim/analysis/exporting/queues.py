@@ -60,7 +60,7 @@ def _inlet_corners(frame: Frame) -> Floats:
 
 
 def _wall_corners(frame: Frame, up: Floats) -> Floats:
-    """Of active walls and others alike, so that the height does not change with them."""
+    """Of inactive walls too, so that the queue's height does not change when a wall is switched off."""
     corners = [np.zeros((0, 3))]
     for wall in frame.scene.walls if frame.scene else ():
         if wall.shape != "plane":

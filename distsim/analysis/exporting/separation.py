@@ -2,7 +2,7 @@
 
 The spheres are swollen by a small margin, and conjugate gradients lower the sum of their squared overlaps.
 That stops as soon as the true spheres are apart, which is long before it converges. If it stalls instead,
-there is no room at that size, and the overlaps that are left tell what size to try next.
+the spheres do not fit at that size, and the overlaps that are left tell what size to try next.
 """
 
 from __future__ import annotations
@@ -68,7 +68,7 @@ class Confinement:
 
 
 class _Contacts:
-    """Those of the free spheres, within `skin` radii. For a wall, `second` is the number of spheres."""
+    """The free spheres' contacts, with gaps up to `skin` radii. A wall's `second` is the sphere count."""
 
     def __init__(self, space: Confinement, position: Floats, radius: Floats, skin: float = 0.0) -> None:
         self._free, reach = np.append(space.free, False), radius * (1 + skin)
@@ -96,7 +96,7 @@ class _Contacts:
         distances, directions = zip((distance, offset), *found, strict=True)
         return self._touching_distance - np.concatenate(distances), np.concatenate(directions)
 
-    def opening(self, away: Floats) -> Any:
+    def jacobian(self, away: Floats) -> Any:
         """The sparse matrix that gives how far each contact opens when the spheres move."""
         from scipy.sparse import csr_matrix
 
@@ -149,7 +149,7 @@ def separate(
             descent.restart()
         else:
             allowed = 0.9 * (size - enough) * contacts.span
-            moves, is_within = descent.run(contacts.opening(away), depth / unit, allowed / unit, easing)
+            moves, is_within = descent.run(contacts.jacobian(away), depth / unit, allowed / unit, easing)
             drift += unit * moves
             previous = energy if is_within else np.inf
     return (listed + drift + wrapping)[restore], False
@@ -174,20 +174,20 @@ class _Descent:
         self._direction = self._force = np.zeros_like(self._max_move)
         self._force_norm = np.inf
 
-    def run(self, opening: Any, overlaps: Floats, allowed: Floats, easing: float) -> tuple[Floats, bool]:
+    def run(self, jacobian: Any, overlaps: Floats, allowed: Floats, easing: float) -> tuple[Floats, bool]:
         """The moves, and whether they stayed within their limit."""
         depth, tolerance = overlaps.astype(np.float32), allowed.astype(np.float32)
         moves, is_within = np.zeros_like(self._max_move), True
-        precondition = self._preconditioner(opening, depth, easing)
+        precondition = self._preconditioner(jacobian, depth, easing)
         for _ in range(_ITERATIONS):
-            force = opening.T @ np.maximum(depth, 0)
+            force = jacobian.T @ np.maximum(depth, 0)
             steepest = precondition(force)
             beta = max(0.0, _dot(steepest, force - self._force) / self._force_norm)
             direction = steepest + beta * self._direction
             if _dot(direction, force) <= 0:
                 direction = steepest
             self._direction, self._force, self._force_norm = direction, force, _dot(steepest, force) or np.inf
-            rate = opening @ direction
+            rate = jacobian @ direction
             step = _best_step(depth, rate)
             moves += step * direction
             if (longest := float((np.abs(moves) / self._max_move).max())) > 1:
@@ -199,12 +199,12 @@ class _Descent:
         self.passes += 1
         return moves.reshape(-1, 3).astype(np.float64), is_within
 
-    def _preconditioner(self, opening: Any, depth: Singles, easing: float) -> Callable[[Singles], Singles]:
+    def _preconditioner(self, jacobian: Any, depth: Singles, easing: float) -> Callable[[Singles], Singles]:
         """Adds the coarse correction to a force."""
         if self.passes < self._coarse_from:
             return lambda force: force
         levels = self._level_moves
-        opened = (opening[depth > 0] @ levels).astype(np.float64)
+        opened = (jacobian[depth > 0] @ levels).astype(np.float64)
         # The added stiffness holds a level that touches nothing.
         added = 1e-5 * (len(self._max_move) / 3 / _LEVELS)
         stiffness = (opened.T @ opened).toarray() + added * np.eye(_LEVELS)

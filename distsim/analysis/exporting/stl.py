@@ -9,10 +9,9 @@ import numpy as np
 from distsim.analysis.arrays import Floats
 from distsim.analysis.checks import warn
 from distsim.analysis.destinations import replacing
-from distsim.analysis.exporting import facets
+from distsim.analysis.exporting import facets, overlap_removal
 from distsim.analysis.exporting.bed import Bed, Precision, Triple
 from distsim.analysis.exporting.facets import Touches
-from distsim.analysis.exporting.overlap_removal import vessel_obstacles
 from distsim.analysis.frame import Frame
 from distsim.analysis.neighbours import Pairs, lengths, near_pairs
 from distsim.analysis.obstacles import Obstacle, shape_obstacles, wall_obstacles
@@ -69,7 +68,7 @@ def write_stl(bed: Bed, path: Path, meshing: Meshing, vessel: Triple | None) -> 
     """The facets are made in metres, as the walls are, and converted last."""
     frame, spheres = bed.frame, bed.frame.take(bed.frame.shape == 0)
     obstacles = wall_obstacles(spheres) + shape_obstacles(frame, spheres, meshing.as_written)
-    obstacles += vessel_obstacles(spheres, *vessel) if vessel else []
+    obstacles += overlap_removal.vessel_obstacles(spheres, *vessel) if vessel else []
     mesh, radius = facets.Icosphere(meshing.facets), spheres.radius * meshing.factor
     gap = meshing.size / meshing.factor if meshing.contacts in ("flatten", "shrink") else None
     reach = radius * (mesh.max_distance(gap) + 2 * gap if gap else 1)
@@ -110,7 +109,7 @@ def _warn_of_errors(bed: Bed, meshing: Meshing, share: float) -> None:
 
 
 def _touches(frame: Frame, reach: Floats, obstacles: list[Obstacle], meshing: Meshing) -> Iterator[Touches]:
-    """Each side of a gap that is too narrow gives up half of what it lacks. A wall gives up nothing."""
+    """Where a gap is too narrow, two spheres are each cut by half the shortfall; at a wall, by all of it."""
     radius, flattens = frame.radius * meshing.factor, meshing.contacts == "flatten"
     pairs = near_pairs(frame.position, reach, frame.periodic_cell[1])
     first, second = frame.radius[pairs.first], frame.radius[pairs.second]
@@ -132,7 +131,7 @@ def _touches(frame: Frame, reach: Floats, obstacles: list[Obstacle], meshing: Me
         sphere, parts = obstacle.near(frame.position, reach)
         distance, away = obstacle.surface.distances(frame.position[sphere], parts)
         flat = (distance - meshing.size * frame.radius[sphere] * (2 if flattens else 1)) / radius[sphere]
-        # A sphere that is sunk into a wall is meant to be.
+        # A sphere sunk this deep was placed in the wall on purpose, and is left whole.
         rows = np.flatnonzero((distance > frame.radius[sphere] / 2) & (flat > 0))
         rows = rows[np.argsort(sphere[rows], kind="stable")]
         flat = flat if flattens else np.maximum(flat, 1)

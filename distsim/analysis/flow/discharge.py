@@ -14,14 +14,14 @@ from distsim.analysis.neighbours import to_nearest_image
 from distsim.analysis.obstacles import distance_without_compiler
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import vertical_of
-from distsim.analysis.work import ALONE, Work
+from distsim.analysis.work import SERIAL, Work
 from distsim.errors import InputError
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
 
 State = Literal["flowing", "jammed", "drained", "closed", "waiting"]
 
-_NEARLY_ALL = 0.95  # of the mass; after it, a pause is the end of the discharge rather than a jam
+_FINISHED_SHARE = 0.95  # of the mass; after it, a pause is the end of the discharge rather than a jam
 _MIN_BODIES = 50  # for a rate with no warning
 _MAX_DRIFT = 0.1  # relative change in the rate that gets a warning
 _MOST_BATCHES = 40
@@ -66,7 +66,7 @@ def discharge_rate(
     plane: float | None = None,
     start: float | None = None,
     stop: float | None = None,
-    work: Work = ALONE,
+    work: Work = SERIAL,
 ) -> Discharge:
     """Through the scene's outlets; or, if it has none or `plane` is given, down through a level plane.
 
@@ -88,7 +88,7 @@ def discharge_rate(
     rising = np.diff(highest) > 1e-12 * highest[-1]
     time, mass = exits.time[rising], discharged[rising]
     pause = _shortest_pause(last, time, exits.resolution)
-    gaps = np.flatnonzero((np.diff(time) > pause) & (mass[:-1] < _NEARLY_ALL * mass.max(initial=0)))
+    gaps = np.flatnonzero((np.diff(time) > pause) & (mass[:-1] < _FINISHED_SHARE * mass.max(initial=0)))
     rate, error, steady = _rate(time, mass, gaps, start, stop)
     result = Discharge(
         mass_rate=rate,
@@ -103,7 +103,7 @@ def discharge_rate(
         mass=discharged,
         end=float(exits.time.max(initial=last.time)),
     )
-    _warn_about(result, time, exits.resolution)
+    _warn_if_unreliable(result, time, exits.resolution)
     return result
 
 
@@ -127,7 +127,7 @@ def _rate(
     return rate, error, (first, last)
 
 
-def _warn_about(result: Discharge, time: Floats, resolution: float) -> None:
+def _warn_if_unreliable(result: Discharge, time: Floats, resolution: float) -> None:
     if result.steady is None:
         why = "the bed has jammed" if result.jammed else "the way is shut, or lies elsewhere"
         warn(f"Nothing flows through {result.where} by {result.end:g} s: {why}.")
@@ -165,9 +165,9 @@ def steady_slope(time: Floats, mass: Floats) -> tuple[float, float, tuple[float,
         return rate, np.nan, (low, high)
     error = rate * float(durations.std(ddof=1) / durations.mean() / np.sqrt(groups))
     early, late = np.array_split(durations, 2)
-    chance = np.sqrt(early.var(ddof=1) / len(early) + late.var(ddof=1) / len(late))
+    drift_error = np.sqrt(early.var(ddof=1) / len(early) + late.var(ddof=1) / len(late))
     drift = early.mean() / late.mean() - 1
-    if abs(drift) > _MAX_DRIFT and abs(early.mean() - late.mean()) > 3 * chance:
+    if abs(drift) > _MAX_DRIFT and abs(early.mean() - late.mean()) > 3 * drift_error:
         warn(
             f"The discharge is not steady: its rate changes by {drift:+.0%} within the part measured. "
             "Choose a part with --start and --stop."
@@ -189,32 +189,32 @@ def _typical_gap(time: Floats) -> float:
 
 def _state_of(last: Frame, time: Floats, exits: Exits, outlet: str | None, plane: float | None) -> State:
     """`time` is that of each exit that raised the mass discharged."""
-    arch, pause = _arch(last, outlet), _shortest_pause(last, time, exits.resolution)
+    arch, pause = _arch_bodies(last, outlet), _shortest_pause(last, time, exits.resolution)
     if not len(time):
         # The way must have been open for a while.
         before = replace(last, time=last.time - pause)
-        stood = len(arch) and before.time > 0 and np.isin(arch.id, _arch(before, outlet).id).any()
-        return "jammed" if stood else "waiting"
+        lasted = len(arch) and before.time > 0 and np.isin(arch.id, _arch_bodies(before, outlet).id).any()
+        return "jammed" if lasted else "waiting"
     if not len(last):
         return "drained"
     windows = [each.active for each in outlets_of(last, outlet)]
-    shut = bool(windows) and not any(start <= last.time <= end * _ROUND_OFF for start, end in windows)
+    is_closed = bool(windows) and not any(start <= last.time <= end * _ROUND_OFF for start, end in windows)
     grains, gap, typical = grains_of(last), last.time - time[-1], _typical_gap(time)
     rms_speed = np.sqrt((grains.velocity**2).sum(axis=1).mean())
     if not (
         gap > pause
         or (gap > _LONG_GAP * typical and rms_speed < _AT_REST * speed_scale(grains))
-        or (shut and plane is None)
+        or (is_closed and plane is None)
         or (gap > _SHORT_GAP * typical - exits.resolution and len(arch) and not _falls_below(grains, arch))
     ):
         return "flowing"
     if not (len(arch) or _is_covered(exits.places, grains)):
         return "drained"
-    gated = any(time[0] < wall.active[0] <= time[-1] + pause for wall in last.active_walls.values())
-    return "closed" if shut or gated else "jammed"
+    gate_closed = any(time[0] < wall.active[0] <= time[-1] + pause for wall in last.active_walls.values())
+    return "closed" if is_closed or gate_closed else "jammed"
 
 
-def _arch(frame: Frame, outlet: str | None) -> BodyTable:
+def _arch_bodies(frame: Frame, outlet: str | None) -> BodyTable:
     """The bodies at rest on the underside of any arch, or of one over that outlet."""
     from distsim.feed.flow.arches import arched, outlets_beneath, shaking_speed
 

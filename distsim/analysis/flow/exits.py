@@ -22,11 +22,11 @@ from distsim.files.logs import as_text
 from distsim.scene.geometry.space import Space
 from distsim.scene.geometry.walls import posed
 
-_PLACES = 200  # exits whose positions are kept, to find the orifice
+_LAST_PLACES = 200  # exits whose positions are kept, to find the orifice
 _PAIRS = 8  # of consecutive frames in one piece of work
 _ROUND_OFF = 1 + 1e-12
 _JUST_PAST = 1e-9  # m
-_MISSED = 0.05  # of the mass: a smaller difference between two counts is not worth the noisier one
+_MISSED_SHARE = 0.05  # of the mass: a smaller difference between two counts is not worth the noisier one
 
 _COLUMNS: dict[str, type] = dict.fromkeys(("time", "mass", "x", "y", "z"), float)
 # A record is one body at one time: in the snapshot before, entering, leaving, or in the snapshot after.
@@ -46,7 +46,7 @@ class Exits(NamedTuple):
         """From a row for each body."""
         times, index = np.unique(time, return_inverse=True)
         summed = np.bincount(index, mass).astype(float)
-        return Exits(times, summed, int(np.sign(mass).sum()), places[-_PLACES:].copy())
+        return Exits(times, summed, int(np.sign(mass).sum()), places[-_LAST_PLACES:].copy())
 
     @staticmethod
     def joined(parts: Sequence[Exits]) -> Exits:
@@ -75,7 +75,7 @@ def through_outlets(run: Run, name: str | None) -> Exits:
 
 
 def orifice_level(frame: Frame) -> float:
-    """Of the highest opening that narrows the way down: a level ring's hole, or a hopper's lower rim."""
+    """The height of the highest orifice: a level ring's hole, or a hopper's lower rim."""
     if not (heights := _orifice_heights(frame)):
         raise InputError("The scene has no outlet, hopper or holed disk. Name a height with --plane Z.")
     return vertical_of(frame).height(max(heights))
@@ -94,13 +94,13 @@ def _orifice_heights(frame: Frame) -> list[float]:
 
 
 def _outlets_leading_to(level: float, frame: Frame) -> list[str]:
-    """Those that take bodies on their way down to the plane. An overflow has another way out beneath it."""
+    """Outlets that remove bodies before they fall to the plane; not overflows, which have an exit below."""
     vertical, spans = vertical_of(frame), {}
     for outlet in outlets_of(frame):
         if outlet.region:
             low, high = Space.of(outlet.region).bounds()
             spans[outlet.name] = vertical.heights((low[vertical.axis], high[vertical.axis]))
-        elif not vertical.turns:
+        elif not vertical.rotates:
             spans[outlet.name] = -np.inf, outlet.below
     lowest = min([top for _, top in spans.values()] + _orifice_heights(frame), default=0.0)
     return [name for name, (low, top) in spans.items() if vertical.height(level) < top and low <= lowest]
@@ -129,7 +129,7 @@ def through_plane(run: Run, level: float, work: Work) -> Exits:
     exits = Exits.joined(counts)
     # Where bodies go most of the way round a period between snapshots, following them counts too few.
     missed = np.subtract(carried, [each.mass.sum() for each in counts])
-    tolerated = max(_MISSED * sum(carried), 3 * missed.std() * np.sqrt(len(missed)))
+    tolerated = max(_MISSED_SHARE * sum(carried), 3 * missed.std() * np.sqrt(len(missed)))
     if sum(carried) > 0 and not len(events["id"]) and missed.sum() > tolerated:
         bodies = round(sum(carried) / masses(first)[is_grain(first)].mean())
         places = exits.places if len(exits.places) else first.position[:1]

@@ -17,7 +17,7 @@ from distsim.analysis.grains import grains_of, in_main_bed, speed_scale, typical
 from distsim.analysis.logs import has_events
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import Vertical
-from distsim.analysis.work import ALONE, Work
+from distsim.analysis.work import SERIAL, Work
 from distsim.errors import InputError
 
 View = Literal["rz", "xz", "yz", "xy"]
@@ -67,7 +67,7 @@ def flow_field(
     centre: tuple[float, float] | None = None,
     stagnant: float = 0.05,
     up: str | None = None,
-    work: Work = ALONE,
+    work: Work = SERIAL,
 ) -> FlowField:
     """Averaged by solid volume, by default over the steady discharge or else the run's second half.
 
@@ -164,8 +164,8 @@ class _Plane:
         r = np.hypot(*offsets)
         cosine, sine = offsets / np.maximum(r, 1e-300)
         u, v, w = (frame.velocity[:, axis] for axis in self.vertical.order)
-        hand = -1 if self.vertical.name == "y" else 1  # The swirl is right-handed about the scene's axis.
-        velocity = [u * cosine + v * sine, hand * (v * cosine - u * sine), w]
+        handedness = -1 if self.vertical.name == "y" else 1  # Swirl is right-handed about the vertical.
+        velocity = [u * cosine + v * sine, handedness * (v * cosine - u * sine), w]
         return np.array([r, frame.position[:, vertical]]), velocity
 
 

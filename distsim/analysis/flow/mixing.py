@@ -12,7 +12,7 @@ from distsim.analysis.frame import Frame
 from distsim.analysis.grains import grains_of
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import vertical_of
-from distsim.analysis.work import ALONE, Work
+from distsim.analysis.work import SERIAL, Work
 from distsim.errors import InputError
 
 Basis = Literal["type", "material", "size", "x", "y", "z"]
@@ -43,7 +43,7 @@ def mixing_index(
     by: Basis | None = None,
     tracer: str | None = None,
     cell: float | None = None,
-    work: Work = ALONE,
+    work: Work = SERIAL,
 ) -> Mixing:
     """Of one kind of body among the rest, by number.
 

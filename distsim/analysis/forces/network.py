@@ -97,7 +97,7 @@ def _centred_in(frame: Frame, region: Region) -> Mask:
 
 
 def _count_touching(bed: UprightBed, gap: float) -> Indices:
-    """For each grain."""
+    """Each grain's number of contacts, found by distance."""
     from scipy.spatial import KDTree
 
     grains = bed.grains
@@ -106,7 +106,7 @@ def _count_touching(bed: UprightBed, gap: float) -> Indices:
     pairs = near_pairs(position, enlarged[rows], np.zeros(3))
     count = np.bincount(np.append(pairs.first, pairs.second), minlength=len(rows))[: len(grains)]
     reach = 2 * enlarged - grains.radius
-    scene_position = bed.vertical.scene_vectors(grains.position) if bed.vertical.turns else grains.position
+    scene_position = bed.vertical.scene_vectors(grains.position) if bed.vertical.rotates else grains.position
     for wall in wall_obstacles(grains):
         count += _count_wall_touches(wall, scene_position, reach)
     pieces = bed.parts_reaching(bounding_box(grains.position, reach)).pieces()
@@ -118,7 +118,7 @@ def _count_touching(bed: UprightBed, gap: float) -> Indices:
 
 
 def _count_wall_touches(wall: Obstacle, position: Floats, reach: Floats) -> Indices:
-    """For each body. It may touch a wall more than once, as in a corner."""
+    """Each body's number of contacts with the wall. It may have several, as in a corner."""
     rows, facets = wall.near(position, reach)
     distance, direction = wall.surface.distances(position[rows], facets)
     order, count = np.lexsort((distance, rows)), np.zeros(len(position), np.intp)

@@ -15,7 +15,7 @@ from distsim.analysis.regions import Cylinder, Region
 from distsim.analysis.sources import Run
 from distsim.analysis.vertical import vertical_of
 from distsim.analysis.voids.porosity import Porosity, level_height, measure
-from distsim.analysis.work import ALONE, Work
+from distsim.analysis.work import SERIAL, Work
 from distsim.errors import InputError
 from distsim.fields import joined
 from distsim.files.triggers import reached
@@ -120,7 +120,7 @@ def wall_pressure(
     start: float | None = None,
     stop: float | None = None,
     bins: int | None = None,
-    work: Work = ALONE,
+    work: Work = SERIAL,
 ) -> WallPressure:
     """On the upright walls round the bulk: in the last frame, or averaged between two times."""
     check_count("--bins", bins, 3, _MOST_BANDS)
@@ -218,7 +218,7 @@ def _band_forces(bed: UprightBed, bulk: Region, edges: Floats, diameter: float) 
 def _janssen(edges: Floats, added: Floats, rate: float) -> Floats:
     """Each band's mean of λ (1 − exp(−depth / λ)), for rate = 1 / λ, and of the surcharges above it.
 
-    `added` has those, as depths of the bed that weigh as much."""
+    `added` has each band's surcharge, as the depth of bed that weighs as much."""
     from scipy.special import exprel
 
     nodes, weights = gauss_rule(6)

@@ -68,7 +68,7 @@ def find_field(name: str, frame: Frame) -> Field:
 
 
 def default_field(frame: Frame, is_film: bool) -> str:
-    """The first in which the bodies differ."""
+    """The name of the first field in which the bodies differ."""
     for name in ("type", "material", "pass"):
         if len(np.unique(FIELDS[name].values(frame))) > 1:
             return name
@@ -110,7 +110,7 @@ class ColourScale:
 
     @property
     def has_legend(self) -> bool:
-        """In place of a colour bar."""
+        """Whether it is shown as a legend, in place of a colour bar."""
         few = self.field.kind == "count" and len(self.seen) <= len(_PALETTE) and not self.limits
         return few or self.field.kind == "label"
 

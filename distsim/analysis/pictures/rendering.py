@@ -19,7 +19,7 @@ from distsim.analysis.destinations import check_destination, replacing
 from distsim.analysis.frame import Frame
 from distsim.analysis.pictures import layout, view
 from distsim.analysis.pictures.fields import ColourScale, default_field, find_field, frozen_at
-from distsim.analysis.work import ALONE, Work
+from distsim.analysis.work import SERIAL, Work
 from distsim.errors import DistsimError, InputError
 
 _FORMATS = (".png", ".gif", ".mp4")
@@ -40,7 +40,7 @@ def render(
     box: tuple[float, float, float, float, float, float] | None = None,
     size: int | None = None,
     fps: float | None = None,
-    work: Work = ALONE,
+    work: Work = SERIAL,
 ) -> None:
     """Draw the last of the frames as .png, or all of them as .gif or .mp4.
 
@@ -77,7 +77,7 @@ def render(
 
 
 def is_film(path: Path) -> bool:
-    """Also refuses a format that cannot be written."""
+    """Whether the extension names a film. Raises InputError if its format cannot be written."""
     suffix = path.suffix.lower()
     if suffix not in _FORMATS:
         raise InputError(f"{path}: the extension names no known format. Use {', '.join(_FORMATS)}.")

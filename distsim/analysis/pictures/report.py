@@ -13,14 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from distsim.analysis import Cylinder, Frame, open_run, porosity
+from distsim.analysis import Cylinder, Frame, open_run, plots, porosity
 from distsim.analysis.arrays import Array, Floats, Indices
 from distsim.analysis.destinations import check_destination, replacing_text
 from distsim.analysis.pictures import rendering, run_logs
 from distsim.analysis.pictures.fields import SHADES, ColourScale, default_field, find_field
 from distsim.analysis.pictures.markup import Markup, chart, image, note, table, tag, warning
 from distsim.analysis.pictures.view import CUTS, FEWEST_TO_CUT, default_direction, shown_bounds, upright_axes
-from distsim.analysis.plots.voids import profile_figure
 from distsim.analysis.surfaces import body_bounds, wall_bounds, wall_triangles
 from distsim.analysis.vertical import vertical_of
 from distsim.errors import InputError
@@ -51,7 +50,7 @@ def write_report(
     summary = run_logs.read_summary(source)
     script = _asset("viewer.js")
     sections = {
-        "Bodies": _still(state) if state.has_shapes else _interactive_view(state, script),
+        "Bodies": _still_picture(state) if state.has_shapes else _interactive_view(state, script),
         "Porosity": _profiles(state),
     }
     if source.is_dir():
@@ -59,7 +58,7 @@ def write_report(
     if state.scene:
         sections["Scene"] = _scene(json.loads(state.scene.to_json()))
     name = source.resolve().name.encode(errors="replace").decode()
-    body = [tag("h1", name), _headline(state, summary), *run_logs.run_warnings(summary)]
+    body = [tag("h1", name), _key_figures(state, summary), *run_logs.run_warnings(summary)]
     body += [tag("section", tag("h2", title), *parts, id=title.lower()) for title, parts in sections.items()]
     with replacing_text(path) as file:
         file.write("<!doctype html>\n" + tag("html", _head(name, script), tag("body", *body), lang="en"))
@@ -82,7 +81,7 @@ def _head(name: str, script: str) -> Markup:
     )
 
 
-def _headline(frame: Frame, summary: dict[str, Any]) -> Markup:
+def _key_figures(frame: Frame, summary: dict[str, Any]) -> Markup:
     facts = {"Bodies": f"{len(frame):,}"}
     if frame.scene:
         facts |= {"Time": f"{frame.time:.4g} s of {frame.scene.time.end:.4g}", "Step": f"{frame.step:,}"}
@@ -93,7 +92,7 @@ def _headline(frame: Frame, summary: dict[str, Any]) -> Markup:
     return tag("dl", *(tag("div", tag("dt", name), tag("dd", value)) for name, value in facts.items()))
 
 
-def _still(frame: Frame) -> list[Markup]:
+def _still_picture(frame: Frame) -> list[Markup]:
     """For other shapes, as the interactive view draws only spheres."""
     with tempfile.TemporaryDirectory() as folder:
         rendering.render(frame, picture := Path(folder, "bodies.png"))
@@ -134,7 +133,7 @@ def _viewer_data(frame: Frame) -> dict[str, Any]:
     def placed(points: Floats) -> Floats:
         return np.asarray((points - bounds.centre) @ axes.T / reach)
 
-    shown = np.flatnonzero(bounds.holds(frame.position))
+    shown = np.flatnonzero(bounds.contains(frame.position))
     if len(shown) > _MOST_BODIES:
         shown = shown[np.linspace(0, len(shown) - 1, _MOST_BODIES).astype(np.intp)]
     triangles = np.concatenate([np.zeros((0, 3, 3)), *wall_triangles(frame, bounds).values()])
@@ -186,7 +185,7 @@ def _profiles(frame: Frame) -> list[Markup]:
             return [note(f"Not measured. For distsim analyze porosity, the message is: {error}")]
     messages = dict.fromkeys(str(each.message) for each in raised if each.category is UserWarning)
     charts = [
-        chart(profile_figure(frame, result, profile), f"The {profile.kind} porosity profile")
+        chart(plots.voids.profile_figure(frame, result, profile), f"The {profile.kind} porosity profile")
         for result in results
         if (profile := result.profile)
     ]
@@ -195,7 +194,7 @@ def _profiles(frame: Frame) -> list[Markup]:
 
 
 def _scene(keys: dict[str, Any]) -> list[Markup]:
-    """Goes by the shape of the values, so that it shows keys of any version."""
+    """Tables of the scene. They follow the types of the values, so that keys of any version are shown."""
     settings, lists = [], []
     for name, value in keys.items():
         if name == "materials":

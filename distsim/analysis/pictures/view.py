@@ -56,7 +56,7 @@ class View:
             bodies.append(body_bounds(frame))
             walls.append(wall_bounds(frame, bodies[-1]) if style.walls != "none" else None)
             count, up, across = max(count, len(frame)), vertical_of(frame).up, frame.across
-            inside += int(box.holds(frame.position).sum()) if box else 0
+            inside += int(box.contains(frame.position).sum()) if box else 0
         if box and count and not inside:
             raise InputError(
                 "No body's centre lies in --box. Give it in metres, and a file's unit with --unit."
@@ -72,7 +72,7 @@ class View:
         self.cut = _cut_planes(cut, (box or bed or self.bounds).centre, towards, up)
 
     def draw(self, frame: Frame) -> Picture:
-        shown = self.bounds.holds(frame.position)
+        shown = self.bounds.contains(frame.position)
         if self.cut:
             shown &= np.any([frame.position @ direction <= limit for direction, limit in self.cut], axis=0)
         spheres, others = (np.flatnonzero(shown & rows) for rows in (frame.shape == 0, frame.shape > 0))

@@ -84,7 +84,7 @@ def _vessel_of_equal_spheres(bed: UprightBed, region: Region) -> Cylinder | None
     if not (isinstance(region, Cylinder) and len(frame)) or frame.has_shapes:
         return None
     try:
-        vessel: Region | None = bed.vessel.cylinder_round(frame.position)
+        vessel: Region | None = bed.vessel.cylinder_around(frame.position)
         if not frame.scene or (vessel is None and bed.vessel.shells):
             vessel = region_or_bulk(bed)
     except InputError:

@@ -106,14 +106,14 @@ class Shell:
         return Section(points[:, :2], segments, loops[segments[:, 0]])
 
     def with_bed_side(self, sample: Floats, majority: float) -> Shell | None:
-        """With the nesting of most bodies at its heights, or else None. A closed, empty one is solid."""
+        """With `nesting` set to that of most bodies, or None if they differ. A closed, empty one is solid."""
         nesting = self._nestings(sample)
         counts = np.bincount(nesting[nesting >= 0], minlength=1)
         if not counts.any():
             return None if len(self._rims) else self
         return replace(self, nesting=int(counts.argmax())) if counts.max() > majority * counts.sum() else None
 
-    def holds(self, position: Floats) -> Mask:
+    def contains(self, position: Floats) -> Mask:
         nesting = self._nestings(position)
         return np.where(nesting < 0, self._is_open_at(position[:, 2]), nesting == self.nesting)
 
@@ -179,7 +179,7 @@ def shells_of(name: str, triangles: Floats, min_radius: float) -> Iterator[Shell
 
 
 def _union(ranges: Floats) -> Floats:
-    """As ranges that are apart."""
+    """The union of some ranges, as disjoint ranges."""
     low, high = np.sort(ranges, axis=0).T
     apart = np.flatnonzero(low[1:] > high[:-1])
     return np.column_stack([np.append(low[:1], low[apart + 1]), np.append(high[apart], high[-1:])])

@@ -38,12 +38,12 @@ class Vessel:
     def planes_across(self, axis: int) -> list[HalfSpace]:
         return [plane for plane in self.planes if abs(plane.normal[axis]) > ALIGNED]
 
-    def holds(self, position: Floats) -> Mask:
+    def contains(self, position: Floats) -> Mask:
         inside = np.ones(len(position), np.bool_)
         for surface in self.surfaces:
             inside &= surface.clearance(position) >= 0
         for shell in self.shells:
-            inside &= shell.holds(position)
+            inside &= shell.contains(position)
         return inside
 
     def intervals(self, origin: Floats, direction: Floats) -> list[tuple[int, Floats, Floats]]:
@@ -72,7 +72,7 @@ class Vessel:
             found.append((-1, start, reached))
         return found
 
-    def cylinder_round(self, position: Floats) -> Cylinder | None:
+    def cylinder_around(self, position: Floats) -> Cylinder | None:
         """The narrowest upright cylinder wall that holds many of these centres, with its central column."""
         straight = [tube for tube in self.upright_tubes if not tube.slope]
         tubes = [tube for tube in straight if tube.between_ends(position).sum() > len(position) / 4]
@@ -113,7 +113,7 @@ def find_vessel(grains: Frame, vertical: Vertical) -> Vessel:
             disks += [(plane(wall, wall.centre, sign * np.array(wall.axis)), wall.radius) for sign in (1, -1)]
         elif wall.shape == "box":
             faces = [plane(wall, corner, normal) for corner, normal in _closed_faces(wall)]
-            if len(sample) and Vessel(tuple(faces)).holds(sample).mean() > _MAJORITY:
+            if len(sample) and Vessel(tuple(faces)).contains(sample).mean() > _MAJORITY:
                 planes += faces
         elif wall.shape != "mesh":
             tube = _tube(plane(wall, wall.base, wall.axis), wall.radius, wall.height)

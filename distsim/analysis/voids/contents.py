@@ -38,9 +38,9 @@ class Volumes:
 class Contents:
     def __init__(self, bed: UprightBed, region: Region) -> None:
         near = bodies_reaching(bed.grains, region)
-        self.grains = near.take(bed.vessel.holds(bed.grains.position)[near.rows])
+        self.grains = near.take(bed.vessel.contains(bed.grains.position)[near.rows])
         round_parts, other_parts = bed.parts_reaching(region).by_shape()
-        self._parts = round_parts.take(bed.vessel.holds(round_parts.position))  # The vessel has the others.
+        self._parts = round_parts.take(bed.vessel.contains(round_parts.position))  # Others go in `_vessel`.
         self._vessel = replace(bed.vessel, solids=other_parts.pieces())
         spheres = self.grains.by_shape()[0]
         rows = slice(None if bed.across is None else 0)  # A planar run's overlaps are neglected.

@@ -16,7 +16,7 @@ _NEGLIGIBLE = 1e-4  # of the solid: less is not worth a search of the whole bed
 
 @dataclass(frozen=True, eq=False)
 class Lenses:
-    """Each as a sphere of its volume, centred on the plane where the two surfaces meet."""
+    """Each lens is held as a sphere of its volume, centred on the plane where the two surfaces meet."""
 
     position: Floats
     radius: Floats
@@ -24,7 +24,7 @@ class Lenses:
 
 
 def lenses_of(position: Floats, radius: Floats) -> Lenses:
-    """None are found where they are negligible, or where the spheres overlap too deeply."""
+    """No lenses are returned where they are negligible, or where the spheres overlap too deeply."""
     if len(radius) > 1 and median_spacing(position, radius) >= MIN_SPACING:
         block = _central_block(position, radius)
         found = _all_lenses(*block)

@@ -63,7 +63,7 @@ def warn_about_walls(bed: UprightBed, region: Region) -> None:
             )
     sample = bed.grains.position[:: len(bed.grains) // _SAMPLE + 1]
     for shell in bed.vessel.shells:
-        if not shell.holds(sample[reaching(region, sample, np.full(len(sample), margin))]).all():
+        if not shell.contains(sample[reaching(region, sample, np.full(len(sample), margin))]).all():
             messages.append(
                 f'Some bodies in the region seem to lie outside the mesh wall "{shell.name}". '
                 "They and the space round them are left out."

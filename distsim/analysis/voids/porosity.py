@@ -17,7 +17,7 @@ from distsim.analysis.vertical import Vertical
 from distsim.analysis.voids.contents import Contents, Volumes, void_fraction
 from distsim.analysis.voids.grid import Grid
 from distsim.analysis.voids.plausibility import warn_about_porosity, warn_about_sizes, warn_about_walls
-from distsim.analysis.work import ALONE, Work
+from distsim.analysis.work import SERIAL, Work
 from distsim.errors import InputError
 
 ProfileKind = Literal["radial", "axial", "rz"]
@@ -117,7 +117,7 @@ def porosity(
 
 
 def porosity_history(
-    run: Run, region: Region | None = None, *, up: str | None = None, work: Work = ALONE
+    run: Run, region: Region | None = None, *, up: str | None = None, work: Work = SERIAL
 ) -> PorosityHistory:
     """The porosity of a fixed region in every frame, or by default of each frame's own bulk."""
 
@@ -211,7 +211,7 @@ def porosity_grid(
     *,
     cells: tuple[int, int, int] | None = None,
     up: str | None = None,
-    work: Work = ALONE,
+    work: Work = SERIAL,
 ) -> PorosityGrid:
     """Porosity in equal cells of a box: by default round the whole bed, in cells two diameters wide."""
     frame.require_bodies()
@@ -247,7 +247,7 @@ def porosity_grid(
 def _whole_bed(bed: UprightBed) -> Floats:
     """(3, 2): the limits of the main bed, out to the walls and periodic faces that it reaches."""
     limits = np.transpose(corners(bed.extent))
-    if tube := bed.vessel.cylinder_round(bed.grains.position):
+    if tube := bed.vessel.cylinder_around(bed.grains.position):
         limits[:2] = tube.x, tube.y
     bed.vessel.move_to_planes(limits, bed.diameter / 2)
     for axis, faces in bed.periodic.items():

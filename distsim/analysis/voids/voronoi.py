@@ -17,7 +17,7 @@ from distsim.analysis.neighbours import with_images_near
 from distsim.analysis.regions import bounding_box, corners
 from distsim.analysis.vessel.walls import Vessel
 from distsim.analysis.voids import overlaps, plausibility
-from distsim.analysis.work import ALONE, Work
+from distsim.analysis.work import SERIAL, Work
 from distsim.errors import InputError
 
 _BLOCK = 30_000  # bodies in one hull
@@ -34,7 +34,7 @@ class VoronoiCells:
     mean: float  # the porosity of the closed cells together
 
 
-def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
+def voronoi_cells(frame: Frame, *, work: Work = SERIAL) -> VoronoiCells:
     """The void fraction round each sphere, from the volume of its cell outside machine parts."""
     frame.require_bodies()
     frame.require_depth("The Voronoi analysis", "For the area fraction, use distsim analyze porosity.")
@@ -57,7 +57,7 @@ def voronoi_cells(frame: Frame, *, work: Work = ALONE) -> VoronoiCells:
 
 
 def _cell_volumes(bed: UprightBed, work: Work) -> Floats:
-    """For each grain."""
+    """The volume of each grain's cell, or NaN where it is open."""
     frame, diameter = bed.grains, bed.diameter
     reach = frame.radius + _MAX_REACH * diameter
     # No body beyond this can cut a closed cell.
@@ -79,7 +79,7 @@ def _cell_volumes(bed: UprightBed, work: Work) -> Floats:
 
 
 def _parts_volumes(bed: UprightBed, position: Floats, radius: Floats, reach: Floats) -> Floats:
-    """Of the machine parts in each cell, from points within them. No closed cell extends beyond `reach`."""
+    """The machine parts' volume in each cell, by sampling. No closed cell extends beyond `reach`."""
     from scipy.spatial import KDTree
 
     box, taken = bounding_box(bed.grains.position, reach), np.zeros(len(position) + 1)
@@ -95,12 +95,12 @@ def _parts_volumes(bed: UprightBed, position: Floats, radius: Floats, reach: Flo
 
 def _with_mirrors(vessel: Vessel, position: Floats, rows: Indices, reach: Floats) -> tuple[Floats, Indices]:
     """The centres and rows, followed by those of their mirror images in the walls within reach."""
-    positions, sources, inside = [position], [rows], vessel.holds(position)
+    positions, sources, inside = [position], [rows], vessel.contains(position)
     for surface in vessel.surfaces:
         clearance = surface.clearance(position)
         near = np.flatnonzero(inside & (clearance > 0) & (clearance < reach[rows]))
         mirrored = position[near] - 2 * clearance[near, None] * surface.inward(position[near])
-        behind = ~vessel.holds(mirrored)  # Behind a thin rod there is more of the bed.
+        behind = ~vessel.contains(mirrored)  # Behind a thin rod there is more of the bed.
         positions.append(mirrored[behind])
         sources.append(rows[near[behind]])
     return np.concatenate(positions), np.concatenate(sources)

@@ -44,7 +44,7 @@ def _as_command(measure: Callable[..., Answer], parallel_with: tuple[str, ...]) 
             return measure(**{name: work if name == "work" else given[name] for name in own})
 
         asked = [name for name in parallel_with if given[name] is not None and given[name] is not False]
-        given["outputs"].give(answer, parallel="work" in own and bool(asked or not parallel_with))
+        given["outputs"].write(answer, parallel="work" in own and bool(asked or not parallel_with))
 
     options = {name: parameter for name, parameter in own.items() if name not in (*groups, "work")}
     for members in groups.values():

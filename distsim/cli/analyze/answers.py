@@ -1,4 +1,4 @@
-"""Giving a measurement as text, JSON, CSV and a plot: once, however many ranks made it."""
+"""Writing a measurement as text, JSON, CSV and a plot: once, however many ranks made it."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Outputs:
         if self.csv and self.plot and self.csv.resolve() == self.plot.resolve():
             raise InputError(f"{self.csv}: is named by both --csv and --plot. Give two names.")
 
-    def give(self, measure: Callable[[Work], Answer], parallel: bool = False) -> None:
+    def write(self, measure: Callable[[Work], Answer], parallel: bool = False) -> None:
         """Measure on the first rank, or in parallel on all, and write the answer from the first."""
         from distsim.analysis import Work
         from distsim.ranks.launcher import failing_together, open_world
@@ -78,9 +78,9 @@ class Outputs:
                     raise
                 raise InputError(f"{self.source}: {error}") from None
         if world.rank == 0:
-            self._write(answer)
+            self._write_answer(answer)
 
-    def _write(self, answer: Answer) -> None:
+    def _write_answer(self, answer: Answer) -> None:
         from distsim.analysis.destinations import replacing, write_csv
 
         if self.csv:
