@@ -1,7 +1,5 @@
 """The CPU device: kernels as native loops over SIMD lanes, on a pool of threads."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 import weakref

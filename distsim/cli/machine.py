@@ -1,7 +1,5 @@
 """`distsim doctor` and `bench`: is this machine or job ready to run, and how fast is it?"""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A run's progress: a live bar where a terminal is watching, and plain lines for a job's log."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time
