@@ -24,7 +24,7 @@ class Tally:
 
     def __init__(self, device: Device, maxima: int, sums: int) -> None:
         self._device = device
-        self._maxima = maxima
+        self._maxima, self._sums_at = maxima, range(maxima, maxima + 2 * sums, 2)
         self._unpack = struct.Struct(f"{maxima}d{2 * sums}q").unpack
         empty = np.zeros(maxima + 2 * sums, np.int64)
         empty[:maxima].view(np.float64)[:] = -np.inf
@@ -38,10 +38,11 @@ class Tally:
     def read(self, stack: Callable[[NDArray[Any]], NDArray[Any]] | None = None) -> list[float]:
         """The maxima (−inf of nothing), then the sums. `stack` gathers every rank's words as rows."""
         words = self._device.download(self.words)
-        rows = words[None] if stack is None else stack(words)
-        if len(rows) > 1:
+        if stack and len(rows := stack(words)) > 1:
             maxima = rows[:, : self._maxima].view(np.float64).max(axis=0)
             words = np.concatenate([maxima.view(np.int64), rows[:, self._maxima :].sum(axis=0)])
-        values, first = self._unpack(words.data), self._maxima
-        sums = [values[k] * COARSE_UNIT + values[k + 1] * FINE_UNIT for k in range(first, len(values), 2)]
-        return [*values[:first], *sums]
+        values = self._unpack(words.data)
+        results = list(values[: self._maxima])
+        for coarse in self._sums_at:
+            results.append(values[coarse] * COARSE_UNIT + values[coarse + 1] * FINE_UNIT)
+        return results

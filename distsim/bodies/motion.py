@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,7 @@ class Envelopes:
     waited: int = 0  # and how many came before this.
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     """Of the velocities that the solver found, over all ranks."""
 
     bodies: int

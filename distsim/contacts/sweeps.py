@@ -4,9 +4,8 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from distsim.backend import shared_buffers
 from distsim.backend.device import Array, Call, Calls, Kernel, Program, Schedule
@@ -23,8 +22,7 @@ class _OnHost(partial[None]):
     """A call that needs Python, and so splits the device's program."""
 
 
-@dataclass(frozen=True)
-class Residual:
+class Residual(NamedTuple):
     largest: float
     rms: float
     load: float  # The mean of what the kernel tallies as a row's load.

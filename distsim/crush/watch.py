@@ -66,7 +66,7 @@ class CheckCrush(Stage):
         record, clock, diameter = self.record, self.clock, self.model.scales.diameter
         depth, middle = contacts.excess, clock.time + clock.step / 2
         new = [k for k in self._appearing if record.calm_time < self._scene.walls[k].active[0] <= middle]
-        if any(middle - self._scene.walls[k].active[0] < clock.period for k in new):
+        if new and any(middle - self._scene.walls[k].active[0] < clock.period for k in new):
             record.least, record.appeared_at = depth, clock.steps  # What it cuts into is no growth.
         record.least = depth if record.least is None else min(record.least, depth)
         if depth < _CRUSHED * diameter:

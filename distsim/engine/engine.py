@@ -107,7 +107,9 @@ class Engine(StepState):
         with self.model.stopwatch("motion"):  # Less what the stages time as their own.
             while not crush.stopped:
                 try:
-                    return self._run(self.stages)
+                    for stage in self.stages.values():
+                        stage.run()
+                    return
                 except RepeatStep:
                     self.motion.apply_shifts(self.contacts.graph.slots)
                     self._detect_again()

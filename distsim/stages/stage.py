@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from distsim.bodies.clock import Clock
 from distsim.bodies.edits import Editor
@@ -15,8 +15,7 @@ from distsim.fields import Columns
 from distsim.joints.mechanisms import Mechanisms
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(NamedTuple):
     sweeps: int
     residual: float  # m/s: the most that the last sweep changed any contact's velocity
     converged: bool

@@ -73,7 +73,7 @@ class InletsAndOutlets(Stage):
         entering, removed = self._admit(state.began), self._remove(state.began)
         if len(entering) or len(removed):
             state.editor.apply(Edit(add=entering, remove=removed))
-            state.survey = replace(state.survey, bodies=state.survey.bodies + len(entering) - len(removed))
+            state.survey = state.survey._replace(bodies=state.survey.bodies + len(entering) - len(removed))
         state.feeding = any(feeder.is_due(self.clock.time) for feeder in self._feeders.values())
 
     def save(self, saved: SavedState) -> None:
