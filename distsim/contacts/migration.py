@@ -68,7 +68,8 @@ class Migration:
     def _receive(self, history: History, departing: Columns) -> History:
         """With the other ranks' exports added. Rows that left this rank stay in it, and are never read."""
         model, fields = self._model, self._model.laws.impulse_fields
-        arriving = model.world.route(departing, self._slabs.owner(departing["layer"]))
+        needed = {name: departing[name] for name in ("key", "impulse")}
+        arriving = model.world.route(needed, self._slabs.owner(departing["layer"]))
         if not (count := len(arriving["key"])):
             return history
         padded = np.zeros((count + -count % TILE, fields), model.real)
