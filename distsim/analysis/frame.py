@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -115,7 +115,8 @@ class Frame:
         for columns in groups if contacts is None else [*groups, vars(contacts)]:
             for column in columns.values():
                 column.flags.writeable = False
-        return replace(self, _read_contacts=None if contacts is None else lambda: contacts)
+        # A lambda would keep the frame from being pickled.
+        return replace(self, _read_contacts=None if contacts is None else partial(replace, contacts))
 
     @property
     def orientation(self) -> NDArray[np.float64]:

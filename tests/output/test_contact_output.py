@@ -1,6 +1,7 @@
 """A step's contacts hold every impulse of that step, live and on disk."""
 
 import csv
+import pickle
 
 import numpy as np
 import pytest
@@ -93,3 +94,10 @@ def test_a_write_to_live_state_is_refused_as_it_would_be_lost(device):
     for array in (*arrays, frame.contacts.force, *vars(simulation.controls.body("ball")).values()):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = array[0]
+
+
+def test_a_live_frame_keeps_its_contacts_when_pickled(device):
+    simulation = start(scene([sphere([0, 0, 0.03])], [FLOOR], output={"contacts": True}), device)
+    simulation.step()
+    frame = pickle.loads(pickle.dumps(simulation.frame()))
+    assert frame.contacts.force[:, 2] == pytest.approx([-WEIGHT], rel=1e-4)
