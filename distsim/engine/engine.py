@@ -23,7 +23,7 @@ from distsim.hard.balancing import GuessImpulses
 from distsim.hard.methods.bdf2 import AddTrend, RecordTrend
 from distsim.hard.methods.stepping import SolveByMethod
 from distsim.hard.overlap import CorrectOverlaps
-from distsim.hard.velocity import NoteImpacts, SolveVelocities
+from distsim.hard.velocity import MarkRebounds, SolveVelocities
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
@@ -48,7 +48,7 @@ STEP: tuple[type[Stage], ...] = (
     SolveByMethod,
     CheckCrush,
     # What the next step and the output need of the solution.
-    NoteImpacts,
+    MarkRebounds,
     RecordTrend,
     MeasureSlips,
     SumWallLoads,
@@ -80,7 +80,7 @@ def _optional_stages(model: Model) -> dict[type[Stage], bool]:
         RecordTrend: scene.time.integrator == "bdf2",
         SolveVelocities: uses_tuned_sweeps(scene),
         SolveByMethod: not uses_tuned_sweeps(scene),
-        NoteImpacts: "restitution" in laws,
+        MarkRebounds: "restitution" in laws,
         MeasureSlips: "stribeck" in laws,
         SetFriction: "stribeck" in laws,
         CloseJoints: bool(scene.mechanism_ids),

@@ -2,7 +2,7 @@
 
 // A point that took load while approaching has closed its gap, and rebounds in the next step. So do the
 // other points that it stopped, since a face's load may rest on any of them.
-ROW_KERNEL note_impacts(int row, int range, In<real> geometry, real slowest, real step, Out<real> impulse) {
+ROW_KERNEL mark_rebounds(int row, int range, In<real> geometry, real slowest, real step, Out<real> impulse) {
     Fields fields = {geometry, row, 0};
     Lanes zero = {}, pressure = zero, due = zero;
     for (int k = 0; k < POINTS; ++k) {

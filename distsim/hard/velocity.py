@@ -103,7 +103,7 @@ class SolveVelocities(Stage):
         return self._solver.solve(self.state.memory.last_step, usual_speed)
 
 
-class NoteImpacts(Stage):
+class MarkRebounds(Stage):
     """Marks the contacts that rebound in the next step."""
 
     reads = ("rows.geometry",)
@@ -113,4 +113,5 @@ class NoteImpacts(Stage):
         model, rows, step = self.model, self.graph.rows, self.clock.step
         # A slower rebound would end within two steps.
         slowest = max(model.gravity * step, _SLOWEST_IMPACT * model.scales.diameter / step)
-        rows.visit(model.kernels("hard/impacts.cpp").note_impacts, rows.geometry, slowest, step, rows.impulse)
+        kernels = model.kernels("hard/impacts.cpp")
+        rows.visit(kernels.mark_rebounds, rows.geometry, slowest, step, rows.impulse)
