@@ -2,6 +2,7 @@ import pytest
 from flow_scenes import engine_of, restored, state_of
 from shape_scenes import brick_circuit
 
+from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.ranks.world import World
 
 pytestmark = pytest.mark.mpi
@@ -15,7 +16,7 @@ def test_shaped_fills_and_feeds_survive_any_rank_count_and_a_restart():
     for step in range(40):
         together.step()
         if step % 13 == 12:
-            events.append(together.take_events())
+            events.append(together.stage(InletsAndOutlets).take_events())
             together = restored(together, world)
     result = state_of(together, events)
     if world.rank == 0:
