@@ -48,8 +48,7 @@ class GuessImpulses(Stage):
             return
         with self.model.stopwatch("solver"):
             self._solve_relaxed(clock.step)
-        # A copy of the graph makes the step's own solver record its programs again: these replaced them.
-        state.contacts = replace(state.contacts, graph=replace(self.graph), preloaded=True)
+        state.contacts = replace(state.contacts, preloaded=True)
         memory.steps_to_balance, memory.last_step = memory.steps_to_balance - 1, clock.step
 
     def _solve_relaxed(self, step: float) -> None:
