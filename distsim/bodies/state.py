@@ -50,7 +50,7 @@ class Bodies:
         """Each body is in the columns of one rank, whichever. A checkpoint's bring their added fields."""
         self._model, self._device = model, model.device
         added = {key: field for key, field in FIELDS.items() if key in columns}
-        self.fields = {field.key: field for field in model.scene.body_fields} | added
+        self.fields = {field.key: field for field in model.body_fields} | added
         self.with_ghosts: dict[str, Array] = {}  # By key, each ghosted field as `share_fields` left it.
         self.numbering = 0  # It grows whenever bodies change rows.
         self._store(columns)

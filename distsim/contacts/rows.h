@@ -4,8 +4,6 @@
 #include "bodies/records.h"
 
 constexpr int END_FIELDS = 2;  // The slots of the lower id, a, and of the other, b.
-constexpr int FIRST_PROPERTY = POINTS * POINT_FIELDS;
-constexpr int FORCE_FIELDS = 3 * POINTS + 3 * WITH_ROLLING;  // The words of the history that are impulses.
 constexpr int HARD_MASS = WITH_COMPLIANCE ? MASS_IF_HARD : NORMAL_MASS;
 constexpr float TOUCHING = 0.005f;  // Cohesion acts across gaps up to this share of the two inner radii.
 

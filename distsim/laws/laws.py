@@ -119,8 +119,10 @@ class Laws:
             "WITH_MANIFOLDS": self.manifolds,
             "POINTS": self.points,
             "POINT_FIELDS": sum(point.values()),
+            "FIRST_PROPERTY": first_property,
             "PROPERTIES": len(properties),
             "GEOMETRY_FIELDS": self.geometry_fields,
+            "FORCE_FIELDS": self.force_fields,
             "IMPULSE_FIELDS": self.impulse_fields,
         }
 
