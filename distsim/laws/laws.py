@@ -66,7 +66,13 @@ LAWS = (
         point={"approach": 1, "whole_mass": 1},
         point_history={"impact": 1},  # The approach of an impact whose rebound is due.
     ),
-    Law("cohesion", {"cohesion": 1}, point={"adhesion": 1}),  # The most tension, as an impulse.
+    Law(
+        "cohesion",
+        {"cohesion": 1},
+        point={"adhesion": 1},  # The most tension, as an impulse.
+        when=lambda scene: bool(scene.sticky_pairs.any()),
+    ),
+    Law("surface_energy", {"surface_energy": 1}),  # It adds 3π × this × the reduced radius to the cohesion.
     Law(
         "compliance",
         {"compliance": -1},

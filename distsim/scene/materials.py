@@ -1,8 +1,9 @@
 """The [materials.NAME] and [[pairs]] tables."""
 
+import itertools
 import math
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,14 @@ _Cohesion = Annotated[float, positive(units.Dimension("a force", "N", '"2 mN"'),
 _Compliance = Annotated[
     float, positive(units.Dimension("a length per force", "m/N", '"0.01 mm/N"'), or_zero=True)
 ]
+_SurfaceEnergy = Annotated[
+    float, positive(units.Dimension("an energy per area", "J/m^2", '"50 mJ/m^2"'), or_zero=True)
+]
+_PRESSURES = {"Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "GPa": 1e9}
+_Modulus = Annotated[float, positive(units.Dimension("a pressure", "Pa", '"10 GPa"', _PRESSURES))]
+_PoissonRatio = Annotated[
+    Coefficient, such_that(lambda value: value <= 0.5, "must be from 0 to 0.5, not {:g}.")
+]
 
 _FRICTION = "The coefficient of sliding friction."
 _STATIC = "The coefficient of friction at rest."
@@ -34,6 +43,7 @@ _RESTITUTION = "The speed of rebound over the speed of approach."
 _ROLLING = "The most torque against rolling, over normal force times reduced radius."
 _SPINNING = "The most torque against spin about the normal, over normal force times reduced radius."
 _COHESION = "The force that pulls a touching pair apart, N."
+_SURFACE_ENERGY = "In place of `cohesion`: it makes that 3 pi times this times the reduced radius, J/m^2."
 _COMPLIANCE = "The overlap for each newton of normal force, m/N."
 _SMALLER = " A pair takes the smaller."
 
@@ -55,12 +65,23 @@ class Material(Section):
     rolling_friction: Coefficient = Field(default=0.0, description=_ROLLING + _SMALLER)
     spinning_friction: Coefficient = Field(default=0.0, description=_SPINNING + _SMALLER)
     cohesion: _Cohesion = Field(default=0.0, description=_COHESION + _SMALLER)
+    surface_energy: _SurfaceEnergy = Field(default=0.0, description=_SURFACE_ENERGY + _SMALLER)
     compliance: _Compliance = Field(default=0.0, description=_COMPLIANCE + " A pair takes the larger.")
+    youngs_modulus: _Modulus | None = Field(
+        default=None, description='Young\'s modulus, Pa. Needed if solver.contact is "hertz".'
+    )
+    poisson_ratio: _PoissonRatio = Field(default=0.3, description="Poisson's ratio, with `youngs_modulus`.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         check_static_friction(self.static_friction, self.friction, ("static_friction",))
+        _check_one_cohesion(self)
         return self
+
+
+def _check_one_cohesion(entry: "Material | Pair") -> None:
+    if entry.cohesion and entry.surface_energy:
+        raise KeyProblem(("surface_energy",), "takes the place of `cohesion`. Remove one of the two.")
 
 
 def check_static_friction(static: float | None, sliding: float, path: tuple[str | int, ...]) -> None:
@@ -82,15 +103,35 @@ class Pair(Section):
     rolling_friction: Coefficient | None = Field(default=None, description=_ROLLING)
     spinning_friction: Coefficient | None = Field(default=None, description=_SPINNING)
     cohesion: _Cohesion | None = Field(default=None, description=_COHESION)
+    surface_energy: _SurfaceEnergy | None = Field(default=None, description=_SURFACE_ENERGY)
     compliance: _Compliance | None = Field(default=None, description=_COMPLIANCE)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _check_one_cohesion(self)
+        return self
 
 
 # How two materials' values give their pair's.
 MIXING_RULES = {name: min for name in Pair.model_fields if name != "materials"} | {"compliance": max}
+_COHESIONS = "cohesion", "surface_energy"
+# The elastic keys bypass that rule: two bodies yield in series.
+_ELASTIC_SOFTNESS: dict[str, Callable[[Any], float]] = {
+    "contact_modulus": lambda solid: (1 - solid.poisson_ratio**2) / solid.youngs_modulus,
+    "shear_modulus": lambda solid: (
+        2 * (2 - solid.poisson_ratio) * (1 + solid.poisson_ratio) / solid.youngs_modulus
+    ),
+}
 
 
 def mixed_table(materials: Mapping[str, Material], pairs: Sequence[Pair], name: str) -> NDArray[np.float64]:
     """A contact property for each two materials."""
+    if name in _ELASTIC_SOFTNESS:
+        softness = np.array([_ELASTIC_SOFTNESS[name](entry) for entry in materials.values()], np.float64)
+        return 1 / (softness[:, None] + softness)
+    if name == "damping_ratio":
+        restitution = mixed_table(materials, pairs, "restitution")
+        return np.reshape([_damping_ratio(value) for value in restitution.flat], restitution.shape)
     values = [math.inf if (value := _given(entry, name)) is None else value for entry in materials.values()]
     mixed = [MIXING_RULES[name](first, second) for first in values for second in values]
     table = np.array(mixed, np.float64).reshape(len(values), len(values))
@@ -104,4 +145,23 @@ def mixed_table(materials: Mapping[str, Material], pairs: Sequence[Pair], name: 
 
 def _given(entry: Material | Pair, name: str) -> float | None:
     value: float | None = getattr(entry, name)
+    if value is None and name in _COHESIONS and any(getattr(entry, key) is not None for key in _COHESIONS):
+        return 0.0  # A pair that gives either replaces both.
     return entry.friction if value is None and name == "static_friction" else value
+
+
+def _damping_ratio(restitution: float) -> float:
+    """With it a Hertz contact rebounds by this restitution at any speed (doi:10.1209/0295-5075/94/50004)."""
+    return abs(math.log(restitution)) / math.hypot(math.log(restitution), math.pi) if restitution else 1.0
+
+
+def check_cohesions(materials: Mapping[str, Material], pairs: Sequence[Pair]) -> None:
+    """The smaller of each key would silently leave a force and an energy with neither."""
+    stated = [{*pair.materials} for pair in pairs if _given(pair, "cohesion") is not None]
+    for (first, one), (second, other) in itertools.permutations(materials.items(), 2):
+        if one.surface_energy and other.cohesion and {first, second} not in stated:
+            message = (
+                f'cannot be mixed with the `cohesion` of "{second}". Use one key for both, or add [[pairs]] '
+                "for the two with either."
+            )
+            raise KeyProblem(("materials", first, "surface_energy"), message)

@@ -27,7 +27,7 @@ def unsupported_reason(method: str, scene: Scene) -> str | None:
     """Why the method cannot solve the scene, with the remedy; None if it can."""
     if method not in LINEAR_METHODS:
         return None
-    names, loose = scene.material_names, scene.pair_table("cohesion") == 0
+    names, loose = scene.material_names, ~scene.sticky_pairs
     if loose.any():
         first, second = divmod(int(loose.argmax()), len(names))
         return (

@@ -22,7 +22,7 @@ from distsim.scene.domain import Domain
 from distsim.scene.flow import Inlet, Outlet
 from distsim.scene.joints import Force, Joint, check_mechanisms
 from distsim.scene.likely_mistakes import likely_mistakes
-from distsim.scene.materials import Material, Pair, check_static_friction, mixed_table
+from distsim.scene.materials import Material, Pair, check_cohesions, check_static_friction, mixed_table
 from distsim.scene.methods import check_methods
 from distsim.scene.particles import ParticleFile, Particles
 from distsim.scene.planar import check_planar, with_thick_box
@@ -175,6 +175,11 @@ class Scene(Section):
         return mixed_table(self.materials, self.pairs, name)
 
     @property
+    def sticky_pairs(self) -> NDArray[np.bool_]:
+        """For each two materials, whether it takes a force to part them."""
+        return self.pair_table("cohesion") + self.pair_table("surface_energy") > 0
+
+    @property
     def has_static_friction(self) -> bool:
         """Whether any pair's friction is higher at rest."""
         return bool((self.pair_table("static_friction") > self.pair_table("friction")).any())
@@ -221,6 +226,7 @@ class Scene(Section):
     @model_validator(mode="after")
     def _resolve(self) -> Self:
         self._check_pairs()
+        check_cohesions(self.materials, self.pairs)
         for index, wall in enumerate(self.walls):
             for name in wall.acts_on or ():
                 self._material(name, ("walls", index, "acts_on"))
