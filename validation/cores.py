@@ -5,10 +5,18 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from distsim.analysis import Frame, porosity
-from validation.parts import FLOOR, PEBBLE, UNTIL_SETTLED, Part, cylinder, fill_height, graphite
+from distsim.analysis import porosity
+from validation.parts import (
+    FLOOR,
+    PEBBLE,
+    UNTIL_SETTLED,
+    Part,
+    cylinder,
+    deepest_overlap,
+    fill_height,
+    graphite,
+)
 from validation.study import Curve, Finding, Result, Study, within
 
 HTR10 = {0.1: 0.608, 0.4: 0.575}  # Solid fraction by friction.
@@ -28,7 +36,7 @@ def htr10(study: Study) -> Result:
         }
         bulk = porosity(study.run(f"htr10-{friction}", scene)[-1], profile="axial", bins=12)
         subject = f"Solid fraction, μ = {friction}"
-        findings.append(Finding(subject, f"{theirs}", 1 - bulk.porosity, within(theirs, 0.015)))
+        findings.append(Finding(subject, f"{theirs}", 1 - bulk.porosity, within(theirs, 0.015), main=True))
         heights = (bulk.profile.edges[:-1] + bulk.profile.edges[1:]) / 2
         curves += [
             Curve.of(
@@ -65,7 +73,7 @@ def full_size(study: Study) -> Result:
         inside = np.count_nonzero((inner <= from_axis) & (from_axis < outer) & above)
         findings += [
             Finding(f"{name}: pebbles inside after 0.2 s", f"{count}", inside, (count, count), 0),
-            Finding("Their deepest overlap, % of a diameter", "", 100 * _deepest_overlap(bed), (0, 5), 2),
+            Finding("Their deepest overlap, % of a diameter", "", 100 * deepest_overlap(bed), (0, 5), 2),
         ]
     return Result(findings)
 
@@ -76,8 +84,3 @@ def _closed_funnel(lower_radius: float, upper_radius: float, height: float) -> l
         {"shape": "cone", "base": base, "radius": [lower_radius, upper_radius], "height": height},
         {"shape": "disk", "centre": base, "radius": lower_radius},
     ]
-
-
-def _deepest_overlap(bed: Frame) -> float:
-    distance, _ = KDTree(bed.position).query(bed.position, 2)
-    return max(1 - float(distance[:, 1].min()) / PEBBLE, 0.0)

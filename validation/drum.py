@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from distsim.analysis import Run, surface_angle
-from validation.parts import UNTIL_SETTLED
+from distsim.analysis import Frame, surface_angle
+from validation.parts import UNTIL_SETTLED, Part
 from validation.study import Curve, Finding, Result, Study, within
 
 _RADIUS = 0.12
@@ -16,43 +18,27 @@ _ANGLE = 27.0
 _SHELLS = {"smooth shell": 0.0, "rough shell": 0.35}  # Rolling friction. The rough one's is its friction.
 
 
+class Flow(NamedTuple):
+    angle: float  # degrees
+    carried: float  # The outer beads' speed over the drum's.
+    distance: np.ndarray
+    speed: np.ndarray
+
+
 def alizadeh(study: Study) -> Result:
-    """The small case has the same drum and filling, with beads of twice the size."""
-    diameter, start, end = (0.006, 1.5, 2.5) if study.small else (0.003, 2.0, 4.0)
-    length = 4 * diameter
-    count = round(226_080 * (length / 0.36) * (0.003 / diameter) ** 3)
-    drum = {"shape": "cylinder", "base": [0, 0, 0], "axis": [0, 1, 0], "radius": _RADIUS, "height": length}
-    glass = {"density": 2500, "friction": 0.3, "restitution": 0.97}
-    pair = {"materials": ["glass", "shell"], "friction": 0.35, "restitution": 0.85}
-    pour = {
-        "time": UNTIL_SETTLED | {"end": 0.5},
-        "domain": {"periodic": {"y": [0, length]}},
-        "materials": {"glass": glass, "shell": glass},
-        "pairs": [pair],
-        "walls": [drum | {"material": "shell"}],
-        "particles": [{"count": count, "diameter": diameter, "material": "glass", "region": drum}],
-    }
-    bed = study.prepare("drum-bed", pour)
+    bed = study.prepare("drum-bed", pour(study.small))
     findings, curves = [], []
     for shell, rolling_friction in _SHELLS.items():
-        scene = pour | {
-            "time": {"end": end},
-            "pairs": [pair | {"rolling_friction": rolling_friction}],
-            "walls": [pour["walls"][0] | {"angular_velocity": [0, _SPEED, 0]}],
-            "particles": [{"file": str(bed.folder)}],
-            "output": {"every": 0.05},
-        }
-        run = study.run(f"drum-{shell.split()[0]}", scene)
-        steady = run[int(np.searchsorted(run.times, start)) :]
-        angle = float(np.mean([surface_angle(frame, shape="plane").angle for frame in steady]))
-        distance, speed = _profile(steady, math.radians(angle), diameter)
-        outer = distance > 0.85 * _RADIUS
-        carried = speed[outer].sum() / (_SPEED * distance[outer].sum())
+        scene = turning(study.small, rolling_friction) | {"particles": [{"file": str(bed.folder)}]}
+        name = f"drum-{shell.split()[0]}"
+        flow = steady_flow(study.run(name, scene))
+        angle = study.beside_lammps(f"{_ANGLE:g}", name, "angle", 1)
+        carried = study.beside_lammps("about 1", name, "carried", 2)
         findings += [
-            Finding(f"Surface angle, degrees, {shell}", f"{_ANGLE:g}", angle, within(_ANGLE, 3), 1),
-            Finding(f"Speed of the outer beads over the drum's, {shell}", "about 1", carried, None, 2),
+            Finding(f"Surface angle, degrees, {shell}", angle, flow.angle, within(_ANGLE, 3), 1, main=True),
+            Finding(f"Speed of the outer beads over the drum's, {shell}", carried, flow.carried, None, 2),
         ]
-        curves.append(Curve.of(shell.capitalize(), 1000 * distance, speed))
+        curves.append(Curve.of(shell.capitalize(), 1000 * flow.distance, flow.speed))
     curves.insert(
         0, Curve.of("Turning with the drum", (60, 120), (0.06 * _SPEED, 0.12 * _SPEED), published=True)
     )
@@ -61,7 +47,44 @@ def alizadeh(study: Study) -> Result:
     return Result(findings, ("Distance from the axis, mm", "Speed up the slope, m/s"), curves)
 
 
-def _profile(frames: Run, angle: float, diameter: float) -> tuple[np.ndarray, np.ndarray]:
+def pour(small: bool) -> Part:
+    """The small case has the same drum and filling, with beads of twice the size."""
+    diameter = 0.006 if small else 0.003
+    length = 4 * diameter
+    count = round(226_080 * (length / 0.36) * (0.003 / diameter) ** 3)
+    drum = {"shape": "cylinder", "base": [0, 0, 0], "axis": [0, 1, 0], "radius": _RADIUS, "height": length}
+    glass = {"density": 2500, "friction": 0.3, "restitution": 0.97}
+    return {
+        "time": UNTIL_SETTLED | {"end": 0.5},
+        "domain": {"periodic": {"y": [0, length]}},
+        "materials": {"glass": glass, "shell": glass},
+        "pairs": [{"materials": ["glass", "shell"], "friction": 0.35, "restitution": 0.85}],
+        "walls": [drum | {"material": "shell"}],
+        "particles": [{"count": count, "diameter": diameter, "material": "glass", "region": drum}],
+    }
+
+
+def turning(small: bool, rolling_friction: float = 0.0) -> Part:
+    still = pour(small)
+    return still | {
+        "time": {"end": 2.5 if small else 4.0},
+        "pairs": [still["pairs"][0] | {"rolling_friction": rolling_friction}],
+        "walls": [still["walls"][0] | {"angular_velocity": [0, _SPEED, 0]}],
+        "output": {"every": 0.05},
+    }
+
+
+def steady_flow(frames: Iterable[Frame]) -> Flow:
+    """Over the second half of the run, and not before 1.5 s."""
+    frames = list(frames)
+    steady = [frame for frame in frames if frame.time > max(frames[-1].time / 2, 1.5) - 1e-6]
+    angle = float(np.mean([surface_angle(frame, shape="plane").angle for frame in steady]))
+    distance, speed = _profile(steady, math.radians(angle), 2 * steady[0].radius[0])
+    outer = distance > 0.85 * _RADIUS
+    return Flow(angle, speed[outer].sum() / (_SPEED * distance[outer].sum()), distance, speed)
+
+
+def _profile(frames: list[Frame], angle: float, diameter: float) -> tuple[np.ndarray, np.ndarray]:
     """Along the radius that is square to the surface. The drum lifts the bed towards −x."""
     uphill = np.array([-math.cos(angle), 0, math.sin(angle)])
     down = np.array([-math.sin(angle), 0, -math.cos(angle)])

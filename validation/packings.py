@@ -58,7 +58,11 @@ def silbert(study: Study) -> Result:
     return Result(
         [
             Finding(
-                f"Solid fraction, μ = {friction}", f"{theirs}", ours[friction], within(theirs, 0.015, 0.03)
+                f"Solid fraction, μ = {friction}",
+                f"{theirs}",
+                ours[friction],
+                within(theirs, 0.015, 0.03),
+                main=friction in (0, 0.5),
             )
             for friction, theirs in SILBERT.items()
         ],
@@ -81,7 +85,8 @@ def dixon(study: Study) -> Result:
         curves.append(Curve.of(f"μ = {friction}", ours, ours.values(), points=True))
         for width, value in ours.items():
             subject, theirs = f"Porosity, D/d = {width}, μ = {friction}", correlation(width)
-            findings.append(Finding(subject, f"{theirs:.3f}", value, within(theirs, 0.025)))
+            published = study.beside_lammps(f"{theirs:.3f}", f"tube-{width}-{friction}", "porosity", 3)
+            findings.append(Finding(subject, published, value, within(theirs, 0.025), main=width == 10))
     return Result(findings, ("Tube diameter over sphere diameter", "Mean porosity"), curves)
 
 
@@ -99,7 +104,8 @@ def de_klerk(study: Study) -> Result:
         layers = 0.29 * np.exp(-0.6 * z) * np.cos(2.3 * np.pi * (z - 0.16)) + 0.15 * np.exp(-0.9 * z)
         theirs = np.where(z <= 0.637, 2.14 * z**2 - 2.53 * z + 1, core + layers)
         misfit = float(np.sqrt(np.mean((ours - theirs) ** 2)))
-        findings.append(Finding(f"Radial porosity, rms misfit, D/d = {width}", "0", misfit, (0, 0.05)))
+        subject = f"Radial porosity, rms misfit, D/d = {width}"
+        findings.append(Finding(subject, "0", misfit, (0, 0.05), main=width == 20))
         curves = [Curve.of("de Klerk (2003)", z, theirs, published=True), Curve.of(f"D/d = {width}", z, ours)]
     return Result(findings, ("Distance from the wall, diameters", "Porosity"), curves)
 

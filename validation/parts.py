@@ -5,6 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+from scipy.spatial import KDTree
+
+from distsim.analysis import Frame
+
 GRAVITY = 9.81
 PEBBLE = 0.06  # m across
 CLOUD = 0.27  # The solid fraction that a pour starts from. A denser fill would start from a lattice.
@@ -12,6 +17,7 @@ CLOUD = 0.27  # The solid fraction that a pour starts from. A denser fill would 
 Part = dict[str, Any]
 
 FLOOR: Part = {"name": "floor", "shape": "plane", "point": [0, 0, 0], "normal": [0, 0, 1]}
+WEIGHTLESS: Part = {"gravity": [0, 0, 0]}
 UNTIL_SETTLED: Part = {"end": 5.0, "stop": "settled"}
 
 
@@ -38,3 +44,21 @@ def poured_tube(count: int, width: float, friction: float) -> Part:
         "walls": [FLOOR, tube | {"name": "tube"}],
         "particles": [{"count": count, "diameter": PEBBLE, "region": tube}],
     }
+
+
+def plane(point: list[float], normal: list[float]) -> Part:
+    return {"shape": "plane", "point": point, "normal": normal}
+
+
+def periodic(side: float, axes: str) -> Part:
+    return {"periodic": dict.fromkeys(axes, (0, side))}
+
+
+def rms_speed(frame: Frame) -> float:
+    return float(np.linalg.norm(frame.velocity) / math.sqrt(len(frame)))
+
+
+def deepest_overlap(bed: Frame) -> float:
+    """Between equal spheres, in diameters."""
+    distance, _ = KDTree(bed.position).query(bed.position, 2)
+    return max(1 - float(distance[:, 1].min()) / (2 * bed.radius[0]), 0.0)

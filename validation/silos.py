@@ -8,7 +8,7 @@ import numpy as np
 
 from distsim.analysis import discharge_rate, porosity, wall_loads, wall_pressure
 from validation.parts import FLOOR, GRAVITY, PEBBLE, UNTIL_SETTLED, fill_height, poured_tube
-from validation.study import Curve, Finding, Result, Study, within
+from validation.study import Curve, Finding, Result, Study, near
 
 
 def beverloo(study: Study) -> Result:
@@ -34,8 +34,8 @@ def beverloo(study: Study) -> Result:
         rates.append(discharge_rate(study.run(f"beverloo-{hole}", scene), start=start).mass_rate / rate_unit)
     slope, intercept = np.polyfit(holes, np.power(rates, 0.4), 1)
     findings = [
-        Finding("C, fitted with k", "0.58", slope**2.5, (0.5, 0.7)),
-        Finding("k", "1.4", -intercept / slope, (1, 2), 2),
+        Finding("C, fitted with k", "0.58", slope**2.5, (0.5, 0.7), main=True),
+        Finding("k", "1.4", -intercept / slope, (1, 2), 2, main=True),
     ]
     findings += [
         Finding(f"C at k = 1.4, D/d = {hole}", "0.58", 0.58 * rate / _beverloo(hole), (0.5, 0.7), drift=0.05)
@@ -85,7 +85,7 @@ def anand(study: Study) -> Result:
     ]
     if (theirs := study.measured_curve("anand2008_hopper_discharge.csv", ",")) is not None:
         curves.append(Curve.of("Their curve", *theirs, published=True, points=True))
-    rate = Finding("Mass rate, g/s", "81.8", 1000 * discharge.mass_rate, within(81.8, 0.15 * 81.8), 1)
+    rate = near("Mass rate, g/s", 81.8, 1000 * discharge.mass_rate, 0.15, 1, main=True)
     return Result([rate], ("Time, s", "Mass discharged, g"), curves)
 
 
@@ -105,7 +105,7 @@ def janssen(study: Study) -> Result:
     fit, loads = wall_pressure(run, start=start), wall_loads(run, start=start)
     from_depth = width * PEBBLE / (4 * friction * fit.decay_depth)
     findings = [
-        Finding("K from the saturation depth D/(4μK)", "", from_depth, (0.3, 0.9), 2),
+        Finding("K from the saturation depth D/(4μK)", "", from_depth, (0.3, 0.9), 2, main=True),
         Finding("K from the pressure near the surface", "", fit.stress_ratio, None, 2),
         Finding("Wall shear over wall pressure", "", fit.mobilised_friction, None, 2),
         Finding(

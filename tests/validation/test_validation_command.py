@@ -1,18 +1,19 @@
+import json
 import math
+import re
 import shutil
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from validation import report
+from benchmarks.pages import ROOT
+from validation import loads, report, with_lammps
 from validation.__main__ import main
 from validation.cases import CASES, Case
 from validation.parts import poured_tube
-from validation.study import Curve, Finding, Result
-
-PAGE = Path(__file__).parents[2] / "docs" / "validation.md"
+from validation.study import LAMMPS_ANSWERS, Curve, Finding, Result
 
 
 def falling(study):
@@ -28,7 +29,7 @@ def falling(study):
 
 
 def test_the_command_halves_the_step_reports_a_miss_and_resumes(tmp_path, monkeypatch):
-    monkeypatch.setitem(CASES, "fall", Case("Fall", falling))
+    monkeypatch.setitem(CASES, "fall", Case("Fall", falling, halves=True))
     command = ["fall", "-o", str(tmp_path), "--device", "cpu", "--threads", "1"]
     assert main(command) == 1
     row = "| Fall | Excess | 0 | 0.0098 | 0.0049 | 0.0000 to 0.0070 | **missed** at the default step |"
@@ -41,7 +42,14 @@ def test_the_command_halves_the_step_reports_a_miss_and_resumes(tmp_path, monkey
 
 
 @pytest.mark.parametrize(
-    "arguments", [["silo"], ["--docs", "--small"], ["--docs", "anand"], ["--measured", "no-such-folder"]]
+    "arguments",
+    [
+        ["silo"],
+        ["--docs", "--small"],
+        ["--docs", "anand"],
+        ["--measured", "no-such-folder"],
+        ["--soften", "0"],
+    ],
 )
 def test_bad_arguments_exit_with_status_2(arguments):
     with pytest.raises(SystemExit, match="2"):
@@ -63,11 +71,63 @@ def test_a_figure_is_met_only_at_both_steps(default, halved, expected):
     assert report.verdict(finding, replace(finding, value=halved)) == expected
 
 
-def test_refreshing_the_manual_replaces_its_table_and_nothing_else(tmp_path, monkeypatch):
-    page = Path(shutil.copy(PAGE, tmp_path))
-    monkeypatch.setattr("validation.__main__._DOCS", tmp_path)
-    monkeypatch.setattr("validation.__main__.CASES", {"fall": Case("Fall", falling)})
-    main(["--docs", "-o", str(tmp_path / "runs"), "--device", "cpu", "--threads", "1"])
-    start, _, rest = PAGE.read_text("utf-8").partition("| Case | Quantity |")
-    table = (tmp_path / "runs" / "table.md").read_text("utf-8")
-    assert page.read_text("utf-8") == start + table + "\n" + rest.partition("\n\n")[2]
+def stated(value, main=False):
+    """A case that runs nothing."""
+    return lambda study: Result([Finding("Value", "1", value, (0.5, 1.5), 1, main=main)])
+
+
+def test_the_pages_are_assembled_from_separate_runs_and_change_only_in_their_tables(
+    tmp_path, monkeypatch, capsys
+):
+    pages = [tmp_path / "docs" / "validation.md", tmp_path / "validation" / "README.md"]
+    for page in pages:
+        page.parent.mkdir()
+        shutil.copy(ROOT / page.relative_to(tmp_path), page)
+    before = [re.split("<!--.*-->", page.read_text("utf-8")) for page in pages]
+    cases = {
+        "main": Case("Main", stated(1, main=True)),
+        "minor": Case("Minor", stated(1)),
+        "miss": Case("Miss", stated(math.nan)),
+        "costly": Case("Costly", stated(1), costly=True),
+    }
+    monkeypatch.setattr("benchmarks.pages.ROOT", tmp_path)
+    monkeypatch.setattr("validation.__main__.CASES", cases)
+    folder = ["-o", str(tmp_path / "runs")]
+    assert main(["miss", *folder]) == 1
+    assert main(["--docs", *folder]) == 2
+    assert "python -m validation main minor" in capsys.readouterr().err
+    assert main(["minor", "main", *folder]) == 0
+    assert main(["--docs", *folder]) == 1
+    after = [re.split("<!--.*-->", page.read_text("utf-8")) for page in pages]
+    assert [parts[::2] for parts in after] == [parts[::2] for parts in before]
+    shown = [re.findall(r"^\| (\w+) \| Value", parts[1], re.MULTILINE) for parts in after]
+    assert shown == [["Main", "Miss"], ["Main", "Minor", "Miss"]]
+    assert all("Not run: `costly`." in parts[1] for parts in after)
+
+
+def test_a_costly_case_runs_only_if_named_and_says_how_it_was_softened(tmp_path, monkeypatch, capsys):
+    def modulus(study):
+        scene = study.under_law({"materials": {"glass": {}}}, {"glass": (100, 0.3)})
+        assert scene["solver"] == {"contact": "hertz"}
+        return stated(scene["materials"]["glass"]["youngs_modulus"])(study)
+
+    monkeypatch.setattr("validation.__main__.CASES", {"soft": Case("Soft", modulus, costly=True, hertz=True)})
+    assert main(["-o", str(tmp_path)]) == 0
+    assert "Soft" not in capsys.readouterr().out
+    assert main(["soft", "--soften", "100", "-o", str(tmp_path)]) == 0
+    assert "| Soft, Hertz, E/100 | Value | 1 | 1.0 |" in capsys.readouterr().out
+
+
+def test_lammps_has_a_stored_answer_for_each_of_its_runs_at_their_present_settings():
+    stored = json.loads(LAMMPS_ANSWERS.read_text("utf-8"))
+    assert stored.keys() == with_lammps.RUNS.keys()
+    for name, (*_, springs) in with_lammps.RUNS.items():
+        assert asdict(springs).items() <= stored[name].items()
+
+
+@pytest.mark.parametrize(("turn", "height", "expected"), [(0, 0.04, 0.2), (90, 0.07, 0.1), (90, 0.08, 0)])
+def test_the_overlap_of_two_bricks_is_measured_in_thicknesses(turn, height, expected):
+    half = math.radians(turn) / 2  # About the length, so 90° stands the upper brick on its edge.
+    orientation = np.array([[1, 0, 0, 0], [math.cos(half), math.sin(half), 0, 0]])
+    pair = SimpleNamespace(position=np.array([[0, 0, 0], [0, 0, height]]), orientation=orientation)
+    assert loads.brick_overlap(pair) == pytest.approx(expected)

@@ -1,0 +1,154 @@
+"""The three cases on which Dosta and others (2024) compared DEM programs.
+
+The beds are our own pours, with hard contacts, and both laws start from them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from validation.parts import Part, plane
+from validation.study import Curve, Finding, Result, Study, near
+
+_MATERIALS = {
+    "materials": {
+        "m1": {"density": 2500, "friction": 0.3, "restitution": 0.5},
+        "m2": {"density": 2000, "friction": 0.4, "restitution": 0.4},
+        "steel": {"density": 7200, "friction": 0.5, "restitution": 0.6},
+    },
+    "pairs": [
+        {"materials": list(pair), "friction": 0.2, "restitution": restitution}
+        for *pair, restitution in (("m1", "m2", 0.45), ("m1", "steel", 0.4), ("m2", "steel", 0.4))
+    ],
+}
+_ELASTICITY = {"m1": (1e9, 0.2), "m2": (0.5e9, 0.2), "steel": (210e9, 0.2)}
+_COARSE = 3  # The small cases have the same vessels and fillings, with spheres this much larger.
+_PITCH = 1.1  # diameters, in the lattices that are poured
+
+Clearance = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # From x, y and z to the sides.
+
+
+def ball(study: Study) -> Result:
+    """A steel ball of 20 mm hits 100,000 spheres of 2 mm at 5 m/s."""
+    floor, release = -0.0902, 0.06
+    sides = [plane([x, y, 0], [-x, -y, 0]) for x, y in ((0.05, 0), (-0.05, 0), (0, 0.03), (0, -0.03))]
+    walls = _steel(plane([0, 0, floor], [0, 0, 1]), *sides)
+    grains, _ = _lattice(
+        study, "ball", 100_000, 0.002, floor, lambda x, y, _: np.minimum(0.05 - abs(x), 0.03 - abs(y))
+    )
+    steel = {"radius": 0.01, "position": [0, 0, release], "velocity": [0, 0, -5], "material": "steel"}
+    scene = _poured(study, "ball", 0.3, walls, [grains | {"material": "m1"}]) | {
+        "time": {"end": 0.07},
+        "bodies": [steel],
+        "output": {"every": 0.005, "fields": []},
+    }
+    run = study.run("dosta-ball", scene, _ELASTICITY)
+    depth = np.array([1000 * (release - frame.position[frame.radius.argmax(), 2]) for frame in run])
+    findings = [
+        near("Travel at 30 ms, mm", 81, np.interp(0.03, run.times, depth), 0.05, 1, main=True),
+        near("At rest", 91, depth[-1], 0.05, 1, main=True),
+    ]
+    curves = [Curve.of("distsim", run.times, depth), *_references(study, "impact", run.times[-1], -1000)]
+    return Result(findings, ("Time, s", "The ball's travel, mm"), curves)
+
+
+def silo(study: Study) -> Result:
+    """100,000 spheres of 4 mm leave through a cone of 45° and a hole of 60 mm."""
+    start, end = 0.2, 0.4 if study.small else 0.8
+    cone = {"shape": "cone", "base": [0, 0, 0], "radius": [0.03, 0.1], "height": 0.07}
+    barrel = {"shape": "cylinder", "base": [0, 0, 0.07], "radius": 0.1, "height": 0.3}
+    grains, _ = _lattice(
+        study, "silo", 100_000, 0.004, 0, lambda x, y, z: (np.minimum(0.03 + z, 0.1) - np.hypot(x, y)) / 1.5
+    )
+    closed = _steel(cone, barrel, plane([0, 0, 0], [0, 0, 1]))
+    scene = _poured(study, "silo", 0.4, closed, [grains | {"material": "m1"}]) | {
+        "time": {"end": end},
+        "walls": closed[:2],
+        "outlets": [{"below": -0.03}],
+        "output": {"every": 0.05, "fields": []},
+    }
+    run = study.run("dosta-silo", scene, _ELASTICITY)
+    held = [np.count_nonzero(frame.position[:, 2] > 0) for frame in run]
+    curves = [Curve.of("distsim", run.times, held), *_references(study, "silo", end)]
+
+    def rate(curve: Curve) -> float:
+        steady = np.array(curve.x) > start - 1e-6
+        return -np.polyfit(np.compress(steady, curve.x), np.compress(steady, curve.y), 1)[0]
+
+    findings = [
+        Finding("Spheres a second", "23200 to 24500", rate(curves[0]), (23_200, 24_500), 0, main=True)
+    ]
+    if theirs := " and ".join(f"{rate(curve):.0f}" for curve in curves[1:]):
+        subject = "The same, beside MUSEN and LIGGGHTS over the same time"
+        findings.append(Finding(subject, theirs, rate(curves[0]), None, 0))
+    return Result(findings, ("Time, s", "Spheres above the hole"), curves)
+
+
+def drum(study: Study) -> Result:
+    """30,000 spheres of 2 mm start on 8,000 of 4 mm. Those in the lower, falling quadrant are counted."""
+
+    def clearance(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return np.minimum(0.1 - np.hypot(x, z), 0.03 - abs(y))
+
+    end, round_y = 0.7 if study.small else 3.0, {"axis": [0, 1, 0], "radius": 0.1}
+    walls = _steel(
+        {"shape": "cylinder", "base": [0, -0.03, 0], "height": 0.06, **round_y},
+        *({"shape": "disk", "centre": [0, y, 0], **round_y} for y in (-0.03, 0.03)),
+    )
+    large, top = _lattice(study, "drum-large", 8000, 0.004, -0.1, clearance)
+    fine, _ = _lattice(study, "drum-fine", 30_000, 0.002, top, clearance)
+    scene = _poured(study, "drum", 0.4, walls, [large | {"material": "m2"}, fine | {"material": "m1"}]) | {
+        "time": {"end": end},
+        "walls": [wall | {"angular_velocity": [0, -2, 0], "pivot": [0, 0, 0]} for wall in walls],
+        "output": {"every": 0.1, "fields": []},
+    }
+    run = study.run("dosta-drum", scene, _ELASTICITY)
+    is_fine = run[0].radius < 0.75 * fine["diameter"]
+    in_quadrant = [np.all(frame.position[is_fine][:, ::2] < 0, axis=1) for frame in run]
+    counts = 30_000 * np.mean(in_quadrant, axis=1)
+    findings = [Finding("Most fine spheres in the quadrant", "22861 and 23064", counts.max(), None, 0)]
+    if theirs := _references(study, "drum", end):
+        error = np.interp(theirs[0].x, run.times, counts) - np.mean([curve.y for curve in theirs], axis=0)
+        rms = np.sqrt(np.mean(error**2))
+        findings.append(Finding("Mixing curve's rms error, spheres", "270", rms, (0, 370), 0, main=True))
+    curves = [Curve.of("distsim", run.times, counts), *theirs]
+    return Result(findings, ("Time, s", "Fine spheres in the quadrant"), curves)
+
+
+def _steel(*walls: Part) -> list[Part]:
+    return [wall | {"material": "steel"} for wall in walls]
+
+
+def _lattice(
+    study: Study, name: str, count: int, diameter: float, floor: float, clearance: Clearance
+) -> tuple[Part, float]:
+    """The lowest free sites of a jittered cubic lattice, and the height at which another may start."""
+    if study.small:
+        count, diameter = count // _COARSE**3, diameter * _COARSE
+    pitch, layers = _PITCH * diameter, []
+    x, y = np.mgrid[-0.1:0.1:pitch, -0.1:0.1:pitch].reshape(2, -1)
+    while sum(map(len, layers)) < count:
+        z = np.full_like(x, floor + (len(layers) + 0.5) * pitch)
+        layers.append(np.column_stack([x, y, z])[clearance(x, y, z) > pitch / 2])
+    random = np.random.default_rng(1)
+    centres = np.vstack(layers)[:count] + 0.045 * diameter * random.uniform(-1, 1, (count, 3))
+    entry = study.particles(f"dosta-{name}", centres, diameter, 0.05 * random.standard_normal((count, 3)))
+    return entry, centres[:, 2].max() + pitch
+
+
+def _poured(study: Study, name: str, duration: float, walls: list[Part], particles: list[Part]) -> Part:
+    scene = _MATERIALS | {"walls": walls}
+    bed = study.prepare(f"dosta-{name}-bed", scene | {"time": {"end": duration}, "particles": particles})
+    return scene | {"particles": [{"file": str(bed.folder)}]}
+
+
+def _references(study: Study, name: str, end: float, scale: float = 1) -> list[Curve]:
+    if (columns := study.measured_curve(f"dosta2024_{name}.csv", ",")) is None:
+        return []
+    times, *programs = columns[:, columns[0] < end + 1e-6]
+    return [
+        Curve.of(label, times, scale * values, published=True, points=True)
+        for label, values in zip(("MUSEN", "LIGGGHTS"), programs, strict=True)
+    ]
