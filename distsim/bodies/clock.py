@@ -23,6 +23,7 @@ class Clock:
 
     period: float
     travel: float  # m a step; infinite when the scene fixes the step
+    most_parts: int = _MOST_PARTS
     steps: int = 0
     periods: int = 0
     parts: int = 1
@@ -62,7 +63,7 @@ class Clock:
 
     def _split(self, fastest: float) -> None:
         fewest = self.parts if self.steady else 1
-        self.parts = min(max(math.ceil(fastest * self.period / self.travel), fewest), _MOST_PARTS)
+        self.parts = min(max(math.ceil(fastest * self.period / self.travel), fewest), self.most_parts)
 
 
 def _round_down(seconds: float) -> float:

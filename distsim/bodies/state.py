@@ -21,6 +21,8 @@ def columns_of(table: BodyTable, model: Model) -> Columns:
     motion = np.hstack([velocity, spin, mobility, _SPIN_MOBILITY * mobility]) * ~columns.pop("fixed")[:, None]
     if model.scene.time.integrator == "bdf2":
         columns["trend"] = np.zeros((len(table), 12), model.real)  # see bdf2.cpp
+    if model.scene.is_soft:
+        columns["remainder"] = np.zeros((len(table), 6), np.float32)  # see soft/courses.cpp
     return columns | {
         "motion": motion.astype(model.real),  # see records.h
         "envelope": np.zeros((len(table), 4), np.float32),  # m: the centre and radius of a sphere
@@ -44,6 +46,7 @@ class Bodies:
     orientation: Array  # These two only if the scene `is_rigid`.
     shape: Array
     trend: Array  # Only under BDF2.
+    remainder: Array  # Only with soft contacts.
     acceleration: Array  # Only once a force other than gravity acts.
 
     def __init__(self, model: Model, columns: Columns) -> None:

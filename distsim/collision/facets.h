@@ -1,5 +1,6 @@
 // A facet is a piece of a wall that has one nearest point: a half-space, a triangle, or one side of a
 // straight profile turned about an axis. A body in a narrow tube touches the far side as well.
+#include "bodies/plane.h"
 #include "collision/walls.h"
 
 constexpr int TRIANGLE_WORDS = 12, TRIANGLE_NORMAL = 9;  // After the three corners.
@@ -17,6 +18,7 @@ struct Outline {
 
 INLINE Vec<double> any_perpendicular(Vec<double> axis) {
     Vec<double> across = cross(axis, magnitude(axis.x) < 0.7 ? Vec<double>{1, 0, 0} : Vec<double>{0, 1, 0});
+    if (WITH_PLANE && magnitude(axis.along(ACROSS)) < 0.7) across = cross(axis, about_normal(Vec<double>{1, 1, 1}));
     return across * (1 / length(across));
 }
 

@@ -14,7 +14,7 @@ from distsim.bodies.motion import Envelopes, Motion
 from distsim.bodies.slots import check_slot_count
 from distsim.bodies.state import Bodies
 from distsim.collision.bins import Images
-from distsim.contacts.geometry import Rebuild
+from distsim.contacts.geometry import Geometry, Rebuild
 from distsim.contacts.graph import Contacts, Graph
 from distsim.contacts.manifolds.geometry import Manifolds
 from distsim.contacts.migration import Migration
@@ -32,12 +32,21 @@ class Detection:
     graph: Graph
     envelopes: Envelopes
 
-    def __init__(self, model: Model, bodies: Bodies, clock: Clock, motion: Motion, editor: Editor) -> None:
+    def __init__(
+        self,
+        model: Model,
+        bodies: Bodies,
+        clock: Clock,
+        motion: Motion,
+        editor: Editor,
+        geometry: type[Geometry] | None,
+    ) -> None:
         self._model, self._bodies, self._clock = model, bodies, clock
         self._motion, self._editor = motion, editor
         self._slabs, self._period = Slabs(model, bodies), model.scene.domain.period
         self._images = cache(partial(Images, model))
-        self._geometry = (Manifolds if model.laws.manifolds else Spheres)(model, bodies, clock, self._slabs)
+        geometry = geometry or (Manifolds if model.laws.manifolds else Spheres)
+        self.geometry = geometry(model, bodies, clock, self._slabs)
         self._migration = Migration(model, self._slabs, editor)
         self._tally = Tally(model.device, 2, 1)
         self._until_sort = 0
@@ -57,7 +66,7 @@ class Detection:
         slabs, graph = self._slabs, self.graph
         slabs.count_down_to_balance(fastest * last_step)
         # Without a skin, envelopes last for one step.
-        if self._editor.edited or not (self.envelopes.skin and self._geometry.reuse(graph)):
+        if self._editor.edited or not (self.envelopes.skin and self.geometry.reuse(graph)):
             self._enclose(mean_speed, *self._skin_wait())
             self._rebuild(self._migration.follow(graph))
         elif slabs.balance_is_due() and slabs.balance(graph.slots.tag, *graph.rows.sample(graph.slots)):
@@ -80,7 +89,7 @@ class Detection:
     def _enclose(self, mean_speed: float, wait: int, waited: int) -> None:
         clock, diameter = self._clock, self._model.scales.diameter
         calm = waited >= wait and mean_speed * clock.step <= _CALM * diameter
-        skin = self._geometry.skin * diameter if calm else 0.0
+        skin = self.geometry.skin * diameter if calm else 0.0
         widest = self._motion.enclose(clock.step, skin)
         self._slabs.fit_layers(widest)
         self.envelopes = Envelopes(clock.time, clock.step, widest, skin, self._slabs.thickness, wait, waited)
@@ -95,7 +104,7 @@ class Detection:
             envelope = self._model.device.buffer("envelope", (bodies.count + halo.ghosts, 4), np.float32)
             envelope[: bodies.count] = bodies.envelope
         halo.share(envelope)
-        self.graph = self._geometry.connect(Rebuild(self.envelopes, envelope, halo, images, history))
+        self.graph = self.geometry.connect(Rebuild(self.envelopes, envelope, halo, images, history))
 
     def _sort_if_due(self) -> None:
         """Keep neighbours near each other in memory."""
@@ -104,13 +113,13 @@ class Detection:
         due = self._until_sort < 0 or self._migration.arrivals > bodies.count // 8
         if due and bodies.count > bodies.wide:
             self._model.device.discard([shared_buffers.PER_BODY])  # To fit a copy of the widest column.
-            bodies.reorder(self._geometry.bins.order(bodies.envelope, bodies.wide))
+            bodies.reorder(self.geometry.bins.order(bodies.envelope, bodies.wide))
             self._until_sort = _SORT_EVERY
 
     def _find_rows(self, last_step: float) -> Contacts:
         model, graph = self._model, self.graph
         self._bodies.share_fields(graph.halo.ghosts, graph.halo.share)
-        self._geometry.find_rows(graph, last_step, self._tally.cleared())
+        self.geometry.find_rows(graph, last_step, self._tally.cleared())
         graph.rows.carried = graph.rows.previous
         # Zero comes first, as max keeps the first of equals and a tally may hold −0.
         overlap, excess, count = (max(0.0, value) for value in self._tally.read(model.world.stack))

@@ -86,7 +86,7 @@ class CheckCrush(Stage):
 
     def _check_squeeze(self, growth: float, unsolved: float, streak: int) -> None:
         model, record, contacts = self.model, self.record, self.state.contacts
-        diameter, soft = model.scales.diameter, "compliance" in model.laws.used
+        diameter, soft = model.scales.diameter, bool(model.laws.used & {"compliance", "hertz"})
         depth = _LEAST_SHARE * max(contacts.overlap, _REPORTED * diameter)
         find = partial(Pressed, model, self.graph, self.clock.step, depth)
         deep = find()
@@ -183,6 +183,8 @@ class CheckCrush(Stage):
         first = "More sweeps cannot help."
         if "compliance" in self.model.laws.used:
             first = "If `compliance` should take up this much, the solver needs a shorter time.step."
+        if self._scene.is_soft:
+            first = "Hertz's law holds for small overlaps only: check `youngs_modulus`."
         if squeeze.driver < 0:
             return (
                 f"{first} A wall follows its path whatever the force: end its `moving` sooner, leave the "

@@ -29,6 +29,8 @@ from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.domain import wrap
 from distsim.scene.methods import uses_tuned_sweeps
+from distsim.soft.geometry import soft_geometry
+from distsim.soft.stages import FollowCourses, SetReach, TakeSubsteps
 from distsim.stages.contact_forces import RecordContactForces
 from distsim.stages.forces import ApplyForces
 from distsim.stages.reporting import Report, WatchSettling
@@ -46,6 +48,7 @@ STEP: tuple[type[Stage], ...] = (
     AddTrend,
     SolveVelocities,
     SolveByMethod,
+    TakeSubsteps,
     CheckCrush,
     # What the next step and the output need of the solution.
     MarkRebounds,
@@ -55,10 +58,12 @@ STEP: tuple[type[Stage], ...] = (
     RecordContactForces,
     # The bodies move, come and go.
     Integrate,
+    FollowCourses,
     CloseJoints,
     AdvanceClock,
     InletsAndOutlets,
     # The constraints of the next step.
+    SetReach,
     DetectContacts,
     SetFriction,
     PrepareJoints,
@@ -68,6 +73,8 @@ STEP: tuple[type[Stage], ...] = (
     WatchSettling,
 )
 _ON_NEW_ROWS = SetFriction, PrepareJoints
+_HARD = GuessImpulses, SolveVelocities, MeasureSlips, Integrate, SetFriction, CorrectOverlaps
+_SOFT = TakeSubsteps, FollowCourses, SetReach
 
 S = TypeVar("S", bound=Stage)
 
@@ -75,7 +82,7 @@ S = TypeVar("S", bound=Stage)
 def _optional_stages(model: Model) -> dict[type[Stage], bool]:
     """Whether the scene uses each. One that it does not use is never made."""
     scene, laws = model.scene, model.laws.used
-    return {
+    used: dict[type[Stage], bool] = {
         AddTrend: scene.time.integrator == "bdf2",
         RecordTrend: scene.time.integrator == "bdf2",
         SolveVelocities: uses_tuned_sweeps(scene),
@@ -87,13 +94,14 @@ def _optional_stages(model: Model) -> dict[type[Stage], bool]:
         PrepareJoints: bool(scene.mechanism_ids),
         CorrectOverlaps: scene.solver.overlap == "position",
     }
+    return used | dict.fromkeys(_HARD if scene.is_soft else _SOFT, False)
 
 
 class Engine(StepState):
     """Every method is collective."""
 
     def __init__(self, model: Model, bodies: Bodies, clock: Clock) -> None:
-        super().__init__(model, bodies, clock)
+        super().__init__(model, bodies, clock, soft_geometry(model) if model.scene.is_soft else None)
         used = _optional_stages(model)
         self.stages = {kind: kind(self) for kind in STEP if used.get(kind, True)}
 
@@ -131,9 +139,10 @@ class Engine(StepState):
     def start(self, queues: Iterable[tuple[str, BodyTable]], next_id: int) -> None:
         speed, step = self.model.scales.speed, self.clock.step
         self.stage(InletsAndOutlets).start(queues, next_id)
-        self.contacts = self.detection.start(speed)
         self.survey = self.motion.survey(self.bodies.motion, step, 0)
         self.memory = Memory(step, speed, self.survey.rms_speed, self.survey.mean_speed)
+        self._run([SetReach])
+        self.contacts = self.detection.start(speed)
         self.solution, self.solved_contacts = NO_SWEEPS, self.contacts.count
         self._run([*_ON_NEW_ROWS, Report])
 

@@ -23,6 +23,7 @@ from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.methods import LINEAR_METHODS
+from distsim.soft.pace import start_soft_clock
 
 _BATCHES = 16  # Matching all rows at once would take twice the memory of the run itself.
 
@@ -32,7 +33,8 @@ def start_engine(scene: Scene, device: Device, world: World) -> Engine:
     queued = [replace(q, velocity=0 * q.velocity) for _, q in start.queues if world.rank == 0]
     scales = Scales.measure(scene, BodyTable.join([start.bodies, *queued]) if queued else start.bodies, world)
     model = Model(scene, scales, device, world, Stopwatch())
-    engine = Engine(model, Bodies(model, columns_of(start.bodies, model)), Clock.start(model))
+    clock = start_soft_clock(model) if scene.is_soft else Clock.start(model)
+    engine = Engine(model, Bodies(model, columns_of(start.bodies, model)), clock)
     start = replace(start, bodies=BodyTable.zeros())
     trim_heap()
     engine.start(start.queues, start.next_id)

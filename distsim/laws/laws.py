@@ -86,7 +86,28 @@ LAWS = (
         row_history={"slip": 1},  # m/s, at the end of the last step
         when=lambda scene: scene.has_static_friction,
     ),
+    Law(  # soft/law.h and soft/contacts.cpp explain its fields.
+        "hertz",
+        {"contact_modulus": 1, "shear_modulus": 1, "damping_ratio": 0},
+        row=dict.fromkeys(("bend", "per_radius", "force_unit", "shear_ratio", "rate", "deepest"), 1)
+        | dict.fromkeys(("dashpot", "shear_dashpot", "most_dashpot"), 1),
+        manifold_row={"part_a": 5, "part_b": 5},
+        # From `facing` on, the history follows a contact from one wall's proxy to another.
+        row_history={"known": 1, "facing": 3, "offset": 1, "width": 1, "damped": 1, "shear_spring": 3},
+        when=lambda scene: scene.is_soft,
+    ),
+    Law(
+        "hertz_rolling",
+        {},
+        row_history={"twist_spring": 3},
+        when=lambda scene: scene.is_soft and _is_used("rolling", scene),
+    ),
+    Law("jkr", {}, row={"stickiness": 1}, when=lambda scene: scene.is_soft and _is_used("cohesion", scene)),
 )
+
+
+def _is_used(name: str, scene: Scene) -> bool:
+    return any(law.name == name and law.is_used(scene) for law in LAWS)
 
 
 class Laws:
@@ -97,8 +118,10 @@ class Laws:
 
     def __init__(self, scene: Scene, mass_unit: float) -> None:
         self.manifolds = scene.is_rigid
-        self.points = 4 if self.manifolds else 1
+        self.points = 4 if self.manifolds and not scene.is_soft else 1
         self.used = {law.name for law in LAWS if law.is_used(scene)}
+        if scene.is_soft:
+            self.used.discard("restitution")  # Damping gives it.
         laws = [law for law in LAWS if law.name in self.used]
         properties = {key: power for law in laws for key, power in law.properties.items()}
         columns = [scene.pair_table(key) / mass_unit**power for key, power in properties.items()]

@@ -20,6 +20,7 @@ from distsim.scene import units
 from distsim.scene.bodies import Body, expand_repeats
 from distsim.scene.domain import Domain
 from distsim.scene.flow import Inlet, Outlet
+from distsim.scene.hertz import check_hertz
 from distsim.scene.joints import Force, Joint, check_mechanisms
 from distsim.scene.likely_mistakes import likely_mistakes
 from distsim.scene.materials import Material, Pair, check_cohesions, check_static_friction, mixed_table
@@ -141,6 +142,11 @@ class Scene(Section):
         return self.has_shapes or turned or bool(self.joints or self.forces)
 
     @property
+    def is_soft(self) -> bool:
+        """Whether forces come from overlaps."""
+        return self.solver.contact == "hertz"
+
+    @property
     def body_fields(self) -> list[BodyField]:
         """The declarations of all that its bodies carry."""
         used = (f for f in FIELDS.values() if (getattr(self, f.when) if isinstance(f.when, str) else f.when))
@@ -249,7 +255,7 @@ class Scene(Section):
         check_mechanisms(self)
         if self.domain.across is not None:
             check_planar(self, self.domain.across)
-        check_methods(self)
+        (check_hertz if self.is_soft else check_methods)(self)
         return self
 
     def _check_returns(self) -> None:

@@ -34,6 +34,9 @@ class Time(Section):
 class Solver(Section):
     """How contact impulses are found."""
 
+    contact: Choice[Literal["hard", "hertz"]] = Field(
+        default="hard", description="Hard contact, or Hertz-Mindlin, which needs each `youngs_modulus`."
+    )
     method: Choice[MethodName] = Field(
         default="apgs",
         description="A projected method (apgs to apgd), or for cohesive scenes a linear one (gd onwards).",

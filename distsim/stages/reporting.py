@@ -17,7 +17,7 @@ class Report(Stage):
         state, solution = self.state, self.state.solution
         state.report = StepReport(
             *(self.clock.steps, self.clock.time, state.survey.bodies, state.solved_contacts),
-            *(solution.sweeps, solution.residual, state.contacts.overlap),
+            *(solution.sweeps, solution.residual, max(state.contacts.overlap, state.peak_overlap)),
             *(state.survey.kinetic_energy, solution.converged),
         )
 

@@ -10,6 +10,7 @@ from distsim.bodies.model import Model
 from distsim.bodies.motion import Motion, Survey
 from distsim.bodies.state import Bodies
 from distsim.contacts.detection import Detection
+from distsim.contacts.geometry import Geometry
 from distsim.contacts.graph import Contacts, Graph
 from distsim.fields import Columns
 from distsim.joints.mechanisms import Mechanisms
@@ -71,14 +72,17 @@ class StepState:
     gain = 1.0  # The share of the step's impulses that acts within it, which is less under BDF2.
     began: float  # s, once the clock has moved on
     feeding = False  # Whether more bodies are still due.
+    peak_overlap = 0.0  # m: the deepest that a soft contact was within it
     solution: Solution
     solved_contacts: int
     survey: Survey
 
-    def __init__(self, model: Model, bodies: Bodies, clock: Clock) -> None:
+    def __init__(
+        self, model: Model, bodies: Bodies, clock: Clock, geometry: type[Geometry] | None = None
+    ) -> None:
         self.model, self.bodies, self.clock = model, bodies, clock
         self.motion, self.editor = Motion(model, bodies), Editor(model, bodies)
-        self.detection = Detection(model, bodies, clock, self.motion, self.editor)
+        self.detection = Detection(model, bodies, clock, self.motion, self.editor, geometry)
         self.mechanisms = Mechanisms(model, bodies) if model.scene.mechanism_ids else None
 
     def require_mechanisms(self) -> Mechanisms:

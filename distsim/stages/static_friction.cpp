@@ -1,16 +1,10 @@
 // Friction that falls from its static to its kinetic value as a contact slips faster. A row's points share it.
 #include "contacts/pair.h"
+#include "laws/stribeck.h"
 
 constexpr float STUCK = 1e-15f;  // m/s. A slip of zero is that of a contact that took no load.
 
 INLINE Lanes slip_speed(Vec<Lanes> velocity, Vec<Lanes> normal) { return length(velocity - normal * dot(velocity, normal)); }
-
-// exp(-x^2), to 1e-5. Library functions would differ between devices.
-INLINE Lanes bell(Lanes x) {
-    Lanes t = smaller(x * x, every_lane(40)) / 32, value = 1 / (1 + t * (1 + t / 2 * (1 + t / 3 * (1 + t / 4))));
-    for (int k = 0; k < 5; ++k) value *= value;
-    return value;
-}
 
 // The slip that the last step solved for counts, where there is one: the present velocities set a wall's coming
 // step against a body's last, so a block that a shaken table carries would seem to slide.

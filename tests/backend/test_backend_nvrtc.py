@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from busy_scenes import EVERY_LAW
+from hertz_scenes import ELASTIC, EVERY_SOFT_LAW, HERTZ, dumbbell
 from law_scenes import STRIBECK
 from rigid_scenes import box
 from scenes import FLOOR, scene, sphere, start
@@ -34,13 +35,22 @@ OWN_SWITCHES = {
     "collision/bins.cpp": [{"PERIODIC": 0}, {"PERIODIC": 1}],
     "comparing/matrix.cpp": [{}],
 }
-ONLY_FOR = {False: ("sphere", "coarse", "collision/walls"), True: ("manifolds",)}  # Parts of files' names.
+ONLY_FOR = {
+    False: ("sphere", "coarse", "collision/walls"),
+    True: ("manifolds", "clumps"),
+}  # Parts of files' names.
 
 
 @cache
-def model_switches(manifolds, everything):
+def model_switches(manifolds, everything, soft=False):
     keys = {"material": EVERY_LAW | STRIBECK, "solver": {"friction": "relaxed"}} if everything else {}
     bodies = [(box if manifolds else sphere)([0, 0, 1])]
+    if soft:
+        material = EVERY_SOFT_LAW if everything else ELASTIC
+        keys, bodies = (
+            {"material": material, "solver": HERTZ},
+            [(dumbbell if manifolds else sphere)([0, 0, 1])],
+        )
     others = dict.fromkeys(("PERIODIC", "WITH_PLANE", "WITH_MESHES"), everything)
     return start(scene(bodies, [FLOOR], **keys)).engine.model.switches | others
 
@@ -48,7 +58,7 @@ def model_switches(manifolds, everything):
 def variants(file):
     """For each geometry and precision: no switch, and all. The CPU's tests compile those between."""
     settings = OWN_SWITCHES.get(file) or [
-        model_switches(manifolds, everything) | {"DOUBLE_PRECISION": double}
+        model_switches(manifolds, everything, file.startswith("soft")) | {"DOUBLE_PRECISION": double}
         for manifolds in (False, True)
         if not any(part in file for part in ONLY_FOR[not manifolds])
         for everything in (False, True)

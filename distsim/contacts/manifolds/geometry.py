@@ -4,7 +4,8 @@ Bounding spheres are loose around bricks and planks, so a lasting list of candid
 Every step is a rebuild instead, and only parts that may touch within it are coloured.
 """
 
-from functools import partial
+from functools import cached_property, partial
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -27,12 +28,11 @@ class Manifolds(Geometry):
         self._poses = model.kernels("contacts/manifolds/poses.cpp")
         self._proxies = model.kernels("contacts/manifolds/proxies.cpp")
         self._rows = model.kernels("contacts/manifolds/rows.cpp")
-        self._narrow = model.device.load("contacts/manifolds/touches.cpp")
         parts = shapes.part_range, shapes.inner_radius, shapes.part_index, shapes.part_geometry
         hulls = shapes.vertices, shapes.planes, shapes.face_range, shapes.corners
         self._shapes = [model.device.upload(table) for table in (*parts, *hulls)]
         self._claimed = model.device.xp.zeros(2, np.int64)
-        self._reserve_touches()
+        self.reserve_touches()
         self._wide_bins = Bins(model.device, model.scales.axis, model.scales.diameter, periodic=False)
         self._no_shift = model.device.xp.zeros((1, 3), np.float32)
         self._kept_apart = model.device.upload(kept_apart(model.scene))
@@ -44,7 +44,7 @@ class Manifolds(Geometry):
         pose = model.device.buffer("pose", (bodies.count + halo.ghosts, _POSE_WORDS), np.float64)
         self._poses.write_poses(*forecast, bodies.position, bodies.orientation, bodies.shape, bodies.id, pose)
         halo.share(pose)
-        own_proxies = self._find_touches(pose, rebuild)
+        own_proxies = self.find_touches(pose, rebuild)
         slots = self.allocate_slots(halo, self._shared_proxies + own_proxies, 4 * self._touches)
         self._poses.fill_motions(*forecast, slots.motion)
         self._poses.fill_slots(len(pose), pose, self._inverse_inertia, slots.site, slots.shift, slots.inertia)
@@ -65,15 +65,20 @@ class Manifolds(Geometry):
             self._rows.begin_rows(schedule, rows.ends, *past, rows.pair_law, rows.row_of_pair, *outputs)
             self._rows.fill_rows(schedule, rows.ends, *state, *timing, *outputs, tally)
 
+    @cached_property
+    def _narrow(self) -> SimpleNamespace:
+        """It is slow to compile, and clumps with soft contacts do without."""
+        return self.model.device.load("contacts/manifolds/touches.cpp")
+
     @property
     def _shared_proxies(self) -> int:
         """See proxies.cpp."""
         return self.bodies.wide - self.bodies.first_counted
 
-    def _find_touches(self, pose: Array, rebuild: Rebuild) -> int:
+    def find_touches(self, pose: Array, rebuild: Rebuild) -> int:
         """The narrow phase. Returns how many touches need a proxy of their own."""
         bodies, clock, images, kernels = self.bodies, self.clock, rebuild.images, self._narrow
-        pairs = *self._near_wide(), self.bins.pairs(rebuild.envelope, bodies.wide, bodies.count, images.shift)
+        pairs = *self.near_wide(), self.bins.pairs(rebuild.envelope, bodies.wide, bodies.count, images.shift)
         wall_proxies, _ = self.walls.find(rebuild.envelopes)
         self.walls.pose(clock.time, clock.step)
         near = wall_proxies, *self.walls.facets(), bodies.envelope, clock.step
@@ -87,18 +92,18 @@ class Manifolds(Geometry):
             self._touches, own_proxies = self.model.device.download(self._claimed).tolist()
             if self._touches < len(self._names):
                 break
-            self._reserve_touches()
+            self.reserve_touches()
         self._records[:, : self._touches] = self._exact[:, : self._touches]
         self._records[:, self._touches] = 0
         return int(own_proxies)
 
-    def _reserve_touches(self) -> None:
+    def reserve_touches(self) -> None:
         buffer, capacity = self.model.device.buffer, self._touches + self._touches // 4 + 64
         self._names = buffer("touch names", (capacity, _NAME_WORDS), np.int32)
         self._records = buffer("touches", (_PLANES, capacity, _TOUCH_WORDS), self.model.real)
         self._exact = buffer("exact touches", self._records.shape, np.float64)
 
-    def _near_wide(self) -> list[Array]:
+    def near_wide(self) -> list[Array]:
         """Lists of pairs of slots whose envelopes overlap, one of them a wide body's."""
         bodies, found = self.bodies, []
         if bodies.wide > _MANY_WIDE:

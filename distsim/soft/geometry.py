@@ -1,0 +1,136 @@
+"""How pairs become the rows of soft contacts: by the gaps that there are, as bodies may go any way."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from distsim.backend.device import Array, Call
+from distsim.backend.tally import Tally
+from distsim.bodies.model import Model
+from distsim.contacts.geometry import Geometry, Rebuild
+from distsim.contacts.graph import Graph
+from distsim.contacts.manifolds.geometry import Manifolds
+from distsim.contacts.spheres.geometry import Spheres
+
+
+class SoftGeometry(Geometry):
+    wall_speed: float  # m/s: the fastest that a wall comes at a body near it, as the step starts
+    travel: Array  # Of each slot: see records.h.
+
+    def set_up(self) -> None:
+        model = self.model
+        meshes = any(wall.shape in ("box", "mesh") for wall in model.scene.walls)
+        self._wall_kernels = model.device.load("soft/walls.cpp", model.switches | {"WITH_MESHES": meshes})
+        self._part_range = model.device.upload(model.scene.shape_table.part_range)
+        self._walls_now = self.walls.table.copy()
+        self._wall_accelerations = model.device.xp.zeros((len(model.scene.walls), 3), np.float64)
+        self._wall_speeds, self._unread = Tally(model.device, 1, 0), Tally(model.device, 2, 1)
+
+    @abstractmethod
+    def write_rows(self, graph: Graph, tally: Array) -> None:
+        """All but the normals and gaps of walls."""
+
+    def find_rows(self, graph: Graph, last_step: float, tally: Array) -> None:
+        model, rows = self.model, graph.rows
+        self.write_rows(graph, tally)
+        counts = next(iter(rows.schedules.values())).counts if rows.schedules else rows.counts[:0]
+        padded = rows.ends, rows.geometry, rows.previous
+        model.kernels("contacts/rows.cpp").pad_rows(len(counts), rows.starts, counts, *rows.layout, *padded)
+        shape = len(graph.slots.motion), 8 if model.laws.manifolds else 4
+        self.travel, self.wall_speed = model.device.filled("travel", shape, model.real), 0.0
+        if model.scene.walls:
+            self._pose_walls()
+            self._wall_speeds.cleared()
+            self._locate(graph, True, rows.previous, tally)()
+            self.wall_speed = max(0.0, *self._wall_speeds.read(model.world.stack))
+
+    def begin_substep(self, graph: Graph, pace: Array) -> list[Call]:
+        moving = len(self._walls_now) * any(wall.moves for wall in self.model.scene.walls)
+        tables = self.walls.table, self._wall_accelerations, pace, self._walls_now
+        tick = self._wall_kernels.tick.bind(1, moving, *tables)
+        return [tick, self._locate(graph, False, graph.rows.impulse, self._unread.words)]
+
+    def _pose_walls(self) -> None:
+        time, step = self.clock.time, self.clock.step
+        self.walls.pose(time, step)
+        self._walls_now[...] = self.walls.table
+        for index, wall in enumerate(self.model.scene.walls):
+            # Steady speeds from step to step would hammer the bodies on a shaken wall.
+            if wall.oscillation and wall.moving[0] <= time and time + step <= wall.moving[1]:
+                start, middle, end = (np.asarray(wall.pose(time + share * step)[1]) for share in (0, 0.5, 1))
+                self._wall_accelerations[index] = self.model.device.upload(
+                    4 * (start + end - 2 * middle) / step**2
+                )
+            elif wall.oscillation:
+                self._wall_accelerations[index] = 0
+
+    def _locate(self, graph: Graph, starting: bool, history: Array, tally: Array) -> Call:
+        bodies, rows, slots, link = self.bodies, graph.rows, graph.slots, graph.proxies.link
+        shape = bodies.shape if self.model.laws.manifolds else self._part_range
+        spheres = bodies.position, bodies.radius, bodies.envelope, shape, self._part_range, self.travel
+        *found, _, cell, triangles = self.walls.facets()
+        inputs = link, rows.pair_of_proxy, rows.row_of_pair, *spheres, slots.first_proxy, starting, *found
+        outputs = rows.geometry, history, slots.motion, tally, self._wall_speeds.words
+        call: Call = self._wall_kernels.locate.bind(
+            len(link), *inputs, self._walls_now, cell, triangles, *outputs
+        )
+        return call
+
+
+class SoftSpheres(SoftGeometry, Spheres):
+    def set_up(self) -> None:
+        Spheres.set_up(self)
+        SoftGeometry.set_up(self)
+
+    def write_rows(self, graph: Graph, tally: Array) -> None:
+        slots, rows, link = graph.slots, graph.rows, graph.proxies.link
+        kernels = self.model.kernels("soft/spheres.cpp")
+        graph.halo.share(slots.site)
+        graph.halo.share(slots.motion)
+        kernels.fill_proxies(len(link), link, slots.first_proxy, slots.site, slots.motion, slots.shift)
+        rows.counts.fill(0)
+        pairs = rows.pair_ends, rows.pair_law, rows.pair_image, self.laws, len(self.laws), graph.images.site
+        state = slots.site, slots.motion, slots.tag, slots.first_proxy, slots.first_dummy, rows.carried
+        outputs = rows.counts, rows.row_of_pair, rows.ends, rows.geometry, rows.previous, tally
+        for schedule in rows.pair_schedules.values():
+            kernels.narrow(schedule.any_order, *pairs, *state, rows.starts, *outputs)
+
+
+class Clumps(SoftGeometry, Manifolds):
+    """A touch is of two spheres, and has only its names."""
+
+    def set_up(self) -> None:
+        Manifolds.set_up(self)
+        SoftGeometry.set_up(self)
+        self._kernels = self.model.kernels("soft/clumps.cpp")
+        self._parts = self.model.device.upload(self.model.scene.shape_table.part_geometry)
+
+    def find_touches(self, pose: Array, rebuild: Rebuild) -> int:
+        bodies, images, kernels = self.bodies, rebuild.images, self._kernels
+        pairs = *self.near_wide(), self.bins.pairs(rebuild.envelope, bodies.wide, bodies.count, images.shift)
+        with_walls, _ = self.walls.find(rebuild.envelopes)
+        self._pose, shapes = pose, (pose, self._part_range)
+        while True:
+            self._claimed.fill(0)
+            outputs = len(self._names), self._claimed, self._names
+            for found in pairs:
+                kernels.touch_bodies(
+                    len(found), found, images.site, *shapes, self._parts, bodies.wide, *outputs
+                )
+            kernels.touch_walls(len(with_walls), with_walls, self.walls.facets()[0], *shapes, *outputs)
+            self._touches, own_proxies = self.model.device.download(self._claimed).tolist()
+            if self._touches < len(self._names):
+                self._records[-1].fill(0)  # The motions of walls' proxies.
+                return int(own_proxies)
+            self.reserve_touches()
+
+    def write_rows(self, graph: Graph, tally: Array) -> None:
+        rows, slots = graph.rows, graph.slots
+        touches = rows.ends, rows.pair_law, self._names, graph.images.site, self._pose, self._part_range
+        past = slots.tag, self.laws, len(self.laws), rows.carried, slots.first_dummy
+        outputs = rows.row_of_pair, rows.geometry, rows.previous, tally
+        rows.visit(self._kernels.fill_rows, *touches, self._parts, *past, *outputs)
+
+
+def soft_geometry(model: Model) -> type[Geometry]:
+    return Clumps if model.laws.manifolds else SoftSpheres

@@ -1,0 +1,52 @@
+"""The lengths of steps and sub-steps, and how far bodies may go in a step."""
+
+import math
+from dataclasses import replace
+
+from distsim.bodies.clock import Clock
+from distsim.bodies.model import Model
+
+# Diameters that the fastest body may move in a step. Every pair that near costs in each sub-step.
+_TRAVEL, _TRAVEL_IF_GIVEN = 0.05, 0.25
+_MOST_PARTS = 256
+_LEAST_REACH = 0.002  # diameters
+_SPEED_GAIN = 1.3  # Impacts may make a body this much faster than the fastest, and the step is not repeated.
+
+# Radians of the stiffest contact's vibration in a sub-step. An impact lasts about four.
+_PHASE = 0.18
+_DAMPING_COST = 0.8  # A dashpot needs shorter sub-steps, by this times its ratio.
+_MOST_SHARING = 8  # Of a clump's spheres, how many are taken to press at once.
+
+
+def start_soft_clock(model: Model) -> Clock:
+    """A given step is split into equal parts, where an automatic one would be much shorter."""
+    scene, given = model.scene, model.scene.time.step
+    automatic = scene.model_copy(update={"time": scene.time.model_copy(update={"step": None})})
+    period = Clock.start(replace(model, scene=automatic)).period
+    travel = (_TRAVEL_IF_GIVEN if given else _TRAVEL) * model.scales.diameter
+    period = given / math.ceil(given / period) if given else period
+    parts = min(max(math.ceil(model.scales.speed * period / travel), 1), _MOST_PARTS)
+    return Clock(period, travel, most_parts=_MOST_PARTS, parts=parts)
+
+
+def reach(model: Model, fastest: float, step: float) -> float:
+    """m. `fastest` is the greater of a clump's speed and its rim's, which may add up."""
+    speed = fastest * _SPEED_GAIN * (2 if model.scene.has_shapes else 1) + model.gravity * step / 2
+    return speed * step + _LEAST_REACH * model.scales.diameter
+
+
+class Substeps:
+    """A rate is half the square of a contact's angular frequency, as `prepare_rows` tallies it."""
+
+    def __init__(self, model: Model) -> None:
+        damping = float(model.scene.pair_table("damping_ratio").max(initial=0))
+        sharing = min(int(model.scene.shape_table.part_range[:, 1].max()), _MOST_SHARING)
+        self._per_radian = (1 + _DAMPING_COST * damping) * math.sqrt(sharing) / _PHASE
+
+    def count(self, step: float, rate: float) -> int:
+        return max(math.ceil(step * math.sqrt(2 * rate) * self._per_radian), 1)
+
+    @staticmethod
+    def rate_in_impact(rate: float, rate_per_root_overlap: float, speed: float) -> float:
+        """At the deepest, when the energy of this closing speed is added to a contact."""
+        return float((rate**5 + 15 / 16 * rate_per_root_overlap**4 * speed**2) ** 0.2)

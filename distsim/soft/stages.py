@@ -1,0 +1,194 @@
+"""The stages of a step of soft contacts."""
+
+import math
+
+import numpy as np
+
+from distsim.backend.device import Array, Call, Program
+from distsim.backend.tally import Tally
+from distsim.contacts.graph import Graph
+from distsim.contacts.sweeps import Sweeps
+from distsim.soft.geometry import SoftGeometry
+from distsim.soft.pace import Substeps, reach
+from distsim.stages.stage import RepeatStep, SavedState, Solution, Stage, StepState
+from distsim.stages.stepping import POSE
+
+_NO_ROWS, _NEW_ROWS, _ALL_ROWS = range(3)  # As in contacts.cpp.
+_MOST_SHORTFALL = 1.4  # A step that needed this many times its sub-steps is repeated.
+_WIDENING, _MOST_WIDENING = 1.3, 4.0
+# A file's overlaps are taken for elastic ones, up to these multiples of the loads that came with it, or of
+# the bed's height in diameters. At rest, a contact has about one weight of its reduced mass for each.
+_MOST_OVER_LOADS, _MOST_OVER_HEIGHT = 2.0, 4.0
+
+
+def _courses(state: StepState) -> Array:
+    """See records.h."""
+    shape = state.contacts.graph.slots.first_proxy, 24 if state.model.laws.manifolds else 12
+    return state.model.device.buffer("courses", shape, np.float64)
+
+
+def _orientations(state: StepState) -> tuple[Array, Array]:
+    """With the shapes. Kernels ignore them for plain spheres."""
+    bodies = state.bodies
+    return (
+        (bodies.orientation, bodies.shape)
+        if state.model.laws.manifolds
+        else (bodies.position, bodies.material)
+    )
+
+
+class TakeSubsteps(Stage):
+    """The step is repeated if a body goes further than its rows allow for, or a contact grows too stiff."""
+
+    reads = *POSE, "bodies.motion", "bodies.acceleration", "bodies.envelope", "rows.previous"
+    writes = "slots.motion", "rows.geometry", "rows.impulse", "bodies.allowance"
+
+    _attached: tuple[Graph, int] | None = None
+    _program: Program
+    _first_drift: Call
+
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        model, geometry = self.model, state.detection.geometry
+        assert isinstance(geometry, SoftGeometry)
+        self._geometry, self._substeps, self._sweeps = geometry, Substeps(model), Sweeps(model, "kicks", 6)
+        self._contacts, self._courses = model.kernels("soft/contacts.cpp"), model.kernels("soft/courses.cpp")
+        self._pace = model.device.xp.zeros(5, np.float64)
+        self._inertia = model.device.upload(model.scene.shape_table.inertia)
+        self._prepared, self._reviewed = Tally(model.device, 2, 4), Tally(model.device, 2, 1)
+        self._fewest = 1  # Sub-steps, while a step is repeated.
+        self._set_aside = 0.0  # m: the deepest of a file's overlaps, if they were set aside
+
+    def run(self) -> None:
+        model, state, bodies, step = self.model, self.state, self.bodies, self.clock.step
+        rows, memory = self.graph.rows, state.memory
+        with model.stopwatch("solver"):
+            count = max(self._take_off(), self._fewest if state.attempts else 1)
+            self._pace[...] = model.device.upload(np.array([count, step / count, 0, 0, step / count / 2]))
+            self._first_drift()
+            self._program(count)
+            rows.visit(self._contacts.review_rows, rows.geometry, rows.impulse, self._reviewed.cleared())
+            deepest, rate, touching = (max(0.0, value) for value in self._reviewed.read(model.world.stack))
+        state.attempts += 1
+        memory.contact_sweeps += count * state.contacts.count
+        state.survey = state.motion.survey(self.graph.slots.motion, step, self.clock.steps + 1)
+        (squared,) = model.reduce(self._courses.find_strays, bodies.count, _courses(state), bodies.allowance)
+        needed = self._substeps.count(step, rate)
+        if squared > 0 or needed > _MOST_SHORTFALL * count:
+            self._fewest = min(max(needed, count), 4 * count)
+            if squared > 0:  # Contacts that were missed may have let it go much too far.
+                allowed = model.world.largest(model.device.download(bodies.allowance), model.scales.diameter)
+                bodies.allowance.fill(min(_WIDENING * math.sqrt(squared), _MOST_WIDENING * allowed))
+            raise RepeatStep
+        rows.carried = rows.impulse
+        state.solution, state.solved_contacts = Solution(count, 0.0, True), int(touching)
+        state.peak_overlap, memory.last_step = deepest, step
+
+    def save(self, saved: SavedState) -> None:
+        saved.values["overlap_set_aside"] = self._set_aside
+
+    def restore(self, saved: SavedState) -> None:
+        self._set_aside = saved.values["overlap_set_aside"]
+
+    def notes(self) -> list[str]:
+        note = (
+            f"The bed began with overlaps of up to {self._set_aside:.2g} m, more than its load explains at "
+            "this youngs_modulus. Each contact ignored its excess until it opened."
+        )
+        return [note] if self._set_aside else []
+
+    def _take_off(self) -> int:
+        """Fill the courses and complete the rows. Returns how many sub-steps they need."""
+        model, bodies, graph, step = self.model, self.bodies, self.graph, self.clock.step
+        slots, courses, (accelerations, stride) = graph.slots, _courses(self.state), bodies.accelerations
+        inputs = bodies.motion, bodies.remainder, accelerations, stride, step, bodies.radius
+        (speed,) = model.reduce(
+            self._courses.launch, bodies.count, *inputs, *_orientations(self.state), courses
+        )
+        graph.halo.share(courses)
+        if stride:
+            accelerations = model.device.buffer("ghosted accelerations", (len(courses), stride), np.float64)
+            accelerations[: bodies.count] = bodies.acceleration
+            graph.halo.share(accelerations)
+        kicks = model.device.buffer("kicks", slots.motion.shape, model.real)
+        proxies = graph.proxies.link, graph.proxies.share, slots.first_proxy
+        self._courses.clear_kicks(slots.first_dummy, slots.motion, *proxies, kicks)
+        kicks[slots.first_dummy :].fill(0)
+        if not self._attached or self._attached[0] is not graph or self._attached[1] != stride:
+            self._attach(graph, kicks, (accelerations, stride, self._inertia, self._pace, courses))
+            self._attached = graph, stride
+        per_root, rate = self._prepare_rows()
+        closing = 2 * max(speed, self._geometry.wall_speed)
+        return self._substeps.count(step, Substeps.rate_in_impact(rate, per_root, closing))
+
+    def _attach(self, graph: Graph, kicks: Array, course: tuple[object, ...]) -> None:
+        rows, slots, travel = graph.rows, graph.slots, self._geometry.travel
+        self._first_drift = advance = self._courses.advance.bind(
+            slots.first_proxy, *course, kicks, slots.motion, travel
+        )
+        before = self._geometry.begin_substep(graph, self._pace)
+        if slots.wide:
+            before += [graph.proxies.spread(slots.motion, 6), graph.proxies.spread(travel, 3)]
+        arguments = rows.ends, travel, slots.motion, self._pace, rows.geometry, rows.impulse, kicks
+        self._sweeps.attach(graph, kicks)
+        self._program = self._sweeps.record_pass(
+            self._contacts.exert, *arguments, before=before, after=[advance]
+        )
+
+    def _prepare_rows(self) -> list[float]:
+        """Overlaps that no impact made would throw the bodies apart. Those of [[bodies]] are meant."""
+        if self.clock.steps:
+            return self._prepare(_NEW_ROWS)[:2]
+        from_file = bool(self.model.scene.particle_files)
+        *rates, elastic, carried, touching, known = self._prepare(_NO_ROWS, weighing=from_file)
+        if not from_file:
+            return rates
+        explained = _MOST_OVER_LOADS * carried if carried else _MOST_OVER_HEIGHT * touching * self._height()
+        self._set_aside = self.state.contacts.overlap if elastic > explained else 0.0
+        # Hard contacts have loads, but their overlaps say nothing of them.
+        return self._prepare(_ALL_ROWS)[:2] if elastic > explained or (carried and not known) else rates
+
+    def _prepare(self, relieved: int, weighing: bool = False) -> list[float]:
+        model, rows, slots = self.model, self.graph.rows, self.graph.slots
+        inputs = rows.ends, slots.inertia, slots.motion, rows.previous, relieved, weighing
+        units = 1 / self.state.memory.last_step, 1 / model.gravity_scale
+        outputs = rows.geometry, rows.impulse, self._prepared.cleared()
+        rows.visit(self._contacts.prepare_rows, *inputs, *units, *outputs)
+        return [max(0.0, value) for value in self._prepared.read(model.world.stack)]
+
+    def _height(self) -> float:
+        """Of the bodies, in diameters. Without gravity they have none."""
+        model = self.model
+        levels = (model.device.download(self.bodies.position) * model.scene.gravity).sum(axis=1)
+        extent = model.world.largest(levels) + model.world.largest(-levels)
+        return 1 + extent / (model.gravity * model.scales.diameter) if model.gravity else 0.0
+
+
+class FollowCourses(Stage):
+    """Puts the bodies where the sub-steps took them."""
+
+    writes = *POSE, "bodies.motion"
+
+    def run(self) -> None:
+        state, bodies, memory = self.state, self.bodies, self.state.memory
+        outputs = bodies.position, _orientations(state)[0], bodies.motion, bodies.remainder
+        self.model.kernels("soft/courses.cpp").arrive(bodies.count, _courses(state), *outputs)
+        if self.model.scene.has_shapes:  # The energy of a spin depends on the new orientation.
+            state.survey = state.motion.survey(bodies.motion, self.clock.step, self.clock.steps + 1)
+        survey = state.survey
+        memory.fastest, memory.rms_speed, memory.mean_speed = (
+            survey.fastest,
+            survey.rms_speed,
+            survey.mean_speed,
+        )
+
+
+class SetReach(Stage):
+    """Any body may be struck within a step, so all get the margin of the fastest."""
+
+    writes = ("bodies.allowance",)
+
+    def run(self) -> None:
+        state, inlets = self.state, self.model.scene.inlets
+        entering = max((math.hypot(*inlet.velocity) for inlet in inlets), default=0.0) * state.feeding
+        self.bodies.allowance.fill(reach(self.model, max(state.memory.fastest, entering), self.clock.step))
