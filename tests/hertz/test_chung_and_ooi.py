@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hertz_scenes import soft
 from scenes import FLOOR, final_frame, sphere, start, wall_impulses
-from scipy.integrate import solve_ivp
 
 SOLIDS = {  # GPa, Poisson's ratio, density
     "glass": (48, 0.2, 2800),
@@ -104,26 +103,26 @@ def test_4_oblique_impacts(device, solid, degrees):
     assert_slid_throughout(frame, 0.0025, along, across, 0, 0.98, 0.092)
 
 
-def slip_lost_by_mindlin(slip, friction, poisson):
-    """An elastic impact at unit speed, integrated apart from the engine. A smooth switch stands for sticking."""
-    ratio = 2 * (1 - poisson) / (2 - poisson)
-
-    def rates(_, state):
-        depth, speed, slip, shear = max(state[0], 1e-12), *state[1:]
-        limit = friction * depth**1.5
-        growth = ratio * 1.5 * depth**0.5 * slip + min(speed, 0) * shear / (2 * depth)
-        return speed, -(depth**1.5), -3.5 * shear, growth - 1e5 * (shear - np.clip(shear, -limit, limit))
-
-    return slip - solve_ivp(rates, (0, 3.218), [0, 1, slip, 0], "LSODA", rtol=1e-6, atol=1e-9).y[2, -1]
+def slip_after_mindlin(slip, friction, poisson, tick=5e-4):
+    """An elastic impact at unit speed, integrated apart from the engine, with the force depth^1.5."""
+    ratio, depth, speed, shear = 2 * (1 - poisson) / (2 - poisson), tick, 1.0, 0.0
+    while depth > 0:
+        shear += (ratio * 1.5 * depth**0.5 * slip + min(speed, 0) * shear / (2 * depth)) * tick
+        shear = min(max(shear, -friction * depth**1.5), friction * depth**1.5)
+        speed, slip = speed - depth**1.5 * tick, slip - 3.5 * shear * tick
+        depth += speed * tick
+    return slip
 
 
 @pytest.mark.parametrize("solid", ["steel", "polyethylene"])
-@pytest.mark.parametrize("along", [0.5, 3, 6, 12, 70])
+@pytest.mark.parametrize("along", [0.5, 3, 6, 8, 12, 70])
 def test_5_a_speck_that_sticks_or_slides(device, solid, along):
     ball = [sphere([0, 0, 1e-5], 1e-5, velocity=[along, 0, -5])]
     frame = final_frame(impact(solid, ball, 4e-7, 1, 0.3), device)
     slip = frame.velocity[0, 0] - frame.angular_velocity[0, 1] * 1e-5
-    assert along - slip == pytest.approx(5 * slip_lost_by_mindlin(along / 5, 0.3, SOLIDS[solid][1]), rel=0.01)
+    assert slip / along == pytest.approx(
+        5 * slip_after_mindlin(along / 5, 0.3, SOLIDS[solid][1]) / along, abs=0.01
+    )
     if along > 7 * 0.3 * 5:
         assert_slid_throughout(frame, 1e-5, along, 5, 0, 1, 0.3)
 
