@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -64,12 +65,14 @@ def _hertz(solid: Solid, radius: float, speed: float) -> tuple[float, float, flo
 def _elastic_impact(
     study: Study, test: int, solid: Solid, radius: float, speed: float, twins: bool
 ) -> list[Finding]:
-    frames = _impact(study, solid, radius, [0, 0, -speed], {"restitution": 1}, twins)
-    times = np.array([frame.time for frame in frames])
+    """The automatic step spans the whole impact, so the peaks come from a run that is seen more often."""
+    impact = partial(_impact, study, solid, radius, [0, 0, -speed], {"restitution": 1}, twins)
+    first, *_, last = impact()
+    late = (last.position[0, 2] - radius) / last.velocity[0, 2]
+    contact_time = last.time - late - (first.position[0, 2] - radius) / speed
+    frames = impact(steps_in_contact=50)
     gaps = np.array([frame.position[0, 2] for frame in frames]) - radius
-    speeds = np.array([frame.velocity[0, 2] for frame in frames])
-    forces = frames[0].mass[0] * np.diff(speeds) / np.diff(times)
-    contact_time = times[-1] - gaps[-1] / speeds[-1] - gaps[0] / speed
+    forces = first.mass[0] * np.diff([frame.velocity[0, 2] for frame in frames]) / frames[1].time
     overlap, force, duration = _hertz(solid, radius, speed)
     microns, label = 2e6 if twins else 1e6, f"{test}, {solid.name}"
     return [
@@ -80,7 +83,13 @@ def _elastic_impact(
 
 
 def _impact(
-    study: Study, solid: Solid, radius: float, velocity: list[float], contact: Part, twins: bool = False
+    study: Study,
+    solid: Solid,
+    radius: float,
+    velocity: list[float],
+    contact: Part,
+    twins: bool = False,
+    steps_in_contact: int | None = None,
 ) -> list[Frame]:
     """Every step of a ball's impact on the floor, or on its mirror image."""
     overlap, _, duration = _hertz(solid, radius, -velocity[2])
@@ -88,7 +97,7 @@ def _impact(
     ball = {"radius": radius, "position": [0, 0, radius + overlap], "velocity": velocity, "material": "ball"}
     image = ball | {"position": [0, 0, -radius - overlap], "velocity": [0, 0, -velocity[2]]}
     scene = WEIGHTLESS | {
-        "time": {"end": 3 * duration},
+        "time": {"end": 3 * duration, "step": steps_in_contact and duration / steps_in_contact},
         "materials": {"ball": material, "wall": material},
         "walls": [] if twins else [FLOOR | {"material": "wall"}],
         "bodies": [ball, image] if twins else [ball],

@@ -104,8 +104,8 @@ def tube(width: int, friction: float, springs: Springs) -> tuple[Peer, Frame, di
     return peer, bed, {"porosity": porosity(bed).porosity}
 
 
-def smooth_drum(small: bool, springs: Springs) -> tuple[Peer, Frame, dict[str, float]]:
-    pour, scene = drum.pour(small), drum.turning(small)
+def smooth_drum(springs: Springs) -> tuple[Peer, Frame, dict[str, float]]:
+    pour, scene = drum.pour(small=False), drum.turning(small=False)
     peer, poured, (shell,) = Peer(pour, springs), pour["time"]["end"], scene["walls"]
     walls = [
         f"variable turned equal {shell['angular_velocity'][1]}*(time-{poured})*(time>{poured})",
@@ -124,7 +124,7 @@ RUNS = {
         for width in (4, 6, 10)
         for friction in (0.3, 0.1)
     },
-    "drum-smooth": (smooth_drum, (False,), Springs(1e4, 12)),
+    "drum-smooth": (smooth_drum, (), Springs(1e4, 12)),
 }
 
 

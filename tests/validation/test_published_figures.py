@@ -44,7 +44,7 @@ def test_a_rough_drum_carries_its_bed_to_about_the_measured_slope_and_a_smooth_o
     _, carried_by_smooth, angle, carried = values(drum.alizadeh(study))
     assert 24 < angle < 33  # A drum of fewer beads is steeper.
     assert carried == pytest.approx(1, abs=0.05)
-    assert carried_by_smooth < 0.6  # LAMMPS gives 0.2.
+    assert carried_by_smooth < 0.6  # LAMMPS gives 0.1 to 0.3.
 
 
 def test_htr10_with_large_pebbles_packs_as_published_but_for_the_wider_wall_layer(study):
