@@ -1,5 +1,6 @@
 """How pairs become the rows of soft contacts: by the gaps that there are, as bodies may go any way."""
 
+import itertools
 from abc import abstractmethod
 
 import numpy as np
@@ -92,8 +93,8 @@ class SoftSpheres(SoftGeometry, Spheres):
         pairs = rows.pair_ends, rows.pair_law, rows.pair_image, self.laws, len(self.laws), graph.images.site
         state = slots.site, slots.motion, slots.tag, slots.first_proxy, slots.first_dummy, rows.carried
         outputs = rows.counts, rows.row_of_pair, rows.ends, rows.geometry, rows.previous, tally
-        for schedule in rows.pair_schedules.values():
-            kernels.narrow(schedule.any_order, *pairs, *state, rows.starts, *outputs)
+        for schedule, touching in itertools.product(rows.pair_schedules.values(), (True, False)):
+            kernels.narrow(schedule.any_order, touching, *pairs, *state, rows.starts, *outputs)
 
 
 class Clumps(SoftGeometry, Manifolds):
