@@ -39,6 +39,10 @@ def engine_at(
     """With no `time`, at the checkpoint, or else where a run would end.
 
     A `time` before the checkpoint's is reached by running its scene again, which gives the same bits."""
+    if scene.is_soft:
+        raise InputError(
+            f'{scene.origin}: "hertz" contact has no problem to solve. Set solver.contact = "hard".'
+        )
     values = world.on_first(lambda: read_values(checkpoint))["state"] if checkpoint else {}
     if checkpoint and (time is None or reached(time, values["report"]["time"])):
         saved, place = SavedState(values, _read_tables(checkpoint, scene, world)), world.place_on_node()

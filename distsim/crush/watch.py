@@ -21,6 +21,7 @@ _MOST_SINKING = 0.9  # radii: the most that even a soft body may sink into a wal
 _LEAST_STEPS = 3  # Steps. A sphere that is pinched for fewer slips out again.
 _LEAST_SHARE = 0.1  # Of the deepest overlap, or the greatest load on a deep contact. Those below are ignored.
 _CLEAR_WITHIN = 50  # Steps for bodies to get clear of a wall that appears among them.
+_SOFT_CLEAR_WITHIN = 10.0  # × √(d/g), for soft contacts, which push them out at a steady speed.
 _MOTORS_SHARE = 0.25  # Of a mechanism's work. With less, it is falling or coasting on to the bodies.
 
 
@@ -71,7 +72,7 @@ class CheckCrush(Stage):
         record.least = depth if record.least is None else min(record.least, depth)
         if depth < _CRUSHED * diameter:
             record.calm_time = middle
-        elif new and clock.steps - record.appeared_at in (0, _CLEAR_WITHIN):
+        elif new and (clock.steps == record.appeared_at or self._time_is_up(new)):
             self._check_new_walls(new)
         growth, unsolved = depth - record.least, residual * clock.step
         if self._scene.domain.periodic and self._scene.walls and growth >= _CRUSHED * diameter:
@@ -83,6 +84,12 @@ class CheckCrush(Stage):
         if record.stopped:
             self.state.motion.widen(self.graph.slots, clock.step)
             raise RepeatStep  # The engine then raises CrushError.
+
+    def _time_is_up(self, new: list[int]) -> bool:
+        if not self._scene.is_soft:
+            return self.clock.steps - self.record.appeared_at == _CLEAR_WITHIN
+        allowed = _SOFT_CLEAR_WITHIN * (self.model.scales.diameter / self.model.gravity_scale) ** 0.5
+        return all(self.clock.time > self._scene.walls[k].active[0] + allowed for k in new)
 
     def _check_squeeze(self, growth: float, unsolved: float, streak: int) -> None:
         model, record, contacts = self.model, self.record, self.state.contacts
@@ -123,7 +130,8 @@ class CheckCrush(Stage):
         """Bodies behind a plane would be pulled through it. Others get some steps to move aside."""
         model, waited = self.model, self.clock.steps > self.record.appeared_at
         pressed = Pressed(model, self.graph, 0.0, _REPORTED * model.scales.diameter)
-        problem = f"they are not clear of it after {_CLEAR_WITHIN} steps" if waited else "some are behind it"
+        steps = self.clock.steps - self.record.appeared_at
+        problem = f"they are not clear of it after {steps} steps" if waited else "some are behind it"
         for index in new:
             wall = self._scene.walls[index]
             behind = (pressed.overlap > pressed.radius) & isinstance(wall, PlaneWall)

@@ -33,7 +33,8 @@ def start_engine(scene: Scene, device: Device, world: World) -> Engine:
     queued = [replace(q, velocity=0 * q.velocity) for _, q in start.queues if world.rank == 0]
     scales = Scales.measure(scene, BodyTable.join([start.bodies, *queued]) if queued else start.bodies, world)
     model = Model(scene, scales, device, world, Stopwatch())
-    clock = start_soft_clock(model) if scene.is_soft else Clock.start(model)
+    count = int(world.total(np.array([len(start.bodies)]))[0])
+    clock = start_soft_clock(model, count) if scene.is_soft else Clock.start(model)
     engine = Engine(model, Bodies(model, columns_of(start.bodies, model)), clock)
     start = replace(start, bodies=BodyTable.zeros())
     trim_heap()

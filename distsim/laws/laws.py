@@ -90,7 +90,8 @@ LAWS = (
         "hertz",
         {"contact_modulus": 1, "shear_modulus": 1, "damping_ratio": 0},
         row=dict.fromkeys(("bend", "per_radius", "force_unit", "shear_ratio", "rate", "deepest"), 1)
-        | dict.fromkeys(("dashpot", "shear_dashpot", "most_dashpot"), 1),
+        | dict.fromkeys(("dashpot", "shear_dashpot", "most_dashpot"), 1)
+        | {"crowd": 2},
         manifold_row={"part_a": 5, "part_b": 5},
         # From `facing` on, the history follows a contact from one wall's proxy to another.
         row_history={"known": 1, "facing": 3, "offset": 1, "width": 1, "damped": 1, "shear_spring": 3},

@@ -20,6 +20,7 @@ struct Clump {
     }
     INLINE Vec<double> offset(int sphere) const { return turn.apply(read_vec<double>(parts, (first + sphere) * PART_WORDS)) * radius; }
     INLINE double size(int sphere) const { return parts[(first + sphere) * PART_WORDS + PART_SIZE] * radius; }
+    INLINE double crowd(double size, double other) const { return smaller(most_neighbours(radius, other), spheres * most_neighbours(size, other)); }
 };
 
 INLINE void name_touch(i64 touch, int a, int b, int image, i64 proxy, int part_a, int part_b, Out<int> names) {
@@ -91,6 +92,8 @@ ROW_KERNEL fill_rows(int first, int range, In<int> ends, In<int> touch_of_row, I
         }
         write_part(row, PART_A, of_a, size_a, one.radius), write_part(row, PART_B, of_b, size_b, other.radius);
         row.set(ARM_A, (of_a + normal * size_a) * (1 / one.radius)), row.set(ARM_B, (of_b - normal * size_b) * (1 / other.radius));
+        row.set(CROWD, second < 0 ? 2 * one.spheres : one.crowd(size_a, size_b));
+        row.set(CROWD + 1, second < 0 ? 0 : other.crowd(size_b, size_a));
         row.set(NORMAL_MASS, 1.0);  // The point is in use.
         if (WITH_ROLLING) row.set(CURVATURE, reduced / one.radius), row.set(CURVATURE + 1, reduced / other.radius);
         tally.count(0, 1);

@@ -86,9 +86,10 @@ ROW_KERNEL exert(int row, int range, In<int> ends, In<real> travel, In<real> mot
     Ends bodies(fields, ends, travel);
     Lanes zero = {}, time = every_lane(real(pace[SUBSTEP]));
 
-    // The gap changes by a small term, which keeps its digits. A wall has no bend: its row is always up to date.
+    // The gap changes by a small term, which keeps its digits. The bend is one over the distance between the
+    // centres. It is 0 for a plane, and negative for a wall whose row soft/walls.cpp keeps up to date.
     Lanes bend = fields[BEND], per_radius = fields[PER_RADIUS], last_width = past[WIDTH];
-    Vec<Lanes> moved = where(bend > zero, bodies.opening), first = fields.vector(NORMAL), normal = fused(moved, bend, first);
+    Vec<Lanes> moved = where(bend >= zero, bodies.opening), first = fields.vector(NORMAL), normal = fused(moved, bend, first);
     Lanes grown = fused_dot(moved, normal + first), size = square_root(fused(grown, bend, every_lane(1)));
     Lanes both = 1 / fused(size, size, size);
     Lanes depth = -(fused(grown, size * both, fields[GAP] + past[OFFSET])) * per_radius;
@@ -125,15 +126,17 @@ ROW_KERNEL exert(int row, int range, In<int> ends, In<real> travel, In<real> mot
     bodies.push(push, twist, kicks);
 }
 
-// At the point of contact, with no wide body split.
+// At the point of contact, with no wide body split. A light body with many contacts moves as if each had the
+// `crowded` mobility, which for equal spheres is the normal one.
 struct Mobility {
-    Lanes normal, tangent;
+    Lanes normal, tangent, crowded;
 
-    INLINE Mobility(Fields fields, In<int> ends, In<real> inertia, In<real> motion) : normal{}, tangent{} {
+    INLINE Mobility(Fields fields, In<int> ends, In<real> inertia, In<real> motion) : normal{}, tangent{}, crowded{} {
         UNROLL for (int end = 0; end < 2; ++end) {
             Lanes words[MOTION_WORDS];
             gather(motion, ends, tiled<END_FIELDS>(fields.row, end), words);
             normal += words[MOBILITY], tangent += words[MOBILITY] + (WITH_MANIFOLDS ? Lanes{} : words[SPIN_MOBILITY]);
+            crowded = larger(crowded, words[MOBILITY] * fields[CROWD + end] / 6);
 #if WITH_MANIFOLDS
             Lanes tensor[INERTIA_WORDS];
             gather(inertia, ends, tiled<END_FIELDS>(fields.row, end), tensor);
@@ -168,8 +171,10 @@ ROW_KERNEL prepare_rows(int row, int range, In<int> ends, In<real> inertia, In<r
     Lanes dashpot = 2 * fields[DAMPING_RATIO] * square_root(stiffness * inverse_or_zero(mobility.normal) * real(5. / 3));
     set(FORCE_UNIT, unit), set(SHEAR_RATIO, ratio), set(DASHPOT, dashpot * radius), set(DEEPEST, zero);
     set(SHEAR_DASHPOT, dashpot * square_root(ratio / 2) * per_unit);
-    set(MOST_DASHPOT, MOST_DRAG * inverse_or_zero(mobility.tangent) * per_unit);
-    set(RATE, stiffness * mobility.normal);
+    set(MOST_DASHPOT, MOST_DRAG * inverse_or_zero(larger(mobility.tangent, mobility.crowded * real(3.5))) * per_unit);
+    // Springs add up as their number, and dashpots as its square.
+    Lanes dashpots = fields[DAMPING_RATIO] * mobility.crowded;
+    set(RATE, stiffness * larger(larger(mobility.normal, mobility.crowded), dashpots * dashpots * inverse_or_zero(mobility.normal)));
     Lanes sticky = zero;
     if (WITH_COHESION) {
         Lanes pull_off = fields[COHESION] + (WITH_SURFACE_ENERGY ? real(9.42477796076938) * fields[SURFACE_ENERGY] * radius : zero);

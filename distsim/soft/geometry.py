@@ -1,6 +1,7 @@
 """How pairs become the rows of soft contacts: by the gaps that there are, as bodies may go any way."""
 
 import itertools
+import math
 from abc import abstractmethod
 
 import numpy as np
@@ -13,10 +14,13 @@ from distsim.contacts.graph import Graph
 from distsim.contacts.manifolds.geometry import Manifolds
 from distsim.contacts.spheres.geometry import Spheres
 
+_EASING = 0.2  # × √(g d): how fast a wall that appears inside a body pushes it out
+
 
 class SoftGeometry(Geometry):
     wall_speed: float  # m/s: the fastest that a wall comes at a body near it, as the step starts
-    travel: Array  # Of each slot: see records.h.
+    travel: Array  # These two are as in records.h.
+    pace: Array
 
     def set_up(self) -> None:
         model = self.model
@@ -25,6 +29,9 @@ class SoftGeometry(Geometry):
         self._part_range = model.device.upload(model.scene.shape_table.part_range)
         self._walls_now = self.walls.table.copy()
         self._wall_accelerations = model.device.xp.zeros((len(model.scene.walls), 3), np.float64)
+        planes = [wall.shape == "plane" and not wall.moves for wall in model.scene.walls]
+        self._still_planes = model.device.upload(np.array(planes, np.int32))
+        self.pace = model.device.xp.zeros(5, np.float64)
         self._wall_speeds, self._unread = Tally(model.device, 1, 0), Tally(model.device, 2, 1)
 
     @abstractmethod
@@ -45,9 +52,9 @@ class SoftGeometry(Geometry):
             self._locate(graph, True, rows.previous, tally)()
             self.wall_speed = max(0.0, *self._wall_speeds.read(model.world.stack))
 
-    def begin_substep(self, graph: Graph, pace: Array) -> list[Call]:
+    def begin_substep(self, graph: Graph) -> list[Call]:
         moving = len(self._walls_now) * any(wall.moves for wall in self.model.scene.walls)
-        tables = self.walls.table, self._wall_accelerations, pace, self._walls_now
+        tables = self.walls.table, self._wall_accelerations, self.pace, self._walls_now
         tick = self._wall_kernels.tick.bind(1, moving, *tables)
         return [tick, self._locate(graph, False, graph.rows.impulse, self._unread.words)]
 
@@ -69,8 +76,19 @@ class SoftGeometry(Geometry):
         bodies, rows, slots, link = self.bodies, graph.rows, graph.slots, graph.proxies.link
         shape = bodies.shape if self.model.laws.manifolds else self._part_range
         spheres = bodies.position, bodies.radius, bodies.envelope, shape, self._part_range, self.travel
+        speed = _EASING * math.sqrt(self.model.gravity_scale * self.model.scales.diameter)
+        easing = self._still_planes, speed, self.pace
         *found, _, cell, triangles = self.walls.facets()
-        inputs = link, rows.pair_of_proxy, rows.row_of_pair, *spheres, slots.first_proxy, starting, *found
+        inputs = (
+            link,
+            rows.pair_of_proxy,
+            rows.row_of_pair,
+            *spheres,
+            slots.first_proxy,
+            starting,
+            *easing,
+            *found,
+        )
         outputs = rows.geometry, history, slots.motion, tally, self._wall_speeds.words
         call: Call = self._wall_kernels.locate.bind(
             len(link), *inputs, self._walls_now, cell, triangles, *outputs

@@ -7,7 +7,8 @@ from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
 
 # Diameters that the fastest body may move in a step. Every pair that near costs in each sub-step.
-_TRAVEL, _TRAVEL_IF_GIVEN = 0.05, 0.25
+_TRAVEL, _LONG_TRAVEL = 0.05, 0.25
+_FEW_BODIES = 100  # Their steps cost more than their rows.
 _MOST_PARTS = 256
 _LEAST_REACH = 0.002  # diameters
 _SPEED_GAIN = 1.3  # Impacts may make a body this much faster than the fastest, and the step is not repeated.
@@ -15,15 +16,17 @@ _SPEED_GAIN = 1.3  # Impacts may make a body this much faster than the fastest, 
 # Radians of the stiffest contact's vibration in a sub-step. An impact lasts about four.
 _PHASE = 0.18
 _DAMPING_COST = 0.8  # A dashpot needs shorter sub-steps, by this times its ratio.
-_MOST_SHARING = 8  # Of a clump's spheres, how many are taken to press at once.
+_FRICTION_COST = 0.15  # A contact that sticks vibrates faster along itself. The greater of the two counts.
 
 
-def start_soft_clock(model: Model) -> Clock:
+def start_soft_clock(model: Model, bodies: int) -> Clock:
     """A given step is split into equal parts, where an automatic one would be much shorter."""
     scene, given = model.scene, model.scene.time.step
     automatic = scene.model_copy(update={"time": scene.time.model_copy(update={"step": None})})
     period = Clock.start(replace(model, scene=automatic)).period
-    travel = (_TRAVEL_IF_GIVEN if given else _TRAVEL) * model.scales.diameter
+    travel = (
+        _LONG_TRAVEL if given or (bodies <= _FEW_BODIES and not scene.inlets) else _TRAVEL
+    ) * model.scales.diameter
     period = given / math.ceil(given / period) if given else period
     parts = min(max(math.ceil(model.scales.speed * period / travel), 1), _MOST_PARTS)
     return Clock(period, travel, most_parts=_MOST_PARTS, parts=parts)
@@ -40,8 +43,8 @@ class Substeps:
 
     def __init__(self, model: Model) -> None:
         damping = float(model.scene.pair_table("damping_ratio").max(initial=0))
-        sharing = min(int(model.scene.shape_table.part_range[:, 1].max()), _MOST_SHARING)
-        self._per_radian = (1 + _DAMPING_COST * damping) * math.sqrt(sharing) / _PHASE
+        cost = max(_DAMPING_COST * damping, _FRICTION_COST * bool(model.laws.most_friction))
+        self._per_radian = (1 + cost) / _PHASE
 
     def count(self, step: float, rate: float) -> int:
         return max(math.ceil(step * math.sqrt(2 * rate) * self._per_radian), 1)

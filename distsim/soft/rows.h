@@ -3,6 +3,9 @@
 #include "contacts/rows.h"
 #include "soft/records.h"
 
+// How many spheres of the radius `other` can touch one.
+INLINE double most_neighbours(double radius, double other) { return 3 * (1 + radius / other) * (1 + radius / other); }
+
 struct RowWriter {
     Out<real> geometry;
     int row;
@@ -18,7 +21,7 @@ struct RowWriter {
         return normal;
     }
     // soft/walls.cpp adds its normal and gap.
-    INLINE void face_wall(double radius) const { set(NORMAL, Vec<double>{}), set(GAP, radius), set(BEND, 0.0), set(PER_RADIUS, 1 / radius); }
+    INLINE void face_wall(double radius) const { set(NORMAL, Vec<double>{}), set(GAP, radius), set(BEND, -1.0), set(PER_RADIUS, 1 / radius); }
 };
 
 INLINE Vec<double> centre_of(In<real> site, i64 slot) {

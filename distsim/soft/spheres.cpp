@@ -40,6 +40,7 @@ ROW_KERNEL narrow(int first, int range, int touching, In<int> pair_ends, In<int>
             row.set(CURVATURE, wall ? 1 : radius_b / (radius_a + radius_b));
             row.set(CURVATURE + 1, wall ? 1 : radius_a / (radius_a + radius_b));
         }
+        row.set(CROWD, wall ? 0 : most_neighbours(radius_a, radius_b)), row.set(CROWD + 1, wall ? 0 : most_neighbours(radius_b, radius_a));
         if (wall) {
             row.face_wall(radius_a);
             continue;

@@ -15,7 +15,10 @@ from distsim.stages.stepping import POSE
 
 _NO_ROWS, _NEW_ROWS, _ALL_ROWS = range(3)  # As in contacts.cpp.
 _MOST_SHORTFALL = 1.4  # A step that needed this many times its sub-steps is repeated.
-_WIDENING, _MOST_WIDENING = 1.3, 4.0
+_WIDENING = 1.3  # Of the distance that a body went, when it passed its allowance.
+_MOST_GROWTH = 4  # From one attempt to the next. One that failed may be far out.
+_MOST_ATTEMPTS = 8  # For want of sub-steps. After those, the survey stops a run that diverges.
+_STIFFEST = 1e40  # 1/s², in place of a rate that overflowed
 # A file's overlaps are taken for elastic ones, up to these multiples of the loads that came with it, or of
 # the bed's height in diameters. At rest, a contact has about one weight of its reduced mass for each.
 _MOST_OVER_LOADS, _MOST_OVER_HEIGHT = 2.0, 4.0
@@ -53,7 +56,7 @@ class TakeSubsteps(Stage):
         assert isinstance(geometry, SoftGeometry)
         self._geometry, self._substeps, self._sweeps = geometry, Substeps(model), Sweeps(model, "kicks", 6)
         self._contacts, self._courses = model.kernels("soft/contacts.cpp"), model.kernels("soft/courses.cpp")
-        self._pace = model.device.xp.zeros(5, np.float64)
+        self._pace = geometry.pace
         self._inertia = model.device.upload(model.scene.shape_table.inertia)
         self._prepared, self._reviewed = Tally(model.device, 2, 4), Tally(model.device, 2, 1)
         self._fewest = 1  # Sub-steps, while a step is repeated.
@@ -71,14 +74,16 @@ class TakeSubsteps(Stage):
             deepest, rate, touching = (max(0.0, value) for value in self._reviewed.read(model.world.stack))
         state.attempts += 1
         memory.contact_sweeps += count * state.contacts.count
+        needed = self._substeps.count(step, min(rate, _STIFFEST))
+        if needed > _MOST_SHORTFALL * count and state.attempts < _MOST_ATTEMPTS:
+            self._fewest = min(needed, _MOST_GROWTH * count)
+            raise RepeatStep
         state.survey = state.motion.survey(self.graph.slots.motion, step, self.clock.steps + 1)
         (squared,) = model.reduce(self._courses.find_strays, bodies.count, _courses(state), bodies.allowance)
-        needed = self._substeps.count(step, rate)
-        if squared > 0 or needed > _MOST_SHORTFALL * count:
-            self._fewest = min(max(needed, count), 4 * count)
-            if squared > 0:  # Contacts that were missed may have let it go much too far.
-                allowed = model.world.largest(model.device.download(bodies.allowance), model.scales.diameter)
-                bodies.allowance.fill(min(_WIDENING * math.sqrt(squared), _MOST_WIDENING * allowed))
+        if squared > 0:
+            allowed = model.world.largest(model.device.download(bodies.allowance), model.scales.diameter / 8)
+            bodies.allowance.fill(min(_WIDENING * math.sqrt(squared), _MOST_GROWTH * allowed))
+            self._fewest = count
             raise RepeatStep
         rows.carried = rows.impulse
         state.solution, state.solved_contacts = Solution(count, 0.0, True), int(touching)
@@ -126,7 +131,7 @@ class TakeSubsteps(Stage):
         self._first_drift = advance = self._courses.advance.bind(
             slots.first_proxy, *course, kicks, slots.motion, travel
         )
-        before = self._geometry.begin_substep(graph, self._pace)
+        before = self._geometry.begin_substep(graph)
         if slots.wide:
             before += [graph.proxies.spread(slots.motion, 6), graph.proxies.spread(travel, 3)]
         arguments = rows.ends, travel, slots.motion, self._pace, rows.geometry, rows.impulse, kicks

@@ -7,6 +7,7 @@
 
 constexpr double SAME_CONTACT = 0.9;  // The cosine between two normals, from one sub-step to the next.
 constexpr double STEP_REACH = 3, SUBSTEP_REACH = 1.05;  // radii from a sphere's centre, within which facets count
+constexpr double KEPT_OFFSET = 0.02;  // radii. A deeper one, from a wall that appeared among the bodies, is eased out.
 constexpr int MOST_FOLLOWED = 6, FOLLOWED_WORDS = IMPULSE_FIELDS - FACING;
 
 // Begins a sub-step, and gives `now` the walls at its middle. Each pivot follows a parabola with its `acceleration`.
@@ -36,6 +37,7 @@ struct WallRows {
     i64 first, first_slot;
     Vec<double> centre, offset;  // The offset is from the body's centre.
     double radius, body_radius;
+    double easing;  // m, in this sub-step
     double deepest, fastest;
 
     INLINE int row(int index) const { return row_of_pair[pair_of_proxy[first + index]]; }
@@ -53,6 +55,7 @@ struct WallRows {
         fields.set(NORMAL, normal), fields.set(GAP, smaller(distance - radius, 1e3 * radius));
         if (WITH_MANIFOLDS) fields.set(ARM_A, (offset + normal * radius) * (1 / body_radius));
         for (int axis = 0; axis < 3; ++axis) history[tiled<IMPULSE_FIELDS>(fields.row, FACING + axis)] = real(normal.along(axis));
+        if (history[word(index, OFFSET)] > KEPT_OFFSET * radius) history[word(index, OFFSET)] -= real(easing);
         Vec<double> belt = wall.vector(WALL_BELT), velocity = wall.velocity_at(centre + normal * (WITH_MANIFOLDS ? radius : 2 * radius));
         i64 record = (first_slot + index) * MOTION_WORDS;
         write_vec(motion, record, in_plane(velocity + (belt - normal * dot(belt, normal))));
@@ -92,18 +95,22 @@ struct WallRows {
 // Maxima, when a step is `starting`: the deepest overlap, and the fastest that a wall comes or goes.
 KERNEL locate(int proxy, In<int> link, In<int> pair_of_proxy, In<int> row_of_pair, In<double> position, In<double> radius,
               In<float> envelope, In<int> shape, In<int> part_range, In<real> travel, int first_proxy, int starting,
-              In<int> nearby, Out<int> facets, In<float> clearance, Out<double> approaches, In<double> walls, In<double> cell,
+              In<int> still_planes, double easing_speed, In<double> pace,              In<int> nearby, Out<int> facets, In<float> clearance, Out<double> approaches, In<double> walls, In<double> cell,
               In<double> triangles, Out<real> geometry, Out<real> history, Out<real> motion, Tally<2, 1>& deepest,
               Tally<1, 0>& fastest) {
     i64 at = i64(proxy) * LINK_WORDS, body = link[at + LINK_PARTNER];
     if (link[at + LINK_SOURCE] >= 0) return;
     if (proxy && link[at - LINK_WORDS + LINK_SOURCE] < 0 && link[at - LINK_WORDS + LINK_PARTNER] == body) return;
-    if (!row_of_pair[pair_of_proxy[proxy]]) return;  // The body is fixed.
+    int first_row = row_of_pair[pair_of_proxy[proxy]];  // None, if the body is fixed.
+    if (!first_row || (!starting && geometry[tiled<GEOMETRY_FIELDS>(first_row, BEND)] == 0)) return;
     i64 first = nearby[body * NEARBY_WORDS + NEARBY_FIRST_FACET], end = first + nearby[body * NEARBY_WORDS + NEARBY_FACETS];
     int proxies = nearby[body * NEARBY_WORDS + NEARBY_PROXIES], spheres = WITH_MANIFOLDS ? part_range[2 * shape[body] + 1] : 1;
     Vec<double> centre = read_vec<double>(position, 3 * body) + read_vec<double>(travel, body * TRAVEL_WORDS);
-    for (int sphere = 0; sphere < spheres; ++sphere, proxy += proxies) {
-        WallRows rows = {pair_of_proxy, row_of_pair, geometry, history, motion, proxy, first_proxy + proxy, centre, {}, radius[body], radius[body]};
+    bool flat = starting;  // Whether all its walls are planes that stand still, which the rows can follow by themselves.
+    for (i64 facet = first; flat && facet < end; ++facet) flat = still_planes[facets[facet * FACET_WORDS + FACET_WALL]];
+    for (int sphere = 0, own = proxy; sphere < spheres; ++sphere, own += proxies) {
+        WallRows rows = {pair_of_proxy, row_of_pair, geometry, history, motion, own, first_proxy + own, centre, {}, radius[body], radius[body],
+                         starting ? 0 : easing_speed * pace[SUBSTEP]};
         if (WITH_MANIFOLDS) {
             RowPoint fields = {geometry, rows.row(0), 0};
             Vec<double> axis = read_vec<double>(travel, body * TRAVEL_WORDS + SPIN);
@@ -122,5 +129,8 @@ KERNEL locate(int proxy, In<int> link, In<int> pair_of_proxy, In<int> row_of_pai
             rows.touch_chosen(choice, proxies);
         }
         if (starting) deepest.raise(0, rows.deepest), fastest.raise(0, rows.fastest);
+        for (int index = 0; flat && index < proxies; ++index)
+            flat = rows.deepest < KEPT_OFFSET * rows.radius && length(RowPoint{geometry, rows.row(index), 0}.vector(NORMAL)) > 0;
     }
+    for (int index = 0; flat && index < spheres * proxies; ++index) RowWriter{geometry, row_of_pair[pair_of_proxy[proxy + index]]}.set(BEND, 0.0);
 }

@@ -236,3 +236,22 @@ def test_elastic_clumps_in_a_box_keep_their_energy(device):
     box.run(progress=lambda _: reports.append(box.report))
     assert sum(report.contacts for report in reports) > 30
     assert np.median([report.kinetic_energy for report in reports[-30:]]) == pytest.approx(before, rel=0.01)
+
+
+def test_a_light_ball_under_many_heavy_ones_comes_to_rest(device):
+    """Its many dashpots together need a much shorter sub-step than any one."""
+    centre = np.array([0.2, 0.2, 0.14])
+    grains = [body for body in lattice((6, 6, 5)) if np.linalg.norm(body["position"] - centre) > 0.115]
+    simulation = start(soft([sphere(centre, 0.085, mass=0.02), *grains], open_box(0.4), 0.8), device)
+    simulation.run()
+    assert np.linalg.norm(simulation.frame().velocity[0]) < 0.01
+    assert simulation.steps < 250
+
+
+def test_a_plate_of_many_spheres_lies_still(device):
+    parts = [sphere([0.02 * x, 0.02 * y, 0], 0.01) for x in range(7) for y in range(7)]
+    plate = {"shape": "compound", "parts": parts, "position": [0, 0, 0.011]}
+    simulation = start(soft([plate], [FLOOR], 0.1, None, {"rolling_friction": 1e-9}), device)
+    simulation.run()
+    assert simulation.report.contacts == 49
+    assert np.abs(simulation.frame().velocity).max() < 1e-5

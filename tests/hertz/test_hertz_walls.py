@@ -94,3 +94,11 @@ def test_a_press_meets_hertz_s_force_and_is_stopped_when_it_crushes(device):
     assert np.abs(mean_wall_loads(simulation, 0.001)[:, 2]).mean() == pytest.approx(force, rel=0.01)
     with pytest.raises(CrushError, match=r"walls\.lid crushes.*youngs_modulus"):
         simulation.run()
+
+
+def test_a_gate_that_closes_on_a_ball_eases_it_out(device):
+    gate = {"shape": "disk", "centre": [0, 0, 0], "radius": 1, "active": [0.01, 10]}
+    simulation, speeds = start(soft([sphere([0, 0, 0.3 * RADIUS])], [gate], 1.0, None, STIFF), device), []
+    simulation.run(progress=lambda _: speeds.append(simulation.frame().velocity[0, 2]))
+    assert simulation.frame().position[0, 2] == pytest.approx(RADIUS, rel=0.03)
+    assert max(speeds) < 0.5 * math.sqrt(GRAVITY * RADIUS)
