@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from distsim.bodies.model import Model
+from distsim.scene import PlaneWall, Scene
 from distsim.scene.joints import longest_step
 
 _WEAKEST_GRAVITY = 1.0  # m/s²: below it, a step could outlast the run
@@ -14,12 +17,14 @@ _TRAVEL = 0.5  # diameters that the fastest body may move in a step
 _SHAPE_TRAVEL = 0.25  # A corner that swings leaves its straight forecast with the square of this.
 _STEPS_PER_CYCLE = 40  # of a wall that shakes or turns
 _MOST_PARTS = 8  # One body that falls for ever must not shorten the step without limit.
+_MOST_HALVINGS = 8  # The force of a motor that jams grows however short the step.
+_LENGTHEN_BELOW = 0.8  # The share of what a load allows that a doubled step may take.
 
 
 @dataclass
 class Clock:
-    """Time goes in whole periods. An automatic step splits each into equal parts while bodies are
-    fast, so that round output times still fall on steps."""
+    """Time goes in whole periods. An automatic step splits each into equal parts while bodies or walls are
+    fast, and halves those under a heavy load, so that round output times still fall on steps."""
 
     period: float
     travel: float  # m a step; infinite when the scene fixes the step
@@ -28,21 +33,23 @@ class Clock:
     periods: int = 0
     parts: int = 1
     parts_done: int = 0
-    steady: bool = False  # Whether the step never lengthens again. Each change costs a swing some energy.
+    steady: bool = False  # Whether speed never lengthens the step again. Each change costs a swing energy.
+    halvings: int = 0  # Those of `parts` that a load asked for.
+    automatic_period: float = 0.0  # s, when the scene fixes the step: what it would have been
 
     @staticmethod
     def start(model: Model) -> Clock:
-        scales, step = model.scales, model.scene.time.step
-        if step is not None:
-            return Clock(step, math.inf)
-        travel = (_SHAPE_TRAVEL if model.scene.has_shapes else _TRAVEL) * scales.diameter
+        scene, scales, walls = model.scene, model.scales, WallSpeeds(model.scene)
+        travel = (_SHAPE_TRAVEL if scene.has_shapes else _TRAVEL) * scales.diameter
         period = math.sqrt(_SAG * scales.diameter / max(model.gravity_scale, _WEAKEST_GRAVITY))
-        if speed := max([scales.speed, *(math.hypot(*wall.velocity) for wall in model.scene.walls)]):
+        if speed := max(scales.speed, walls.fastest(0.0, math.inf)):
             period = min(period, travel / speed * _MOST_PARTS / 2)
-        period = min([period, *(wall.cycle / _STEPS_PER_CYCLE for wall in model.scene.walls)])
-        period = min(period, longest_step(model.scene))
-        clock = Clock(_round_down(period), travel, steady=bool(model.scene.joints))
-        clock._split(scales.speed)
+        period = min([period, *(wall.cycle / _STEPS_PER_CYCLE for wall in scene.walls)])
+        period = _round_down(min(period, longest_step(scene)))
+        if scene.time.step is not None:
+            return Clock(scene.time.step, math.inf, automatic_period=period)
+        clock = Clock(period, travel, steady=bool(scene.joints))
+        clock._split(max(scales.speed, walls.fastest(0.0, period)))
         return clock
 
     @property
@@ -61,9 +68,51 @@ class Clock:
             self.parts_done = 0
             self._split(fastest)
 
+    def shorten(self, longest: float) -> bool:
+        """Halve an automatic step until it is at most `longest`. Returns whether it changed."""
+        before = self.halvings
+        while self.step > longest and self.halvings < _MOST_HALVINGS and math.isfinite(self.travel):
+            self.parts, self.parts_done, self.halvings = (
+                2 * self.parts,
+                2 * self.parts_done,
+                self.halvings + 1,
+            )
+        return self.halvings > before
+
+    def lengthen(self, longest: float) -> None:
+        """Undo one halving, if the step then stays well below `longest`, and still divides the period."""
+        if self.halvings and self.parts_done % 2 == 0 and 2 * self.step < _LENGTHEN_BELOW * longest:
+            self.parts, self.parts_done, self.halvings = (
+                self.parts // 2,
+                self.parts_done // 2,
+                self.halvings - 1,
+            )
+
     def _split(self, fastest: float) -> None:
-        fewest = self.parts if self.steady else 1
-        self.parts = min(max(math.ceil(fastest * self.period / self.travel), fewest), self.most_parts)
+        fewest = self.parts >> self.halvings if self.steady else 1
+        parts = min(max(math.ceil(fastest * self.period / self.travel), fewest), self.most_parts)
+        self.parts = parts << self.halvings
+
+
+class WallSpeeds:
+    """The top speed of each wall's surface. A belt is left out: it runs into nothing."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._walls = []
+        for wall in (wall for wall in scene.walls if wall.moves):
+            speed = math.hypot(*wall.velocity)
+            if shaking := wall.oscillation:
+                speed += 2 * math.pi * shaking.frequency * math.hypot(*shaking.amplitude)
+            if any(wall.angular_velocity) and not isinstance(wall, PlaneWall):  # A plane has no tip.
+                swing = np.cross(wall.angular_velocity, wall.triangles() - wall.pivot)
+                speed += math.sqrt((swing * swing).sum(axis=-1).max())
+            self._walls.append(
+                (max(wall.moving[0], wall.active[0]), min(wall.moving[1], wall.active[1]), speed)
+            )
+
+    def fastest(self, start: float, end: float) -> float:
+        """Of those that move between these times."""
+        return max((speed for first, last, speed in self._walls if first < end and start < last), default=0.0)
 
 
 def _round_down(seconds: float) -> float:

@@ -76,6 +76,16 @@ KERNEL survey(int body, In<double> radius, In<real> motion, In<float> allowance,
     tally.add(SQUARED_SPEED, squared_speed), tally.add(SPEED, square_root(squared_speed));
 }
 
+// Sums over the free bodies: the square roots of their speeds; those times the cosine between velocity and
+// acceleration; and their number.
+KERNEL add_root_speeds(int body, In<real> motion, In<double> acceleration, int stride, int first_counted, Tally<0, 3>& tally) {
+    i64 record = i64(body) * MOTION_WORDS;
+    if (body < first_counted || motion[record + MOBILITY] == 0) return;
+    Vec<double> velocity = read_vec<double>(motion, record), pull = read_vec<double>(acceleration, i64(body) * stride);
+    double speed = length(velocity), root = square_root(speed), most = speed * length(pull);
+    tally.add(0, root), tally.add(1, most > 0 ? root * dot(velocity, pull) / most : 0), tally.count(2, 1);
+}
+
 // Before a step is repeated: allow for where the first attempt went.
 KERNEL widen(int body, In<double> radius, In<real> motion, Out<float> allowance, In<double> acceleration, int stride,
              real step, In<real> solved, In<int> shape) {

@@ -38,6 +38,13 @@ class Survey(NamedTuple):
     miss: float  # The furthest that a body would leave its forecast, in its radii or grains' diameters.
 
 
+class Drift(NamedTuple):
+    """How most bodies move. Unlike a mean, it takes little notice of a few fast ones."""
+
+    speed: float  # m/s: the square of the mean root
+    sinking: float  # 1 if all move along their acceleration, 0 if across it or at random
+
+
 class Motion:
     def __init__(self, model: Model, bodies: Bodies) -> None:
         self._model, self._bodies = model, bodies
@@ -76,6 +83,13 @@ class Motion:
             kinetic_energy=energy * self._model.scales.mass,
             miss=miss,
         )
+
+    def drift(self, motion: Array) -> Drift:
+        """Of these motion records."""
+        bodies = self._bodies
+        inputs = motion, *bodies.accelerations, bodies.first_counted
+        roots, along, count = self._model.reduce(self._kernels.add_root_speeds, bodies.count, *inputs)
+        return Drift(roots * roots / max(count * count, 1), along / roots if roots else 0.0)
 
     def integrate(self, slots: Slots, step: float) -> None:
         bodies = self._bodies

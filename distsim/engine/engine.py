@@ -20,9 +20,11 @@ from distsim.errors import CrushError
 from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.fields import BodyTable, Columns
 from distsim.hard.balancing import GuessImpulses
+from distsim.hard.loads import FollowLoad
 from distsim.hard.methods.bdf2 import AddTrend, RecordTrend
 from distsim.hard.methods.stepping import SolveByMethod
 from distsim.hard.overlap import CorrectOverlaps
+from distsim.hard.sway import WatchSway
 from distsim.hard.velocity import MarkRebounds, SolveVelocities
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
@@ -50,7 +52,9 @@ STEP: tuple[type[Stage], ...] = (
     SolveByMethod,
     TakeSubsteps,
     CheckCrush,
+    FollowLoad,
     # What the next step and the output need of the solution.
+    WatchSway,
     MarkRebounds,
     RecordTrend,
     MeasureSlips,
@@ -73,7 +77,16 @@ STEP: tuple[type[Stage], ...] = (
     WatchSettling,
 )
 _ON_NEW_ROWS = SetFriction, PrepareJoints
-_HARD = GuessImpulses, SolveVelocities, MeasureSlips, Integrate, SetFriction, CorrectOverlaps
+_HARD = (
+    GuessImpulses,
+    SolveVelocities,
+    FollowLoad,
+    WatchSway,
+    MeasureSlips,
+    Integrate,
+    SetFriction,
+    CorrectOverlaps,
+)
 _SOFT = TakeSubsteps, FollowCourses, SetReach
 
 S = TypeVar("S", bound=Stage)
@@ -87,6 +100,7 @@ def _optional_stages(model: Model) -> dict[type[Stage], bool]:
         RecordTrend: scene.time.integrator == "bdf2",
         SolveVelocities: uses_tuned_sweeps(scene),
         SolveByMethod: not uses_tuned_sweeps(scene),
+        WatchSway: uses_tuned_sweeps(scene) and scene.solver.method == "apgs" and not model.laws.manifolds,
         MarkRebounds: "restitution" in laws,
         MeasureSlips: "stribeck" in laws,
         SetFriction: "stribeck" in laws,
@@ -120,7 +134,7 @@ class Engine(StepState):
                     return
                 except RepeatStep:
                     self.motion.apply_shifts(self.contacts.graph.slots)
-                    self._detect_again()
+                    self.detect_again()
         raise CrushError(crush.note)
 
     def edit(self, edit: Edit) -> None:
@@ -132,7 +146,7 @@ class Engine(StepState):
         self.motion.apply_shifts(self.contacts.graph.slots)
         self.editor.apply(edit)
         preloaded = self.contacts.preloaded
-        self._detect_again()
+        self.detect_again()
         self.contacts = replace(self.contacts, preloaded=preloaded)
         self._correct_overlaps()
 
@@ -207,10 +221,11 @@ class Engine(StepState):
             if stage := self.stages.get(kind):
                 stage.run()
 
-    def _detect_again(self) -> None:
+    def detect_again(self) -> None:
         self.contacts.graph.rows.keep_history()
         self._run([DetectContacts, *_ON_NEW_ROWS])
 
     def _correct_overlaps(self) -> None:
-        if self.clock.steps:  # The first state is the scene's own, so its overlaps wait for the first step.
-            self._run([CorrectOverlaps])
+        """One round, as a step ends with. The first state is the scene's own, so its overlaps wait."""
+        if self.clock.steps and CorrectOverlaps in self.stages:
+            self.stage(CorrectOverlaps).correct()

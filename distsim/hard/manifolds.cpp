@@ -2,13 +2,6 @@
 // spheres.cpp has the same kernels.
 #include "hard/impulses.h"
 
-// Sums: the square roots of the free bodies' speeds, and their number.
-KERNEL add_root_speeds(int body, In<real> motion, int first_counted, Tally<0, 2>& tally) {
-    i64 record = i64(body) * MOTION_WORDS;
-    if (body < first_counted || motion[record + MOBILITY] == 0) return;
-    tally.add(0, square_root(length(read_vec<double>(motion, record)))), tally.count(1, 1);
-}
-
 INLINE Lanes normal_impulse(Fields row, Fields point, Lanes applied, Lanes speed, Lanes impact, real per_step) {
     Lanes zero = {}, gap = larger(point[GAP], zero), error = speed + gap * per_step;
     if (WITH_COMPLIANCE) error += point[SOFTNESS] * applied - point[SAG] * per_step;
@@ -109,14 +102,15 @@ ROW_KERNEL separate(int row, int range, In<int> ends, In<real> geometry, In<real
     if (control[MEASURING] != 0) tally_residual(worst * worst, control, tally);
 }
 
-KERNEL limit_shifts(int slot, In<real> site, real most, Out<real> shift) {
+KERNEL limit_shifts(int slot, In<real> site, real most, Out<real> shift, Tally<3, 0>& extremes) {
     i64 at = i64(slot) * SHIFT_WORDS;
     real moved = larger(length(read_vec<real>(shift, at)), length(read_vec<real>(shift, at + SPIN)));
+    extremes.raise(2, smaller(moved, most));
     for (int word = 0; word < MOBILITY && moved > most; ++word) shift[at + word] *= most / moved;
 }
 
 ROW_KERNEL update_gaps(int row, int range, In<int> ends, In<real> inertia, In<real> shift, Out<real> geometry,
-                       Tally<2, 0>& deepest) {
+                       Tally<3, 0>& deepest) {
     Pair pair(row, ends, geometry, inertia, shift);
     for (int k = 0; k < POINTS; ++k) {
         Fields point = pair.fields.point(k);

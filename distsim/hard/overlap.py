@@ -15,11 +15,19 @@ from distsim.stages.stage import Stage, StepState
 _TRIGGER = 3e-3
 _ALLOWED = 2e-3  # What a correction leaves.
 _TARGET = 1e-3  # The residual at which the sweeps stop.
-_MOST_OPENING, _MOST_MANIFOLD_OPENING = 0.1, 0.3  # In one step.
+_MOST_OPENING, _MOST_MANIFOLD_OPENING = 0.1, 0.3  # In one round.
 
 # A few spheres have no network of forces to disturb, and are held to a share of those limits.
 _MANY_CONTACTS = 1000
 _LEAST_SHARE = 0.1
+
+# A correction is linear, and knows only the rows at hand. After one that goes far or leaves much, the
+# contacts are found again and corrected anew.
+_SAFE_SHIFT, _DEEP = 0.025, 0.01  # diameters
+_OLD = 0.03  # diameters: the last step left a deeper overlap than this
+_UNSEEN_MISS = 0.25  # radii: a survey measures none below SMALL_TRAVEL
+_STUCK = 0.95  # The share of the overlap that a round leaves where the bodies have no room.
+_MOST_ROUNDS = 8
 
 _MOMENTUM = 0.9
 _BLOCK = 4
@@ -29,8 +37,7 @@ _MOST_SWEEPS = 40
 class CorrectOverlaps(Stage):
     """Fills the slots' shifts, and opens the rows' gaps to match."""
 
-    reads = ("slots.site",)
-    writes = "slots.shift", "rows.geometry"
+    writes = "bodies", "slots", "rows"  # It may find the contacts again.
 
     def __init__(self, state: StepState) -> None:
         super().__init__(state)
@@ -38,29 +45,46 @@ class CorrectOverlaps(Stage):
         self._kernels = solver_kernels(self.model)
         self._sweeps = Sweeps(self.model, "overlap", moving=6 if manifolds else 3)
         self._most = (_MOST_MANIFOLD_OPENING if manifolds else _MOST_OPENING) * self.model.scales.diameter
-        self._deepest = Tally(self.model.device, 2, 0)
+        self._extremes = Tally(self.model.device, 3, 0)
 
     def run(self) -> None:
+        """Leaves the last correction pending."""
+        state, diameter = self.state, self.model.scales.diameter
+        # Any other overlap may be a squeeze, which the check for crushing must see.
+        is_new = state.report.max_overlap < _OLD * diameter
+        missed = state.contacts.excess < max(state.survey.miss, _UNSEEN_MISS) * diameter
+        by_motion = is_new and (missed or self.model.laws.manifolds)  # A corner also swings off its line.
+        for rounds_left in reversed(range(_MOST_ROUNDS if by_motion else 1)):
+            before, furthest = state.contacts.excess, self.correct()
+            done = furthest < _SAFE_SHIFT * diameter and state.contacts.excess < _DEEP * diameter
+            if done or not rounds_left or state.contacts.excess > _STUCK * before:
+                return
+            state.motion.apply_shifts(self.graph.slots)
+            state.detect_again()
+
+    def correct(self) -> float:
+        """One round. Returns the longest shift."""
         model, contacts, rows, slots = self.model, self.state.contacts, self.graph.rows, self.graph.slots
         share = 1.0 if model.laws.manifolds else min(max(contacts.count / _MANY_CONTACTS, _LEAST_SHARE), 1.0)
-        diameter = model.scales.diameter * share
-        if contacts.excess > _TRIGGER * diameter:
-            with model.stopwatch("solver"):
-                self._separate(diameter, contacts.count)
-                arguments = rows.ends, slots.inertia, slots.shift, rows.geometry, self._deepest.cleared()
-                rows.visit(self._kernels.update_gaps, *arguments)
-                overlap, excess = (max(0.0, depth) for depth in self._deepest.read(model.world.stack))
-            self.state.contacts = replace(contacts, overlap=overlap, excess=excess)
+        diameter, slack = model.scales.diameter * share, self.state.memory.slack
+        if contacts.excess <= (_TRIGGER + slack) * diameter:
+            return 0.0
+        with model.stopwatch("solver"):
+            self._separate((_ALLOWED + slack) * diameter, _TARGET * diameter, contacts.count)
+            tally = self._extremes.cleared()
+            self._kernels.limit_shifts(slots.first_proxy, slots.site, self._most, slots.shift, tally)
+            self._sweeps.refresh_proxies()
+            rows.visit(self._kernels.update_gaps, rows.ends, slots.inertia, slots.shift, rows.geometry, tally)
+            overlap, excess, furthest = (max(0.0, most) for most in self._extremes.read(model.world.stack))
+        self.state.contacts = replace(contacts, overlap=overlap, excess=excess)
+        return furthest
 
-    def _separate(self, diameter: float, rows: int) -> None:
-        slots, target = self.graph.slots, _TARGET * diameter
+    def _separate(self, allowed: float, target: float, rows: int) -> None:
         if self.graph is not self._sweeps.graph:
             self._attach(self.graph)
         for done in range(0, _MOST_SWEEPS, _BLOCK):
-            if self._sweeps.run(done, _BLOCK, _MOMENTUM, _ALLOWED * diameter, target, rows).largest <= target:
+            if self._sweeps.run(done, _BLOCK, _MOMENTUM, allowed, target, rows).largest <= target:
                 break
-        self._kernels.limit_shifts(slots.first_proxy, slots.site, self._most, slots.shift)
-        self._sweeps.refresh_proxies()
 
     def _attach(self, graph: Graph) -> None:
         rows, slots, model = graph.rows, graph.slots, self.model

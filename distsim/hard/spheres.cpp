@@ -88,14 +88,16 @@ ROW_KERNEL separate(int first, Batch batch, In<int> ends, In<real> geometry, In<
 }
 
 // Openings add up along a chain of bodies, and could carry its end through a wall that it has no row for.
-KERNEL limit_shifts(int slot, In<real> site, real most_opening, Out<real> shift) {
+// The tally is that of update_gaps. Its last maximum is the longest shift.
+KERNEL limit_shifts(int slot, In<real> site, real most_opening, Out<real> shift, Tally<3, 0>& extremes) {
     Vec<real> moved = read_vec<real>(shift, i64(slot) * SHIFT_WORDS);
     real most = real(0.25f) * site[i64(slot) * SITE_WORDS + RADIUS];
+    extremes.raise(2, smaller(length(moved), most));
     if (dot(moved, moved) > most * most) write_vec(shift, i64(slot) * SHIFT_WORDS, moved * (most / length(moved)));
 }
 
 ROW_KERNEL update_gaps(int row, int range, In<int> ends, In<real> inertia, In<real> shift, Out<real> geometry,
-                       Tally<2, 0>& deepest) {
+                       Tally<3, 0>& deepest) {
     ShiftedPair pair(row, ends, geometry, shift);
     store(geometry, tiled<GEOMETRY_FIELDS>(row, GAP), pair.gap + pair.opening);
     Lanes sag = WITH_COMPLIANCE ? load(geometry, tiled<GEOMETRY_FIELDS>(row, SAG)) : Lanes{};

@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from distsim.bodies.model import Model
-from distsim.bodies.state import Bodies
 from distsim.contacts.sweeps import Residual
 from distsim.stages.stage import Solution, StepState
 
@@ -30,7 +29,7 @@ _LOWER_AT = (0, 20, 56)
 _DEEP_LOWER_AT = (48, 120, 200)
 _HIGH_FRICTION = 0.3  # The friction from which it is lowered in full.
 
-# Residuals, in diameters a step.
+# Residuals, in units of the `pace`.
 _STILL = 1e-5
 _TIGHTEST = 1e-4
 _ACCEPTABLE = 1e-3
@@ -47,7 +46,7 @@ _HALVE_AFTER = 200  # Sweeps, after which a stall halves the momentum.
 _CALM_STACK_STRICT_SWEEPS, _STACK_STRICT_SWEEPS = 64, 32
 _STACK_CHEAP_WORK, _STACK_MOST_CHEAP_SWEEPS = 10_000, 200
 _STACK_STILL, _STACK_TIGHTEST, _STACK_LOOSEST = 1e-7, 3e-7, 1e-3
-_CALM = 3e-3  # An rms speed, in diameters a step.
+_CALM = 3e-3  # An rms speed.
 
 
 class Stopping(ABC):
@@ -90,8 +89,8 @@ class BedStopping(Stopping):
     def __init__(self, model: Model, state: StepState, speed: float, momentum: float = MOMENTUM) -> None:
         super().__init__(model)
         diameter, coulomb = model.scales.diameter, model.scene.solver.friction == "coulomb"
-        unit = diameter / state.clock.step
-        drift = max(state.contacts.excess / (_DRIFT_OVERLAP * diameter), 1.0)
+        unit = state.pace
+        drift = max(state.contacts.excess / ((_DRIFT_OVERLAP + state.memory.slack) * diameter), 1.0)
         target = max(min(_OF_SPEED * speed / unit, _LOOSEST / drift**2), _TIGHTEST)
         self.target, self._ceiling = target * unit, max(target, _ACCEPTABLE / drift**2) * unit
         self._still, self._most_momentum = _STILL * unit, momentum
@@ -114,6 +113,22 @@ class BedStopping(Stopping):
         return max(residual.rms, self.smooth_error) <= (self.target if strict else self._ceiling)
 
 
+class FixedStopping(Stopping):
+    """So many sweeps with high momentum, which only a convex problem bears."""
+
+    target = 1.0
+
+    def __init__(self, model: Model, sweeps: int) -> None:
+        super().__init__(model)
+        self.limit, self._tolerance = sweeps, 0.0
+
+    def momentum(self, done: int, count: int) -> float:
+        return _HIGH_MOMENTUM
+
+    def reached(self, done: int, residual: Residual) -> bool:
+        return False
+
+
 class StackStopping(Stopping):
     """A stack sways at about a hundred times the residual, so the target falls with the square of the
     typical speed: slow scenes then come to rest, and fast ones stay cheap."""
@@ -121,8 +136,8 @@ class StackStopping(Stopping):
     def __init__(self, model: Model, state: StepState, usual_speed: float) -> None:
         super().__init__(model)
         contacts, clock, limit = state.contacts, state.clock, self.limit
-        self._unit = unit = model.scales.diameter / clock.step
-        typical = _typical_speed(model, state.bodies) / unit
+        self._unit = unit = state.pace
+        typical = state.motion.drift(state.bodies.motion).speed / unit
         self.target = min(max(typical * typical, _STACK_TIGHTEST), _STACK_LOOSEST) * unit
         cheap_sweeps = min(_STACK_CHEAP_WORK // contacts.count, _STACK_MOST_CHEAP_SWEEPS)
         self._least = min(max(_USUAL_SWEEPS, cheap_sweeps), limit)
@@ -146,10 +161,3 @@ class StackStopping(Stopping):
             self._momentum /= 2
         still = residual.largest < _STACK_STILL * self._unit
         return still if done < self._least else residual.rms <= self.target
-
-
-def _typical_speed(model: Model, bodies: Bodies) -> float:
-    """The square of the mean root. Unlike the rms, it takes little notice of a few fast bodies."""
-    add_root_speeds = model.kernels("hard/manifolds.cpp").add_root_speeds
-    roots, count = model.reduce(add_root_speeds, bodies.count, bodies.motion, bodies.first_counted)
-    return roots * roots / max(count * count, 1)

@@ -8,7 +8,7 @@ from distsim.bodies.model import Model
 from distsim.contacts.graph import Graph
 from distsim.contacts.sweeps import Residual, Sweeps
 from distsim.hard.coarse import CoarseCorrection
-from distsim.hard.stopping import MOMENTUM, BedStopping, StackStopping
+from distsim.hard.stopping import MOMENTUM, BedStopping, StackStopping, Stopping
 from distsim.stages.stage import NO_SWEEPS, RepeatStep, Solution, Stage, StepState
 
 _CONTACTS_PER_BODY = 3
@@ -31,7 +31,7 @@ class VelocitySolver:
         self._accelerated = model.scene.solver.method == "apgs"
         self._sweeps = Sweeps(model, "velocity", moving=6)
 
-    def solve(self, last_step: float, usual_speed: float) -> Solution:
+    def solve(self, last_step: float, usual_speed: float, rule: Stopping | None = None) -> Solution:
         """Turn the slots' free velocities into the velocities at the end of the step."""
         model, state = self._model, self._state
         clock, contacts, graph = state.clock, state.contacts, state.contacts.graph
@@ -44,7 +44,7 @@ class VelocitySolver:
             state.mechanisms.begin_solve(graph.slots, clock.time, clock.step)
         if not contacts.count:
             return NO_SWEEPS
-        stopping = (
+        stopping = rule or (
             StackStopping(model, state, usual_speed)
             if model.laws.manifolds
             else BedStopping(model, state, usual_speed, self._momentum)

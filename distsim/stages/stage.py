@@ -1,10 +1,11 @@
 """A stage of the step, and what the stages share."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-from distsim.bodies.clock import Clock
+from distsim.bodies.clock import Clock, WallSpeeds
 from distsim.bodies.edits import Editor
 from distsim.bodies.model import Model
 from distsim.bodies.motion import Motion, Survey
@@ -50,6 +51,9 @@ class Memory:
     mean_speed: float  # m/s
     contact_sweeps: int = 0
     steps_to_balance: int = 0
+    load: float = 0.0  # m/s²: a typical loaded contact's force over its mass, when bodies last moved
+    sway_sweeps: int = 0  # Of the next step's first guess, for a deep bed that will not rest,
+    slack: float = 0.0  # and the further overlap that it may keep, in diameters.
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class SavedState:
     tables: dict[str, Columns] = field(default_factory=dict)  # This rank's rows of each.
 
 
-class StepState:
+class StepState(ABC):
     """What the stages share. Anything else is a stage's own."""
 
     contacts: Contacts
@@ -71,6 +75,7 @@ class StepState:
     attempts = 0  # Solves so far.
     gain = 1.0  # The share of the step's impulses that acts within it, which is less under BDF2.
     began: float  # s, once the clock has moved on
+    longest_step = math.inf  # s: what the load allows the next step
     feeding = False  # Whether more bodies are still due.
     peak_overlap = 0.0  # m: the deepest that a soft contact was within it
     solution: Solution
@@ -83,7 +88,22 @@ class StepState:
         self.model, self.bodies, self.clock = model, bodies, clock
         self.motion, self.editor = Motion(model, bodies), Editor(model, bodies)
         self.detection = Detection(model, bodies, clock, self.motion, self.editor, geometry)
+        self.wall_speeds = WallSpeeds(model.scene)
         self.mechanisms = Mechanisms(model, bodies) if model.scene.mechanism_ids else None
+
+    @property
+    def pace(self) -> float:
+        """m/s: a diameter a step, the unit of the solver's tolerances. A step of the scene's own counts as
+        no shorter than the automatic one, or they would grow without bound as it shrinks."""
+        diameter, memory, clock = self.model.scales.diameter, self.memory, self.clock
+        if clock.automatic_period <= clock.step:
+            return diameter / clock.step
+        needed = diameter / clock.automatic_period, 2 * memory.fastest, math.sqrt(memory.load * diameter)
+        return min(max(needed), diameter / clock.step)
+
+    @abstractmethod
+    def detect_again(self) -> None:
+        """Find the coming step's contacts anew, with the impulses that they have."""
 
     def require_mechanisms(self) -> Mechanisms:
         """For callers that run only if the scene has joints or [[forces]]."""

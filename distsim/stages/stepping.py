@@ -42,8 +42,11 @@ class CloseJoints(Stage):
 
 class AdvanceClock(Stage):
     def run(self) -> None:
-        self.state.began = self.clock.time
-        self.clock.advance(self.state.survey.fastest)
+        state, clock = self.state, self.clock
+        state.began, ended = clock.time, clock.time + clock.step
+        clock.advance(max(state.survey.fastest, state.wall_speeds.fastest(ended, ended + clock.period)))
+        if not clock.shorten(state.longest_step):
+            clock.lengthen(state.longest_step)
 
 
 class DetectContacts(Stage):

@@ -130,14 +130,9 @@ def test_shapes(device):
 
 @pytest.mark.parametrize("torque", [None, 20])
 def test_a_row_that_closes_up_between_two_motors_is_not_crushed(torque):
-    """Each grain overlaps the next for a step as the front passes, by over a sixth of its size."""
-    simulation, overlaps = start(plough(torque)), []
-    simulation.run(
-        control=lambda controls: controls.set_motor("cart-ground", 1.85),
-        progress=lambda now: overlaps.append(now.report.max_overlap),
-    )
+    simulation = start(plough(torque))
+    simulation.run(control=lambda controls: controls.set_motor("cart-ground", 1.85))
     assert (simulation.status, simulation.notes()) == ("finished", [])
-    assert max(overlaps) > 0.01
 
 
 def test_a_motor_crushes_unless_its_force_is_limited():

@@ -1,0 +1,66 @@
+"""The step that a load allows.
+
+A few sweeps leave a bed slightly elastic, with a stiffness in proportion to 1 / step². Under a load it then
+yields and buckles, unless the step is below the inertial time √(m d / F) of a contact with the force F. The
+load is read from the impulses, so it makes no difference whether weight, a motor or a wall applies it.
+"""
+
+import math
+
+from distsim.backend.tally import Tally
+from distsim.stages.stage import RepeatStep, Stage, StepState
+
+# The load is given as the distance that it would move a contact's bodies: force × step² / mass, in diameters.
+_MOST_LOAD = 2.0
+_AT_REST = 64  # times as much: forces that no longer change have converged, however large
+_SUDDEN = 16  # times as much, with bodies on the move: the step is solved again
+_COUNTS = 64  # For a load of 1, in the kernel's sums.
+
+# Mean speeds, in diameters a period.
+_RESTING = 1e-4
+_MOVING = 1e-2
+
+_CRUSHING = 0.02  # diameters of overlap. In such a squeeze the forces mean nothing.
+
+# This many parts serve a bed thousands deep. Without motors, forces, springs or a heavy body, more load than
+# that is of a wall that jams, and it would grow however short the step.
+_PARTS_FOR_WEIGHT = 8
+_HEAVY = 10  # times the usual mass
+
+
+class FollowLoad(Stage):
+    reads = "slots.motion", "rows.geometry", "rows.impulse"
+
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        model = self.model
+        self._sums = Tally(model.device, 0, 2)
+        heavy = model.scales.heaviest > _HEAVY * model.scales.mass
+        self._may_be_pressed = heavy or bool(state.mechanisms) or "compliance" in model.laws.used
+
+    def run(self) -> None:
+        state, memory, clock, diameter = self.state, self.state.memory, self.clock, self.model.scales.diameter
+        speed, before = memory.mean_speed * clock.period / diameter, memory.load
+        if speed > _RESTING:
+            memory.load = self._measure() if state.contacts.excess < _CRUSHING * diameter else 0.0
+        resting = speed <= _RESTING or memory.sway_sweeps
+        allowed = _MOST_LOAD * diameter * (_AT_REST if resting else 1)
+        sudden = speed > _MOVING and memory.load * clock.step * clock.step > _SUDDEN * allowed
+        if sudden and clock.shorten(self._longest_step(allowed, memory.load)):
+            raise RepeatStep
+        lasting = min(before, memory.load)  # An impact is over before the step could follow it.
+        state.longest_step = self._longest_step(allowed, lasting)
+
+    def _longest_step(self, allowed: float, load: float) -> float:
+        longest = math.sqrt(allowed / load) if load else math.inf
+        applied = self._may_be_pressed or "acceleration" in self.bodies.fields
+        return longest if applied else max(longest, self.clock.period / _PARTS_FOR_WEIGHT)
+
+    def _measure(self) -> float:
+        """The mean of force over mass, weighted by itself: idle contacts must not hide the loaded ones."""
+        model, rows, slots, step = self.model, self.graph.rows, self.graph.slots, self.clock.step
+        scale = _COUNTS * step / model.scales.diameter
+        arrays = rows.ends, rows.geometry, slots.inertia, slots.motion, rows.impulse
+        rows.visit(model.kernels("hard/loads.cpp").add_loads, *arrays, scale, self._sums.cleared())
+        loads, squares = self._sums.read(model.world.stack)
+        return squares / (loads * scale * step) if loads else 0.0
