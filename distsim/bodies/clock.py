@@ -41,7 +41,7 @@ class Clock:
     def start(model: Model) -> Clock:
         scene, scales, walls = model.scene, model.scales, WallSpeeds(model.scene)
         travel = (_SHAPE_TRAVEL if scene.has_shapes else _TRAVEL) * scales.diameter
-        period = math.sqrt(_SAG * scales.diameter / max(model.gravity_scale, _WEAKEST_GRAVITY))
+        period = step_for_gravity(model, max(model.gravity_scale, _WEAKEST_GRAVITY))
         if speed := max(scales.speed, walls.fastest(0.0, math.inf)):
             period = min(period, travel / speed * _MOST_PARTS / 2)
         period = min([period, *(wall.cycle / _STEPS_PER_CYCLE for wall in scene.walls)])
@@ -113,6 +113,10 @@ class WallSpeeds:
     def fastest(self, start: float, end: float) -> float:
         """Of those that move between these times."""
         return max((speed for first, last, speed in self._walls if first < end and start < last), default=0.0)
+
+
+def step_for_gravity(model: Model, gravity: float) -> float:
+    return math.sqrt(_SAG * model.scales.diameter / gravity) if gravity else math.inf
 
 
 def _round_down(seconds: float) -> float:

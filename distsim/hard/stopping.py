@@ -5,6 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from distsim.bodies.clock import step_for_gravity
 from distsim.bodies.model import Model
 from distsim.contacts.sweeps import Residual
 from distsim.stages.stage import Solution, StepState
@@ -14,7 +15,7 @@ _HEAVY_MASS = 100  # A body this much heavier than the usual one is as bad, howe
 
 _MOST_SWEEPS = 400
 _FIRST_BLOCK = 8
-_USUAL_SWEEPS = 16  # Fewer leave a settled bed vibrating.
+_USUAL_SWEEPS = 16  # Fewer leave a bed vibrating. A step too long for gravity takes more in proportion.
 _LOAD_PER_BLOCK = 200  # Each such load asks for a further block, or errors grow from step to step.
 _STRICT_SWEEPS = 40  # Sweeps, after which a looser residual is accepted.
 _DEEP_STRICT_SWEEPS = 120
@@ -95,6 +96,7 @@ class BedStopping(Stopping):
         self.target, self._ceiling = target * unit, max(target, _ACCEPTABLE / drift**2) * unit
         self._still, self._most_momentum = _STILL * unit, momentum
         self._cheap_sweeps = min(_CHEAP_WORK // state.contacts.count, _MOST_CHEAP_SWEEPS)
+        self._stretch = max(state.clock.step / step_for_gravity(model, model.gravity), 1.0)
         self._heavy = model.scales.heaviest > _HEAVY_MASS * model.scales.mass
         self._roughness = min(model.laws.most_friction / _HIGH_FRICTION, 1.0) if coulomb else 0.0
 
@@ -105,7 +107,7 @@ class BedStopping(Stopping):
     def reached(self, done: int, residual: Residual) -> bool:
         loaded = self._heavy or residual.load > _DEEP_LOAD
         self.deep |= loaded  # For the whole step, or the smooth error would go stale.
-        usual = _USUAL_SWEEPS + _FIRST_BLOCK * min(residual.load // _LOAD_PER_BLOCK, 2)
+        usual = (_USUAL_SWEEPS + _FIRST_BLOCK * min(residual.load // _LOAD_PER_BLOCK, 2)) * self._stretch
         if done < min(max(usual, self._cheap_sweeps), self.limit):
             unchecked = loaded and done == _FIRST_BLOCK  # Smooth errors leave little residual.
             return not unchecked and max(residual.largest, self.smooth_error) < self._still
