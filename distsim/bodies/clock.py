@@ -10,9 +10,11 @@ import numpy as np
 from distsim.bodies.model import Model
 from distsim.scene import PlaneWall, Scene
 from distsim.scene.joints import longest_step
+from distsim.scene.methods import LINEAR_METHODS
 
 _WEAKEST_GRAVITY = 1.0  # m/s²: below it, a step could outlast the run
 _SAG = 0.02  # gravity × step² over the diameter, at the longest step
+_PULL = 0.15  # The same for a contact's pull-off force over a body's mass.
 _TRAVEL = 0.5  # diameters that the fastest body may move in a step
 _SHAPE_TRAVEL = 0.25  # A corner that swings leaves its straight forecast with the square of this.
 _STEPS_PER_CYCLE = 40  # of a wall that shakes or turns
@@ -42,6 +44,7 @@ class Clock:
         scene, scales, walls = model.scene, model.scales, WallSpeeds(model.scene)
         travel = (_SHAPE_TRAVEL if scene.has_shapes else _TRAVEL) * scales.diameter
         period = step_for_gravity(model, max(model.gravity_scale, _WEAKEST_GRAVITY))
+        period = min(period, max(_step_for_cohesion(model), period / _MOST_PARTS))
         if speed := max(scales.speed, walls.fastest(0.0, math.inf)):
             period = min(period, travel / speed * _MOST_PARTS / 2)
         period = min([period, *(wall.cycle / _STEPS_PER_CYCLE for wall in scene.walls)])
@@ -117,6 +120,16 @@ class WallSpeeds:
 
 def step_for_gravity(model: Model, gravity: float) -> float:
     return math.sqrt(_SAG * model.scales.diameter / gravity) if gravity else math.inf
+
+
+def _step_for_cohesion(model: Model) -> float:
+    """Soft contacts have sub-steps for it, and the bonds of a linear method never break."""
+    scene, scales = model.scene, model.scales
+    by_size = scene.pair_table("surface_energy") * (3 * math.pi * scales.diameter / 4)
+    pull_off = float((scene.pair_table("cohesion") + by_size).max(initial=0))
+    if not pull_off or scene.is_soft or scene.solver.method in LINEAR_METHODS:
+        return math.inf
+    return math.sqrt(_PULL * scales.mass * scales.diameter / pull_off)
 
 
 def _round_down(seconds: float) -> float:

@@ -95,12 +95,13 @@ S = TypeVar("S", bound=Stage)
 def _optional_stages(model: Model) -> dict[type[Stage], bool]:
     """Whether the scene uses each. One that it does not use is never made."""
     scene, laws = model.scene, model.laws.used
+    is_automatic_apgs = scene.solver.method == "apgs" and scene.solver.tolerance is None
     used: dict[type[Stage], bool] = {
         AddTrend: scene.time.integrator == "bdf2",
         RecordTrend: scene.time.integrator == "bdf2",
         SolveVelocities: uses_tuned_sweeps(scene),
         SolveByMethod: not uses_tuned_sweeps(scene),
-        WatchSway: uses_tuned_sweeps(scene) and scene.solver.method == "apgs" and not model.laws.manifolds,
+        WatchSway: uses_tuned_sweeps(scene) and is_automatic_apgs and not model.laws.manifolds,
         MarkRebounds: "restitution" in laws,
         MeasureSlips: "stribeck" in laws,
         SetFriction: "stribeck" in laws,

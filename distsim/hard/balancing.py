@@ -1,4 +1,4 @@
-"""A first guess of the forces in a bed that comes without its own.
+"""A first guess of the forces in a bed that comes without its own, or that sways (see sway.py).
 
 Coulomb's law has many solutions, and sweeps from nothing find one that slides, so a bed at rest would sag
 and slip. Its convex relaxation has the same states of rest, and only one motion: none, if any forces can

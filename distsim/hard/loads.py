@@ -41,7 +41,7 @@ class FollowLoad(Stage):
     def run(self) -> None:
         state, memory, clock, diameter = self.state, self.state.memory, self.clock, self.model.scales.diameter
         speed, before = memory.mean_speed * clock.period / diameter, memory.load
-        if speed > _RESTING:
+        if speed > _RESTING or not clock.steps:
             memory.load = self._measure() if state.contacts.excess < _CRUSHING * diameter else 0.0
         resting = speed <= _RESTING or memory.sway_sweeps
         allowed = _MOST_LOAD * diameter * (_AT_REST if resting else 1)

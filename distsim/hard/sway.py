@@ -60,7 +60,8 @@ class WatchSway(Stage):
             if record.waited <= 0:
                 self._record = _Record()
         else:
-            memory.slack = min(memory.slack + _SLACK * elapsed / _SLACK_RISES, _SLACK)
+            share = elapsed / _SLACK_RISES if self.clock.steps else 1.0  # An earlier run may have used it.
+            memory.slack = min(memory.slack + share * _SLACK, _SLACK)
             record.waited = min(record.waited + elapsed, 2 * _PATIENCE)
             self._choose_sweeps(speed)
         memory.sway_sweeps = int(self._record.sweeps) if self._record.sweeps > _FEWEST_SWEEPS else 0

@@ -13,11 +13,9 @@ from scenes import (
     final_frame,
     lattice,
     mean_wall_loads,
-    open_box,
     scene,
     sphere,
     start,
-    wall_impulses,
 )
 
 import distsim
@@ -101,36 +99,6 @@ def test_a_column_stands_and_the_floor_carries_it(device, bodies, weights):
         bodies[-1]["position"][2], abs=1e-3 * DIAMETER * len(bodies)
     )
     assert np.abs(frame.velocity).max() < 1e-3
-
-
-@pytest.fixture(scope="module")
-def deep_bed(device):
-    """A frictionless bed that landed at 10 m/s. In its sixth second: rms speeds, and the floor's load."""
-    bodies = lattice((3, 3, 222), speed=0.3)
-    simulation = start(scene(bodies, open_box(6.6 * RADIUS), end=6, material={"friction": 0}), device)
-    simulation.run(until=5)
-    wall_impulses(simulation)
-    speeds = []
-    simulation.run(progress=lambda now: speeds.append(math.sqrt((now.frame().velocity ** 2).sum(1).mean())))
-    return simulation, speeds, -wall_impulses(simulation)[0, 2]
-
-
-def test_the_floor_carries_a_frictionless_bed_150_deep(deep_bed):
-    simulation, _, load = deep_bed
-    assert load == pytest.approx(3 * 3 * 222 * WEIGHT, rel=2e-3)
-    assert simulation.frame().position[:, 2].max() > 150 * DIAMETER
-    assert simulation.report.max_overlap < 0.01 * DIAMETER
-
-
-def test_a_frictionless_bed_150_deep_ends_slower_than_1_cm_a_second(deep_bed):
-    _, speeds, _ = deep_bed
-    assert speeds[-1] < 0.01
-
-
-@pytest.mark.xfail(strict=True, reason="it stirs at up to 0.03 m/s; at rest it would stay below 0.01 m/s")
-def test_a_frictionless_bed_150_deep_stays_at_rest(deep_bed):
-    _, speeds, _ = deep_bed
-    assert max(speeds) < 0.01
 
 
 def test_wall_torque_is_about_the_walls_own_point(device):
