@@ -39,6 +39,7 @@ nav:
 
   - Running:
       - solver.md
+      - hertz.md
       - files.md
       - cluster.md
 

@@ -67,9 +67,15 @@ def tumbling_clumps(end=0.04):
         )
         for body, turn in zip(lattice((2, 2, 12), 2.02 * RADIUS, 1), random.normal(size=(48, 4)), strict=True)
     ]
-    ball = sphere([0.06, 0.06, 0.83], 0.1, velocity=[0, 0, -2])
+    ball = sphere([0.06, 0.06, 0.83], 0.1, velocity=[0, 0, -2], name="ball")
     tube = {"shape": "cylinder", "base": [0.0606, 0.0606, 0], "radius": 0.104, "height": 1}
-    return soft([*turned, ball], [FLOOR, tube], end, material={"restitution": 0.5, "rolling_friction": 0.05})
+    return soft(
+        [*turned, ball],
+        [FLOOR, tube],
+        end,
+        material={"restitution": 0.5, "rolling_friction": 0.05},
+        forces=[{"body": "ball", "force": [0, 0, -10]}],
+    )
 
 
 SOFT_SCENES = {"stirred box": stirred_box, "periodic gas": periodic_gas, "tumbling clumps": tumbling_clumps}

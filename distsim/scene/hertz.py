@@ -43,9 +43,6 @@ def check_hertz(scene: Scene) -> None:
         )
     if scene.joints:
         raise KeyProblem(("joints", 0), f'"hertz" contact cannot take joints. Remove them, {_OR_HARD}')
-    if scene.forces:
-        message = f'"hertz" contact cannot take [[forces]]. Use `Simulation.set_forces`, {_OR_HARD}'
-        raise KeyProblem(("forces", 0), message)
     for index, body in enumerate(scene.bodies):
         _check_shape(body, ("bodies", index, "shape"))
     for section in ("particles", "inlets"):

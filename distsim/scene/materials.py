@@ -151,7 +151,7 @@ def _given(entry: Material | Pair, name: str) -> float | None:
 
 
 def _damping_ratio(restitution: float) -> float:
-    """With it a Hertz contact rebounds by this restitution at any speed (doi:10.1209/0295-5075/94/50004)."""
+    """With it a Hertz contact rebounds by this restitution at any speed."""
     return abs(math.log(restitution)) / math.hypot(math.log(restitution), math.pi) if restitution else 1.0
 
 

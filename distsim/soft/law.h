@@ -45,6 +45,11 @@ struct Elastic {
         root = touches ? neck + y : zero, width = root * root;
         Lanes cube = width * root, x = touches ? root : neck;
         force = cube * (cube * real(4. / 3) - 2 * s3), load = touches ? force + s3 * s3 * real(1.5) : zero;
+        // The force jumps at the first touch and at the snap. Each counts from its own moment within the sub-step.
+        LaneMask begins = touches & (last_width == zero), snaps = (last_width > zero) & (root == zero);
+        Lanes past = magnitude(begins ? depth : depth - s2 * s2 * real(SNAP_DEPTH)), stride = 2 * magnitude(ahead);
+        Lanes late = past < stride ? past / stride - real(0.5) : zero;
+        force += s3 * s3 * (begins ? late * real(-2. / 3) : snaps ? late * real(5. / 12) : zero);
         damped = x * x * (x * x * x * real(0.8) - s3 * real(0.5)) - s2 * s3 * real(0.3) + root * ahead;
         damped = touches | (last_width > zero) ? damped : zero;
 #else

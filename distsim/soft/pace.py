@@ -1,7 +1,6 @@
 """The lengths of steps and sub-steps, and how far bodies may go in a step."""
 
 import math
-from dataclasses import replace
 
 from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
@@ -20,13 +19,12 @@ _FRICTION_COST = 0.15  # A contact that sticks vibrates faster along itself. The
 
 
 def start_soft_clock(model: Model, bodies: int) -> Clock:
-    """A given step is split into equal parts, where an automatic one would be much shorter."""
+    """A given step is split into equal parts, if gravity or speed would take bodies too far within it."""
     scene, given = model.scene, model.scene.time.step
-    automatic = scene.model_copy(update={"time": scene.time.model_copy(update={"step": None})})
-    period = Clock.start(replace(model, scene=automatic)).period
-    travel = (
-        _LONG_TRAVEL if given or (bodies <= _FEW_BODIES and not scene.inlets) else _TRAVEL
-    ) * model.scales.diameter
+    hard = Clock.start(model)
+    period = hard.automatic_period or hard.period
+    is_small = bodies <= _FEW_BODIES and not scene.inlets
+    travel = (_LONG_TRAVEL if given or is_small else _TRAVEL) * model.scales.diameter
     period = given / math.ceil(given / period) if given else period
     parts = min(max(math.ceil(model.scales.speed * period / travel), 1), _MOST_PARTS)
     return Clock(period, travel, most_parts=_MOST_PARTS, parts=parts)

@@ -1,6 +1,7 @@
 """The stages of a step of soft contacts."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _MOST_SHORTFALL = 1.4  # A step that needed this many times its sub-steps is rep
 _WIDENING = 1.3  # Of the distance that a body went, when it passed its allowance.
 _MOST_GROWTH = 4  # From one attempt to the next. One that failed may be far out.
 _MOST_ATTEMPTS = 8  # For want of sub-steps. After those, the survey stops a run that diverges.
+_MOST_TRAVEL = 1.0  # diameters a step
 _STIFFEST = 1e40  # 1/s², in place of a rate that overflowed
 # A file's overlaps are taken for elastic ones, up to these multiples of the loads that came with it, or of
 # the bed's height in diameters. At rest, a contact has about one weight of its reduced mass for each.
@@ -43,7 +45,7 @@ def _orientations(state: StepState) -> tuple[Array, Array]:
 class TakeSubsteps(Stage):
     """The step is repeated if a body goes further than its rows allow for, or a contact grows too stiff."""
 
-    reads = *POSE, "bodies.motion", "bodies.acceleration", "bodies.envelope", "rows.previous"
+    reads = *POSE, "bodies.motion", "bodies.acceleration", "bodies.envelope", "slots.shift", "rows.previous"
     writes = "slots.motion", "rows.geometry", "rows.impulse", "bodies.allowance"
 
     _attached: tuple[Graph, int] | None = None
@@ -66,7 +68,11 @@ class TakeSubsteps(Stage):
         model, state, bodies, step = self.model, self.state, self.bodies, self.clock.step
         rows, memory = self.graph.rows, state.memory
         with model.stopwatch("solver"):
-            count = max(self._take_off(), self._fewest if state.attempts else 1)
+            speed = self._launch()
+            self._limit_travel(speed)
+            per_root, rate = self._prepare_rows()
+            count = self._substeps.count(step, Substeps.rate_in_impact(rate, per_root, 2 * speed))
+            count = max(count, self._fewest if state.attempts else 1)
             self._pace[...] = model.device.upload(np.array([count, step / count, 0, 0, step / count / 2]))
             self._first_drift()
             self._program(count)
@@ -102,19 +108,14 @@ class TakeSubsteps(Stage):
         )
         return [note] if self._set_aside else []
 
-    def _take_off(self) -> int:
-        """Fill the courses and complete the rows. Returns how many sub-steps they need."""
-        model, bodies, graph, step = self.model, self.bodies, self.graph, self.clock.step
-        slots, courses, (accelerations, stride) = graph.slots, _courses(self.state), bodies.accelerations
-        inputs = bodies.motion, bodies.remainder, accelerations, stride, step, bodies.radius
-        (speed,) = model.reduce(
-            self._courses.launch, bodies.count, *inputs, *_orientations(self.state), courses
-        )
+    def _launch(self) -> float:
+        """Fill the courses. Returns the most speed that a body or a wall would have without contacts."""
+        model, bodies, graph = self.model, self.bodies, self.graph
+        slots, courses, (accelerations, stride) = graph.slots, _courses(self.state), self._accelerations()
+        inputs = bodies.motion, bodies.remainder, accelerations, stride, self.clock.step, bodies.radius
+        turns = _orientations(self.state)
+        (speed,) = model.reduce(self._courses.launch, bodies.count, *inputs, *turns, courses)
         graph.halo.share(courses)
-        if stride:
-            accelerations = model.device.buffer("ghosted accelerations", (len(courses), stride), np.float64)
-            accelerations[: bodies.count] = bodies.acceleration
-            graph.halo.share(accelerations)
         kicks = model.device.buffer("kicks", slots.motion.shape, model.real)
         proxies = graph.proxies.link, graph.proxies.share, slots.first_proxy
         self._courses.clear_kicks(slots.first_dummy, slots.motion, *proxies, kicks)
@@ -122,9 +123,34 @@ class TakeSubsteps(Stage):
         if not self._attached or self._attached[0] is not graph or self._attached[1] != stride:
             self._attach(graph, kicks, (accelerations, stride, self._inertia, self._pace, courses))
             self._attached = graph, stride
-        per_root, rate = self._prepare_rows()
-        closing = 2 * max(speed, self._geometry.wall_speed)
-        return self._substeps.count(step, Substeps.rate_in_impact(rate, per_root, closing))
+        return max(speed, self._geometry.wall_speed)
+
+    def _accelerations(self) -> tuple[Array, int]:
+        """As `Bodies.accelerations`, but with ghosts, and with the scene's [[forces]]."""
+        device, bodies, slots, mechanisms = (
+            self.model.device,
+            self.bodies,
+            self.graph.slots,
+            self.state.mechanisms,
+        )
+        own, stride = bodies.accelerations
+        if not (stride or mechanisms):
+            return own, 0
+        accelerations = device.buffer("ghosted accelerations", (slots.first_proxy, 6), np.float64)
+        accelerations[: bodies.count] = own
+        if mechanisms:
+            from_rest = device.filled("forced motions", (slots.wide, 8), self.model.real)
+            mechanisms.begin_solve(replace(slots, motion=from_rest), self.clock.time, self.clock.step)
+            accelerations[: slots.wide] += from_rest[:, :6].astype(np.float64) / self.clock.step
+        self.graph.halo.share(accelerations)
+        return accelerations, 6
+
+    def _limit_travel(self, speed: float) -> None:
+        """The clock follows speeds once a period. A sudden one would make rows of far too many pairs."""
+        self.state.longest_step = _MOST_TRAVEL * self.model.scales.diameter / speed if speed else math.inf
+        if self.clock.shorten(self.state.longest_step):
+            self.bodies.allowance.fill(reach(self.model, speed, self.clock.step))
+            raise RepeatStep
 
     def _attach(self, graph: Graph, kicks: Array, course: tuple[object, ...]) -> None:
         rows, slots, travel = graph.rows, graph.slots, self._geometry.travel
@@ -172,6 +198,7 @@ class TakeSubsteps(Stage):
 class FollowCourses(Stage):
     """Puts the bodies where the sub-steps took them."""
 
+    reads = "bodies.acceleration", "bodies.allowance"
     writes = *POSE, "bodies.motion"
 
     def run(self) -> None:

@@ -63,6 +63,7 @@ def variants(file):
         if not any(part in file for part in ONLY_FOR[not manifolds])
         for everything in (False, True)
         for double in (False, True)
+        if not file.startswith("soft") or double == (everything and not manifolds)  # These are slow to build.
     ]
     return list(dict.fromkeys(read_source(file, GpuDevice.prelude, switches) for switches in settings))
 

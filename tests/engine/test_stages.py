@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from force_scenes import FORCED_SCENES, stir
+from hertz_scenes import SOFT_SCENES
 from joint_scenes import plough
 from scenes import start
 
@@ -15,7 +16,7 @@ ARRAYS = {
     "slots": ("site", "motion", "shift"),
     "rows": ("geometry", "impulse", "previous"),
 }
-SCENES = FORCED_SCENES | {"joints": plough}
+SCENES = FORCED_SCENES | {"joints": plough} | SOFT_SCENES
 
 
 def arrays_of(engine):

@@ -14,6 +14,7 @@ from scenes import (
     WEIGHT,
     final_frame,
     lattice,
+    mean_wall_loads,
     open_box,
     sphere,
     start,
@@ -166,11 +167,11 @@ def test_the_pull_off_force(device, on_wall, key):
 
 
 def test_slow_spheres_stick_and_fast_ones_part(device):
-    """Thornton and Ning's speed, doi:10.1016/S0032-5910(98)00099-0, is from the work to break the neck."""
+    """They lose the work that it takes to stretch the neck until it snaps."""
     energy, material = 2.0, EVERY_SOFT_LAW | {"restitution": 1}
     work = 7.09 * ((2 * energy) ** 5 * (RADIUS / 2) ** 4 / MODULUS**2) ** (1 / 3)
     sticking = math.sqrt(4 * work / MASS)
-    for share in (0.95, 1.2, 5):
+    for share in (0.98, 1.05, 1.2, 2, 5):
         speed = share * sticking / 2
         twins = [sphere([side * RADIUS * 1.0001, 0, 0], velocity=[-side * speed, 0, 0]) for side in (-1, 1)]
         simulation = start(soft(twins, (), 0.2, None, material, g=0), device)
@@ -178,7 +179,7 @@ def test_slow_spheres_stick_and_fast_ones_part(device):
         assert simulation.report.contacts == (share < 1)
         if share > 1:
             lost = MASS * (speed**2 - simulation.frame().velocity[1, 0] ** 2)
-            assert lost == pytest.approx(work, abs=0.04 * MASS * speed**2 / share)
+            assert lost == pytest.approx(work, abs=0.01 * MASS * speed**2 / share)
 
 
 @pytest.mark.parametrize(
@@ -255,3 +256,30 @@ def test_a_plate_of_many_spheres_lies_still(device):
     simulation.run()
     assert simulation.report.contacts == 49
     assert np.abs(simulation.frame().velocity).max() < 1e-5
+
+
+def test_a_scene_s_force_pushes_and_turns_a_body(device):
+    push = {"body": "ball", "force": [0, 0, -WEIGHT], "torque": [0, 0, 1e-4], "active": [0, 0.1]}
+    material = {"friction": 0, "rolling_friction": 1e-9}
+    simulation = start(
+        soft([sphere([0, 0, RADIUS], name="ball")], [FLOOR], 0.2, None, material, forces=[push]), device
+    )
+    for weights in (2, 1):
+        simulation.run(until=simulation.time + 0.05)
+        assert mean_wall_loads(simulation, 0.05)[0, 2] == pytest.approx(-weights * WEIGHT, rel=1e-3)
+    assert simulation.frame().angular_velocity[0, 2] == pytest.approx(
+        1e-5 / (0.4 * MASS * RADIUS**2), rel=1e-3
+    )
+
+
+def test_a_sudden_force_shortens_the_step_for_a_while(device):
+    simulation = start(soft([sphere([0, 0, 1])], [FLOOR], 1.0, None, {"youngs_modulus": 1e11}, g=0), device)
+    simulation.set_forces([0], [0, 0, -2000 * MASS])
+    simulation.step()
+    assert 0 < 1 - simulation.frame().position[0, 2] < 2 * RADIUS
+    simulation.run(until=0.05)
+    assert simulation.frame().position[0, 2] == pytest.approx(RADIUS, rel=0.01)
+    before = simulation.steps
+    simulation.set_forces([0], [0, 0, -WEIGHT])
+    simulation.run()
+    assert simulation.steps - before < 200

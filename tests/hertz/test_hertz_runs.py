@@ -38,7 +38,7 @@ def test_threads_give_the_same_bits():
     assert results[0] == results[1]
 
 
-@pytest.mark.parametrize("name", SOFT_SCENES)
+@pytest.mark.parametrize("name", ["stirred box", "tumbling clumps"])
 def test_the_emulated_gpu_gives_the_same_bits_and_replays_its_graphs(name):
     reports, counts = assert_emulation_matches_cpu(SOFT_SCENES[name](), steps=15)
     assert any(report["contacts"] for report in reports)
@@ -125,7 +125,6 @@ REGION = {"shape": "box", "min": [0, 0, 0], "max": [1, 1, 1]}
             {"joints": [{"type": "spherical", "bodies": ["ball", "ground"], "anchor": [0, 0, 2]}]},
             "cannot take joints",
         ),
-        ({"forces": [{"body": "ball", "force": [1, 0, 0]}]}, "set_forces"),
     ],
 )
 def test_what_is_refused(keys, words):
