@@ -39,8 +39,8 @@ struct FacetChoice {
     }
 
     // Where proxies are too few, as for a ring of facets, ever wider angles count as one contact.
-    INLINE void choose() {
-        for (double spread = 1 - PARALLEL; !try_choosing(1 - spread, spread > 0.6); spread = spread < 0.01 ? spread * 20 : spread * 1.4) {}
+    INLINE void choose(double parallel = PARALLEL) {
+        for (double spread = 1 - parallel; !try_choosing(1 - spread, spread > 0.6); spread = spread < 0.01 ? spread * 20 : spread * 1.4) {}
     }
 
     // False if a patch has more contacts than proxies, except on the last try, which leaves those out.

@@ -127,7 +127,7 @@ class Laws:
         properties = {key: power for law in laws for key, power in law.properties.items()}
         columns = [scene.pair_table(key) / mass_unit**power for key, power in properties.items()]
         self.table = np.stack(columns, axis=-1)  # (materials, materials, properties)
-        self.most_friction = float(self.table[..., 0].max())
+        self.most_friction = float(self.table[..., 0].max(initial=0))
 
         history: dict[str, int] = {}
         point: dict[str, int] = {}

@@ -6,6 +6,9 @@
 #include "soft/rows.h"
 
 constexpr double SAME_CONTACT = 0.9;  // The cosine between two normals, from one sub-step to the next.
+// cos 20°. Of faces that bend by less, only the nearest pushes. The next would begin at its edge, with an overlap
+// that no work had made.
+constexpr double ONE_SURFACE = 0.94;
 constexpr double STEP_REACH = 3, SUBSTEP_REACH = 1.05;  // radii from a sphere's centre, within which facets count
 constexpr double KEPT_OFFSET = 0.02;  // radii. A deeper one, from a wall that appeared among the bodies, is eased out.
 constexpr int MOST_FOLLOWED = 6, FOLLOWED_WORDS = IMPULSE_FIELDS - FACING;
@@ -106,6 +109,8 @@ KERNEL locate(int proxy, In<int> link, In<int> pair_of_proxy, In<int> row_of_pai
     i64 first = nearby[body * NEARBY_WORDS + NEARBY_FIRST_FACET], end = first + nearby[body * NEARBY_WORDS + NEARBY_FACETS];
     int proxies = nearby[body * NEARBY_WORDS + NEARBY_PROXIES], spheres = WITH_MANIFOLDS ? part_range[2 * shape[body] + 1] : 1;
     Vec<double> centre = read_vec<double>(position, 3 * body) + read_vec<double>(travel, body * TRAVEL_WORDS);
+    bool has_edges = false;
+    for (i64 facet = first; !has_edges && facet < end; ++facet) has_edges = Wall{walls, facets[facet * FACET_WORDS + FACET_WALL]}.kind() != HALF_SPACE;
     bool flat = starting;  // Whether all its walls are planes that stand still, which the rows can follow by themselves.
     for (i64 facet = first; flat && facet < end; ++facet) flat = still_planes[facets[facet * FACET_WORDS + FACET_WALL]];
     for (int sphere = 0, own = proxy; sphere < spheres; ++sphere, own += proxies) {
@@ -125,7 +130,7 @@ KERNEL locate(int proxy, In<int> link, In<int> pair_of_proxy, In<int> row_of_pai
             double moved = length(rows.centre - read_vec<double>(envelope, body * ENVELOPE_WORDS));
             double reach = (starting ? STEP_REACH : SUBSTEP_REACH) * rows.radius;
             FacetChoice choice = {walls, triangles, cell, clearance, facets, approaches, first, end, rows.centre, {}, rows.radius, 0, reach, moved};
-            choice.choose();
+            choice.choose(has_edges ? ONE_SURFACE : PARALLEL);
             rows.touch_chosen(choice, proxies);
         }
         if (starting) deepest.raise(0, rows.deepest), fastest.raise(0, rows.fastest);

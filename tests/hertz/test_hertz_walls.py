@@ -102,3 +102,30 @@ def test_a_gate_that_closes_on_a_ball_eases_it_out(device):
     simulation.run(progress=lambda _: speeds.append(simulation.frame().velocity[0, 2]))
     assert simulation.frame().position[0, 2] == pytest.approx(RADIUS, rel=0.03)
     assert max(speeds) < 0.5 * math.sqrt(GRAVITY * RADIUS)
+
+
+def faceted_tube(folder, sides):
+    angles = np.linspace(0, 2 * math.pi, sides, endpoint=False)
+    lines = [f"v {0.2 * math.cos(a)} {0.2 * math.sin(a)} {z}" for z in (-0.1, 0.1) for a in angles]
+    lines += [
+        f"f {k + 1} {(k + 1) % sides + 1} {(k + 1) % sides + sides + 1} {k + sides + 1}" for k in range(sides)
+    ]
+    (folder / "tube.obj").write_text("\n".join(lines))
+    return {"shape": "mesh", "file": folder / "tube.obj", "unit": "m"}
+
+
+@pytest.mark.parametrize("sides", [30, 100, 200])
+def test_the_creases_of_a_mesh_add_no_energy(device, sides, tmp_path):
+    ball, elastic = [sphere([0.168, 0, 0], velocity=[0, 2, 0])], {"friction": 0, "restitution": 1}
+    simulation = start(soft(ball, [faceted_tube(tmp_path, sides)], 0.6, None, elastic, g=0), device)
+    before, energies = simulation.report.kinetic_energy, []
+    simulation.run(progress=lambda _: energies.append(simulation.report.kinetic_energy))
+    assert max(energies[-30:]) == pytest.approx(before, rel=0.005)
+
+
+def test_a_ball_comes_to_rest_in_a_crease(device, tmp_path):
+    ball = [sphere([0.1683, 0, 0])]
+    simulation = start(soft(ball, [faceted_tube(tmp_path, 24)], 0.5, gravity=[GRAVITY, 0, 0]), device)
+    simulation.run(until=0.4)
+    assert mean_wall_loads(simulation, 0.1)[0, :3] == pytest.approx([WEIGHT, 0, 0], abs=0.01 * WEIGHT)
+    assert np.abs(simulation.frame().velocity).max() < 1e-3
