@@ -4,7 +4,7 @@
 #include "soft/records.h"
 
 // How many spheres of the radius `other` can touch one.
-INLINE double most_neighbours(double radius, double other) { return 3 * (1 + radius / other) * (1 + radius / other); }
+INLINE real most_neighbours(real radius, real other) { return 3 * (1 + radius / other) * (1 + radius / other); }
 
 struct RowWriter {
     Out<real> geometry;
@@ -15,13 +15,14 @@ struct RowWriter {
 
     // Of two spheres, with `apart` from a's centre to b's. Returns the normal.
     INLINE Vec<double> face(Vec<double> apart, double distance, double radius_a, double radius_b) const {
-        Vec<double> normal = distance > 0 ? apart * (1 / distance) : WITH_PLANE == 3 ? Vec<double>{1, 0, 0} : Vec<double>{0, 0, 1};
+        double bend = 1 / (distance > 0 ? distance : radius_a);
+        Vec<double> normal = distance > 0 ? apart * bend : WITH_PLANE == 3 ? Vec<double>{1, 0, 0} : Vec<double>{0, 0, 1};
         set(NORMAL, normal), set(GAP, distance - radius_a - radius_b);
-        set(BEND, 1 / (distance > 0 ? distance : radius_a)), set(PER_RADIUS, 1 / radius_a + 1 / radius_b);
+        set(BEND, bend), set(PER_RADIUS, 1 / real(radius_a) + 1 / real(radius_b));
         return normal;
     }
     // soft/walls.cpp adds its normal and gap.
-    INLINE void face_wall(double radius) const { set(NORMAL, Vec<double>{}), set(GAP, radius), set(BEND, -1.0), set(PER_RADIUS, 1 / radius); }
+    INLINE void face_wall(double radius) const { set(NORMAL, Vec<double>{}), set(GAP, radius), set(BEND, -1.0), set(PER_RADIUS, 1 / real(radius)); }
 };
 
 INLINE Vec<double> centre_of(In<real> site, i64 slot) {

@@ -13,10 +13,10 @@ KERNEL fill_proxies(int proxy, In<int> link, int first_proxy, Out<real> site, Ou
 
 // A first pass takes the pairs that were `touching`, and marks their rows by a minus. The second takes the rest, whose
 // vectors the sub-steps can then mostly skip. Maximum: the deepest overlap. Sum: the rows.
-ROW_KERNEL narrow(int first, int range, int touching, In<int> pair_ends, In<int> pair_law, In<int> pair_image, In<real> laws, int materials,
-                  In<real> image_sites, In<real> site, In<real> motion, In<int> tag, int first_proxy, int first_dummy,
-                  In<real> carried, In<int> starts, Out<int> counts, Out<int> row_of_pair, Out<int> ends, Out<real> geometry,
-                  Out<real> impulse, Tally<2, 1>& tally) {
+ROW_KERNEL narrow(int first, int range, int touching, In<int> pair_ends, In<int> pair_law, In<int> pair_image, In<real> laws,
+                  int materials, In<real> image_sites, In<real> site, In<real> motion, In<int> tag, int first_proxy,
+                  int first_dummy, In<real> carried, In<int> starts, Out<int> counts, Out<int> row_of_pair, Out<int> ends,
+                  Out<real> geometry, Out<real> impulse, Tally<2, 1>& tally) {
     for (int pair = first; pair < first + LANES; ++pair) {
         int old_row = row_of_pair[pair];
         if (touching && carried[tiled<IMPULSE_FIELDS>(old_row, WIDTH)] == 0) continue;
@@ -34,8 +34,6 @@ ROW_KERNEL narrow(int first, int range, int touching, In<int> pair_ends, In<int>
         RowWriter row = {geometry, starts[range] + claim_rows(&counts[range], 1)};
         row_of_pair[pair] = touching ? -row.row : row.row;
         ends[tiled<END_FIELDS>(row.row, 0)] = int(a), ends[tiled<END_FIELDS>(row.row, 1)] = int(b);
-        begin_row(row.row, laws, materials > 1 ? pair_law[pair] : 0, carried, old_row, geometry, impulse);
-        tally.count(0, 1);
         if (WITH_ROLLING) {
             row.set(CURVATURE, wall ? 1 : radius_b / (radius_a + radius_b));
             row.set(CURVATURE + 1, wall ? 1 : radius_a / (radius_a + radius_b));
@@ -43,10 +41,12 @@ ROW_KERNEL narrow(int first, int range, int touching, In<int> pair_ends, In<int>
         row.set(CROWD, wall ? 0 : most_neighbours(radius_a, radius_b)), row.set(CROWD + 1, wall ? 0 : most_neighbours(radius_b, radius_a));
         if (wall) {
             row.face_wall(radius_a);
-            continue;
+        } else {
+            double distance = length(apart);
+            row.face(apart, distance, radius_a, radius_b);
+            tally.raise(0, radius_a + radius_b - distance);
         }
-        double distance = length(apart);
-        row.face(apart, distance, radius_a, radius_b);
-        tally.raise(0, radius_a + radius_b - distance);
+        begin_row(row.row, laws, materials > 1 ? pair_law[pair] : 0, carried, old_row, geometry, impulse);
+        tally.count(0, 1);
     }
 }
