@@ -36,6 +36,7 @@ class Clock:
     parts: int = 1
     parts_done: int = 0
     steady: bool = False  # Whether speed never lengthens the step again. Each change costs a swing energy.
+    fewest_parts: int = 1  # Of the next period, before any halving.
     halvings: int = 0  # Those of `parts` that a load asked for.
     automatic_period: float = 0.0  # s, when the scene fixes the step: what it would have been
 
@@ -92,7 +93,7 @@ class Clock:
             )
 
     def _split(self, fastest: float) -> None:
-        fewest = self.parts >> self.halvings if self.steady else 1
+        fewest = self.parts >> self.halvings if self.steady else self.fewest_parts
         parts = min(max(math.ceil(fastest * self.period / self.travel), fewest), self.most_parts)
         self.parts = parts << self.halvings
 

@@ -79,9 +79,12 @@ class Model:
 
     def reduce(self, kernel: Kernel, count: int, *arguments: Any, local: bool = False) -> list[float]:
         """Run a kernel whose last parameter is a tally, and read it over all ranks unless `local`."""
-        tally = self._tallies(kernel.declaration.parameters[-1].declared)
+        tally = self.tally_for(kernel)
         kernel(count, *arguments, tally.cleared())
         return tally.read(None if local else self.world.stack)
+
+    def tally_for(self, kernel: Kernel) -> Tally:
+        return self._tallies(kernel.declaration.parameters[-1].declared)
 
     @cached_property
     def _tallies(self) -> Callable[[str], Tally]:

@@ -93,8 +93,8 @@ KERNEL widen(int body, In<double> radius, In<real> motion, Out<float> allowance,
     allowance[body] = larger(allowance[body], float(forecast_miss(path, body, motion, solved, shape, step)));
 }
 
-// Adding zero clears the sign of a zero, which with manifolds depends on the rows that shared a vector.
-INLINE Vec<double> unsigned_zeros(Vec<double> v) { return WITH_MANIFOLDS ? v + Vec<double>{} : v; }
+// Adding zero clears the sign of a zero, which with manifolds or impacts depends on the rows that shared a vector.
+INLINE Vec<double> unsigned_zeros(Vec<double> v) { return WITH_MANIFOLDS || WITH_RESTITUTION ? v + Vec<double>{} : v; }
 INLINE Turn unsigned_zeros(Turn q) { return {q.w + 0.0, unsigned_zeros(q.v)}; }
 
 INLINE Vec<double> shifted_centre(i64 body, In<double> position, In<real> shift) {
@@ -116,10 +116,12 @@ KERNEL integrate(int body, In<double> radius, In<real> solved, In<real> shift, I
     write_vec(position, 3 * i64(body), shifted_centre(body, position, shift) + velocity * step);
     if (WITH_MANIFOLDS) {
         Spinning turned = {shifted_orientation(body, orientation, shift, radius), spin * (1 / radius[body])};
+        if (WITH_RESTITUTION && !WITH_PLANE)  // The shift holds the detours of impacts, which must add no energy.
+            turned.spin = spin_after_turn(turned, read_turn(orientation, 4 * i64(body)), read_matrix(inertia, shape[body]));
         turned = WITH_PLANE ? spin_steadily(turned, step) : spin_freely(turned, read_matrix(inertia, shape[body]), step);
         write_turn(orientation, 4 * i64(body), unsigned_zeros(turned.orientation));
-        spin = unsigned_zeros(turned.spin * radius[body]);
+        spin = turned.spin * radius[body];
     }
-    write_vec(motion, record, velocity), write_vec(motion, record + SPIN, spin);
+    write_vec(motion, record, velocity), write_vec(motion, record + SPIN, unsigned_zeros(spin));
     allowance[body] = 0;
 }

@@ -97,10 +97,10 @@ class Motion:
         outputs = bodies.position, bodies.motion, bodies.allowance, *self._orientations()
         self._kernels.integrate(bodies.count, *inputs, *outputs)
 
-    def widen(self, slots: Slots, step: float) -> None:
-        """Widen the next forecast to cover the velocities that the solver found."""
+    def widen(self, solved: Array, step: float) -> None:
+        """Widen the next forecast to cover the velocities in these motion records."""
         bodies = self._bodies
-        self._kernels.widen(bodies.count, *bodies.forecast(step), slots.motion, self._orientations()[1])
+        self._kernels.widen(bodies.count, *bodies.forecast(step), solved, self._orientations()[1])
 
     def apply_shifts(self, slots: Slots) -> None:
         """Make the pending overlap correction now."""

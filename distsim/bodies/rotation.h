@@ -50,6 +50,13 @@ INLINE Matrix read_matrix(In<double> array, i64 index) {
     return {read_vec<double>(array, 9 * index), read_vec<double>(array, 9 * index + 3), read_vec<double>(array, 9 * index + 6)};
 }
 
+// The spin, scaled to the energy that it had in the orientation `before`.
+INLINE Vec<double> spin_after_turn(Spinning now, Turn before, const Matrix& inertia) {
+    Vec<double> old = before.inverse().apply(now.spin), own = now.orientation.inverse().apply(now.spin);
+    double energy = dot(own, inertia * own);
+    return energy > 0 ? now.spin * square_root(dot(old, inertia * old) / energy) : now.spin;
+}
+
 // The mean spin, in body axes, of the midpoint rule: I w + h w x I w = momentum. By Newton's method.
 INLINE Vec<double> mean_spin(const Matrix& inertia, Vec<double> momentum, Vec<double> w, double h) {
     for (int round = 0; round < 8; ++round) {

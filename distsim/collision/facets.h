@@ -50,6 +50,18 @@ INLINE Approach approach_revolved(Wall wall, bool far_side, Vec<double> point) {
     return {distance > 1e-14 ? offset * (1 / distance) : cut.normal(), distance, along == foot};
 }
 
+// How far a round wall curves in across the straight path of a body in a step, or away from it if negative.
+// The body faces the wall in the `direction`.
+INLINE double wall_bend(Wall wall, In<double> cell, Vec<double> centre, Vec<double> direction, Vec<double> velocity, double step) {
+    if (wall.kind() != REVOLVED) return 0;
+    Meridian cut(wall, false, wall.local_point(centre, cell));
+    Vec<double> axis = wall.to_world(cut.axis), outward = wall.to_world(cut.outward);
+    // Its spin about its own axis moves no part of its shape.
+    double around = dot(velocity - wall.velocity_at(centre), cross(axis, outward)) + dot(wall.vector(WALL_SPIN), axis) * cut.radius;
+    double travel = magnitude(around) * step;
+    return travel > 0 ? dot(direction, outward) * travel * travel / (2 * larger(cut.radius, travel)) : 0;
+}
+
 INLINE Outline triangle_outline(In<double> triangles, int triangle, Vec<double> point) {
     i64 at = i64(triangle) * TRIANGLE_WORDS;
     return {read_vec<double>(triangles, at + TRIANGLE_NORMAL), read_vec<double>(triangles, at) - point,

@@ -1,6 +1,7 @@
 // At each step: which of a body's facets, of all walls together, are distinct contacts. The nearest is
 // taken, those that its tangent plane hides are dropped, and so on. That needs no topology, so it treats
 // T-junctions, doubled sheets and the joints between walls as it does a mesh's own edges.
+#include "bodies/rotation.h"
 #include "collision/wall_search.h"
 
 // FACET_STATE. A triangle is BESIDE if the body's centre is not over it, and only its plane has been measured.
@@ -31,6 +32,7 @@ struct FacetChoice {
     INLINE Wall wall(i64 facet) const { return {walls, word(facet, FACET_WALL)}; }
     INLINE Vec<double> direction(i64 facet) const { return read_vec<double>(approaches, facet * APPROACH_WORDS); }
     INLINE double distance(i64 facet) const { return approaches[facet * APPROACH_WORDS + DISTANCE]; }
+    INLINE double bend(i64 facet) const { return wall_bend(wall(facet), cell, centre, direction(facet), velocity, step); }
     INLINE void drop(i64 facet) { facets[facet * FACET_WORDS + FACET_STATE] = DROPPED; }
     INLINE void set(i64 facet, Vec<double> towards, double apart, bool on_face) {
         write_vec(approaches, facet * APPROACH_WORDS, towards);
@@ -48,7 +50,8 @@ struct FacetChoice {
         measure_facets();
         count = 0;
         for (i64 next; (next = nearest()) >= 0;) {
-            if (word(next, FACET_STATE) == ON_EDGE) follow_path(next);
+            bool on_edge = word(next, FACET_STATE) == ON_EDGE;
+            if (on_edge) follow_path(next);
             drop(next);
             int sharing = 0;
             for (int k = 0; k < count; ++k) sharing += word(taken[k], FACET_FIRST_PROXY) == word(next, FACET_FIRST_PROXY);
@@ -59,6 +62,7 @@ struct FacetChoice {
             taken[count++] = int(next);
             for (i64 facet = first; facet < end; ++facet)
                 if (word(facet, FACET_STATE) != DROPPED) drop_if_hidden(facet, next, parallel);
+            if (!on_edge && (wall(next).turns() || bend(next) < 0)) follow_path(next), drop(next);
         }
         return true;
     }
@@ -119,18 +123,21 @@ struct FacetChoice {
         return best;
     }
 
-    // An edge's tangent plane would deflect a body that is about to pass it. Any plane that the facet lies
-    // behind will do, so take the one where the body's path touches or clears it (Newton, then bisection).
+    // The tangent plane of an edge or a pipe would deflect a body that is about to pass it, and a blade's turns
+    // before it strikes. So take the plane where the body's path touches or clears it (Newton, then bisection).
     INLINE void follow_path(i64 facet) {
         Wall of = wall(facet);
-        Vec<double> travel = (velocity - of.velocity_at(centre + direction(facet) * radius)) * step;
+        Vec<double> arm = centre - of.vector(WALL_PIVOT), turn = of.turns() ? of.vector(WALL_SPIN) * step : Vec<double>{};
+        Vec<double> straight = (velocity - of.vector(WALL_VELOCITY)) * step, travel = straight - cross(turn, arm);
         double reached = 0, too_far = HUGE_VALUE;
         for (int round = 0; round < 8; ++round) {
             double gap = distance(facet) - radius, closing = dot(travel, direction(facet));
-            if (gap <= 0 || closing <= gap || gap - reached * closing < FLUSH * radius) return;
+            if (gap <= 0 || closing <= gap || magnitude(gap - reached * closing) < FLUSH * radius) return;
             double part = smaller(gap / closing, (reached + too_far) / 2);
-            Approach there = approach(of, triangles, word(facet, FACET_INDEX), of.local_point(centre + travel * part, cell));
-            Vec<double> towards = of.to_world(there.direction);
+            Turn turned = turn_by(turn * part);
+            Vec<double> place = of.vector(WALL_PIVOT) + turned.inverse().apply(arm + straight * part);
+            Approach there = approach(of, triangles, word(facet, FACET_INDEX), of.local_point(place, cell));
+            Vec<double> towards = turned.apply(of.to_world(there.direction));
             double apart = there.distance + part * dot(travel, towards);
             if (apart < radius) too_far = part;
             else if (apart < HUGE_VALUE) reached = part, set(facet, towards, apart, false);

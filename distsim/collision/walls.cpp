@@ -17,8 +17,9 @@ struct WallProxies {
     }
 
     // A wall's proxy is an immovable sphere that touches the wall from behind, at the point nearest the
-    // body, and moves as a part of it. A belt moves it along the surface only.
-    INLINE void fill(int index, Wall wall, Vec<double> normal, double distance) {
+    // body, and moves as a part of it. A belt moves it along the surface only. In place of a margin it has the
+    // dip of a hollow wall, negated.
+    INLINE void fill(int index, Wall wall, Vec<double> normal, double distance, double bend) {
         i64 slot = first + index;
         if (WITH_PLANE) {
             double part = length(in_plane(normal));
@@ -26,7 +27,7 @@ struct WallProxies {
             normal = in_plane(normal) * (1 / part), distance = radius + (distance - radius) / part;
         }
         double size = rounded<real>(radius + larger(-distance, 0.0));
-        write_site(site, slot, centre + normal * (smaller(distance, 1e6 * radius) + size), size, 0);
+        write_site(site, slot, centre + normal * (smaller(distance, 1e6 * radius) + size), size, real(-larger(bend, 0.0)));
         // The body will touch with its own surface, however far the wall still is.
         Vec<double> belt = wall.vector(WALL_BELT), spin = wall.vector(WALL_SPIN) * size;
         Vec<double> velocity = in_plane(wall.velocity_at(centre + normal * (radius + size)) + (belt - normal * dot(belt, normal)));
@@ -47,19 +48,21 @@ KERNEL locate_walls(int proxy, In<int> link, In<int> nearby, In<float> clearance
     WallProxies proxies = {site, motion, shift, first_proxy + proxy, centre, radius[body]};
     i64 first = nearby[body * NEARBY_WORDS + NEARBY_FIRST_FACET], end = first + nearby[body * NEARBY_WORDS + NEARBY_FACETS];
     proxies.clear(0);
+    Vec<double> velocity = read_vec<double>(motion, body * MOTION_WORDS);
     if (end == first + 1) {  // Most bodies face one surface, and have nothing to choose.
         Wall wall = {walls, facets[first * FACET_WORDS + FACET_WALL]};
         Approach only = approach(wall, triangles, facets[first * FACET_WORDS + FACET_INDEX], wall.local_point(centre, cell));
-        if (only.on_face) return proxies.fill(0, wall, wall.to_world(only.direction), only.distance);
+        Vec<double> direction = wall.to_world(only.direction);
+        double bend = wall_bend(wall, cell, centre, direction, velocity, step);
+        if (only.on_face && bend >= 0 && !wall.turns()) return proxies.fill(0, wall, direction, only.distance, bend);
     }
     for (int index = 1; index < nearby[body * NEARBY_WORDS + NEARBY_PROXIES]; ++index) proxies.clear(index);
-    Vec<double> velocity = read_vec<double>(motion, body * MOTION_WORDS);
     double reach = radius[body] + site[body * SITE_WORDS + MARGIN] + length(velocity) * step;
     double moved = length(centre - read_vec<double>(envelope, body * ENVELOPE_WORDS));
     FacetChoice choice = {walls, triangles, cell, clearance, facets, approaches, first, end, centre, velocity, radius[body], step, reach, moved};
     choice.choose();
     for (int k = 0; k < choice.count; ++k) {
         int facet = choice.taken[k];
-        proxies.fill(choice.proxy_of(k), choice.wall(facet), choice.direction(facet), choice.distance(facet));
+        proxies.fill(choice.proxy_of(k), choice.wall(facet), choice.direction(facet), choice.distance(facet), choice.bend(facet));
     }
 }

@@ -16,14 +16,15 @@ struct Wall {
     INLINE double word(int which) const { return table[index * WALL_WORDS + which]; }
     INLINE Vec<double> vector(int which) const { return read_vec<double>(table, index * WALL_WORDS + which); }
     INLINE int kind() const { return int(word(WALL_KIND)); }
+    INLINE bool turns() const { return word(WALL_TURNED) != 0; }  // A spin that keeps its shape in place is no turn.
     INLINE bool is_mesh() const { return WITH_MESHES && kind() == MESH; }
 
     INLINE Vec<double> to_world(Vec<double> v) const {
-        if (word(WALL_TURNED) == 0) return v;
+        if (!turns()) return v;
         return {dot(vector(WALL_ROTATION), v), dot(vector(WALL_ROTATION + 3), v), dot(vector(WALL_ROTATION + 6), v)};
     }
     INLINE Vec<double> to_local(Vec<double> v) const {
-        if (word(WALL_TURNED) == 0) return v;
+        if (!turns()) return v;
         return vector(WALL_ROTATION) * v.x + vector(WALL_ROTATION + 3) * v.y + vector(WALL_ROTATION + 6) * v.z;
     }
     INLINE Vec<double> velocity_at(Vec<double> point) const {

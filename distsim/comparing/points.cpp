@@ -15,10 +15,9 @@ KERNEL describe(int entry, In<int> rows, In<int> ends, In<real> geometry, In<rea
         points[at + OUT_USED] = point.used();
         write_vec(points, at + OUT_NORMAL, point.vector(NORMAL)), write_vec(points, at + OUT_GUESS, point.push(impulse));
         write_vec(points, at + OUT_ARM_A, point.arm_a()), write_vec(points, at + OUT_ARM_B, point.arm_b());
-        // The bias is added to the normal velocity: the gap that may close, or minus a rebound, which is never soft.
-        double rebound = WITH_RESTITUTION ? whole[RESTITUTION] * impulse[tiled<IMPULSE_FIELDS>(row, IMPACT + k)] : 0;
-        points[at + OUT_BIAS] = rebound > 0 ? -rebound : larger(point[GAP] / step, -recovery) - point.sag() / step;
-        points[at + OUT_SOFTNESS] = WITH_COMPLIANCE && !(rebound > 0) ? point[SOFTNESS] : 0;
+        // The bias is added to the normal velocity: the gap that may close.
+        points[at + OUT_BIAS] = larger(point[GAP] / step, -recovery) + (point[LEEWAY] - point.sag()) / step;
+        points[at + OUT_SOFTNESS] = WITH_COMPLIANCE ? point[SOFTNESS] : 0;
         points[at + OUT_FRICTION] = whole[FRICTION];
         points[at + OUT_ADHESION] = WITH_COHESION ? point[ADHESION] : 0;
     }

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
-import numpy as np
-
 from distsim.backend.device import Array
 from distsim.bodies.clock import Clock
 from distsim.bodies.model import Model
@@ -44,7 +42,6 @@ class Geometry(ABC):
         self.bins = Bins(model.device, scales.axis, scales.diameter, periodic)
         self.walls, self.builder = Walls(model, bodies), RowBuilder(model)
         self.laws = model.device.upload(model.laws.table.astype(model.real))
-        self._gravity = model.device.upload(np.array([[*model.scene.gravity, 0]], model.real))
         self.set_up()
 
     @abstractmethod
@@ -63,12 +60,6 @@ class Geometry(ABC):
     def reuse(self, graph: Graph) -> bool:
         """Fill the slots for another step. False if the graph no longer holds, on any rank."""
         return False
-
-    def accelerations(self, graph: Graph) -> tuple[Array, bool]:
-        """As `Graph.accelerations`. Only restitution reads them, and gravity's record never changes."""
-        if "restitution" in self.model.laws.used and "acceleration" in self.bodies.fields:
-            return graph.accelerations(self.model)
-        return self._gravity, False
 
     def pairs_with_wide(self, name: str, first: int, end: int) -> Array:
         """Each of these bodies with each wide body whose envelope overlaps its own."""

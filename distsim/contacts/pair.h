@@ -3,7 +3,8 @@
 // `Pair(row, ends, geometry, inertia, records)` reads the bodies' motions or shifts, and `write` puts them back.
 // It has `fields`, `mobility(end)`, and for point k: `used`, `normal_mobility`, `tangent_mobility`, `velocity`
 // (of b's surface against a's) and `push` (an impulse on b). `rolling`, `rolling_mobility` and `twist` are the
-// same for the relative angular velocity times the reduced radius.
+// same for the relative angular velocity times the reduced radius. `drift` is the velocity of b's centre against
+// a's. `turn_to` gives two spheres another normal; a manifold keeps its own.
 #include "bodies/rotation.h"
 #include "contacts/rows.h"
 
@@ -17,8 +18,20 @@ struct Fields {
     INLINE Fields point(int k) const { return {geometry, row, k * POINT_FIELDS}; }
 };
 
+struct FieldWriter {
+    Out<real> geometry;
+    int row, first;
+
+    INLINE void set(int field, Lanes value) const { store(geometry, tiled<GEOMETRY_FIELDS>(row, first + field), value); }
+    INLINE void set(int field, Vec<Lanes> value) const { store_vec<GEOMETRY_FIELDS>(geometry, row, first + field, value); }
+};
+
 INLINE Lanes inverse_or_zero(Lanes x) { return x > Lanes{} ? 1 / x : Lanes{}; }
 INLINE Vec<Lanes> where(LaneMask mask, Vec<Lanes> v) { return {mask ? v.x : Lanes{}, mask ? v.y : Lanes{}, mask ? v.z : Lanes{}}; }
+
+// A hollow wall `dip`s in towards a body that slides along it. Heeding that keeps the body's speed round the bend.
+// It is sent back no faster than it came, so that the wall does no work.
+INLINE Lanes wall_leeway(Lanes dip, Lanes closing) { return -smaller(dip, larger(closing, Lanes{})); }
 
 // At one end of the rows, from `Graph.accelerations`: a record of four words for `each` slot, or else one for all.
 INLINE Vec<Lanes> free_acceleration(In<real> accelerations, int each, In<int> ends, int row, int end, Lanes mobility) {

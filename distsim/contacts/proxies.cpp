@@ -21,7 +21,7 @@ INLINE bool is_whole(In<i64> weights, int body) { return WITH_MANIFOLDS && !(wei
 
 // Adding zero clears the sign of a zero, which with manifolds depends on the rows that shared a vector.
 INLINE void copy_moving(In<real> from, i64 at, Out<real> to, i64 place, int moving) {
-    if (WITH_MANIFOLDS) for (int word = 0; word < MOBILITY; ++word) to[place + word] = from[at + word] + real(0);
+    if (WITH_MANIFOLDS && moving == MOBILITY) for (int word = 0; word < MOBILITY; ++word) to[place + word] = from[at + word] + real(0);
     else for (int word = 0; word < moving; ++word) to[place + word] = from[at + word];
 }
 

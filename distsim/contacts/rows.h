@@ -7,6 +7,11 @@ constexpr int END_FIELDS = 2;  // The slots of the lower id, a, and of the other
 constexpr int HARD_MASS = WITH_COMPLIANCE ? MASS_IF_HARD : NORMAL_MASS;
 constexpr float TOUCHING = 0.005f;  // Cohesion acts across gaps up to this share of the two inner radii.
 
+// The force that parts a pair.
+template <class T> INLINE T pull_off(T cohesion, T surface_energy, T reduced_radius) {
+    return WITH_SURFACE_ENERGY ? cohesion + surface_energy * reduced_radius * real(3 * 3.14159265358979) : cohesion;
+}
+
 // Where the properties of two slots' materials begin in the table of laws.
 INLINE int law_of(In<int> tag, i64 a, i64 b, int materials) {
     return (tag[a * TAG_WORDS + TAG_MATERIAL] * materials + tag[b * TAG_WORDS + TAG_MATERIAL]) * PROPERTIES;
@@ -36,9 +41,10 @@ struct RowPoint {
     INLINE Vec<double> arm_b() const { return WITH_MANIFOLDS ? vector(ARM_B) : vector(NORMAL) * -1.0; }
     INLINE double sag() const { return WITH_COMPLIANCE ? (*this)[SAG] : 0; }
     INLINE Vec<double> push(In<real> impulse) const { return read_row_vec<double, IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k); }
+    INLINE Vec<double> struck() const { return WITH_RESTITUTION ? vector(STRUCK) : Vec<double>{}; }
 };
 
-// What a row's points give b together. Places are from a's centre, in a's radii.
+// What a row's points give b together, impacts included. Places are from a's centre, in a's radii.
 struct Resultant {
     Vec<double> push, moment;
     Vec<double> place, normal;  // Means, weighted by the size of each point's impulse.
@@ -49,7 +55,7 @@ INLINE Resultant resultant(int row, In<real> geometry, In<real> impulse) {
     Resultant sum = {};
     for (int k = 0; k < POINTS; ++k) {
         RowPoint point = {geometry, row, k};
-        Vec<double> push = point.push(impulse);
+        Vec<double> push = point.push(impulse) + point.struck();
         double size = length(push);
         if (size == 0) continue;
         Vec<double> arm = point.arm_a(), normal = point.vector(NORMAL);

@@ -82,7 +82,7 @@ class CheckCrush(Stage):
         if self._driven and not record.stopped and (sagging or growth + unsolved >= _REPORTED * diameter):
             self._check_squeeze(growth, unsolved, before)
         if record.stopped:
-            self.state.motion.widen(self.graph.slots, clock.step)
+            self.state.motion.widen(self.graph.slots.motion, clock.step)
             raise RepeatStep  # The engine then raises CrushError.
 
     def _time_is_up(self, new: list[int]) -> bool:

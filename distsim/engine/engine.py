@@ -20,12 +20,14 @@ from distsim.errors import CrushError
 from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.fields import BodyTable, Columns
 from distsim.hard.balancing import GuessImpulses
+from distsim.hard.impacts import AddDetours, ResolveImpacts
 from distsim.hard.loads import FollowLoad
 from distsim.hard.methods.bdf2 import AddTrend, RecordTrend
 from distsim.hard.methods.stepping import SolveByMethod
+from distsim.hard.outlook import FollowAgitation, ForeseeImpacts
 from distsim.hard.overlap import CorrectOverlaps
 from distsim.hard.sway import WatchSway
-from distsim.hard.velocity import MarkRebounds, SolveVelocities
+from distsim.hard.velocity import SolveVelocities
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
@@ -46,16 +48,18 @@ from distsim.stages.wall_loads import SumWallLoads
 STEP: tuple[type[Stage], ...] = (
     # The velocities at the end of the step. Only these stages may repeat it.
     ApplyForces,
+    FollowAgitation,
     GuessImpulses,
     AddTrend,
     SolveVelocities,
     SolveByMethod,
+    ResolveImpacts,
     TakeSubsteps,
     CheckCrush,
     FollowLoad,
     # What the next step and the output need of the solution.
     WatchSway,
-    MarkRebounds,
+    AddDetours,
     RecordTrend,
     MeasureSlips,
     SumWallLoads,
@@ -70,14 +74,16 @@ STEP: tuple[type[Stage], ...] = (
     SetReach,
     DetectContacts,
     SetFriction,
+    ForeseeImpacts,
     PrepareJoints,
     CorrectOverlaps,
     # What the step achieved.
     Report,
     WatchSettling,
 )
-_ON_NEW_ROWS = SetFriction, PrepareJoints
+_ON_NEW_ROWS = SetFriction, ForeseeImpacts, PrepareJoints
 _HARD = (
+    FollowAgitation,
     GuessImpulses,
     SolveVelocities,
     FollowLoad,
@@ -85,6 +91,7 @@ _HARD = (
     MeasureSlips,
     Integrate,
     SetFriction,
+    ForeseeImpacts,
     CorrectOverlaps,
 )
 _SOFT = TakeSubsteps, FollowCourses, SetReach
@@ -102,7 +109,10 @@ def _optional_stages(model: Model) -> dict[type[Stage], bool]:
         SolveVelocities: uses_tuned_sweeps(scene),
         SolveByMethod: not uses_tuned_sweeps(scene),
         WatchSway: uses_tuned_sweeps(scene) and is_automatic_apgs and not model.laws.manifolds,
-        MarkRebounds: "restitution" in laws,
+        FollowAgitation: scene.time.step is None and not scene.joints,
+        ForeseeImpacts: bool({"restitution", "cohesion"} & laws),
+        ResolveImpacts: "restitution" in laws,
+        AddDetours: "restitution" in laws,
         MeasureSlips: "stribeck" in laws,
         SetFriction: "stribeck" in laws,
         CloseJoints: bool(scene.mechanism_ids),

@@ -4,7 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from distsim.errors import InputError
+from distsim.fields import Columns
 from distsim.scene import ParticleFile, Scene
 from distsim.scene.file_keys import FileKeys
 from distsim.scene.particle_files.snapshot_file import opened_snapshot
@@ -22,6 +25,12 @@ def from_version_1(values: dict[str, Any]) -> dict[str, Any]:
     traffic = state["traffic"]
     traffic.update(watch={}, deliveries=[{"began": now, "last": now} for _ in traffic["outlets"]])
     return values
+
+
+def without_rebounds(history: Columns, first: int, words: int) -> Columns:
+    """Version 1 kept each point's rebound after the `first` words of a history, which now has `words`."""
+    impulse = history["impulse"]
+    return history | {"impulse": np.delete(impulse, slice(first, first + impulse.shape[1] - words), axis=1)}
 
 
 def stored_file_keys(stored_scene: str, scene: Scene, folder: str) -> FileKeys:

@@ -29,7 +29,7 @@ ROW_KERNEL probe(int row, int range, In<int> ends, In<real> geometry, In<real> m
     store(height, row, level);
 
     Vec<Lanes> push = load_vec<IMPULSE_FIELDS>(impulse, row, PUSH), moment_a = cross(push, pair.normal), moment_b = moment_a;
-    Impulse wanted = solve_contact(pair, push, impact_at(impulse, row, 0), control[PARAMETER]);
+    Impulse wanted = solve_contact(pair, push, control[PARAMETER]);
     Lanes pressure = dot(push, pair.normal), softness = WITH_COMPLIANCE ? pair.fields[SOFTNESS] : zero;
     Vec<Lanes> change = wanted.total - push;
     Lanes unmet = dot(change, pair.normal) * pressure * (pair.normal_mobility(0) + softness) +

@@ -17,9 +17,7 @@ INLINE Vec<Lanes> limit_twist(Fields row, Vec<Lanes> stopping, Vec<Lanes> loads)
 // In any lane. The others take no impulse, so no result depends on which rows share a vector.
 INLINE bool in_use(Fields point) { return !WITH_MANIFOLDS || lane_bits(point[NORMAL_MASS] > Lanes{}); }
 
-INLINE Lanes impact_at(In<real> impulse, int row, int k) {
-    return WITH_RESTITUTION ? load(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT + k)) : Lanes{};
-}
+INLINE Lanes passing(Fields point) { return WITH_RESTITUTION ? point[PASSING] : Lanes{}; }
 
 // The last step's impulse, scaled, as the first guess.
 INLINE Vec<Lanes> restart(int row, int field, real scale, Out<real> impulse, Out<real> previous) {

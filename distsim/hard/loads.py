@@ -7,7 +7,6 @@ load is read from the impulses, so it makes no difference whether weight, a moto
 
 import math
 
-from distsim.backend.tally import Tally
 from distsim.stages.stage import RepeatStep, Stage, StepState
 
 # The load is given as the distance that it would move a contact's bodies: force × step² / mass, in diameters.
@@ -34,7 +33,6 @@ class FollowLoad(Stage):
     def __init__(self, state: StepState) -> None:
         super().__init__(state)
         model = self.model
-        self._sums = Tally(model.device, 0, 2)
         heavy = model.scales.heaviest > _HEAVY * model.scales.mass
         self._may_be_pressed = heavy or bool(state.mechanisms) or "compliance" in model.laws.used
 
@@ -61,6 +59,5 @@ class FollowLoad(Stage):
         model, rows, slots, step = self.model, self.graph.rows, self.graph.slots, self.clock.step
         scale = _COUNTS * step / model.scales.diameter
         arrays = rows.ends, rows.geometry, slots.inertia, slots.motion, rows.impulse
-        rows.visit(model.kernels("hard/loads.cpp").add_loads, *arrays, scale, self._sums.cleared())
-        loads, squares = self._sums.read(model.world.stack)
+        loads, squares = self.reduce_rows(model.kernels("hard/loads.cpp").add_loads, *arrays, scale)
         return squares / (loads * scale * step) if loads else 0.0

@@ -2,22 +2,18 @@
 // spheres.cpp has the same kernels.
 #include "hard/impulses.h"
 
-INLINE Lanes normal_impulse(Fields row, Fields point, Lanes applied, Lanes speed, Lanes impact, real per_step) {
-    Lanes zero = {}, gap = larger(point[GAP], zero), error = speed + gap * per_step;
+INLINE Lanes normal_impulse(Fields point, Lanes applied, Lanes speed, real per_step) {
+    Lanes error = speed + (larger(point[GAP], Lanes{}) + point[LEEWAY]) * per_step;
     if (WITH_COMPLIANCE) error += point[SOFTNESS] * applied - point[SAG] * per_step;
-    Lanes wanted = applied - error * point[NORMAL_MASS];
-    if (!WITH_RESTITUTION) return wanted;
-    Lanes rebound = row[RESTITUTION] * impact;
-    Lanes needed = smaller(applied + (rebound - speed) * point[HARD_MASS], 4 * (impact + rebound) * point[WHOLE_MASS]);
-    return impact > zero ? larger(wanted, needed) : wanted;
+    return applied - error * point[NORMAL_MASS];
 }
 
 // The normal first, then friction against the sliding that is left.
-INLINE Impulse solve_point(Fields row, Fields point, Vec<Lanes> velocity, Vec<Lanes> applied, Lanes impact, real per_step) {
+INLINE Impulse solve_point(Fields row, Fields point, Vec<Lanes> velocity, Vec<Lanes> applied, real per_step) {
     Vec<Lanes> normal = point.vector(NORMAL);
     Lanes zero = {}, applied_normal = dot(applied, normal), friction = row[FRICTION];
     Lanes adhesion = WITH_COHESION ? point[ADHESION] : zero;
-    Lanes wanted = normal_impulse(row, point, applied_normal, dot(velocity, normal), impact, per_step);
+    Lanes wanted = normal_impulse(point, applied_normal, dot(velocity, normal), per_step);
     if (WITH_COHESION) wanted += adhesion;
     if (!RELAXED_FRICTION) velocity = velocity + point.vector(COUPLING) * (larger(wanted, zero) - adhesion - applied_normal);
     Vec<Lanes> stopping = applied - velocity * point[TANGENT_MASS];
@@ -61,7 +57,7 @@ ROW_KERNEL sweep(int row, int range, In<int> ends, In<real> geometry, In<real> i
         Fields point = fields.point(k);
         if (!in_use(point)) continue;
         Vec<Lanes> applied = extrapolate(row, PUSH + 3 * k, momentum, impulse, previous);
-        Impulse next = solve_point(fields, point, pair.velocity(k), applied, impact_at(impulse, row, k), per_step);
+        Impulse next = solve_point(fields, point, pair.velocity(k), applied, per_step);
         store_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k, next.total);
         pair.push(k, next.total - applied);
         if (WITH_ROLLING) loads = loads + point.vector(NORMAL) * next.load;
@@ -92,7 +88,7 @@ ROW_KERNEL separate(int row, int range, In<int> ends, In<real> geometry, In<real
         Lanes last = zero, applied = zero;
         if (control[MOMENTUM] != 0) last = load(pushes, at), applied = last + (last - load(pushes, at + TILE)) * control[MOMENTUM];
         Vec<Lanes> normal = point.vector(NORMAL);
-        Lanes gap = larger(point[GAP] + control[PARAMETER], every_lane(-most)) + dot(pair.velocity(k), normal);
+        Lanes gap = larger(point[GAP] + passing(point) + control[PARAMETER], every_lane(-most)) + dot(pair.velocity(k), normal);
         Lanes next = larger(applied - gap * point[HARD_MASS], zero);
         store(pushes, at, next), store(pushes, at + TILE, last);
         pair.push(k, normal * (next - applied));

@@ -4,27 +4,18 @@
 // The normal impulse that would just close the gap within the step. An overlap is left to the position
 // pass, because pushing it out here would pump energy into the bed.
 template <class Spheres> INLINE Lanes closing_impulse(const Spheres& pair, Lanes applied, Lanes speed, real per_step) {
-    Lanes gap = larger(pair.fields[GAP], Lanes{});
+    Lanes gap = larger(pair.fields[GAP], Lanes{}) + pair.fields[LEEWAY];
     if (!WITH_COMPLIANCE) return applied - fused(gap, every_lane(per_step), speed) / pair.normal_mobility(0);
     Lanes softness = pair.fields[SOFTNESS];
     return applied - (speed + (gap - pair.fields[SAG]) * per_step + softness * applied) / (pair.normal_mobility(0) + softness);
 }
 
-// Newton's law for the `impact` of the step before. Uncapped, a light body that is pinned under a heavy
-// one would throw it off at its own speed; the cap is twice what a free pair needs.
-template <class Spheres> INLINE Lanes rebound_impulse(const Spheres& pair, Lanes applied, Lanes speed, Lanes impact) {
-    Lanes rebound = pair.fields[RESTITUTION] * impact;
-    Lanes needed = smaller(applied + (rebound - speed) / pair.normal_mobility(0), 2 * (impact + rebound) * pair.fields[WHOLE_MASS]);
-    return impact > Lanes{} ? needed : every_lane(-HUGE_VALUE);
-}
-
 // The exact solution for one contact, the others held. For spheres the normal and tangential rows do not
 // couple, so Coulomb's law is two clamps.
-template <class Spheres> INLINE Impulse solve_contact(const Spheres& pair, Vec<Lanes> applied, Lanes impact, real per_step) {
+template <class Spheres> INLINE Impulse solve_contact(const Spheres& pair, Vec<Lanes> applied, real per_step) {
     Vec<Lanes> normal = pair.normal, velocity = pair.velocity(0);
     Lanes applied_normal = fused_dot(applied, normal), speed = fused_dot(velocity, normal), friction = pair.fields[FRICTION];
     Lanes wanted = closing_impulse(pair, applied_normal, speed, per_step);
-    if (WITH_RESTITUTION) wanted = larger(wanted, rebound_impulse(pair, applied_normal, speed, impact));
     if (WITH_COHESION) wanted += pair.fields[ADHESION];
 
     Lanes resistance = -1 / pair.tangent_mobility(0);

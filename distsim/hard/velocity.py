@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 from types import SimpleNamespace
 
+from distsim.backend.device import Array
 from distsim.bodies.model import Model
 from distsim.contacts.graph import Graph
 from distsim.contacts.sweeps import Residual, Sweeps
@@ -14,13 +15,31 @@ from distsim.stages.stage import NO_SWEEPS, RepeatStep, Solution, Stage, StepSta
 _CONTACTS_PER_BODY = 3
 _MAX_FORECAST_MISS = 0.5  # radii: a body thrown further beyond its forecast could pass through something
 _MOST_ATTEMPTS = 32
-_SLOWEST_IMPACT = 1e-3  # diameters a step
 
 FREE_MOTION = "bodies.motion", "bodies.acceleration"
 
 
 def solver_kernels(model: Model) -> SimpleNamespace:
     return model.kernels("hard/manifolds.cpp" if model.laws.manifolds else "hard/spheres.cpp")
+
+
+def review(state: StepState, mean: Array) -> None:
+    """Survey the slots' velocities. The step is repeated, with more contacts, if its `mean` motions take a
+    body well beyond the ones that it had."""
+    memory, final, step, number = (
+        state.memory,
+        state.contacts.graph.slots.motion,
+        state.clock.step,
+        state.clock.steps + 1,
+    )
+    survey = state.motion.survey(final, step, number)
+    if mean is not final:
+        survey = survey._replace(miss=state.motion.survey(mean, step, number).miss)
+    state.survey, memory.fastest = survey, survey.fastest
+    memory.rms_speed, memory.mean_speed = survey.rms_speed, survey.mean_speed
+    if survey.miss > _MAX_FORECAST_MISS and state.attempts < _MOST_ATTEMPTS:
+        state.motion.widen(mean, step)
+        raise RepeatStep
 
 
 class VelocitySolver:
@@ -76,8 +95,6 @@ class VelocitySolver:
 
 
 class SolveVelocities(Stage):
-    """The step is repeated, with more contacts, if a body is thrown well beyond the ones that it had."""
-
     reads = *FREE_MOTION, "bodies.orientation", "slots.site", "slots.shift", "rows.geometry"
     writes = "slots.motion", "rows.impulse", "rows.previous", "bodies.allowance"
 
@@ -90,28 +107,10 @@ class SolveVelocities(Stage):
         with self.model.stopwatch("solver"):
             # A few fast bodies raise the rms, and must not loosen the solve for a bed that is still.
             state.solution = self.solve(min(memory.rms_speed, 3 * memory.mean_speed))
-        state.survey = survey = state.motion.survey(self.graph.slots.motion, step, self.clock.steps + 1)
         state.attempts, state.solved_contacts = state.attempts + 1, state.contacts.count
         memory.contact_sweeps += state.solution.sweeps * state.contacts.count
-        memory.last_step, memory.fastest = step, survey.fastest
-        memory.rms_speed, memory.mean_speed = survey.rms_speed, survey.mean_speed
-        if survey.miss > _MAX_FORECAST_MISS and state.attempts < _MOST_ATTEMPTS:
-            state.motion.widen(self.graph.slots, step)
-            raise RepeatStep
+        memory.last_step = step
+        review(state, self.graph.slots.motion)
 
     def solve(self, usual_speed: float) -> Solution:
         return self._solver.solve(self.state.memory.last_step, usual_speed)
-
-
-class MarkRebounds(Stage):
-    """Marks the contacts that rebound in the next step."""
-
-    reads = ("rows.geometry",)
-    writes = ("rows.impulse",)
-
-    def run(self) -> None:
-        model, rows, step = self.model, self.graph.rows, self.clock.step
-        # A slower rebound would end within two steps.
-        slowest = max(model.gravity * step, _SLOWEST_IMPACT * model.scales.diameter / step)
-        kernels = model.kernels("hard/impacts.cpp")
-        rows.visit(kernels.mark_rebounds, rows.geometry, slowest, step, rows.impulse)

@@ -45,7 +45,8 @@ LAWS = (
         "friction",
         {"friction": 0},
         # The normal points from a to b. With compliance, the gap (m) is what is left after the sag.
-        point={"normal": 3, "gap": 1},
+        # The solver lets the point close by the gap and the leeway (m) together.
+        point={"normal": 3, "gap": 1, "leeway": 1},
         # Arms are in their body's radii. A point that is not in use has no mass. The coupling is the
         # tangential velocity that a unit normal impulse gives.
         manifold_point={"arm_a": 3, "arm_b": 3, "normal_mass": 1, "tangent_mass": 1, "coupling": 3},
@@ -62,14 +63,22 @@ LAWS = (
     Law(
         "restitution",
         {"restitution": 0},
-        # The closing speed at the start of the step, and the reduced mass with no wide body split.
-        point={"approach": 1, "whole_mass": 1},
-        point_history={"impact": 1},  # The approach of an impact whose rebound is due.
+        # The whole mass is the reduced one with no wide body split. `struck` is the impact pass's impulse.
+        # The position pass leaves a `passing` overlap (m) to the rebound. hard/impact.h explains the rest.
+        point={"whole_mass": 1, "passing": 1, "slowest": 1, "reach": 1, "struck": 3},
+        row={"apart": 3},  # From a's centre to b's.
+    ),
+    Law(
+        "rolling_impact",
+        {},
+        row={"struck_twist": 3},
+        when=lambda scene: _is_used("rolling", scene) and _is_used("restitution", scene),
     ),
     Law(
         "cohesion",
         {"cohesion": 1},
-        point={"adhesion": 1},  # The most tension, as an impulse.
+        # The pull acts across gaps within the range (m). The adhesion is the most tension, as an impulse.
+        point={"pull": 1, "range": 1, "adhesion": 1, "whole_mass": 1},
         when=lambda scene: bool(scene.sticky_pairs.any()),
     ),
     Law("surface_energy", {"surface_energy": 1}),  # It adds 3π × this × the reduced radius to the cohesion.
@@ -122,7 +131,7 @@ class Laws:
         self.points = 4 if self.manifolds and not scene.is_soft else 1
         self.used = {law.name for law in LAWS if law.is_used(scene)}
         if scene.is_soft:
-            self.used.discard("restitution")  # Damping gives it.
+            self.used -= {"restitution", "rolling_impact"}  # Damping gives the rebound.
         laws = [law for law in LAWS if law.name in self.used]
         properties = {key: power for law in laws for key, power in law.properties.items()}
         columns = [scene.pair_table(key) / mass_unit**power for key, power in properties.items()]

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from distsim.backend.device import Array, Kernel
 from distsim.bodies.clock import Clock, WallSpeeds
 from distsim.bodies.edits import Editor
 from distsim.bodies.model import Model
@@ -73,6 +74,9 @@ class StepState(ABC):
 
     # Of the present step.
     attempts = 0  # Solves so far.
+    jams = 0  # Those of them in which the impact pass left a deep overlap.
+    fastest_impact = 0.0  # m/s, of those foreseen
+    detours: Array | None = None  # What impacts add to each body's shift.
     gain = 1.0  # The share of the step's impulses that acts within it, which is less under BDF2.
     began: float  # s, once the clock has moved on
     longest_step = math.inf  # s: what the load allows the next step
@@ -131,6 +135,12 @@ class Stage(ABC):
     @property
     def graph(self) -> Graph:
         return self.state.contacts.graph
+
+    def reduce_rows(self, kernel: Kernel, *arguments: Any) -> list[float]:
+        """As `Model.reduce`, for a ROW_KERNEL that writes to no body."""
+        tally = self.model.tally_for(kernel)
+        self.graph.rows.visit(kernel, *arguments, tally.cleared())
+        return tally.read(self.model.world.stack)
 
     @abstractmethod
     def run(self) -> None: ...

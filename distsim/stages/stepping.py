@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 
 from distsim.bodies.motion import Envelopes
 from distsim.fields import Columns
+from distsim.files.migrations import without_rebounds
 from distsim.stages.stage import Memory, SavedState, Stage
 
 POSE = "bodies.position", "bodies.orientation"
@@ -73,4 +74,6 @@ class DetectContacts(Stage):
 
     def restore(self, saved: SavedState) -> None:
         self.state.memory = Memory(**saved.values["memory"])
-        self.resume(Envelopes(**saved.values["envelopes"]), saved.tables.pop("impulses"))
+        laws = self.model.laws
+        history = without_rebounds(saved.tables.pop("impulses"), laws.force_fields, laws.impulse_fields)
+        self.resume(Envelopes(**saved.values["envelopes"]), history)

@@ -12,7 +12,9 @@ KERNEL add_wall_loads(int proxy, In<int> link, In<int> pair_of_proxy, In<int> ro
     if (!row) return;
     Wall wall = wall_of(walls, wall_count, ~source);
     Resultant load = resultant(row, geometry, impulse);
-    if (WITH_ROLLING) load.moment = load.moment + read_row_vec<double, IMPULSE_FIELDS>(impulse, row, TWIST) * RowPoint{geometry, row, 0}[CURVATURE];
+    RowPoint whole = {geometry, row, 0};
+    if (WITH_ROLLING) load.moment = load.moment + read_row_vec<double, IMPULSE_FIELDS>(impulse, row, TWIST) * whole[CURVATURE];
+    if (WITH_ROLLING_IMPACT) load.moment = load.moment + whole.vector(STRUCK_TWIST) * whole[CURVATURE];
     Vec<double> twist = cross(read_vec<double>(position, 3 * i64(body)) - wall.vector(WALL_PIVOT), load.push) + load.moment * radius[body];
     i64 at = (i64(proxy / 256 % shards) * wall_count + wall.index) * 6;
     for (int axis = 0; axis < 3; ++axis) {

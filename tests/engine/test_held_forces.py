@@ -86,10 +86,12 @@ def test_a_ball_that_a_force_presses_down_rebounds_by_its_restitution(device):
     ball = scene(
         [sphere([0, 0, RADIUS + 0.05])], [FLOOR], step=STEP, material={"restitution": 0.8}, **NO_GRAVITY
     )
-    simulation, speeds = start(ball, device), []
+    simulation = start(ball, device)
     simulation.set_forces([0], [0, 0, -5 * WEIGHT])
-    simulation.run(until=0.06, progress=lambda run: speeds.append(run.frame().velocity[0, 2]))
-    assert max(speeds) == pytest.approx(-0.8 * min(speeds), rel=1e-4)
+    simulation.run(until=0.06)
+    frame = simulation.frame()
+    apex = frame.position[0, 2] - RADIUS + frame.velocity[0, 2] ** 2 / (2 * 5 * GRAVITY)
+    assert apex == pytest.approx(0.8**2 * 0.05, abs=0.01 * 2 * RADIUS * (1 - 0.8**2))  # A sub-step early.
 
 
 def test_a_sudden_force_finds_the_wall_that_it_drives_a_body_into(device):

@@ -31,7 +31,7 @@ def test_a_bead_s_contacts_add_up_to_its_change_of_momentum(tmp_path, device, re
 @pytest.mark.parametrize("shapes", [[], [BRICK]], ids=["spheres", "shapes"])
 def test_every_body_and_wall_takes_what_its_contacts_give(device, shapes):
     """Bodies rebound, and leave by an outlet in the step of their impact."""
-    keys = {"output": {"contacts": True}, "outlets": [{"below": 0.0301, "active": [0.03, 1]}]}
+    keys = {"output": {"contacts": True}, "outlets": [{"below": 0.031, "active": [0.03, 1]}]}
     given = scene(
         [*lattice((3, 3, 3), speed=2), *shapes], open_box(0.2), 0.15, STEP, {"restitution": 0.8}, **keys
     )

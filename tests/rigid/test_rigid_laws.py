@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from method_scenes import changed
-from rigid_scenes import LAWS, after, box, trough, turn
-from scenes import DENSITY, FLOOR, GRAVITY, scene, start
+from rigid_scenes import LAWS, SHAPES, after, any_turn, box, trough, turn
+from scenes import DENSITY, FLOOR, GRAVITY, MASS, RADIUS, scene, sphere, start
 
 WEIGHT = DENSITY * 0.1**3 * GRAVITY
 
@@ -68,3 +70,46 @@ def test_momentum_does_not_keep_a_jumble_from_converging(device):
     for _ in range(15):
         simulation.step()
         assert simulation.report.converged, simulation.report
+
+
+def elastic(bodies, end, walls=(), friction=0.5, **keys):
+    materials = LAWS | {"bouncy": {**LAWS["bouncy"], "restitution": 1, "friction": friction}}
+    bodies, walls = ([{**each, "material": "bouncy"} for each in parts] for parts in (bodies, walls))
+    return scene(bodies, walls, end, materials=materials, gravity=[0, 0, 0], **keys)
+
+
+@settings(max_examples=30)
+@given(st.sampled_from(list(SHAPES)), st.integers(0, 1000), st.sampled_from([0, 0.3, 1]))
+def test_no_impact_of_a_shape_adds_energy(shape, seed, friction):
+    random = np.random.default_rng(seed)
+    body = SHAPES[shape] | {"position": [0, 0, 0.06], "orientation": any_turn(random)}
+    body |= {"velocity": [random.uniform(0, 2), 0, -1], "angular_velocity": random.normal(0, 10, 3).tolist()}
+    simulation = start(elastic([body], 0.1, [FLOOR], friction))
+    energy = [simulation.report.kinetic_energy]
+    simulation.run(progress=lambda now: energy.append(now.report.kinetic_energy))
+    assert np.diff(energy).max() < 1e-4 * energy[0]
+    if not friction:
+        assert energy[-1] == pytest.approx(energy[0], rel=0.02)
+
+
+def test_spheres_among_shapes_glance_miss_and_turn_as_they_do_alone(device):
+    orbit, speed = 9 * RADIUS, 3
+    tube = {"shape": "cylinder", "base": [0, 0, 2], "radius": orbit + RADIUS, "height": 1}
+    thrown = [
+        sphere([-0.1, 2 * RADIUS * offset, z], velocity=[speed, 0, 0]) for z, offset in enumerate((0.9, 1.02))
+    ]
+    circling = sphere([orbit, 0, 2.5], velocity=[0, speed, 0])
+    bodies = [*thrown, circling, sphere([0, 0, 0]), sphere([0, 0, 1]), box([0, 0, -1])]
+    velocity = after(elastic(bodies, 1, [tube], friction=0), device)[1].velocity / speed
+    assert np.linalg.norm(velocity[[0, 2, 3, 4]], axis=1) == pytest.approx(
+        [0.9, 1, math.sqrt(0.19), 0], abs=2e-3
+    )
+
+
+def test_a_ball_rebounds_from_a_hinged_door_by_its_inertia(device):
+    door = box([0.2, 0, 0], (0.4, 0.02, 0.1), name="door", mass=MASS)
+    hinge = {"type": "revolute", "bodies": ["door", "ground"], "anchor": [0, 0, 0], "axis": [0, 0, 1]}
+    ball = sphere([0.1, -0.0523, 0], velocity=[0, 1, 0])
+    hall = elastic([door, ball], 0.02, friction=0, joints=[hinge])
+    struck = (0.4**2 / 3 + 0.02**2 / 12) / 0.1**2  # The door's mass there, over the ball's.
+    assert after(hall, device)[1].velocity[1, 1] == pytest.approx((1 - struck) / (1 + struck), rel=0.01)

@@ -137,18 +137,18 @@ def test_sliding_from_tube_to_tube_to_cone_and_off_its_lip(speed):
     assert below[:, 3:6] == pytest.approx(np.tile([-speed / 2, 0, -speed / 2], (len(below), 1)), abs=1e-4)
 
 
-def test_a_sphere_circles_in_a_faceted_tube_as_in_a_round_one(tmp_path):
-    """A step of angle a costs a share 1 − cos a of the speed, on facets as on the circle."""
+def test_a_sphere_circles_in_a_round_tube_and_in_a_faceted_one(tmp_path):
+    """A kink of angle a costs a share 1 − cos a of the speed."""
     tubes = [
         {"shape": "cylinder", "base": [0, 0, -0.1], "radius": 0.5, "height": 0.2},
         mesh_wall(tmp_path, turned([0.5] * 21, np.linspace(-0.1, 0.1, 21), 720)),
     ]
     keys = {"material": {"friction": 0}, "gravity": [0, 0, 0]}
     body = sphere([0.5 - RADIUS, 0, 0.001], velocity=[0, 2, 0])
-    turn = 2 * 0.002 / (0.5 - RADIUS)
-    for tube in tubes:
+    kinks = 2 * 0.002 * 300 / (0.5 - RADIUS) / (math.tau / 720)
+    for tube, kept in zip(tubes, (1, math.cos(math.tau / 720) ** kinks), strict=True):
         states = path(body, [tube], 300, 0.002, **keys)
-        assert math.hypot(*states[-1, 3:5]) == pytest.approx(2 * math.cos(turn) ** 300, rel=0.01)
+        assert math.hypot(*states[-1, 3:5]) == pytest.approx(2 * kept, rel=0.002)
         assert np.abs(states[:, 5]).max() < 1e-5
         assert states[:, 6].max() <= 3
 

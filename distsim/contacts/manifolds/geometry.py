@@ -59,7 +59,7 @@ class Manifolds(Geometry):
         rows, slots = graph.rows, graph.slots
         past = slots.tag, self.laws, len(self.laws), rows.carried, slots.first_dummy, self._touches
         state = rows.pair_law, self._records, self._records[0].size, slots.inertia, slots.motion
-        timing = *self.accelerations(graph), self.clock.step, last_step
+        timing = self.clock.step, last_step
         outputs = rows.geometry, rows.previous
         for schedule in rows.schedules.values():
             self._rows.begin_rows(schedule, rows.ends, *past, rows.pair_law, rows.row_of_pair, *outputs)

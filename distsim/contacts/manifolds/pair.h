@@ -33,6 +33,8 @@ struct Pair {
     INLINE LaneMask used(int k) const { return fields.point(k)[NORMAL_MASS] > Lanes{}; }
     INLINE Lanes normal_mobility(int k) const { return 1 / fields.point(k)[HARD_MASS]; }
     INLINE Lanes tangent_mobility(int k) const { return 1 / fields.point(k)[TANGENT_MASS]; }
+    INLINE void turn_to(Vec<Lanes>) {}
+    INLINE Vec<Lanes> drift() const { return vec_of(b.words) - vec_of(a.words); }
     INLINE Vec<Lanes> velocity(int k) const { return b.at(fields.point(k).vector(ARM_B)) - a.at(fields.point(k).vector(ARM_A)); }
     INLINE void push(int k, Vec<Lanes> impulse) {
         a.push(impulse * every_lane(-1), fields.point(k).vector(ARM_A)), b.push(impulse, fields.point(k).vector(ARM_B));

@@ -44,14 +44,6 @@ INLINE void flatten(Lanes* touch) {
     touch[ACROSS] = zero, touch[TOUCH_GAP] *= scale, touch[TOUCH_USED] = scale > zero ? touch[TOUCH_USED] : zero;
 }
 
-struct RowWriter {
-    Out<real> geometry;
-    int row, first;
-
-    INLINE void set(int field, Lanes value) const { store(geometry, tiled<GEOMETRY_FIELDS>(row, first + field), value); }
-    INLINE void set(int field, Vec<Lanes> value) const { store_vec<GEOMETRY_FIELDS>(geometry, row, first + field, value); }
-};
-
 // Padding becomes the blank touch.
 ROW_KERNEL begin_rows(int row, int range, In<int> ends, In<int> tag, In<real> laws, int materials, In<real> carried,
                       int first_dummy, int blank, Out<int> touch_of_row, Out<int> row_of_pair, Out<real> geometry,
@@ -65,10 +57,11 @@ ROW_KERNEL begin_rows(int row, int range, In<int> ends, In<int> tag, In<real> la
     }
 }
 
-// A law's cohesion and stiffness are those of the whole manifold, so its touching points share them.
+// A law's cohesion and stiffness are those of the whole manifold, so its touching points share them,
+// or else its nearest.
 // Maxima: the deepest overlap, and the deepest that compliance does not explain.
 ROW_KERNEL fill_rows(int row, int range, In<int> ends, In<int> touch_of_row, In<real> touches, i64 plane, In<real> inertia,
-                     In<real> motion, In<real> accelerations, int each, real step, real last_step, Out<real> geometry,
+                     In<real> motion, real step, real last_step, Out<real> geometry,
                      Out<real> impulse, Tally<2, 1>& tally) {
     Pair pair(row, ends, geometry, inertia, motion);
     Lanes zero = {}, one = every_lane(1), both[TOUCH_WORDS], touch[TOUCH_WORDS], touching = zero;
@@ -76,23 +69,26 @@ ROW_KERNEL fill_rows(int row, int range, In<int> ends, In<int> touch_of_row, In<
     if (WITH_PLANE) both[ACROSS] = zero;
     LaneMask on_wall = both[INNER_B] == zero;
     Lanes near = TOUCHING * (both[INNER_A] + (on_wall ? both[INNER_A] : both[INNER_B]));
+    Lanes reduced = on_wall ? both[INNER_A] : both[INNER_A] * both[INNER_B] / (both[INNER_A] + both[INNER_B]);
     tally.count(0, lane_count(near > zero));
+    Lanes gaps[POINTS], nearest = every_lane(real(HUGE_VALUE));
     for (int k = 0; k < POINTS * (WITH_COHESION || WITH_COMPLIANCE); ++k) {
         gather(touches + k * plane, touch_of_row, row, touch);
         if (WITH_PLANE) flatten(touch);
-        touching += touch[TOUCH_GAP] < near ? touch[TOUCH_USED] : zero;
+        nearest = smaller(nearest, gaps[k] = touch[TOUCH_USED] > zero ? touch[TOUCH_GAP] : every_lane(real(HUGE_VALUE)));
     }
+    for (int k = 0; k < POINTS * (WITH_COHESION || WITH_COMPLIANCE); ++k) touching += gaps[k] < near + (nearest < near ? zero : nearest) ? one : zero;
     touching = larger(touching, one);
     Lanes per_a = 1 / pair.a.radius(), per_b = 1 / pair.b.radius();
     for (int k = 0; k < POINTS; ++k) {
-        RowWriter point = {geometry, row, k * POINT_FIELDS};
+        FieldWriter point = {geometry, row, k * POINT_FIELDS};
         gather(touches + k * plane, touch_of_row, row, touch);
         if (WITH_PLANE) flatten(touch);
         Lanes used = touch[TOUCH_USED], gap = touch[TOUCH_GAP];
         Vec<Lanes> normal = vec_of(touch + TOUCH_NORMAL), push = load_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k) * used;
         store_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k, push);
         point.set(NORMAL_MASS, zero);
-        if (WITH_RESTITUTION) store(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT + k), load(impulse, tiled<IMPULSE_FIELDS>(row, IMPACT + k)) * used);
+        if (WITH_RESTITUTION) point.set(STRUCK, Vec<Lanes>{});
         if (!lane_bits(used > zero)) continue;
 
         Vec<Lanes> arm_a = vec_of(touch) * per_a, arm_b = (vec_of(touch) + normal * (on_wall ? zero : gap) - vec_of(both)) * per_b;
@@ -103,13 +99,13 @@ ROW_KERNEL fill_rows(int row, int range, In<int> ends, In<int> touch_of_row, In<
         }
         point.set(ARM_A, arm_a), point.set(ARM_B, arm_b), point.set(NORMAL, normal), point.set(COUPLING, mobility.coupling);
         tally.raise(0, lane_max(-gap));
-        if (WITH_RESTITUTION) {
-            Vec<Lanes> of_a = free_acceleration(accelerations, each, ends, row, 0, pair.mobility(0));
-            Vec<Lanes> of_b = free_acceleration(accelerations, each, ends, row, 1, pair.mobility(1));
-            point.set(APPROACH, dot(normal, of_b - of_a) * step - dot(pair.b.at(arm_b) - pair.a.at(arm_a), normal));
+        point.set(LEEWAY, wall_leeway(both[DIP], dot(pair.a.at(arm_a) - pair.b.at(arm_b), normal) * step));
+        if (WITH_RESTITUTION || WITH_COHESION)
             point.set(WHOLE_MASS, used * inverse_or_zero(whole_mobility(pair.a, arm_a, normal) + whole_mobility(pair.b, arm_b, normal)));
+        if (WITH_COHESION) {
+            Lanes pull = used > zero ? pull_off(pair.fields[COHESION], pair.fields[SURFACE_ENERGY], reduced) / touching : zero;
+            point.set(PULL, pull), point.set(RANGE, near), point.set(ADHESION, gap < near ? pull * step : zero);
         }
-        if (WITH_COHESION) point.set(ADHESION, gap < near ? pair.fields[COHESION] * step * used / touching : zero);
         if (WITH_COMPLIANCE) {
             Lanes compliance = pair.fields[COMPLIANCE] * touching, sag = compliance * dot(push, normal) / last_step;
             point.set(HARD_MASS, used * inverse_or_zero(mobility.normal));
@@ -121,9 +117,9 @@ ROW_KERNEL fill_rows(int row, int range, In<int> ends, In<int> touch_of_row, In<
         point.set(NORMAL_MASS, used * inverse_or_zero(mobility.normal)), point.set(TANGENT_MASS, used * inverse_or_zero(mobility.tangent));
     }
     if (WITH_ROLLING) {
-        RowWriter whole = {geometry, row, 0};
-        Lanes reduced = on_wall ? both[INNER_A] : both[INNER_A] * both[INNER_B] / (both[INNER_A] + both[INNER_B]);
+        FieldWriter whole = {geometry, row, 0};
         whole.set(CURVATURE, reduced * per_a), whole.set(CURVATURE + 1, reduced * per_b);
+        if (WITH_ROLLING_IMPACT) whole.set(STRUCK_TWIST, Vec<Lanes>{});
         whole.set(ROLLING_MASS, inverse_or_zero(rolling_mobility(pair, reduced * per_a, reduced * per_b)));
     }
 }

@@ -13,7 +13,7 @@ enum { POSE_RADIUS = 3, POSE_TURN = 4, POSE_TRAVEL = 8, POSE_MARGIN = 11, POSE_S
 constexpr int TOUCH_WORDS = 8, TOUCH_GAP = 3, TOUCH_NORMAL = 4, TOUCH_USED = 7;
 constexpr int BODY_PLANE = TOUCH_POINTS;      // From a's centre to b's, then their inner radii. A wall's are zero.
 constexpr int WALL_PLANE = TOUCH_POINTS + 1;  // The wall's velocity at a's centre, and its spin.
-constexpr int INNER_A = 3, INNER_B = 4;
+constexpr int INNER_A = 3, INNER_B = 4, DIP = 5;  // The last is a hollow wall's, under a sphere: see facets.h.
 
 // Its names: the slots of a and b (or ~surface), their periodic image, its own proxy, and the two parts.
 constexpr int NAME_WORDS = 6;

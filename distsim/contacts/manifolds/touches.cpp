@@ -4,6 +4,7 @@
 #define PERIODIC 1
 #undef WITH_MESHES
 #define WITH_MESHES 1
+#include "collision/meeting.h"
 #include "collision/shapes/collide.h"
 #include "collision/shapes/wall_contact.h"
 #include "collision/wall_choice.h"
@@ -64,14 +65,14 @@ struct TouchList {
     }
 
     // A belt moves along the surface only.
-    INLINE void add_wall(Manifold manifold, const Body& body, int part, Wall wall, int surface, double step) const {
+    INLINE void add_wall(Manifold manifold, const Body& body, int part, Wall wall, int surface, double step, double dip = 0) const {
         Vector velocity = wall.velocity_at(body.centre), spin = wall.vector(WALL_SPIN) * body.radius, belt = wall.vector(WALL_BELT);
         keep_closing(manifold, body.travel, velocity * step, body.slack + (body.shape ? length(spin) * step : 0));
         i64 touch = add(manifold, body.slot, ~surface, 0, part, 0);
         if (touch < 0) return;
         Vector normal = manifold.slot[lowest_bit(manifold.used)].normal;
         velocity = velocity + (belt - normal * dot(belt, normal));
-        write(BODY_PLANE, touch, {}, body.inner, {}, 0);
+        write(BODY_PLANE, touch, {}, body.inner, {0, dip, 0}, 0);
         write(WALL_PLANE, touch, velocity, spin.x, {spin.y, spin.z, 0}, 0);
     }
 };
@@ -100,9 +101,16 @@ KERNEL touch_bodies(int pair, In<i64> pairs, In<double> image_sites, double sag,
             Manifold manifold = collide(first, second, reach);
             keep_closing(manifold, a.travel, b.travel, slack);
             if (!manifold.used || only_grazes(manifold, first, second, b.travel - a.travel, sag)) continue;
+            Vector facing = apart;  // Where b's centre is when the points face each other.
+            if (first.kind == SPHERE && second.kind == SPHERE) {
+                Touch& only = manifold.slot[lowest_bit(manifold.used)];
+                face_meeting(only.normal, only.gap, length(second.centre - first.centre), b.travel - a.travel);
+                only.point = first.centre + only.normal * first.half.x;
+                facing = apart + only.other_point() + only.normal * second.half.x - second.centre;
+            }
             i64 touch = list.add(manifold, a.slot, b.slot, image, i, j);
             if (touch < 0) continue;
-            list.write(BODY_PLANE, touch, apart, a.inner, {b.inner, 0, 0}, 0), list.write(WALL_PLANE, touch, {}, 0, {}, 0);
+            list.write(BODY_PLANE, touch, facing, a.inner, {b.inner, 0, 0}, 0), list.write(WALL_PLANE, touch, {}, 0, {}, 0);
         }
     }
 }
@@ -192,6 +200,7 @@ KERNEL touch_walls(int proxy, In<i64> proxies, In<int> nearby, Out<int> facets, 
     for (int k = 0; k < choice.count; ++k) {
         int facet = choice.taken[k], surface = choice.word(facet, FACET_SURFACE) + choice.proxy_of(k) - choice.word(facet, FACET_FIRST_PROXY);
         Manifold single = {1, {{choice.direction(facet) * body.radius, choice.direction(facet), choice.distance(facet) - body.radius}}};
-        list.add_wall(single, body, 0, choice.wall(facet), surface, step);
+        double dip = larger(choice.bend(facet), 0.0);
+        list.add_wall(single, body, 0, choice.wall(facet), surface, step, dip);
     }
 }

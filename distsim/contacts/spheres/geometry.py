@@ -42,7 +42,7 @@ class Spheres(Geometry):
         rows.counts.fill(0)
         pairs = rows.pair_ends, rows.pair_law, rows.pair_image, self.laws, len(self.laws), graph.images.site
         state = slots.site, slots.motion, rows.carried, proxies.share, slots.first_proxy
-        timing = *self.accelerations(graph), clock.step, last_step
+        timing = clock.step, last_step
         filled = rows.ends, rows.geometry, rows.previous
         outputs = rows.counts, rows.row_of_pair, *filled, tally
         for schedule in rows.pair_schedules.values():

@@ -1,6 +1,9 @@
 // The narrow phase: a row for every pair that could touch within the step.
 #include "bodies/forecast.h"
+#include "collision/meeting.h"
 #include "contacts/pair.h"
+
+constexpr real LEAST_TURN = 0.015;  // rad: a normal that turns by less in a step is left as it is
 
 // Fills a body's slot for the coming step, and measures how far its path leaves its envelope.
 KERNEL fill_slots(int body, In<double> radius, In<real> motion, In<float> allowance, In<double> acceleration, int stride,
@@ -33,10 +36,16 @@ INLINE Vec<Lanes> separation(const Lanes* a, const Lanes* b, In<real> image_site
 #endif
 }
 
-// The fields that follow from a row's properties. `gap` is the true one. Returns the gap less any sag.
-INLINE real write_laws(int row, real gap, real radii, real force, real step, Out<real> geometry) {
-    i64 at = tiled<GEOMETRY_FIELDS>(row, 0);
-    if (WITH_COHESION) geometry[at + ADHESION * TILE] = gap < TOUCHING * radii ? geometry[at + COHESION * TILE] * step : 0;
+INLINE void write_row_vec(Out<real> geometry, i64 at, Vec<real> v) { geometry[at] = v.x, geometry[at + TILE] = v.y, geometry[at + 2 * TILE] = v.z; }
+
+// The fields of cohesion, for a row whose `gap` is the present one.
+INLINE void write_cohesion(i64 at, real gap, real radii, real reduced, real step, Out<real> geometry) {
+    real pull = geometry[at + PULL * TILE] = pull_off<real>(geometry[at + COHESION * TILE], geometry[at + SURFACE_ENERGY * TILE], reduced);
+    geometry[at + RANGE * TILE] = TOUCHING * radii, geometry[at + ADHESION * TILE] = gap < TOUCHING * radii ? pull * step : 0;
+}
+
+// The fields of compliance, and the gap less any sag, which it returns.
+INLINE real write_gap(i64 at, real gap, real force, real step, Out<real> geometry) {
     if (WITH_COMPLIANCE) {
         real compliance = geometry[at + COMPLIANCE * TILE], sag = geometry[at + SAG * TILE] = compliance * force;
         geometry[at + SOFTNESS * TILE] = compliance / (step * step);
@@ -54,33 +63,34 @@ INLINE real whole_mobility(int slot, real mobility, In<real> share, int first_pr
 // Maxima: the deepest overlap, and the deepest that compliance does not explain. Sum: the rows.
 ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<int> pair_image, In<real> laws, int materials,
                   In<real> image_sites, In<real> site, In<real> motion, In<real> carried, In<real> share, int first_proxy,
-                  In<int> starts, In<real> accelerations, int each, real step, real last_step, Out<int> counts,
+                  In<int> starts, real step, real last_step, Out<int> counts,
                   Out<int> row_of_pair, Out<int> ends, Out<real> geometry, Out<real> impulse, Tally<2, 1>& tally) {
     Lanes a[SITE_WORDS], b[SITE_WORDS], zero = {}, one = every_lane(1);
     i64 first = tiled<END_FIELDS>(pair, 0), second = first + TILE;
     gather(site, pair_ends, first, a), gather(site, pair_ends, second, b);
     Vec<Lanes> apart = separation(a, b, image_sites, pair_image, pair);
     Lanes distance = length(apart), radii = a[RADIUS] + b[RADIUS];
-    Lanes gap = distance - radii, margin = a[MARGIN] + b[MARGIN];
+    Lanes gap = distance - radii, margin = a[MARGIN] + larger(b[MARGIN], zero), dip = larger(-b[MARGIN], zero);
     LaneMask concentric = distance == zero;
     if (WITH_PLANE == 3) apart.x = concentric ? one : apart.x;
     else apart.z = concentric ? one : apart.z;
     distance = concentric ? one : distance;
     Vec<Lanes> normal = {apart.x / distance, apart.y / distance, apart.z / distance};
-    // A wall's proxy has no margin. It counts as flat, whatever its radius.
-    Lanes reduced = b[MARGIN] == zero ? a[RADIUS] : a[RADIUS] * b[RADIUS] / radii;
+    // A wall's proxy has no margin: see walls.cpp. It counts as flat, whatever its radius.
+    Lanes margin_b = b[MARGIN];
+    LaneMask on_wall = margin_b <= zero;
+    Lanes reduced = on_wall ? a[RADIUS] : a[RADIUS] * b[RADIUS] / radii;
     Lanes curvature_a = reduced / a[RADIUS], curvature_b = reduced / b[RADIUS];
 
     gather(motion, pair_ends, first, a), gather(motion, pair_ends, second, b);
     Lanes speed_a = dot(vec_of(a), normal), speed_b = dot(vec_of(b), normal);
     Lanes closing = larger(speed_a, zero) + larger(-speed_b, zero);
     LaneMask near = (gap < margin + closing * step) & (a[MOBILITY] + b[MOBILITY] > zero);
-    Lanes approach = zero;
-    if (WITH_RESTITUTION) {
-        Lanes gained_a = dot(normal, free_acceleration(accelerations, each, pair_ends, pair, 0, a[MOBILITY])) * step;
-        Lanes gained_b = dot(normal, free_acceleration(accelerations, each, pair_ends, pair, 1, b[MOBILITY])) * step;
-        approach = (speed_a - gained_a) - (speed_b - gained_b);
-    }
+    Vec<Lanes> travel = (vec_of(b) - vec_of(a)) * every_lane(step);
+    Lanes ahead = gap, leeway = wall_leeway(dip, (speed_a - speed_b) * step);
+    Vec<Lanes> aside = travel - normal * dot(travel, normal);
+    LaneMask swerves = (margin_b > zero) & (dot(aside, aside) > radii * radii * (LEAST_TURN * LEAST_TURN));
+    if (lane_bits(swerves & near)) face_meeting(normal, ahead, distance, where(swerves, travel));
     int found = lane_count(near), row = starts[range] + claim_rows(&counts[range], found);
     tally.raise(0, lane_max(near ? -gap : zero));
     tally.count(0, found);
@@ -94,15 +104,19 @@ ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<i
         begin_row(row, laws, materials > 1 ? pair_law[pair + k] : 0, carried, old_rows[k], geometry, impulse);
         i64 at = tiled<GEOMETRY_FIELDS>(row, 0);
         Vec<real> n = {lane(normal.x, k), lane(normal.y, k), lane(normal.z, k)};
-        geometry[at] = n.x, geometry[at + TILE] = n.y, geometry[at + 2 * TILE] = n.z;
-        if (WITH_RESTITUTION) {
-            geometry[at + APPROACH * TILE] = lane(approach, k);
+        write_row_vec(geometry, at + NORMAL * TILE, n), geometry[at + LEEWAY * TILE] = lane(leeway, k);
+        if (WITH_RESTITUTION || WITH_COHESION)
             geometry[at + WHOLE_MASS * TILE] = 1 / (whole_mobility(pair_ends[first + k], lane(a[MOBILITY], k), share, first_proxy) +
                                                     whole_mobility(pair_ends[second + k], lane(b[MOBILITY], k), share, first_proxy));
+        if (WITH_RESTITUTION) {
+            write_row_vec(geometry, at + APART * TILE, {lane(apart.x, k), lane(apart.y, k), lane(apart.z, k)});
+            write_row_vec(geometry, at + STRUCK * TILE, {}), geometry[at + REACH * TILE] = lane(on_wall ? zero : radii, k);
         }
+        if (WITH_ROLLING_IMPACT) write_row_vec(geometry, at + STRUCK_TWIST * TILE, {});
+        if (WITH_COHESION) write_cohesion(at, lane(gap, k), lane(radii, k), lane(reduced, k), step, geometry);
         if (WITH_ROLLING) geometry[at + CURVATURE * TILE] = lane(curvature_a, k), geometry[at + (CURVATURE + 1) * TILE] = lane(curvature_b, k);
         real force = dot(read_row_vec<real, IMPULSE_FIELDS>(impulse, row, PUSH), n) / last_step;
-        real hard_gap = write_laws(row, lane(gap, k), lane(radii, k), force, step, geometry);
+        real hard_gap = write_gap(at, lane(ahead, k), force, step, geometry);
         if (WITH_COMPLIANCE) tally.raise(1, -hard_gap);
     }
 }

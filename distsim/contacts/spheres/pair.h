@@ -5,6 +5,7 @@ struct SphereRow {
     Fields fields;
 
     INLINE void face(int row, In<real> geometry) { fields = {geometry, row, 0}, normal = fields.vector(NORMAL); }
+    INLINE void turn_to(Vec<Lanes> facing) { normal = facing; }
 };
 
 struct Pair : SphereRow {
@@ -23,6 +24,7 @@ struct Pair : SphereRow {
 
     INLINE Lanes mobility(int end) const { return end ? b[MOBILITY] : a[MOBILITY]; }
     INLINE LaneMask used(int) const { return dot(normal, normal) > Lanes{}; }  // Padding has no normal.
+    INLINE Vec<Lanes> drift() const { return vec_of(b) - vec_of(a); }
     INLINE Vec<Lanes> velocity(int) const {
         return vec_of(b) - vec_of(a) - fused_cross(vec_of(a + SPIN) + vec_of(b + SPIN), normal);
     }
@@ -55,6 +57,7 @@ struct RelativePair : SphereRow {
         Lanes kicks[MOTION_WORDS] = {words[0], words[1], words[2], words[3], words[4], words[5]};
         scatter_kicks(motion, ends, tiled<END_FIELDS>(fields.row & -LANES, 0), tiled<END_FIELDS>(fields.row & -LANES, 1), kicks);
     }
+    INLINE Vec<Lanes> drift() const { return vec_of(words); }
     INLINE Vec<Lanes> velocity(int) const { return vec_of(words) - fused_cross(vec_of(words + SPIN), normal); }
     INLINE Lanes normal_mobility(int) const { return words[MOBILITY]; }
     INLINE Lanes tangent_mobility(int) const { return words[MOBILITY] + words[SPIN_MOBILITY]; }

@@ -82,7 +82,7 @@ class ContactProblem:
 
     def project(self, x: Vector, velocity: Vector, length: float) -> Vector:
         vectors = self._checked(x), self._checked(velocity)
-        return self._evaluate(self._kernels.project, self._rows.previous, *vectors, length)
+        return self._evaluate(self._kernels.project, *vectors, length)
 
     def dot(self, x: Vector, y: Vector) -> float:
         return self._largest_and_sum(self._checked(x), self._checked(y))[1]
@@ -97,7 +97,7 @@ class ContactProblem:
         swept = model.device.buffer("swept impulses", self._shape, model.real)
         orders, sweeps = Orders(model, self._rows, self._clock.steps), Sweeps(model, "relaxing", _MOVING)
         sweeps.attach(self._graph, motion, orders.schedules)
-        relax = sweeps.record_pass(self._kernels.relax, *self._row(motion), self._rows.previous, swept)
+        relax = sweeps.record_pass(self._kernels.relax, *self._row(motion), swept)
         swept[...], motion[...] = x, self._respond(x)
         older, older_motion, last = x, motion.copy(), Sweep()
         self._set_terms(last)

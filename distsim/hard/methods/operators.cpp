@@ -11,15 +11,14 @@ enum { PER_STEP, GAIN, RECOVERY_SPEED, UNDAMPED, MEAN_DIAGONAL, OMEGA, SMOOTHING
 // The laws at one point of contact, with a step of any length. An unused law leaves its fields zero.
 struct Point {
     Vec<Lanes> normal;
-    Lanes normal_mobility, tangent_mobility, friction, gap;
+    Lanes normal_mobility, tangent_mobility, friction, gap, leeway;
     Lanes sag, softness, adhesion;
-    Lanes restitution, most_rebound;  // The latter is the cap on the impulse, for each m/s that it turns back.
 
     // The normal speed that the gap allows. An overlap asks for no more than the recovery speed.
     INLINE Lanes bias(In<real> terms) const {
         LaneMask touching = (gap < sag) | (adhesion > Lanes{});
         Lanes rate = every_lane(terms[PER_STEP]) * (touching ? every_lane(terms[UNDAMPED]) : every_lane(1));
-        return larger(gap * rate, every_lane(-terms[RECOVERY_SPEED])) - sag * rate;
+        return larger(gap * rate, every_lane(-terms[RECOVERY_SPEED])) - sag * rate + leeway * terms[PER_STEP];
     }
     // A bond forms across a small gap, and pulls it shut with half its cohesion at most. Stiff bonds that
     // pulled harder would conflict, so a hard one just keeps its length.
@@ -41,14 +40,9 @@ struct Point {
     }
 
     // Where `x` goes against the velocity `u`, which includes the bias and the softness.
-    INLINE Impulse project(Vec<Lanes> x, Vec<Lanes> u, Lanes impact, real reach, In<real> terms) const {
-        Lanes zero = {}, pressure = dot(x, normal), speed = dot(u, normal);
+    INLINE Impulse project(Vec<Lanes> x, Vec<Lanes> u, real reach, In<real> terms) const {
+        Lanes pressure = dot(x, normal), speed = dot(u, normal);
         Lanes along = normal_diagonal(terms), across = tangent_diagonal(terms), wanted = pressure - speed * reach / along;
-        if (WITH_RESTITUTION) {
-            Lanes rebound = restitution * impact, separating = speed - bias(terms) - damped_softness(terms) * pressure;
-            Lanes needed = smaller(pressure + (rebound - separating) * reach / normal_mobility, (impact + rebound) * most_rebound);
-            wanted = impact > zero ? larger(wanted, needed) : wanted;
-        }
         wanted += adhesion;
         Vec<Lanes> stopping = x - u * (reach / across);
         stopping = stopping - normal * dot(stopping, normal);
@@ -59,10 +53,9 @@ struct Point {
 
 INLINE Point point_of(const Pair& pair, int k) {
     Fields at = pair.fields.point(k);
-    Point point = {at.vector(NORMAL), pair.normal_mobility(k), pair.tangent_mobility(k), pair.fields[FRICTION], at[GAP]};
+    Point point = {at.vector(NORMAL), pair.normal_mobility(k), pair.tangent_mobility(k), pair.fields[FRICTION], at[GAP], at[LEEWAY]};
     if (WITH_COMPLIANCE) point.sag = at[SAG], point.softness = at[SOFTNESS];
     if (WITH_COHESION) point.adhesion = at[ADHESION];
-    if (WITH_RESTITUTION) point.restitution = pair.fields[RESTITUTION], point.most_rebound = (WITH_MANIFOLDS ? 4 : 2) * at[WHOLE_MASS];
     return point;
 }
 
@@ -100,9 +93,9 @@ struct Row : Pair {
     INLINE Vec<Lanes> unmet(int k, const Point& at, Vec<Lanes> x, real affine, In<real> terms) const {
         return velocity(k) + at.normal * (at.damped_softness(terms) * dot(x, at.normal) + (bonded ? at.bond_bias(terms) : at.bias(terms)) * affine);
     }
-    INLINE Impulse step(int k, const Point& at, Vec<Lanes> x, Vec<Lanes> u, In<real> carried, real reach, In<real> terms) const {
+    INLINE Impulse step(const Point& at, Vec<Lanes> x, Vec<Lanes> u, real reach, In<real> terms) const {
         if (bonded) return {x - at.normal * (dot(u, at.normal) * reach / at.normal_diagonal(terms)), Lanes{}};
-        return at.project(x, u, impact_at(carried, row, k), reach, terms);
+        return at.project(x, u, reach, terms);
     }
     INLINE Vec<Lanes> step_twist(Vec<Lanes> x, Vec<Lanes> u, Vec<Lanes> loads, real reach, In<real> terms) const {
         return limit_twist(fields, x - u * (reach / (rolling_mobility() * terms[GAIN])), loads);
@@ -144,13 +137,13 @@ ROW_KERNEL precondition(int row, int range, In<int> ends, In<real> geometry, In<
 }
 
 ROW_KERNEL project(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, In<real> motion, int bonded,
-                   In<real> bonds, In<real> terms, In<real> carried, In<real> x, In<real> u, real reach, Out<real> result) {
+                   In<real> bonds, In<real> terms, In<real> x, In<real> u, real reach, Out<real> result) {
     Row r(row, ends, geometry, inertia, motion, bonded, bonds);
     Vec<Lanes> loads = {};
     EACH_POINT(k) {
         if (r.idle(k)) continue;
         Point at = r.point(k);
-        Impulse next = r.step(k, at, r.get(x, k, at), r.get(u, k, at), carried, reach, terms);
+        Impulse next = r.step(at, r.get(x, k, at), r.get(u, k, at), reach, terms);
         r.set(result, k, at, next.total);
         if (WITH_ROLLING) loads = loads + where(r.used(k), at.normal * next.load);
     }
@@ -163,14 +156,14 @@ INLINE Vec<Lanes> smoothed(Vec<Lanes> before, Vec<Lanes> after, In<real> terms) 
 
 // The bodies take what was stored, after rounding and masking, so that they stay true to `x`.
 ROW_KERNEL relax(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, Out<real> motion, int bonded,
-                 In<real> bonds, In<real> terms, In<real> carried, Out<real> x) {
+                 In<real> bonds, In<real> terms, Out<real> x) {
     Row r(row, ends, geometry, inertia, motion, bonded, bonds);
     Vec<Lanes> loads = {};
     EACH_POINT(k) {
         if (r.idle(k)) continue;
         Point at = r.point(k);
         Vec<Lanes> before = r.get(x, k, at);
-        Impulse next = r.step(k, at, before, r.unmet(k, at, before, 1, terms), carried, terms[OMEGA], terms);
+        Impulse next = r.step(at, before, r.unmet(k, at, before, 1, terms), terms[OMEGA], terms);
         r.set(x, k, at, smoothed(before, next.total, terms));
         r.push(k, (r.get(x, k, at) - before) * every_lane(terms[GAIN]));
         if (WITH_ROLLING) loads = loads + where(r.used(k), at.normal * next.load);

@@ -1,0 +1,142 @@
+"""The impact pass: the solved velocities carry the bodies through the step, and they rebound as they meet.
+
+The step is cut into sub-steps. In each, a pair that would touch gets the impulse of Newton's law, which
+never adds energy. So impacts come one after another, as they do between stiff bodies.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from distsim.backend.device import TILE
+from distsim.contacts.sweeps import Sweeps
+from distsim.hard.outlook import MOST_JAMS
+from distsim.hard.velocity import FREE_MOTION, review
+from distsim.stages.stage import RepeatStep, Stage, StepState
+
+_TRAVEL = 0.01  # diameters that the fastest impact closes in a sub-step
+_FEWEST_SUBSTEPS, _MOST_SUBSTEPS = 4, 400
+_JAM_DEPTH = 4  # In sub-steps' travels.
+
+# For coupled rows.
+_MARK_WORDS = 12  # As in impacts.cpp.
+_RESIDUAL = 1e-5  # Of the fastest speed.
+_BLOCK = 4
+_CHEAP_WORK, _USUAL_SWEEPS, _MOST_SWEEPS = 4000, 12, 400
+
+
+class ResolveImpacts(Stage):
+    """It leaves each body's final velocity in its slot, and its detour for `AddDetours`."""
+
+    reads = *FREE_MOTION, "bodies.orientation"
+    writes = "slots.motion", "slots.shift", "rows.geometry", "rows.impulse", "bodies.allowance"
+
+    def __init__(self, state: StepState) -> None:
+        super().__init__(state)
+        self._kernels = self.model.kernels("hard/impacts.cpp")
+        self._terms = self.model.device.xp.zeros(4, self.model.real)
+        self._pairwise, self._coupled = (
+            Sweeps(self.model, name, 6) for name in ("impacts", "coupled impacts")
+        )
+
+    def run(self) -> None:
+        state, slots, step = self.state, self.graph.slots, self.clock.step
+        self._find_gains()
+        state.detours = self._paths = self.model.device.filled("paths", slots.shift.shape, self.model.real)
+        if not state.fastest_impact:
+            self._kernels.fly(self.bodies.count, self._gains, step, self._paths)
+            return
+        with self.model.stopwatch("solver"):
+            jammed = self._take_substeps()
+        if jammed and state.jams < MOST_JAMS:
+            state.jams += 1
+            raise RepeatStep
+        mean = self.model.device.buffer("mean motion", (self.bodies.count, 8), self.model.real)
+        self._kernels.finish(self.bodies.count, slots.motion, step, self._paths, mean)
+        review(state, mean)
+
+    def _find_gains(self) -> None:
+        model, bodies, slots = self.model, self.bodies, self.graph.slots
+        self._gains = model.device.filled("gains", (len(slots.motion), 4), model.real)
+        inputs = bodies.motion, slots.motion, *bodies.accelerations, self.clock.step
+        self._kernels.find_gains(bodies.count, *inputs, bodies.wide if model.scene.joints else 0, self._gains)
+
+    def _take_substeps(self) -> bool:
+        """Returns whether any row jammed."""
+        model, graph, step, kernels = self.model, self.graph, self.clock.step, self._kernels
+        rows, slots, speed, diameter = (
+            graph.rows,
+            graph.slots,
+            self.state.fastest_impact,
+            model.scales.diameter,
+        )
+        count = min(max(math.ceil(speed * step / (_TRAVEL * diameter)), _FEWEST_SUBSTEPS), _MOST_SUBSTEPS)
+        depth = _JAM_DEPTH * max(_TRAVEL * diameter, speed * step / count)
+        self._terms[...] = model.device.upload(np.array([step, step / count, depth, 2 * speed], model.real))
+        paths = self._paths
+        graph.share(self._gains, 3)
+        graph.share(slots.motion, 6)
+        graph.share(slots.shift, 3)
+        state = rows.ends, slots.inertia, slots.motion, slots.shift, rows.impulse
+        rows.visit(kernels.begin_rows, *state, step, model.gravity * step, diameter, rows.geometry)
+        kernels.take_back(slots.first_dummy, self._gains, slots.motion)
+        move = [
+            *([graph.proxies.spread(slots.motion, 6)] if slots.wide else []),
+            kernels.advance.bind(slots.first_dummy, self._gains, self._terms, slots.motion, paths),
+        ]
+        coupled = model.laws.manifolds or slots.wide
+        if not model.laws.manifolds:
+            self._pairwise.attach(graph, slots.motion)
+            arguments = (
+                rows.ends,
+                slots.inertia,
+                paths,
+                self._terms,
+                rows.geometry,
+                slots.motion,
+                rows.impulse,
+            )
+            self._pairwise.prepare(kernels.collide, False, *arguments, after=move[:-1] if coupled else move)
+        if not coupled:
+            return self._pairwise.run(0, count, 0, 0, 1, 1).largest > 0
+        solve_coupled, advance, jammed = self._attach_coupled(), model.device.program(move), False
+        for _ in range(count):
+            jammed |= not model.laws.manifolds and self._pairwise.run(0, 1, 0, 0, 1, 1).largest > 0
+            jammed |= solve_coupled()
+            advance(1)
+        return jammed
+
+    def _attach_coupled(self) -> Callable[[], bool]:
+        """What solves a sub-step's coupled rows, and returns whether any jammed."""
+        model, rows, slots, sweeps = self.model, self.graph.rows, self.graph.slots, self._coupled
+        shape = len(rows.ends), model.laws.points * _MARK_WORDS + 3, TILE
+        marks, joints = model.device.buffer("impact marks", shape, model.real), self.state.mechanisms
+        sweeps.attach(self.graph, slots.motion)
+        after = [joints.hold_velocities(slots.motion, sweeps.control)] if joints else []
+        state = rows.ends, slots.inertia, rows.geometry, slots.motion, marks
+        sweeps.prepare(self._kernels.refine, False, *state, after=after)
+        inputs = rows.ends, rows.geometry, slots.inertia, slots.motion, self._paths, self._terms
+        target = _RESIDUAL * max(self.state.fastest_impact, self.state.survey.fastest)
+
+        def solve() -> bool:
+            jammed, marked, _ = self.reduce_rows(self._kernels.mark, *inputs, rows.impulse, marks)
+            most = min(max(_CHEAP_WORK // int(marked), _USUAL_SWEEPS), _MOST_SWEEPS) if marked else 0
+            for done in range(0, most, _BLOCK):
+                if sweeps.run(done, _BLOCK, 0, 0, target, 1).largest <= target:
+                    break
+            return jammed > 0
+
+        return solve
+
+
+class AddDetours(Stage):
+    """Once the step will not be repeated. A body then moves by its shift and its final velocity."""
+
+    writes = ("slots.shift",)
+
+    def run(self) -> None:
+        state, count = self.state, self.bodies.count
+        state.jams = 0
+        if state.detours is not None:
+            self.graph.slots.shift[:count] += state.detours[:count]
