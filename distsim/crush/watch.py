@@ -101,13 +101,16 @@ class CheckCrush(Stage):
         severe = growth + final - contacts.overlap >= _SEVERE * diameter
         if soft:
             severe |= self._largest((deep.final / deep.radius)[deep.ids[:, 1] < 0]) >= _MOST_SINKING
+        # A load halves the step as the wedge locks, which does not make the residual any less wild.
+        diverging = unsolved * 2**self.clock.halvings > _DIVERGING * diameter and not self._scene.solver.omega
+        severe |= diverging and self.clock.halvings > 0
         if not severe and growth < _REPORTED * diameter:
             return
         on_support = (deep.immovable | np.isin(deep.ids, self._supports)).any(axis=1)
         solved = unsolved < _SOLVED * diameter and not soft
         if solved and self._largest(deep.final[on_support]) < _REPORTED * diameter:
             return  # No support causes it: the overlap is of two bodies that met before they had a contact.
-        diverging = severe and unsolved > _DIVERGING * diameter and not self._scene.solver.omega
+        diverging &= severe
         squeeze = find_squeeze(find(_LEAST_SHARE * load), self._supports, model.world, certain=diverging)
         if severe and not squeeze:  # A broad push, or a broad support, has no heavy contact.
             squeeze = find_squeeze(find(0.0), self._supports, model.world, certain=False)

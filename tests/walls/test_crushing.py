@@ -159,7 +159,7 @@ def test_a_violent_landing_on_a_shaken_floor_is_no_squeeze():
     tube = BOX | {"min": [0, 0, -0.1], "max": [WIDTH, WIDTH, 1]}
     falling = bed(500, 0.45, velocity=[0, 0, -8])
     scene = pressing(
-        FLOOR | SHAKING, tube, particles=falling, end=0.16, step=0.002, solver={"max_iterations": 10}
+        FLOOR | SHAKING, tube, particles=falling, end=0.16, step=0.002, solver={"max_iterations": 3}
     )
     assert max(overlaps(scene)) > 0.2
 
