@@ -3,6 +3,7 @@
 #include "hard/impact.h"
 
 constexpr float SLACK = 1e-4f;  // diameters: what the solver's residual may close without an impact
+constexpr float SHALLOW = 0.015f;  // diameters: only so much of an old overlap counts towards a jam
 constexpr float WHOLE = 1.001f;  // A row with less than this times its whole mobility is not coupled.
 
 // The numbers of a pass. They live on the device, so that recorded programs stay valid.
@@ -29,8 +30,8 @@ ROW_KERNEL begin_rows(int row, int range, In<int> ends, In<real> inertia, In<rea
         Lanes load = dot(load_vec<IMPULSE_FIELDS>(impulse, row, PUSH + 3 * k), normal);
         Lanes least = slowest + larger(load, zero) * inverse_or_zero(point[WHOLE_MASS]);
         LaneMask allowed = (point[LEEWAY] <= zero) & ((-speed < least) | (load > zero) | (pair.fields[RESTITUTION] == zero));
-        reach = smaller(reach, now);
-        writer.set(REACH, allowed ? smaller(reach, then) - SLACK * diameter : reach), writer.set(SLOWEST, least);
+        reach = allowed ? smaller(reach, smaller(now, then)) - SLACK * diameter : smaller(reach, now + SHALLOW * diameter);
+        writer.set(REACH, reach), writer.set(SLOWEST, least);
         if (WITH_COHESION) writer.set(PULL, point[ADHESION] > zero ? clamp((load + point[ADHESION]) / step, zero, point[PULL]) : point[PULL]);
     }
 }

@@ -17,8 +17,6 @@ INLINE Vec<Lanes> limit_twist(Fields row, Vec<Lanes> stopping, Vec<Lanes> loads)
 // In any lane. The others take no impulse, so no result depends on which rows share a vector.
 INLINE bool in_use(Fields point) { return !WITH_MANIFOLDS || lane_bits(point[NORMAL_MASS] > Lanes{}); }
 
-INLINE Lanes passing(Fields point) { return WITH_RESTITUTION ? point[PASSING] : Lanes{}; }
-
 // The last step's impulse, scaled, as the first guess.
 INLINE Vec<Lanes> restart(int row, int field, real scale, Out<real> impulse, Out<real> previous) {
     Vec<Lanes> guess = load_vec<IMPULSE_FIELDS>(previous, row, field) * every_lane(scale);

@@ -88,7 +88,7 @@ ROW_KERNEL separate(int row, int range, In<int> ends, In<real> geometry, In<real
         Lanes last = zero, applied = zero;
         if (control[MOMENTUM] != 0) last = load(pushes, at), applied = last + (last - load(pushes, at + TILE)) * control[MOMENTUM];
         Vec<Lanes> normal = point.vector(NORMAL);
-        Lanes gap = larger(point[GAP] + passing(point) + control[PARAMETER], every_lane(-most)) + dot(pair.velocity(k), normal);
+        Lanes gap = larger(point[GAP] + control[PARAMETER], every_lane(-most)) + dot(pair.velocity(k), normal);
         Lanes next = larger(applied - gap * point[HARD_MASS], zero);
         store(pushes, at, next), store(pushes, at + TILE, last);
         pair.push(k, normal * (next - applied));

@@ -6,7 +6,7 @@
 // to resolve, though no force may drive it faster. Fast is what neither gravity nor its own load gives in a step.
 // `kicks` is what the step's free acceleration has added to the motions. Maximum: the fastest such impact.
 ROW_KERNEL foresee(int row, int range, In<int> ends, In<real> inertia, In<real> motion, In<real> kicks, int each,
-                   In<real> carried, real slowest, real most_passing, real step, real last_step, Out<real> geometry, Tally<1, 0>& fastest) {
+                   In<real> carried, real slowest, real step, real last_step, Out<real> geometry, Tally<1, 0>& fastest) {
     Pair pair(row, ends, geometry, inertia, motion);
     Vec<Lanes> kick = free_acceleration(kicks, each, ends, row, 1, pair.mobility(1)) - free_acceleration(kicks, each, ends, row, 0, pair.mobility(0));
     for (int k = 0; k < POINTS; ++k) {
@@ -28,8 +28,6 @@ ROW_KERNEL foresee(int row, int range, In<int> ends, In<real> inertia, In<real> 
         Lanes least = slowest + larger(load, zero) * mobility - point[LEEWAY] * (4 / step);
         LaneMask flying = (before > least) & unbound & (pair.fields[RESTITUTION] > zero) & (mass > zero);
         approach = larger(approach, before);
-        LaneMask lively = (magnitude(before) > least) & (pair.fields[RESTITUTION] > zero);
-        writer.set(PASSING, lively ? every_lane(most_passing) : zero);
         writer.set(LEEWAY, flying ? approach * step : point[LEEWAY]);
         if (WITH_COHESION) writer.set(ADHESION, flying ? zero : point[ADHESION]);
         fastest.raise(0, lane_max(flying & (approach * step > (WITH_COHESION ? -left : gap)) ? approach : zero));

@@ -5,8 +5,6 @@ import math
 from distsim.stages.stage import SavedState, Stage, StepState
 
 MOST_JAMS = 3  # After so many attempts that jam, no contact of the step rebounds.
-_MOST_PASSING = 0.012  # diameters. To correct the overlap of a rebound would lift bodies, and add energy.
-
 # Agitation is the sum of the squared approach, in diameters a step, of the contacts that close in a step,
 # over the number of bodies. It falls with the cube of the step.
 _MOST_AGITATION = 1e-5
@@ -32,7 +30,7 @@ class ForeseeImpacts(Stage):
         )
         slowest = model.gravity * step if state.jams < MOST_JAMS else math.inf
         inputs = rows.ends, slots.inertia, slots.motion, *self.graph.accelerations(model, step), rows.previous
-        timing = slowest, _MOST_PASSING * model.scales.diameter, step, state.memory.last_step
+        timing = slowest, step, state.memory.last_step
         foresee = model.kernels("hard/outlook.cpp").foresee
         state.fastest_impact = max(self.reduce_rows(foresee, *inputs, *timing, rows.geometry)[0], 0.0)
 

@@ -20,6 +20,7 @@ _MOST_OPENING, _MOST_MANIFOLD_OPENING = 0.1, 0.3  # In one round.
 # A few spheres have no network of forces to disturb, and are held to a share of those limits.
 _MANY_CONTACTS = 1000
 _LEAST_SHARE = 0.1
+_PASSING = 0.012  # While they rebound, they undo this much themselves. To lift them would add energy.
 
 # A correction is linear, and knows only the rows at hand. After one that goes far or leaves much, the
 # contacts are found again and corrected anew.
@@ -67,6 +68,8 @@ class CorrectOverlaps(Stage):
         model, contacts, rows, slots = self.model, self.state.contacts, self.graph.rows, self.graph.slots
         share = 1.0 if model.laws.manifolds else min(max(contacts.count / _MANY_CONTACTS, _LEAST_SHARE), 1.0)
         diameter, slack = model.scales.diameter * share, self.state.memory.slack
+        if self.state.fastest_impact and contacts.count < _MANY_CONTACTS:
+            slack += _PASSING / share
         if contacts.excess <= (_TRIGGER + slack) * diameter:
             return 0.0
         with model.stopwatch("solver"):

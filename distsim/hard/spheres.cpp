@@ -73,7 +73,7 @@ ROW_KERNEL separate(int first, Batch batch, In<int> ends, In<real> geometry, In<
             last = load(pushes, tiled<2>(row, 0));
             applied = fused(last - load(pushes, tiled<2>(row, 1)), every_lane(control[MOMENTUM]), last);
         }
-        Lanes next = larger(applied - (larger(pair.gap + passing({geometry, row, 0}) + control[PARAMETER], every_lane(-most)) + pair.opening) / pair.mobility, zero);
+        Lanes next = larger(applied - (larger(pair.gap + control[PARAMETER], every_lane(-most)) + pair.opening) / pair.mobility, zero);
         store(pushes, tiled<2>(row, 0), next), store(pushes, tiled<2>(row, 1), last);
         Lanes error = (changes[k] = next - applied) * pair.mobility;
         if (control[MEASURING] != 0) tally_residual(error * error, control, tally);

@@ -64,8 +64,8 @@ LAWS = (
         "restitution",
         {"restitution": 0},
         # The whole mass is the reduced one with no wide body split. `struck` is the impact pass's impulse.
-        # The position pass leaves a `passing` overlap (m) to the rebound. hard/impact.h explains the rest.
-        point={"whole_mass": 1, "passing": 1, "slowest": 1, "reach": 1, "struck": 3},
+        # hard/impact.h explains the rest.
+        point={"whole_mass": 1, "slowest": 1, "reach": 1, "struck": 3},
         row={"apart": 3},  # From a's centre to b's.
     ),
     Law(

@@ -180,7 +180,8 @@ def test_a_heavy_ball_does_not_drive_a_light_one_into_the_floor(device, restitut
     first = simulation.report.kinetic_energy
 
     def check(now):
-        assert now.frame().position[1, 2] > 0.98 * DIAMETER + radius
+        light, heavy = now.frame().position[:, 2]
+        assert min(light - RADIUS, heavy - light - RADIUS - radius) > -0.02 * DIAMETER
         assert now.report.kinetic_energy < 1.0001 * first
 
     simulation.run(progress=check)
