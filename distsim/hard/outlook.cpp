@@ -34,6 +34,8 @@ ROW_KERNEL foresee(int row, int range, In<int> ends, In<real> inertia, In<real> 
     }
 }
 
+constexpr real REBOUND_WEIGHT = 0.2;  // The impact pass resolves these, so they bear a longer step.
+
 // Sum: the squared approach of the points that will close, in whole counts, which add up in any order.
 ROW_KERNEL add_approaches(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, In<real> motion, real step,
                           real per_square, Tally<0, 1>& sum) {
@@ -45,5 +47,7 @@ ROW_KERNEL add_approaches(int row, int range, In<int> ends, In<real> geometry, I
         Lanes approach = -dot(pair.velocity(k), point.vector(NORMAL));
         most = pair.used(k) & (approach * step > point[GAP]) ? larger(most, approach) : most;
     }
-    sum.count(0, lane_total(smaller(most * most * per_square, every_lane(0x1p24f))));
+    Lanes weight = every_lane(per_square);
+    if (WITH_RESTITUTION) weight = pair.fields[RESTITUTION] > Lanes{} ? weight * REBOUND_WEIGHT : weight;
+    sum.count(0, lane_total(smaller(most * most * weight, every_lane(0x1p24f))));
 }

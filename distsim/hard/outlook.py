@@ -7,7 +7,7 @@ from distsim.stages.stage import SavedState, Stage, StepState
 MOST_JAMS = 3  # After so many attempts that jam, no contact of the step rebounds.
 # Agitation is the sum of the squared approach, in diameters a step, of the contacts that close in a step,
 # over the number of bodies. It falls with the cube of the step.
-_MOST_AGITATION = 1e-5
+_MOST_AGITATION = 2e-6
 _COUNTS = 2**22  # For one contact at a diameter a step.
 _FEWEST_BODIES = 100  # The impacts of fewer are too far apart to merge.
 _BRIEF = 11.0  # × √(d/g): how long a landing without rebounds may last
