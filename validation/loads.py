@@ -26,6 +26,7 @@ from validation.study import Finding, Result, Study, at_step, within
 
 _PRESSURES = {"5 kPa": 5e3, "100 kPa": 1e5, "1 MPa": 1e6}
 _BRICK = (0.2, 0.1, 0.05)  # m
+_SPLIT = 0.018  # m: the height of the plane of shear
 _SIDE = 0.05  # m, of the shear box
 _SHEAR_START, _SHEAR_SPEED = 0.325, 0.02
 _SLIPS = (0.75e-3, 1.75e-3)  # m, between which the shear is averaged
@@ -39,8 +40,9 @@ def shear_box(study: Study) -> Result:
     def shear_over_load(pressure: float, seed: int) -> float:
         load = pressure * _SIDE**2
         scene = _shear_box(load, scale) | {"seed": seed, "time": {"end": stop}}
-        walls = wall_loads(study.run(f"shear-box-{pressure:.0f}-{seed}", scene), start=start, stop=stop)
-        return walls.force[2:, 0].sum() / load
+        run = study.run(f"shear-box-{pressure:.0f}-{seed}", scene)
+        weight = GRAVITY * run[-1].mass[run[-1].position[:, 2] > _SPLIT].sum()
+        return wall_loads(run, start=start, stop=stop).force[2:, 0].sum() / (load + weight)
 
     ratios = np.array([[shear_over_load(each, seed) for seed in seeds] for each in _PRESSURES.values()])
     means, spread = ratios.mean(axis=1), np.ptp(ratios, axis=1).mean()
@@ -56,15 +58,14 @@ def shear_box(study: Study) -> Result:
 
 def _shear_box(load: float, scale: float) -> Part:
     """The two lower walls slide under the two upper ones. Flanges cover what the slip opens."""
-    split = 0.018
 
     def box(x: tuple[float, float], z: tuple[float, float], *open_faces: str) -> Part:
         corners = {"min": [x[0], 0, z[0]], "max": [x[1], _SIDE, z[1]]}
         return {"shape": "box", **corners, "open": list(open_faces), "material": "steel"}
 
     sliding = {"velocity": [_SHEAR_SPEED, 0, 0], "moving": [_SHEAR_START, math.inf]}
-    lower = [box((0, _SIDE), (0, split), "+z"), box((-0.02, 0), (0, split))]
-    upper = [box((0, _SIDE), (split, 0.12), "-z", "+z"), box((_SIDE, 0.07), (split, 0.04))]
+    lower = [box((0, _SIDE), (0, _SPLIT), "+z"), box((-0.02, 0), (0, _SPLIT))]
+    upper = [box((0, _SIDE), (_SPLIT, 0.12), "-z", "+z"), box((_SIDE, 0.07), (_SPLIT, 0.04))]
     beads = {
         "count": round(800 / scale**3),
         "diameter": {"uniform": [0.0045 * scale, 0.0055 * scale]},

@@ -65,13 +65,14 @@ ROW_KERNEL collide(int row, int range, In<int> ends, In<real> inertia, In<real> 
     Vec<Lanes> moved = Moved(row, ends, geometry, inertia, paths).at(0), end = fields.vector(APART) + moved + travel;
     Lanes preload = larger(dot(held, pair.normal), zero);
     LaneMask near = reach > zero ? dot(end, end) < reach * reach : fields[GAP] + dot(moved + travel, pair.normal) < reach;
-    if (!WITH_COHESION && !lane_bits(near | (preload > zero))) return;
+    if (WITH_COHESION) near = zero == zero;  // It pulls across a gap.
+    if (!lane_bits(near | (preload > zero))) return;
 
     Opening opening(fields, moved, travel);
     Vec<Lanes> shear = held - pair.normal * dot(held, pair.normal), normal = pair.normal = opening.normal, velocity = pair.velocity(0);
     Lanes speed = dot(velocity, normal), mobility = pair.normal_mobility(0);
     Demand demand(fields, fields, opening.gap, speed, preload, timing);
-    LaneMask acts = demand.acts & (near | (preload > zero) | (WITH_COHESION ? demand.acts : near)) & (mobility * fields[WHOLE_MASS] < every_lane(WHOLE));
+    LaneMask acts = demand.acts & (near | (preload > zero)) & (mobility * fields[WHOLE_MASS] < every_lane(WHOLE));
     if (!lane_bits(acts)) return;
     Lanes load = larger((demand.target - speed) / mobility, demand.least);
     Lanes bearing = larger(load + dot(held, normal) + (WITH_COHESION ? fields[ADHESION] * share : zero), zero);

@@ -36,76 +36,59 @@ class ResolveImpacts(Stage):
         super().__init__(state)
         self._kernels = self.model.kernels("hard/impacts.cpp")
         self._terms = self.model.device.xp.zeros(4, self.model.real)
-        self._pairwise, self._coupled = (
-            Sweeps(self.model, name, 6) for name in ("impacts", "coupled impacts")
-        )
+        self._pairwise = Sweeps(self.model, "impacts", moving=6)
+        self._coupled = Sweeps(self.model, "coupled impacts", moving=6)
 
     def run(self) -> None:
-        state, slots, step = self.state, self.graph.slots, self.clock.step
-        self._find_gains()
-        state.detours = self._paths = self.model.device.filled("paths", slots.shift.shape, self.model.real)
-        if not state.fastest_impact:
-            self._kernels.fly(self.bodies.count, self._gains, step, self._paths)
-            return
-        with self.model.stopwatch("solver"):
-            jammed = self._take_substeps()
-        if jammed and state.jams < MOST_JAMS:
-            state.jams += 1
-            raise RepeatStep
-        mean = self.model.device.buffer("mean motion", (self.bodies.count, 8), self.model.real)
-        self._kernels.finish(self.bodies.count, slots.motion, step, self._paths, mean)
-        review(state, mean)
-
-    def _find_gains(self) -> None:
-        model, bodies, slots = self.model, self.bodies, self.graph.slots
+        model, state, bodies, slots = self.model, self.state, self.bodies, self.graph.slots
+        state.detours = self._paths = model.device.filled("paths", slots.shift.shape, model.real)
         self._gains = model.device.filled("gains", (len(slots.motion), 4), model.real)
         inputs = bodies.motion, slots.motion, *bodies.accelerations, self.clock.step
         self._kernels.find_gains(bodies.count, *inputs, bodies.wide if model.scene.joints else 0, self._gains)
+        if not state.fastest_impact:
+            self._kernels.fly(bodies.count, self._gains, self.clock.step, self._paths)
+            return
+        with model.stopwatch("solver"):
+            if self._take_substeps(self._begin()):
+                state.jams += 1
+                raise RepeatStep
+        mean = model.device.buffer("mean motion", (bodies.count, 8), model.real)
+        self._kernels.finish(bodies.count, slots.motion, self.clock.step, self._paths, mean)
+        review(state, mean)
 
-    def _take_substeps(self) -> bool:
-        """Returns whether any row jammed."""
-        model, graph, step, kernels = self.model, self.graph, self.clock.step, self._kernels
-        rows, slots, speed, diameter = (
-            graph.rows,
-            graph.slots,
-            self.state.fastest_impact,
-            model.scales.diameter,
-        )
+    def _begin(self) -> int:
+        """Returns the number of sub-steps."""
+        model, graph, rows, slots = self.model, self.graph, self.graph.rows, self.graph.slots
+        step, speed, diameter = self.clock.step, self.state.fastest_impact, model.scales.diameter
         count = min(max(math.ceil(speed * step / (_TRAVEL * diameter)), _FEWEST_SUBSTEPS), _MOST_SUBSTEPS)
         depth = _JAM_DEPTH * max(_TRAVEL * diameter, speed * step / count)
         self._terms[...] = model.device.upload(np.array([step, step / count, depth, 2 * speed], model.real))
-        paths = self._paths
-        graph.share(self._gains, 3)
-        graph.share(slots.motion, 6)
-        graph.share(slots.shift, 3)
+        for records, moving in (self._gains, 3), (slots.motion, 6), (slots.shift, 3):
+            graph.share(records, moving)
         state = rows.ends, slots.inertia, slots.motion, slots.shift, rows.impulse
-        rows.visit(kernels.begin_rows, *state, step, model.gravity * step, diameter, rows.geometry)
-        kernels.take_back(slots.first_dummy, self._gains, slots.motion)
-        move = [
-            *([graph.proxies.spread(slots.motion, 6)] if slots.wide else []),
-            kernels.advance.bind(slots.first_dummy, self._gains, self._terms, slots.motion, paths),
-        ]
-        coupled = model.laws.manifolds or slots.wide
-        if not model.laws.manifolds:
-            self._pairwise.attach(graph, slots.motion)
-            arguments = (
-                rows.ends,
-                slots.inertia,
-                paths,
-                self._terms,
-                rows.geometry,
-                slots.motion,
-                rows.impulse,
-            )
-            self._pairwise.prepare(kernels.collide, False, *arguments, after=move[:-1] if coupled else move)
-        if not coupled:
-            return self._pairwise.run(0, count, 0, 0, 1, 1).largest > 0
-        solve_coupled, advance, jammed = self._attach_coupled(), model.device.program(move), False
+        rows.visit(self._kernels.begin_rows, *state, step, model.gravity * step, diameter, rows.geometry)
+        self._kernels.take_back(slots.first_dummy, self._gains, slots.motion)
+        return count
+
+    def _take_substeps(self, count: int) -> bool:
+        """Returns whether any row jammed."""
+        graph, rows, slots, kernels = self.graph, self.graph.rows, self.graph.slots, self._kernels
+        spheres, pairwise = not self.model.laws.manifolds, self._pairwise
+        advance = kernels.advance.bind(slots.first_dummy, self._gains, self._terms, slots.motion, self._paths)
+        spread = [graph.proxies.spread(slots.motion, 6)] if slots.wide else []
+        if spheres:
+            inputs = rows.ends, slots.inertia, self._paths, self._terms
+            outputs = rows.geometry, slots.motion, rows.impulse
+            pairwise.attach(graph, slots.motion)
+            pairwise.prepare(kernels.collide, False, *inputs, *outputs, after=spread or [advance])
+            if not slots.wide:
+                return pairwise.run(0, count, 0, 0, 1, 1).largest > 0
+        solve_coupled, move = self._attach_coupled(), self.model.device.program([*spread, advance])
         for _ in range(count):
-            jammed |= not model.laws.manifolds and self._pairwise.run(0, 1, 0, 0, 1, 1).largest > 0
-            jammed |= solve_coupled()
-            advance(1)
-        return jammed
+            if (spheres and pairwise.run(0, 1, 0, 0, 1, 1).largest > 0) | solve_coupled():
+                return True
+            move(1)
+        return False
 
     def _attach_coupled(self) -> Callable[[], bool]:
         """What solves a sub-step's coupled rows, and returns whether any jammed."""
