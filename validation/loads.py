@@ -13,6 +13,7 @@ from benchmarks.beds import Bed
 from distsim.analysis import Frame, porosity, wall_loads
 from validation.parts import (
     FLOOR,
+    GRAVITY,
     PEBBLE,
     Part,
     deepest_overlap,

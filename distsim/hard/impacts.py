@@ -11,7 +11,6 @@ import numpy as np
 
 from distsim.backend.device import TILE
 from distsim.contacts.sweeps import Sweeps
-from distsim.hard.outlook import MOST_JAMS
 from distsim.hard.velocity import FREE_MOTION, review
 from distsim.stages.stage import RepeatStep, Stage, StepState
 
