@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from distsim.backend.device import Device
 from distsim.errors import InputError
+from distsim.laws.laws import Laws
 from distsim.ranks import environment
 from distsim.ranks.world import World
 from distsim.scene import Inlet, ParticleFile, ParticleFill, Scene
@@ -25,12 +26,16 @@ from distsim.scene.sizes import mean_volume
 # nothing is refused that would fit. The usual has the candidate pairs at the height of a pour.
 _LEAST = 250, 400
 _USUAL = 800, 3000
+_PLAIN_WORDS = 12, 89  # Of a row with friction alone.
+_PER_WORD = 28  # For each further one, as measured with restitution and with Hertz contact.
 _BESIDE_A_GPU = 100  # The host makes the bodies' table.
 _ROOT = Path("/")
 
 
 def usual_bytes(scene: Scene, bodies: int) -> int:
-    return bodies * _USUAL[scene.is_rigid]
+    laws = Laws(scene, mass_unit=1.0)
+    further = laws.geometry_fields + 2 * laws.impulse_fields - _PLAIN_WORDS[scene.is_rigid]
+    return bodies * (_USUAL[scene.is_rigid] + _PER_WORD * max(further, 0))
 
 
 def count_fed(scene: Scene, inlet: Inlet) -> int:
