@@ -24,6 +24,7 @@ _STIFFEST = 1e40  # 1/s², in place of a rate that overflowed
 # A file's overlaps are taken for elastic ones, up to these multiples of the loads that came with it, or of
 # the bed's height in diameters. At rest, a contact has about one weight of its reduced mass for each.
 _MOST_OVER_LOADS, _MOST_OVER_HEIGHT = 2.0, 4.0
+_TOO_DEEP = 0.25  # diameters of overlap
 
 
 def _courses(state: StepState) -> Array:
@@ -63,6 +64,7 @@ class TakeSubsteps(Stage):
         self._prepared, self._reviewed = Tally(model.device, 2, 4), Tally(model.device, 2, 1)
         self._fewest = 1  # Sub-steps, while a step is repeated.
         self._set_aside = 0.0  # m: the deepest of a file's overlaps, if they were set aside
+        self._deepest = 0.0  # m: of the run, until a wall appears, which may be inside bodies
 
     def run(self) -> None:
         model, state, bodies, step = self.model, self.state, self.bodies, self.clock.step
@@ -94,19 +96,29 @@ class TakeSubsteps(Stage):
         rows.carried = rows.impulse
         state.solution, state.solved_contacts = Solution(count, 0.0, True), int(touching)
         state.peak_overlap, memory.last_step = deepest, step
+        if not any(0 < wall.active[0] <= self.clock.time + step for wall in model.scene.walls):
+            self._deepest = max(self._deepest, deepest)
 
     def save(self, saved: SavedState) -> None:
-        saved.values["overlap_set_aside"] = self._set_aside
+        saved.values.update(overlap_set_aside=self._set_aside, deepest_overlap=self._deepest)
 
     def restore(self, saved: SavedState) -> None:
         self._set_aside = saved.values["overlap_set_aside"]
+        self._deepest = saved.values.get("deepest_overlap", 0.0)
 
     def notes(self) -> list[str]:
-        note = (
-            f"The bed began with overlaps of up to {self._set_aside:.2g} m, more than its load explains at "
-            "this youngs_modulus. Each contact ignored its excess until it opened."
-        )
-        return [note] if self._set_aside else []
+        notes = []
+        if self._set_aside:
+            notes.append(
+                f"The bed began with overlaps of up to {self._set_aside:.2g} m, more than its load explains "
+                "at this youngs_modulus. Each contact ignored its excess until it opened."
+            )
+        if self._deepest - self._set_aside > _TOO_DEEP * self.model.scales.diameter:
+            notes.append(
+                f"Overlaps reached {self._deepest:.2g} m, but Hertz's law holds for small ones only. Raise "
+                "youngs_modulus, or check its unit: a bare number is in Pa."
+            )
+        return notes
 
     def _launch(self) -> float:
         """Fill the courses. Returns the most speed that a body or a wall would have without contacts."""

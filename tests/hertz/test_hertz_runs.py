@@ -101,6 +101,15 @@ def test_a_soft_bed_goes_on_as_it_was_or_with_a_stiffer_solid(device, tmp_path):
     assert stiffer.notes()
 
 
+def test_a_modulus_without_its_unit_gets_a_note_that_a_restart_keeps(tmp_path):
+    mistaken = soft([sphere([0, 0, RADIUS])], [FLOOR], 0.2, material={"youngs_modulus": 70})
+    for _ in ("run", "resumed at its end"):
+        simulation = start(mistaken, output=tmp_path / "run")
+        simulation.run()
+        assert any("check its unit" in note for note in simulation.notes())
+        simulation.close()
+
+
 BALL = [sphere([0, 0, 1], name="ball")]
 CAPSULES = {"shape": "compound", "parts": [{"shape": "capsule", "radius": 0.01, "height": 0.03}]}
 REGION = {"shape": "box", "min": [0, 0, 0], "max": [1, 1, 1]}
