@@ -41,7 +41,8 @@ INLINE real forecast_miss(const Forecast& path, i64 body, In<real> motion, In<re
 enum { FASTEST, MISS, DIVERGED_ID };
 enum { ENERGY, SQUARED_SPEED, SPEED, BODIES };
 
-constexpr float SMALL_TRAVEL = 0.25f;  // radii: too little to miss a contact, whatever the forecast
+// In radii: too little to miss a contact, whatever the forecast. A missed rebound shows sooner.
+constexpr float SMALL_TRAVEL = WITH_RESTITUTION ? 0.02f : 0.25f;
 
 #if WITH_MANIFOLDS
 using Surveyed = double;

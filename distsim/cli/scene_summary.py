@@ -53,7 +53,8 @@ def summarise(scene: Scene) -> Iterator[str]:
         yield from (f"  {outlet.name}: {_describe_outlet(outlet)}" for outlet in scene.outlets)
     yield f"Time      {scene.time.end:g} s, with {step}"
     solver = scene.solver
-    yield f"Solver    {solver.method}, {solver.friction} friction, {solver.precision} precision"
+    method = "Hertz–Mindlin" if scene.is_soft else f"{solver.method}, {solver.friction} friction"
+    yield f"Solver    {method}, {solver.precision} precision"
     yield from _pair_tables(scene)
     about, memory = "up to" if fed and scene.outlets else "about", usual_bytes(scene, count + fed)
     yield f"Memory    {about} {in_bytes(memory)} for bodies and contacts, over all ranks"

@@ -169,26 +169,30 @@ ROW_KERNEL refine(int row, int range, In<int> ends, In<real> inertia, Out<real> 
 }
 
 constexpr int MOVING = WITH_MANIFOLDS ? MOBILITY : SPIN;  // The words of a path.
-constexpr int GAIN_WORDS = 4;
+constexpr int GAIN_WORDS = 4, BACK = 3;  // A gain of velocity, and the share of it that is taken back.
 constexpr float HINDERED = 0.1f;  // Of the free gain: contacts that change it by less leave a body in flight.
 
 // The solver gave each body its whole gain of velocity at the start of the step. One that it left in free flight
-// gets that `gain` evenly instead, or its energy would seem to jump at each rebound. Bodies before `first` have joints.
+// gets that `gain` evenly instead, or its energy would seem to jump at each rebound. Bodies before `first` may have
+// joints, whose swing needs Euler's path: theirs starts half a gain back, and so ends half a gain ahead.
 KERNEL find_gains(int body, In<real> before, In<real> motion, In<double> acceleration, int stride, real step, int first,
                   Out<real> gain) {
     Vec<real> gained = read_vec<real>(motion, i64(body) * MOTION_WORDS) - read_vec<real>(before, i64(body) * MOTION_WORDS);
     Vec<real> free = read_vec<real>(acceleration, i64(body) * stride) * step, hindered = gained - free;
-    bool flies = body >= first && dot(hindered, hindered) < HINDERED * HINDERED * dot(free, free);
-    write_vec(gain, i64(body) * GAIN_WORDS, flies ? gained : Vec<real>{});
+    bool flies = dot(hindered, hindered) < HINDERED * HINDERED * dot(free, free), swings = dot(gained, gained) < 4 * dot(free, free);
+    write_vec(gain, i64(body) * GAIN_WORDS, (body < first ? swings : flies) ? gained : Vec<real>{});
+    gain[i64(body) * GAIN_WORDS + BACK] = body < first ? 0.5f : 1;
 }
 
 // The detours of a step with no impact.
 KERNEL fly(int body, In<real> gain, real step, Out<real> paths) {
-    write_vec(paths, i64(body) * SHIFT_WORDS, read_vec<real>(gain, i64(body) * GAIN_WORDS) * (-step / 2));
+    real time = (real(0.5f) - gain[i64(body) * GAIN_WORDS + BACK]) * step;
+    write_vec(paths, i64(body) * SHIFT_WORDS, read_vec<real>(gain, i64(body) * GAIN_WORDS) * time);
 }
 
 KERNEL take_back(int slot, In<real> gain, Out<real> motion) {
-    for (int word = 0; word < 3; ++word) motion[i64(slot) * MOTION_WORDS + word] -= gain[i64(slot) * GAIN_WORDS + word];
+    i64 at = i64(slot) * GAIN_WORDS;
+    for (int word = 0; word < 3; ++word) motion[i64(slot) * MOTION_WORDS + word] -= gain[at + word] * gain[at + BACK];
 }
 
 // Ghosts and proxies move by their own copies of the velocities, so paths need no exchange.
@@ -201,8 +205,9 @@ KERNEL advance(int slot, In<real> gain, In<real> terms, Out<real> motion, Out<re
 }
 
 // The mean velocities over the step, as a motion record. Each path becomes its detour from the final velocity's.
-KERNEL finish(int body, In<real> motion, real step, Out<real> paths, Out<real> mean) {
-    i64 record = i64(body) * MOTION_WORDS, path = i64(body) * SHIFT_WORDS;
+KERNEL finish(int body, In<real> gain, Out<real> motion, real step, Out<real> paths, Out<real> mean) {
+    i64 record = i64(body) * MOTION_WORDS, path = i64(body) * SHIFT_WORDS, at = i64(body) * GAIN_WORDS;
+    for (int word = 0; word < 3; ++word) motion[record + word] -= gain[at + word] * (1 - gain[at + BACK]);
     for (int word = 0; word < MOTION_WORDS; ++word) mean[record + word] = word < MOVING ? paths[path + word] / step : motion[record + word];
     for (int word = 0; word < MOVING; ++word) paths[path + word] -= motion[record + word] * step;
 }

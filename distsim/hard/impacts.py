@@ -11,12 +11,18 @@ import numpy as np
 
 from distsim.backend.device import TILE
 from distsim.contacts.sweeps import Sweeps
-from distsim.hard.velocity import FREE_MOTION, review
+from distsim.hard.velocity import FREE_MOTION, MAX_FORECAST_MISS, review
 from distsim.stages.stage import RepeatStep, Stage, StepState
 
 _TRAVEL = 0.01  # diameters that the fastest impact closes in a sub-step
 _FEWEST_SUBSTEPS, _MOST_SUBSTEPS = 4, 400
 _JAM_DEPTH = 4  # In sub-steps' travels.
+
+# Among a few bodies each impact shows, and to repeat a step costs little. So a shallower overlap is a jam,
+# which first gets finer sub-steps: a light body may only be rattling between a heavier one and a wall.
+_FEW_BODIES = 1000
+_FEW_JAM_DEPTH, _FINER = 1.5, 64
+_FEW_FORECAST_MISS = 0.02  # radii
 
 # For coupled rows.
 _MARK_WORDS = 12  # As in impacts.cpp.
@@ -43,7 +49,7 @@ class ResolveImpacts(Stage):
         state.detours = self._paths = model.device.filled("paths", slots.shift.shape, model.real)
         self._gains = model.device.filled("gains", (len(slots.motion), 4), model.real)
         inputs = bodies.motion, slots.motion, *bodies.accelerations, self.clock.step
-        self._kernels.find_gains(bodies.count, *inputs, bodies.wide if model.scene.joints else 0, self._gains)
+        self._kernels.find_gains(bodies.count, *inputs, bodies.wide if state.mechanisms else 0, self._gains)
         if not state.fastest_impact:
             self._kernels.fly(bodies.count, self._gains, self.clock.step, self._paths)
             return
@@ -52,17 +58,23 @@ class ResolveImpacts(Stage):
                 state.jams += 1
                 raise RepeatStep
         mean = model.device.buffer("mean motion", (bodies.count, 8), model.real)
-        self._kernels.finish(bodies.count, slots.motion, self.clock.step, self._paths, mean)
-        review(state, mean)
+        self._kernels.finish(bodies.count, self._gains, slots.motion, self.clock.step, self._paths, mean)
+        review(state, mean, _FEW_FORECAST_MISS if self._few else MAX_FORECAST_MISS)
+
+    @property
+    def _few(self) -> bool:
+        return self.state.survey.bodies < _FEW_BODIES
 
     def _begin(self) -> int:
         """Returns the number of sub-steps."""
         model, graph, rows, slots = self.model, self.graph, self.graph.rows, self.graph.slots
         step, speed, diameter = self.clock.step, self.state.fastest_impact, model.scales.diameter
         count = min(max(math.ceil(speed * step / (_TRAVEL * diameter)), _FEWEST_SUBSTEPS), _MOST_SUBSTEPS)
-        depth = _JAM_DEPTH * max(_TRAVEL * diameter, speed * step / count)
-        self._terms[...] = model.device.upload(np.array([step, step / count, depth, 2 * speed], model.real))
-        for records, moving in (self._gains, 3), (slots.motion, 6), (slots.shift, 3):
+        depth = (_FEW_JAM_DEPTH if self._few else _JAM_DEPTH) * max(_TRAVEL * diameter, speed * step / count)
+        holding = 0 if self._few and not self.state.jams else 2 * speed
+        count *= _FINER if self._few and self.state.jams == 1 else 1
+        self._terms[...] = model.device.upload(np.array([step, step / count, depth, holding], model.real))
+        for records, moving in (self._gains, 4), (slots.motion, 6), (slots.shift, 3):
             graph.share(records, moving)
         state = rows.ends, slots.inertia, slots.motion, slots.shift, rows.impulse
         rows.visit(self._kernels.begin_rows, *state, step, model.gravity * step, diameter, rows.geometry)
@@ -118,7 +130,5 @@ class AddDetours(Stage):
     writes = ("slots.shift",)
 
     def run(self) -> None:
-        state, count = self.state, self.bodies.count
-        state.jams = 0
-        if state.detours is not None:
-            self.graph.slots.shift[:count] += state.detours[:count]
+        self.state.jams, count = 0, self.bodies.count
+        self.graph.slots.shift[:count] += self.state.detours[:count]

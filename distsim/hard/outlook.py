@@ -4,7 +4,7 @@ import math
 
 from distsim.stages.stage import SavedState, Stage, StepState
 
-MOST_JAMS = 3  # After so many attempts that jam, no contact of the step rebounds.
+_MOST_JAMS = 3  # After so many attempts that jam, no contact of the step rebounds.
 
 # Agitation is the sum of the squared approach, in diameters a step, of the contacts that close in a step,
 # over the number of bodies. It falls with the cube of the step.
@@ -24,7 +24,7 @@ class ForeseeImpacts(Stage):
     def run(self) -> None:
         model, state, step = self.model, self.state, self.clock.step
         rows, slots = self.graph.rows, self.graph.slots
-        slowest = model.gravity * step if state.jams < MOST_JAMS else math.inf
+        slowest = model.gravity * step if state.jams < _MOST_JAMS else math.inf
         inputs = rows.ends, slots.inertia, slots.motion, *self.graph.accelerations(model, step), rows.previous
         timing = slowest, step, state.memory.last_step
         foresee = model.kernels("hard/outlook.cpp").foresee

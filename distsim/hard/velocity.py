@@ -13,7 +13,7 @@ from distsim.hard.stopping import MOMENTUM, BedStopping, StackStopping, Stopping
 from distsim.stages.stage import NO_SWEEPS, RepeatStep, Solution, Stage, StepState
 
 _CONTACTS_PER_BODY = 3
-_MAX_FORECAST_MISS = 0.5  # radii: a body thrown further beyond its forecast could pass through something
+MAX_FORECAST_MISS = 0.5  # radii: a body thrown further beyond its forecast could pass through something
 _MOST_ATTEMPTS = 32
 
 FREE_MOTION = "bodies.motion", "bodies.acceleration"
@@ -23,7 +23,7 @@ def solver_kernels(model: Model) -> SimpleNamespace:
     return model.kernels("hard/manifolds.cpp" if model.laws.manifolds else "hard/spheres.cpp")
 
 
-def review(state: StepState, mean: Array) -> None:
+def review(state: StepState, mean: Array, most_miss: float = MAX_FORECAST_MISS) -> None:
     """Survey the slots' velocities. The step is repeated, with more contacts, if its `mean` motions take a
     body well beyond the ones that it had."""
     memory, final, step, number = (
@@ -37,7 +37,7 @@ def review(state: StepState, mean: Array) -> None:
         survey = survey._replace(miss=state.motion.survey(mean, step, number).miss)
     state.survey, memory.fastest = survey, survey.fastest
     memory.rms_speed, memory.mean_speed = survey.rms_speed, survey.mean_speed
-    if survey.miss > _MAX_FORECAST_MISS and state.attempts < _MOST_ATTEMPTS:
+    if survey.miss > most_miss and state.attempts < _MOST_ATTEMPTS:
         state.motion.widen(mean, step)
         raise RepeatStep
 

@@ -1,5 +1,6 @@
 """Forces on bodies, apart from gravity, contacts and joints. To add one, write its kernel and list it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,7 +30,8 @@ FORCES = [
 
 
 class ApplyForces(Stage):
-    """The contacts were found with the last step's accelerations, so a large change repeats the search."""
+    """The contacts were found with the last step's accelerations, so a large change repeats the search,
+    with an automatic step short enough to follow it."""
 
     reads = ("bodies",)
     writes = "bodies.acceleration", "slots.motion"
@@ -50,8 +52,12 @@ class ApplyForces(Stage):
         loads = load, model.gravity_record, 1 / model.scales.mass
         state = bodies.radius, bodies.motion, slots.inertia, step, model.scales.diameter
         accelerate = model.kernels("stages/forces.cpp").accelerate
-        (miss,) = model.reduce(accelerate, bodies.count, *loads, *state, bodies.acceleration, slots.motion)
+        miss, pull = model.reduce(accelerate, bodies.count, *loads, *state, bodies.acceleration, slots.motion)
+        if not model.scene.is_soft:
+            self.state.forced_step = math.sqrt(_MAX_FORECAST_MISS / math.sqrt(pull)) if pull > 0 else math.inf
         if miss > _MAX_FORECAST_MISS**2:
             self.state.motion.survey(slots.motion, step, self.clock.steps + 1)  # Raises if a body diverges.
+            if not model.scene.is_soft:
+                self.clock.shorten(step * math.sqrt(_MAX_FORECAST_MISS / math.sqrt(miss)))
             raise RepeatStep
         self.graph.share(slots.motion, 6)

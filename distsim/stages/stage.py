@@ -76,10 +76,11 @@ class StepState(ABC):
     attempts = 0  # Solves so far.
     jams = 0  # Those of them in which the impact pass left a deep overlap.
     fastest_impact = 0.0  # m/s, of those foreseen
-    detours: Array | None = None  # What impacts add to each body's shift.
+    detours: Array  # What impacts add to each body's shift.
     gain = 1.0  # The share of the step's impulses that acts within it, which is less under BDF2.
     began: float  # s, once the clock has moved on
     longest_step = math.inf  # s: what the load allows the next step
+    forced_step = math.inf  # s: what the forces on moving bodies allow it
     feeding = False  # Whether more bodies are still due.
     peak_overlap = 0.0  # m: the deepest that a soft contact was within it
     solution: Solution

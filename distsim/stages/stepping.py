@@ -46,8 +46,9 @@ class AdvanceClock(Stage):
         state, clock = self.state, self.clock
         state.began, ended = clock.time, clock.time + clock.step
         clock.advance(max(state.survey.fastest, state.wall_speeds.fastest(ended, ended + clock.period)))
-        if not clock.shorten(state.longest_step):
-            clock.lengthen(state.longest_step)
+        longest = min(state.longest_step, state.forced_step)
+        if not clock.shorten(longest):
+            clock.lengthen(longest)
 
 
 class DetectContacts(Stage):

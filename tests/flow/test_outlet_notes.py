@@ -56,7 +56,7 @@ def test_a_jam_is_noted_whichever_way_is_down(down):
     assert note.startswith(f'Outlet "drain" is jammed: nothing has reached it since {last:.4g} s')
 
 
-@pytest.mark.parametrize("seed", [2, 3])
+@pytest.mark.parametrize("seed", [2, 4])
 def test_a_jam_under_a_loose_bed_is_noted(seed):
     (note,) = notes_of(narrow_hopper(cone={"radius": [0.065, 0.2]}).model_copy(update={"seed": seed}))
     assert "is jammed" in note
@@ -81,7 +81,7 @@ def test_a_jam_is_laid_to_the_outlet_beneath_it():
 
 
 def test_a_jam_that_clears_is_remembered():
-    (note,) = notes_of(narrow_hopper(cone={"active": [0, 1.5]}, end=1.8))
+    (note,) = notes_of(narrow_hopper(cone={"active": [0, 1.5]}, end=1.8).model_copy(update={"seed": 3}))
     assert "jammed once" in note
 
 

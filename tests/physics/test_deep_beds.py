@@ -70,7 +70,7 @@ def test_bricks_that_tumble_in_long_steps_overlap_by_under_2_percent(device):
 
 def test_a_deep_bed_resumes_with_the_same_bits(device, tmp_path):
     """It stops in halved steps, and while it gets the sweeps for sway."""
-    bed = frictionless_bed(layers=100, end=2)
+    bed = frictionless_bed(layers=100, end=2.6)
     unbroken, stops = start(bed, device, output=tmp_path / "unbroken"), {}
 
     def note(now):

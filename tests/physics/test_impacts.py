@@ -187,6 +187,26 @@ def test_a_heavy_ball_does_not_drive_a_light_one_into_the_floor(device, restitut
     simulation.run(progress=check)
 
 
+@pytest.mark.parametrize("ratio", [5, 30])
+def test_a_ball_rebounds_whole_from_a_lighter_one_on_the_floor(device, ratio):
+    bodies = [sphere([0, 0, RADIUS]), sphere([0, 0, 4 * RADIUS], velocity=[0, 0, -2], mass=ratio * MASS)]
+    energy = energies(start(weightless(bodies, [FLOOR], restitution=1), device))
+    assert energy[-1] == pytest.approx(energy[0], rel=1e-3)
+
+
+@pytest.mark.parametrize("speed", [0.7, 1.5, 3])
+def test_a_ball_struck_towards_the_floor_is_not_lifted_out_of_it(device, speed):
+    bodies = [sphere([0, 0, 0.032]), sphere([0, 0, 0.124], velocity=[0, 0, -speed])]
+    simulation, totals = start(scene(bodies, [FLOOR], 0.3, material={"restitution": 1}), device), []
+
+    def total(now):
+        return now.report.kinetic_energy + WEIGHT * now.frame().position[:, 2].sum()
+
+    first = total(simulation)
+    simulation.run(progress=lambda now: totals.append(total(now)))
+    assert max(totals) < 1.0001 * first
+
+
 def escape_speed(cohesion, mass):
     """The cohesion's work over its range, 0.5% of a diameter."""
     return math.sqrt(2 * cohesion * 0.005 * DIAMETER / mass)

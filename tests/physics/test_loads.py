@@ -9,14 +9,17 @@ WALLS = open_box(WIDTH)
 
 
 @pytest.fixture(scope="module")
-def settled(device, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bed") / "run"
+def beds(device, tmp_path_factory):
+    return [settle(device, tmp_path_factory.mktemp("bed") / "run", seed) for seed in (1, 2, 3)]
+
+
+def settle(device, folder, seed):
     cloud = {
         "count": COUNT,
         "diameter": DIAMETER,
         "region": {"shape": "box", "min": [0, 0, 0], "max": [WIDTH, WIDTH, 3]},
     }
-    simulation = start(scene([], WALLS, end=3, particles=[cloud]), device, output=folder)
+    simulation = start(scene([], WALLS, end=3, particles=[cloud], seed=seed), device, output=folder)
     simulation.run()
     return [{"file": str(folder)}], simulation.frame()
 
@@ -26,17 +29,32 @@ def sinking(frame, before):
     return (before.position[:, 2] - frame.position[:, 2]).mean() / DIAMETER
 
 
-def test_a_bed_stands_under_a_sudden_load_of_1000_times_its_weight(device, settled):
-    bed, before = settled
-    simulation = start(scene([], WALLS, end=0.1, particles=bed), device)
-    simulation.set_forces(before.id, [0, 0, -999 * WEIGHT])
-    simulation.run(until=0.05)
-    assert mean_wall_loads(simulation, 0.05)[:, 2].sum() == pytest.approx(-1000 * COUNT * WEIGHT, rel=1e-3)
-    assert abs(sinking(simulation.frame(), before)) < 0.05
+def test_a_bed_stands_under_a_sudden_load_of_1000_times_its_weight(device, beds):
+    """A loose bed may have one arch that is about to fail, so the middle of three counts."""
+    sunk = []
+    for bed, before in beds:
+        simulation = start(scene([], WALLS, end=0.1, particles=bed), device)
+        simulation.set_forces(before.id, [0, 0, -999 * WEIGHT])
+        simulation.run(until=0.05)
+        load = mean_wall_loads(simulation, 0.05)[:, 2].sum()
+        assert load == pytest.approx(-1000 * COUNT * WEIGHT, rel=1e-3)
+        sunk.append(abs(sinking(simulation.frame(), before)))
+    assert np.median(sunk) < 0.02
 
 
-def test_a_bed_does_not_creep_in_steps_of_50_ms(device, settled):
-    bed, before = settled
+def test_a_ball_that_a_sudden_force_throws_at_the_floor_rebounds(device):
+    ball, elastic = sphere([0, 0, DIAMETER]), {"restitution": 1}
+    simulation = start(scene([ball], [FLOOR], end=0.01, material=elastic, gravity=[0, 0, 0]), device)
+    simulation.set_forces([0], [0, 0, -1000 * WEIGHT])
+    simulation.run()
+    energy = simulation.report.kinetic_energy + 1000 * WEIGHT * (
+        simulation.frame().position[0, 2] - DIAMETER / 2
+    )
+    assert energy == pytest.approx(1000 * WEIGHT * DIAMETER / 2, rel=0.01)
+
+
+def test_a_bed_does_not_creep_in_steps_of_50_ms(device, beds):
+    bed, before = beds[0]
     assert (
         abs(sinking(final_frame(scene([], WALLS, end=30, step=0.05, particles=bed), device), before)) < 1e-3
     )

@@ -113,3 +113,16 @@ def test_a_ball_rebounds_from_a_hinged_door_by_its_inertia(device):
     hall = elastic([door, ball], 0.02, friction=0, joints=[hinge])
     struck = (0.4**2 / 3 + 0.02**2 / 12) / 0.1**2  # The door's mass there, over the ball's.
     assert after(hall, device)[1].velocity[1, 1] == pytest.approx((1 - struck) / (1 + struck), rel=0.01)
+
+
+@pytest.mark.parametrize("drop", [0.1, 0.25, 0.4])
+def test_a_guided_ball_rebounds_to_the_square_of_its_restitution(device, drop):
+    ball = sphere([0, 0, RADIUS + drop], name="ball", material="bouncy")
+    guide = {"type": "prismatic", "bodies": ["ball", "ground"], "axis": [0, 0, 1]}
+    end, heights = 2 * math.sqrt(2 * drop / GRAVITY), []
+    simulation = start(
+        scene([ball], [FLOOR | {"material": "bouncy"}], end, materials=LAWS, joints=[guide]), device
+    )
+    simulation.run(until=0.6 * end)
+    simulation.run(progress=lambda now: heights.append(now.frame().position[0, 2] - RADIUS))
+    assert max(heights) == pytest.approx(0.6**2 * drop, rel=0.015)

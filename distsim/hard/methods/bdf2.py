@@ -10,9 +10,11 @@ class AddTrend(Stage):
     writes = ("slots.motion",)
 
     def run(self) -> None:
-        state, bodies, step, last_step = self.state, self.bodies, self.clock.step, self.state.memory.last_step
-        if self.clock.steps and not state.attempts:  # A run's first step is Euler's.
-            state.gain = (last_step + step) / (last_step + 2 * step)
+        state, bodies, step = self.state, self.bodies, self.clock.step
+        if not state.attempts:  # A repeated step may be shorter, and its memory is of the attempt before.
+            self._last_step = state.memory.last_step
+        if self.clock.steps:  # A run's first step is Euler's.
+            state.gain = (self._last_step + step) / (self._last_step + 2 * step)
         anticipate = self.model.kernels("hard/methods/bdf2.cpp").anticipate
         anticipate(bodies.count, bodies.trend, state.gain, step, self.graph.slots.motion)
 

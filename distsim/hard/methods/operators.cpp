@@ -41,11 +41,10 @@ struct Point {
 
     // Where `x` goes against the velocity `u`, which includes the bias and the softness.
     INLINE Impulse project(Vec<Lanes> x, Vec<Lanes> u, real reach, In<real> terms) const {
-        Lanes pressure = dot(x, normal), speed = dot(u, normal);
-        Lanes along = normal_diagonal(terms), across = tangent_diagonal(terms), wanted = pressure - speed * reach / along;
-        wanted += adhesion;
+        Lanes along = normal_diagonal(terms), across = tangent_diagonal(terms);
         Vec<Lanes> stopping = x - u * (reach / across);
         stopping = stopping - normal * dot(stopping, normal);
+        Lanes wanted = dot(x, normal) - dot(u, normal) * reach / along + adhesion;
         InCone<Lanes> next = project_on_cone(wanted, stopping, length(stopping), friction, RELAXED_FRICTION, along, across);
         return {normal * (next.load - adhesion) + next.tangential, next.load};
     }
@@ -143,7 +142,8 @@ ROW_KERNEL project(int row, int range, In<int> ends, In<real> geometry, In<real>
     EACH_POINT(k) {
         if (r.idle(k)) continue;
         Point at = r.point(k);
-        Impulse next = r.step(at, r.get(x, k, at), r.get(u, k, at), reach, terms);
+        Vec<Lanes> before = r.get(x, k, at), unmet = r.get(u, k, at);
+        Impulse next = r.step(at, before, unmet, reach, terms);
         r.set(result, k, at, next.total);
         if (WITH_ROLLING) loads = loads + where(r.used(k), at.normal * next.load);
     }
