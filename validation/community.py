@@ -25,6 +25,7 @@ _MATERIALS = {
 }
 _ELASTICITY = {"m1": (1e9, 0.2), "m2": (0.5e9, 0.2), "steel": (210e9, 0.2)}
 _COARSE = 3  # The small cases have the same vessels and fillings, with spheres this much larger.
+_EARLY_RATE = 1.025  # The two programs' silo rate from 0.2 to 0.8 s, over that from 1 to 3 s.
 _PITCH = 1.1  # diameters, in the lattices that are poured
 
 Clearance = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # From x, y and z to the sides.
@@ -56,7 +57,10 @@ def ball(study: Study) -> Result:
 
 def silo(study: Study) -> Result:
     """100,000 spheres of 4 mm leave through a cone of 45° and a hole of 60 mm."""
-    start, end = 0.2, 0.4 if study.small else 0.8
+    start, end, accept = 1, 3, (23_200, 24_500)
+    if study.hertz or study.small:
+        start, end = 0.2, 0.4 if study.small else 0.8
+        accept = tuple(round(_EARLY_RATE * limit, -2) for limit in accept)
     cone = {"shape": "cone", "base": [0, 0, 0], "radius": [0.03, 0.1], "height": 0.07}
     barrel = {"shape": "cylinder", "base": [0, 0, 0.07], "radius": 0.1, "height": 0.3}
     grains, _ = _lattice(
@@ -77,9 +81,7 @@ def silo(study: Study) -> Result:
         steady = np.array(curve.x) > start - 1e-6
         return -np.polyfit(np.compress(steady, curve.x), np.compress(steady, curve.y), 1)[0]
 
-    findings = [
-        Finding("Spheres a second", "23200 to 24500", rate(curves[0]), (23_200, 24_500), 0, main=True)
-    ]
+    findings = [Finding(f"Spheres a second, {start} to {end} s", "", rate(curves[0]), accept, 0, main=True)]
     if theirs := " and ".join(f"{rate(curve):.0f}" for curve in curves[1:]):
         subject = "The same, beside MUSEN and LIGGGHTS over the same time"
         findings.append(Finding(subject, theirs, rate(curves[0]), None, 0))
