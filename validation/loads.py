@@ -81,7 +81,7 @@ def _shear_box(load: float, scale: float) -> Part:
         "particles": [beads],
         "bodies": [lid | {"name": "lid", "material": "steel"}],
         "joints": [{"type": "prismatic", "bodies": ["lid", "ground"], "axis": [0, 0, 1], "motor": press}],
-        "output": {"every": 0.0125, "fields": []},
+        "output": {"every": 0.0125, "fields": ["mass"]},
     }
 
 
