@@ -87,6 +87,13 @@ def dixon(study: Study) -> Result:
             subject, theirs = f"Porosity, D/d = {width}, μ = {friction}", correlation(width)
             published = study.beside_lammps(f"{theirs:.3f}", f"tube-{width}-{friction}", "porosity", 3)
             findings.append(Finding(subject, published, value, within(theirs, 0.025), main=width == 10))
+    for width in () if study.small else (4, 6, 10):
+        scene = poured_tube(TUBE_COUNTS[width], width, 0.3)
+        scene["materials"] = {name: each | {"restitution": 0.1} for name, each in scene["materials"].items()}
+        value = porosity(study.run(f"tube-{width}-damped", scene)[-1]).porosity
+        published = study.beside_lammps(f"{correlation(width):.3f}", f"tube-{width}-0.3", "porosity", 3)
+        subject = f"Porosity, D/d = {width}, μ = 0.3, with LAMMPS's e = 0.1"
+        findings.append(Finding(subject, published, value, None, main=True))
     return Result(findings, ("Tube diameter over sphere diameter", "Mean porosity"), curves)
 
 
