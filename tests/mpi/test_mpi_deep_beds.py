@@ -8,5 +8,5 @@ pytestmark = pytest.mark.mpi
 
 
 def test_a_deep_frictionless_bed(device):
-    together = assert_same_as_alone(frictionless_bed(layers=100, end=2), device)
+    together = assert_same_as_alone(frictionless_bed(layers=100, end=2.6), device)
     assert together.engine.memory.sway_sweeps

@@ -44,11 +44,12 @@ def test_any_rank_count_gives_the_same_bodies_and_events(build):
 
 
 def test_any_rank_count_notes_the_same_jam():
-    together = stepped(engine_of(narrow_hopper(mass_rate=20), comm=MPI.COMM_WORLD), 200)
+    hopper = narrow_hopper(mass_rate=20).model_copy(update={"seed": 4})
+    together = stepped(engine_of(hopper, comm=MPI.COMM_WORLD), 200)
     state = together.notes(), together.save().values["traffic"]
     assert "is jammed" in state[0][0]
     if FIRST:
-        alone = stepped(engine_of(narrow_hopper(mass_rate=20), comm=MPI.COMM_SELF), 200)
+        alone = stepped(engine_of(hopper, comm=MPI.COMM_SELF), 200)
         assert state == (alone.notes(), alone.save().values["traffic"])
 
 

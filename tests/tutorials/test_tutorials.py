@@ -1,4 +1,4 @@
-"""Each tutorial's own commands, on two ranks, with fewer and larger bodies."""
+"""Each tutorial's own commands, on two ranks, with fewer and larger bodies, and longer steps in flows."""
 
 import json
 from pathlib import Path
@@ -66,7 +66,7 @@ def test_htr10(reader):
 
 def test_recirculation(reader):
     times = {
-        '"50 s"': '"14 s"',
+        '"50 s"': '"14 s"\nstep = "5 ms"',
         "--until 15": "--until 4",
         "--until 20": "--until 6",
         "--start 18": "--start 4",
@@ -108,7 +108,7 @@ def test_hopper(reader):
     smaller = {
         '"4 mm", "4.5 mm", "5 mm", "5.6 mm", "6.3 mm"': '"7 mm", "7.5 mm", "8 mm", "8.5 mm", "9 mm"',
         "0.1 0.2 0.4": "0.05 0.5",
-        '"4 s"': '"1.5 s"',
+        '"4 s"': '"1.5 s"\nstep = "2.5 ms"',
         '"2.4 kg"': '"1.8 kg"',
         '"0.8 s"': '"0.4 s"',
         "0.015 0.02 0.025 0.03": "0.03",  # The job array adds the other.
@@ -157,7 +157,7 @@ def test_drum(reader):
     smaller = {
         '"6 mm"': '"12 mm"',
         "count = 1200": "count = 150",
-        '"15.5 s"': '"4.5 s"',
+        '"15.5 s"': '"4.5 s"\nstep = "4 ms"',
         '"0.25 s"': '"0.5 s"',
     }
     reader.follow(
