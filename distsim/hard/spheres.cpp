@@ -21,14 +21,28 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
     SweptPair pairs[Batch::MOST];
     real momentum = control[MOMENTUM], per_step = control[PARAMETER];
     bool measuring = control[MEASURING] != 0;
-    ROLLED for (int k = 0; k < batch.vectors; ++k) pairs[k].read(first + k * LANES, ends, motion);
+    Vec<Lanes> held[Batch::MOST];
+    Unlimited wanted[Batch::MOST];
+    ROLLED for (int k = 0; k < batch.vectors; ++k) {
+        pairs[k].read(first + k * LANES, ends, motion);
+        prefetch_rows<END_FIELDS>(ends, first + k * LANES, 4);
+    }
+    ROLLED for (int k = 0; k < batch.vectors; ++k) {
+        int row = first + k * LANES;
+        SweptPair pair = pairs[k];
+        prefetch_rows<GEOMETRY_FIELDS>(geometry, row);
+        pair.face(row, geometry);
+        held[k] = extrapolate(row, PUSH, momentum, impulse, previous);
+        wanted[k] = stop_contact(pair, held[k], per_step);
+    }
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         int row = first + k * LANES;
         SweptPair& pair = pairs[k];
+        prefetch_rows<IMPULSE_FIELDS>(impulse, row), prefetch_rows<IMPULSE_FIELDS>(previous, row);
         pair.face(row, geometry);
         Lanes normal_mobility = pair.normal_mobility(0), tangent_mobility = pair.tangent_mobility(0), squared = {};
-        Vec<Lanes> applied = extrapolate(row, PUSH, momentum, impulse, previous);
-        Impulse next = solve_contact(pair, applied, per_step);
+        Vec<Lanes> applied = held[k];
+        Impulse next = limit_contact(pair, wanted[k]);
         store_vec<IMPULSE_FIELDS>(ALTERNATING ? previous : impulse, row, PUSH, next.total);
         Vec<Lanes> change = next.total - applied;
         pair.push(0, change);
