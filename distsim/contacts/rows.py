@@ -51,15 +51,19 @@ class Rows:
         padded = (capacities + (TILE - 1)) & -TILE
         ends = padded.cumsum(dtype=np.int32) + TILE
         size, tiles, span = int(ends[-1]), int(ends[-1]) // TILE, blocks * colours
-        self.starts = starts = buffer("starts", len(capacities), np.int32)
+        starts = buffer("starts", (2, len(capacities)), np.int32)
+        self.pair_starts, self.starts = starts  # Of each range's pairs, and of its rows: see `first_row`.
         self.counts = buffer("row counts", len(capacities), np.int32)  # Rows in each range.
         starts[...] = device.upload(ends - padded)
         self.layout = colours, slots.blocks, slots.first_dummy  # As the kernels that pad the ranges take it.
         phases = [phase for phase, most in enumerate(capacities.reshape(-1, span).max(axis=1)) if most]
         self.pair_schedules, self.schedules = (
             {phase: Schedule(starts, counts, phase * span, blocks, colours, capacities) for phase in phases}
-            for counts in (pair_counts, self.counts)
+            for starts, counts in ((self.pair_starts, pair_counts), (self.starts, self.counts))
         )
+        # The ranges that one thread takes in a row.
+        shares = min(device.threads, blocks)
+        self.run = len(capacities) if shares == 1 else colours * (1 if blocks % shares else blocks // shares)
         self.pair_ends = buffer(shared_buffers.PAIR_ENDS, (tiles, 2, TILE), np.int32)
         self.pair_key = buffer("pair key", size, np.uint64)
         self.pair_law = buffer("pair law", size if laws.manifolds or len(laws.table) > 1 else 0, np.int32)
@@ -161,10 +165,11 @@ class RowBuilder:
                 counted[ranges:], [*rows.schedules.values()], rows.ends, rows.geometry
             )
         padded = rows.pair_ends, rows.row_of_pair, rows.pair_image
-        kernels.pad_pairs(len(pair_counts), rows.starts, pair_counts, *rows.layout, *padded)
-        found = range_of, place_of, rows.starts, pairs, key, old_row, image, tag, len(self._model.laws.table)
+        kernels.pad_pairs(len(pair_counts), rows.pair_starts, pair_counts, *rows.layout, *padded)
+        found = range_of, place_of, rows.pair_starts, pairs, key, old_row, image, tag
         outputs = rows.pair_ends, rows.pair_key, rows.pair_law, rows.pair_image, rows.row_of_pair
-        kernels.place(count, *found, slots.first_proxy, *outputs, rows.pair_of_proxy)
+        materials = len(self._model.laws.table)
+        kernels.place(count, *found, materials, slots.first_proxy, *outputs, rows.pair_of_proxy)
         for first_tile in (rows.row_of_pair[:TILE], rows.impulse[0], rows.previous[0]):
             first_tile.fill(0)
         return rows

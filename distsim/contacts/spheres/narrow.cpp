@@ -59,11 +59,22 @@ INLINE real whole_mobility(int slot, real mobility, In<real> share, int first_pr
     return slot >= first_proxy && mobility > 0 ? mobility * share[slot - first_proxy] : mobility;
 }
 
+// A CPU's thread takes a `run` of ranges in order, so it can leave no gaps between their rows. That saves memory,
+// and sweeps can fetch ahead. On a GPU a range's rows start where its pairs do.
+INLINE int first_row(int pair, int range, In<int> pair_starts, int run, Out<int> counts, Out<int> starts) {
+    if (LANES > 1 && pair == pair_starts[range]) {
+        int next = range;
+        while (next % run && !counts[next - 1]) --next;
+        starts[range] = next % run ? (starts[next - 1] + counts[next - 1] + TILE - 1) & -TILE : pair_starts[next];
+    }
+    return starts[range];
+}
+
 // Either body may be stopped by a third, so only motion towards the other counts, never motion away.
 // Maxima: the deepest overlap, and the deepest that compliance does not explain. Sum: the rows.
 ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<int> pair_image, In<real> laws, int materials,
                   In<real> image_sites, In<real> site, In<real> motion, In<real> carried, In<real> share, int first_proxy,
-                  In<int> starts, real step, real last_step, Out<int> counts,
+                  In<int> pair_starts, int run, Out<int> starts, real step, real last_step, Out<int> counts,
                   Out<int> row_of_pair, Out<int> ends, Out<real> geometry, Out<real> impulse, Tally<2, 1>& tally) {
     Lanes a[SITE_WORDS], b[SITE_WORDS], zero = {}, one = every_lane(1);
     i64 first = tiled<END_FIELDS>(pair, 0), second = first + TILE;
@@ -91,7 +102,7 @@ ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<i
     Vec<Lanes> aside = travel - normal * dot(travel, normal);
     LaneMask swerves = (margin_b > zero) & (dot(aside, aside) > radii * radii * (LEAST_TURN * LEAST_TURN));
     if (lane_bits(swerves & near)) face_meeting(normal, ahead, distance, where(swerves, travel));
-    int found = lane_count(near), row = starts[range] + claim_rows(&counts[range], found);
+    int found = lane_count(near), row = first_row(pair, range, pair_starts, run, counts, starts) + claim_rows(&counts[range], found);
     tally.raise(0, lane_max(near ? -gap : zero));
     tally.count(0, found);
 
