@@ -10,16 +10,17 @@ from distsim.bodies.motion import Envelopes
 from distsim.collision.meshes import WallMesh
 from distsim.collision.slides import Slide
 from distsim.scene import Scene
+from distsim.scene.geometry.periodic_walls import Continued, continued
 from distsim.scene.values import ALWAYS
 from distsim.scene.wall_motion import Leg, added
 from distsim.scene.walls import Wall
 
 _HALF_SPACE, _REVOLVED, _MESH = range(3)
-_WORDS = 43
+_WORDS = 46
 _KIND, _MATERIAL, _FIRST_SURFACE, _ACTIVE, _TURNED, _DRIFT = 0, 1, 2, 16, 17, 39
 _ORIGIN, _AXIS, _PROFILE, _TREE = slice(3, 6), slice(6, 9), slice(9, 13), slice(13, 16)
 _PIVOT, _ROTATION, _VELOCITY, _SPIN = slice(18, 21), slice(21, 30), slice(30, 33), slice(33, 36)
-_BELT, _SWING = slice(36, 39), slice(40, 43)
+_BELT, _SWING, _CONTINUED = slice(36, 39), slice(40, 43), slice(43, 46)
 _SHARED_PROXIES, _PATCH_PROXIES = 4, 3  # As in wall_search.h.
 
 _PLANE_EXTENT = 50  # diameters from the pivot: it only sets how often a tilting plane is searched for
@@ -34,7 +35,7 @@ class WallTable:
         surfaces = 0
         for index, (row, wall) in enumerate(zip(self.rows, scene.walls, strict=True)):
             row[_MATERIAL], row[_FIRST_SURFACE] = scene.material_names.index(wall.material), surfaces
-            extent = self._write_shape(row, wall) or _PLANE_EXTENT * diameter
+            extent = self._write_shape(row, wall, continued(wall, scene.domain)) or _PLANE_EXTENT * diameter
             if row[_KIND] == _MESH:
                 surfaces += _SHARED_PROXIES + _PATCH_PROXIES * (int(self.meshes[-1].patches.max()) + 1)
             else:
@@ -45,15 +46,17 @@ class WallTable:
                 self.timed.append(timed)
         self.first_surfaces = self.rows[:, _FIRST_SURFACE].astype(np.int64)
 
-    def _write_shape(self, row: NDArray[np.float64], wall: Wall) -> float:
+    def _write_shape(self, row: NDArray[np.float64], wall: Wall, longer: Continued | None) -> float:
         """Returns how far the wall extends from its pivot; 0 if it has no end."""
         pivot = np.array(wall.pivot)
         if wall.shape == "plane":
             row[_KIND], row[_ORIGIN], row[_AXIS] = _HALF_SPACE, wall.point - pivot, wall.normal
             return 0.0
         if wall.shape == "box" or wall.shape == "mesh":
-            corners = wall.triangles() - pivot
+            corners = (longer.triangles if longer else wall.triangles()) - pivot
             mesh = WallMesh(corners)
+            if longer:
+                mesh.order, row[_CONTINUED][[*longer.axes]] = longer.sources[mesh.order], 1
             before = sum(len(m.nodes) for m in self.meshes), sum(len(m.triangles) for m in self.meshes)
             row[_KIND], row[_TREE] = _MESH, (*before, mesh.first_leaf)
             self.meshes.append(mesh)

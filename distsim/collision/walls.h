@@ -1,12 +1,13 @@
 // The table of walls, which wall_table.py builds. Shapes are given at rest and from the pivot: "local" axes.
 
-constexpr int WALL_WORDS = 43;
+constexpr int WALL_WORDS = 46;
 enum { WALL_KIND = 0, WALL_MATERIAL = 1, WALL_FIRST_SURFACE = 2, WALL_ORIGIN = 3, WALL_AXIS = 6, WALL_PROFILE = 9 };
 enum { WALL_FIRST_NODE = 13, WALL_FIRST_TRIANGLE = 14, WALL_FIRST_LEAF = 15 };
 // For one step: where the wall starts it, and its mean velocities.
 enum { WALL_ACTIVE = 16, WALL_TURNED = 17, WALL_PIVOT = 18, WALL_ROTATION = 21, WALL_VELOCITY = 30, WALL_SPIN = 33, WALL_BELT = 36 };
 // For a search: bounds of the pivot's travel and of the rotation vector until the next.
 enum { WALL_DRIFT = 39, WALL_SWING = 40 };
+constexpr int WALL_CONTINUED = 43;  // For each axis: whether its triangles go on beyond the periodic faces.
 enum { HALF_SPACE, REVOLVED, MESH };
 
 struct Wall {
@@ -32,10 +33,12 @@ struct Wall {
     }
 
     // A body that has just left the periodic `cell` (lows, then highs) meets the wall as it is at the face.
-    // So a wall that spans the period has no rim.
+    // So a wall that spans the period has no rim. One that is continued needs no such help.
+    INLINE double in_cell(double place, int axis, In<double> cell) const {
+        return is_mesh() && word(WALL_CONTINUED + axis) ? place : clamp<double>(place, cell[axis], cell[3 + axis]);
+    }
     INLINE Vec<double> local_point(Vec<double> point, In<double> cell) const {
-        if (PERIODIC && kind() != HALF_SPACE)
-            point = {clamp<double>(point.x, cell[0], cell[3]), clamp<double>(point.y, cell[1], cell[4]), clamp<double>(point.z, cell[2], cell[5])};
+        if (PERIODIC && kind() != HALF_SPACE) point = {in_cell(point.x, 0, cell), in_cell(point.y, 1, cell), in_cell(point.z, 2, cell)};
         return to_local(point - vector(WALL_PIVOT));
     }
 };

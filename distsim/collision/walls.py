@@ -14,7 +14,6 @@ from distsim.bodies.state import Bodies
 from distsim.collision.slides import Slides
 from distsim.collision.wall_table import TimedWall, WallTable
 from distsim.errors import DistsimError
-from distsim.scene import Scene
 
 _FACET_WORDS, _NEARBY_WORDS, _APPROACH_WORDS = 6, 3, 4  # As in near_facets.h and wall_choice.h.
 _MOST_FACETS = 2**27  # On one rank: 8 GB.
@@ -117,24 +116,3 @@ class Walls:
         self._clearance = buffer("wall clearance", facets, np.float32)
         self._approaches = buffer("wall approaches", (facets, _APPROACH_WORDS), np.float64)
         self._found = buffer("wall proxies", proxies, np.int64)
-
-
-def varies_along_periods(scene: Scene) -> bool:
-    """Whether a body beyond a periodic face would see some wall out of place: see `local_point`."""
-    for wall in (wall for wall in scene.walls if wall.shape != "plane"):
-        for axis, (low, high) in scene.domain.periodic.items():
-            along, triangles = "xyz".index(axis), wall.triangles()
-            places = triangles[..., along]
-            inside = triangles[(places.max(axis=1) > low) & (places.min(axis=1) < high)]
-            normals = np.cross(inside[:, 1] - inside[:, 0], inside[:, 2] - inside[:, 0])
-            tilted = (np.abs(normals[:, along]) > 1e-9 * np.linalg.norm(normals, axis=1)).any()
-            ends = ((low < inside[..., along]) & (inside[..., along] < high)).any()
-            moves = (
-                leg.velocity[along]
-                or np.delete(leg.spin, along).any()
-                or (leg.curve and leg.curve.top_velocity[along])
-                for leg in wall.legs
-            )
-            if tilted or ends or any(moves) or (wall.force and wall.force[along]):
-                return True
-    return False

@@ -17,7 +17,6 @@ from distsim.bodies.motion import Envelopes, Motion
 from distsim.bodies.slots import check_slot_count
 from distsim.bodies.state import Bodies
 from distsim.collision.bins import Images
-from distsim.collision.walls import varies_along_periods
 from distsim.contacts.geometry import Geometry, Rebuild
 from distsim.contacts.graph import Contacts, Graph
 from distsim.contacts.manifolds.geometry import Manifolds
@@ -26,6 +25,7 @@ from distsim.contacts.rows import History
 from distsim.contacts.spheres.geometry import Spheres
 from distsim.domain.slabs import Slabs
 from distsim.fields import Columns
+from distsim.scene.geometry.periodic_walls import varies_along_periods
 
 # Diameters a step: at a higher mean speed, bodies would leave their skins at once. In a long step, gravity
 # alone changes their paths too much.

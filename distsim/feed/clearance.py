@@ -49,7 +49,9 @@ class Clearance:
         """On this rank alone, given their `balls`."""
         reach = balls[:, 3] - self._slack(balls[:, 3])  # Twice the slack, in all.
         centres = wrapped(balls[:, :3], self.scene.domain)
-        distance, away = geometry.wall_distance(wall, centres, self.time, None, reach.max(initial=0.0))
+        distance, away = geometry.wall_distance(
+            wall, centres, self.time, None, reach.max(initial=0.0), self.scene.domain
+        )
         inside = distance < reach
         if (across := self.scene.domain.across) is not None:
             inside &= np.abs(away[:, across]) < _ALONG_PLANE

@@ -165,7 +165,7 @@ class Space:
         centres, radii = vectors.wrapped(spheres[:, :3], self.domain), spheres[:, 3]
         reach, least = radii.max(initial=0.0), radii * (1 - ROUND_OFF)
         for wall in self.walls:
-            allowed &= wall_distance(wall, centres, time, material, reach)[0] >= least
+            allowed &= wall_distance(wall, centres, time, material, reach, self.domain)[0] >= least
         for solid in self.solids:
             allowed[allowed] = ~solid.contains(centres[allowed], time, material)
         return allowed
@@ -187,7 +187,7 @@ class Space:
             if solid := solids.get(wall.name):
                 yield mesh_of(solid.wall).tree.signed_distance(centres, reach, solid.contains(centres))
             else:
-                yield wall_distance(wall, centres, reach=reach)
+                yield wall_distance(wall, centres, reach=reach, domain=self.domain)
         yield from (boundary.depth(points, reach) for boundary in self.boundaries)
 
     def without_periods(self) -> Space:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from distsim.errors import InputError
 from distsim.scene import BoxWall, ConeWall, CylinderWall, DiskWall, Domain, MeshWall, PlaneWall, Scene, Wall
+from distsim.scene.geometry.periodic_walls import continued
 from distsim.scene.geometry.triangles import mesh_of
 from distsim.scene.geometry.vectors import Distances, Floats, Ints, Mask, about_axis, dot
 from distsim.scene.values import Vector
@@ -50,17 +51,23 @@ def _unposed(wall: Wall, time: float, points: Floats) -> Floats:
 
 
 def wall_distance(
-    wall: Wall, points: Floats, time: float = 0.0, material: str | None = None, reach: float = math.inf
+    wall: Wall,
+    points: Floats,
+    time: float = 0.0,
+    material: str | None = None,
+    reach: float = math.inf,
+    domain: Domain | None = None,
 ) -> Distances:
     """How far the points are from a wall in its pose at `time`, and the directions away from it.
 
     The distance is negative behind a plane, and infinite if the wall does not stop the material then.
     It may also be infinite where it is beyond `reach`, which spares a mesh most of its search.
-    Box and mesh walls need a compiler.
+    Box and mesh walls need a compiler. With a `domain`, a mesh may be continued beyond its periodic faces.
     """
     if not stops(wall, time, material):
         return np.full(len(points), math.inf), np.zeros((len(points), 3))
-    distance, away = _distance(wall, _unposed(wall, time, points), reach)
+    points, longer = _unposed(wall, time, points), domain and continued(wall, domain)
+    distance, away = longer.mesh.tree.distance(points, reach) if longer else _distance(wall, points, reach)
     return distance, posed_direction(wall, time, away)
 
 
@@ -99,7 +106,8 @@ def check_wall_ends(scene: Scene, radius: float) -> None:
     for index, wall in enumerate(scene.walls):
         if wall.shape == "plane" or not scene.domain.periodic:
             continue
-        corners = wall.triangles().reshape(-1, 3)
+        longer = continued(wall, scene.domain)
+        corners = (longer.triangles if longer else wall.triangles()).reshape(-1, 3)
         for axis, (low, high) in scene.domain.periodic.items():
             along = corners[:, "xyz".index(axis)]
             clearance = along.min() - low, high - along.max()
