@@ -74,6 +74,7 @@ _DECLARATIONS = (
     Field("wear", unit="kg", when="has_wear"),
 )
 FIELDS = {field.key: field for field in _DECLARATIONS}
+WARMTH = "temperature", "power"  # The fields of heat that a user gives.
 
 
 def user_field(name: str, default: float) -> Field:

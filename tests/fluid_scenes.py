@@ -1,10 +1,10 @@
 """Scenes with a fluid, and the published formulas that they are held to."""
 
 import numpy as np
+from scenes import GRAVITY
 
 from distsim import Scene
 
-G = 9.81
 ELASTIC = {"youngs_modulus": 1e8, "restitution": 0.3}
 
 
@@ -30,7 +30,7 @@ def column(diameter, density, count, width, fluid=None, tube=False, particles=No
     region = round_shape if tube else {"shape": "box", "min": [0, 0, 0], "max": [side, side, height]}
     material = {"density": density, "friction": 0.3} | (ELASTIC if contact == "hertz" else {})
     return Scene(
-        **{"time": {"end": 60 * (diameter / G) ** 0.5}, "materials": {"grain": material}} | keys,
+        **{"time": {"end": 60 * (diameter / GRAVITY) ** 0.5}, "materials": {"grain": material}} | keys,
         solver={"contact": contact},
         domain={} if tube else {"periodic": {"x": [0, side], "y": [0, side]}},
         walls=[plane("floor", 0), plane("lid", height, -1), *([round_shape] if tube else [])],

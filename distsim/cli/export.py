@@ -17,7 +17,8 @@ _FORMATS = (
 _FIELDS = (
     "x, y, z, r, radius, diameter, speed, vx, vy, vz, spin, wx, wy, wz, mass, id, pass, type, material, "
     "volume, shape, contacts, load (their normal forces, summed), "
-    "or one of the scene's [fields]. By default, one in which the bodies differ."
+    "temperature, wear and others that the run has, or one of the scene's [fields]. "
+    "By default, one in which the bodies differ."
 )
 
 

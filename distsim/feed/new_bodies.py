@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distsim.errors import InputError
-from distsim.fields import FIELDS, BodyTable, Columns
+from distsim.fields import FIELDS, WARMTH, BodyTable, Columns
 from distsim.ranks.world import World
 from distsim.scene import Inlet, ParticleFile, ParticleFill, Scene
 from distsim.scene.bodies import Body
@@ -18,7 +18,7 @@ from distsim.scene.particles import BodyTemplate
 from distsim.shapes.rotations import IDENTITY, random_orientations
 
 MOST_BODIES = 2**31  # Contacts know a body by 31 bits.
-_WARMTH = {key: FIELDS[key] for key in ("temperature", "power")}
+_WARMTH = {key: FIELDS[key] for key in WARMTH}
 
 _Entry = Body | Inlet | ParticleFile | ParticleFill
 

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from distsim.bodies.edits import Edit
 from distsim.errors import DivergenceError, InputError
+from distsim.fields import WARMTH
 from distsim.files.triggers import reached
 from distsim.heat.implicit import Implicit, Rates
 from distsim.heat.network import solid_table
@@ -106,7 +107,7 @@ class TransferHeat(Stage):
     def edited(self, edit: Edit) -> None:
         if edit.changes_contacts:
             self._implicit = None
-        if edit.changes_contacts or {"temperature", "power"} & edit.values.keys():
+        if edit.changes_contacts or edit.values.keys() & WARMTH:
             self._plan.end = self.clock.time
 
     def save(self, saved: SavedState) -> None:
@@ -169,6 +170,8 @@ class TransferHeat(Stage):
         while True:
             step = unit * (units := max(min(wanted // unit, most), 1))
             early, late, excess = self._try(implicit, step, guess)
+            if early and late and self._overdraws(implicit, step, early, late):
+                excess = math.inf
             wanted = min(
                 step * 0.9 / max(excess, 0.01),
                 _MOST_GROWTH * max(wanted, unit),
@@ -184,6 +187,11 @@ class TransferHeat(Stage):
                 f"Heat could not be solved at step {self.clock.steps}. Look for extreme powers, "
                 "temperatures or thermal properties in the scene."
             )
+        if excess > 1.5 and self._overdraws(implicit, step, early, late):
+            raise DivergenceError(
+                f"{self.model.scene.origin}: a negative `power` would take a body below 0 K at "
+                f"{start + step:.4g} s. Draw less heat, or end the run sooner."
+            )
         lines = early.warming, late.warming, early.conducted, late.conducted, _GAMMA * step, step
         self._kernels.plan(bodies.count, bodies.temperature, *lines, last.number + 1, bodies.warming)
         slope = [(b - a) / ((1 - _GAMMA) * step) for a, b in zip(early.inflows, late.inflows, strict=True)]
@@ -194,6 +202,13 @@ class TransferHeat(Stage):
         self._plan = _Plan(
             last.number + 1, start, start + step, False, wanted, heat, flow, slope, watts or 1.0
         )
+
+    def _overdraws(self, implicit: Implicit, step: float, early: Rates, late: Rates) -> bool:
+        """Whether a sink takes more heat than a body has."""
+        gains = ((1 - _GAMMA) * step, early.warming), (_GAMMA * step, late.warming)
+        scratch = implicit.vector("base")
+        coldest = implicit.combine(scratch, (1.0, self.bodies.temperature), *gains)[0]
+        return coldest < 0 and implicit.combine(scratch, (1.0, self.bodies.power))[0] < 0
 
     def _try(
         self, implicit: Implicit, step: float, guess: object

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from distsim.errors import InputError
+from distsim.fields import WARMTH
 from distsim.scene.problems import KeyPath, KeyProblem
 from distsim.scene.section import Section
 from distsim.scene.values import Window
@@ -68,9 +69,7 @@ def _thermal_keys(scene: Scene) -> Iterator[KeyPath]:
         yield "heat", "frozen"
     for section in ("particles", "bodies", "inlets", "walls"):
         for index, entry in enumerate(getattr(scene, section)):
-            yield from (
-                (section, index, k) for k in ("temperature", "power") if getattr(entry, k, None) is not None
-            )
+            yield from ((section, index, k) for k in WARMTH if getattr(entry, k, None) is not None)
 
 
 def _check_frozen(scene: Scene, start: float, end: float) -> None:

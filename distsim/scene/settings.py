@@ -106,7 +106,7 @@ class Output(Section):
     )
     loads_every: Duration | None = Field(
         default=None,
-        description="The time between rows of walls.csv and joints.csv, s. Each snapshot adds its rows too.",
+        description="The time between logged wall and joint loads, heat and wear, s. Snapshots add rows too.",
     )
     fields: _Names | None = Field(
         default=None, description="What snapshots hold besides id, position and radius. All if left out."

@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from fluid_scenes import G, column, lone, plane
+from fluid_scenes import column, lone, plane
 from in_process import command_runner
-from scenes import mean_wall_loads, start
+from scenes import GRAVITY, mean_wall_loads, start
 from scipy.optimize import brentq
 
 from distsim import Scene, open_run
@@ -23,7 +23,7 @@ PEBBLE, RISING = 0.04, SALT | {"velocity": [0, 0, 0.13137]}
     [(WATER, 1e-3, 2500), (WATER, 2e-5, 2500), (AIR, 5e-5, 2500), (SALT, PEBBLE, 1745)],
 )
 def test_a_lone_sphere_reaches_its_terminal_velocity(device, fluid, diameter, density, contact):
-    speed, pull = terminal_speed(fluid, diameter, density), G * (1 - fluid["density"] / density)
+    speed, pull = terminal_speed(fluid, diameter, density), GRAVITY * (1 - fluid["density"] / density)
     simulation = start(lone(fluid, diameter, density, max(6 * speed / abs(pull), 0.01), contact), device)
     simulation.run()
     assert simulation.frame().velocity[0] == pytest.approx([0, 0, -np.sign(pull) * speed], rel=0.01)
@@ -75,14 +75,14 @@ def test_the_floor_carries_the_push_however_stiff_the_drag(device, beds):
     load, frame = -mean_wall_loads(simulation, 0.05)[0, 2], simulation.frame()
     voids, solid = porosity(frame).porosity, frame.volume.sum()
     push = ergun(fluid, 0.004, PEBBLE, voids) * solid / (1 - voids)
-    assert load - solid * G * (2500 - fluid["density"]) == pytest.approx(push, rel=0.02)
+    assert load - solid * GRAVITY * (2500 - fluid["density"]) == pytest.approx(push, rel=0.02)
 
 
 @pytest.mark.parametrize(("share", "lifts"), [(0.9, False), (1.1, True)])
 def test_a_bed_lifts_at_the_minimum_fluidisation_velocity(device, beds, share, lifts):
     before = start(held(beds, False, None), device).frame()
     voids = porosity(before).porosity
-    least = brentq(lambda speed: ergun(WATER, speed, PEBBLE, voids) - (1 - voids) * 1500 * G, 1e-6, 10)
+    least = brentq(lambda speed: ergun(WATER, speed, PEBBLE, voids) - (1 - voids) * 1500 * GRAVITY, 1e-6, 10)
     scene = held(beds, False, WATER | {"velocity": [0, 0, share * least]})
     assert scene.net_gravity[2] < 0  # Its floor is still below it.
     simulation = start(scene, device)

@@ -15,6 +15,7 @@ from scipy.linalg import expm
 from distsim import Scene, open_run
 from distsim.analysis import heat_balance, porosity, wall_loads
 from distsim.analysis.pictures.view import shown_up
+from distsim.errors import DivergenceError
 from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.heat.stage import TransferHeat
 from validation.coolant import SALT
@@ -358,6 +359,14 @@ def test_a_body_cannot_take_a_material_that_has_no_heat_capacity(device):
         simulation.set([0], material="steel")
     simulation.run()
     assert simulation.frame().fields["temperature"] == [300]
+
+
+def test_a_sink_stops_the_run_before_a_body_is_below_zero_kelvin():
+    body = {"radius": RADIUS, "position": [0, 0, 0], "temperature": 300, "power": -30 * CAPACITY}
+    simulation = start(afloat([body], 20))
+    with pytest.raises(DivergenceError, match="negative `power` would take a body below 0 K at 10"):
+        simulation.run()
+    assert 0 <= simulation.frame().fields["temperature"][0] < 1
 
 
 def test_a_files_temperature_must_not_be_negative(tmp_path):

@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from fluid_scenes import G, column
+from fluid_scenes import column
 from in_process import command_runner
-from scenes import start
+from scenes import GRAVITY, start
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 from wear_scenes import ARCHARD, BALL, BLOCK, FLOOR_ARCHARD, MATERIALS, on_floor
@@ -40,7 +40,7 @@ def test_each_side_loses_its_own_share_of_load_times_slip(
     frame, result = worn(
         on_floor(body | {"velocity": [speed, 0, 0]}, 0.5, step, materials, **keys), device, tmp_path
     )
-    work = frame.mass[0] * G * frame.position[0, 0]
+    work = frame.mass[0] * GRAVITY * frame.position[0, 0]
     assert frame.fields["wear"][0] == pytest.approx(ARCHARD * work, rel=0.01)
     assert result.by_wall[0] == pytest.approx(FLOOR_ARCHARD * work, rel=0.01)
     assert result.total == pytest.approx((ARCHARD + FLOOR_ARCHARD) * work, rel=0.01)
@@ -48,8 +48,8 @@ def test_each_side_loses_its_own_share_of_load_times_slip(
 
 def test_a_ball_wears_only_until_it_rolls(device, tmp_path):
     frame, _ = worn(on_floor(BALL | {"velocity": [2, 0, 0]}, 0.5, 0.0005), device, tmp_path)
-    slip = 2**2 / (7 * 0.4 * G)
-    assert frame.fields["wear"][0] == pytest.approx(ARCHARD * frame.mass[0] * G * slip, rel=0.01)
+    slip = 2**2 / (7 * 0.4 * GRAVITY)
+    assert frame.fields["wear"][0] == pytest.approx(ARCHARD * frame.mass[0] * GRAVITY * slip, rel=0.01)
 
 
 def test_a_bed_at_rest_wears_nothing(device):
@@ -96,7 +96,7 @@ def test_dust_outlives_its_body_and_paraview_shows_the_track(device, tmp_path, c
     assert not len(open_run(tmp_path / "run")[-1])
     assert [row["bodies"] for row in answer["by_pass"]] == [1, 1]
     assert [row["mass"] for row in answer["by_pass"]] == pytest.approx(
-        [ARCHARD * first.mass[0] * G * 0.41] * 2, rel=0.05
+        [ARCHARD * first.mass[0] * GRAVITY * 0.41] * 2, rel=0.05
     )
 
     command_runner(capsys)(f"report {tmp_path}/run -o {tmp_path}/run.html")
@@ -116,5 +116,5 @@ def test_a_wall_keeps_its_wear_when_another_is_changed(device, tmp_path):
     simulation.run(until=0.3)
     simulation.change({"walls.1.radius": 0.5})
     simulation.run()
-    work = simulation.frame().mass[0] * G * 0.5
+    work = simulation.frame().mass[0] * GRAVITY * 0.5
     assert dust(open_run(tmp_path)).by_wall[0] == pytest.approx(FLOOR_ARCHARD * work, rel=0.01)

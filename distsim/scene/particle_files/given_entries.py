@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from distsim.fields import FIELDS, Columns, user_field
+from distsim.fields import FIELDS, WARMTH, Columns, user_field
 from distsim.scene import units
 from distsim.scene.particle_files.arrays import GivenBodies, checked_values, count_of
 from distsim.scene.problems import KeyProblem, at_key, suggest
 
 _FRAME_KEYS = "frame", "file"
-_SHARED_KEYS = "material", "type"  # One name is the entry's own key, and an array of them is a column.
-_WARMTH = "temperature", "power"  # Likewise for one value.
+# Of these and of WARMTH, one value is the entry's own key, and an array of them is a column.
+_SHARED_KEYS = "material", "type"
 _FILE_KEYS = "types", "fixed_at"
 
 
@@ -21,7 +21,7 @@ def split_given(entry: Any, tables: Mapping[str, Any]) -> tuple[dict[str, Any], 
     keys = dict(entry) if isinstance(entry, Mapping) else {"frame": entry}
     if frames := [key for key in _FRAME_KEYS if hasattr(keys.get(key), "as_particles")]:
         given: GivenBodies = keys.pop(frames[0]).as_particles()
-        for key in keys.keys() - {*_SHARED_KEYS, *_WARMTH, *_FILE_KEYS}:
+        for key in keys.keys() - {*_SHARED_KEYS, *WARMTH, *_FILE_KEYS}:
             raise KeyProblem((key,), "cannot go with a frame. Remove it, or give the frame's arrays.")
         return {"file": given.name, "fixed_at": given.fixed_at, **keys}, given
     if "positions" in keys:
@@ -29,7 +29,7 @@ def split_given(entry: Any, tables: Mapping[str, Any]) -> tuple[dict[str, Any], 
     if "position" not in keys:
         return None
     own = {key: keys.pop(key) for key in _SHARED_KEYS if isinstance(keys.get(key), str)}
-    own |= {key: keys.pop(key) for key in _WARMTH if np.isscalar(keys.get(key))}
+    own |= {key: keys.pop(key) for key in WARMTH if np.isscalar(keys.get(key))}
     own |= {key: keys.pop(key) for key in _FILE_KEYS if key in keys}
     given = _from_arrays(keys, tables)
     return {"file": given.name, **own}, given
@@ -41,7 +41,7 @@ def _from_arrays(arrays: dict[str, Any], tables: Mapping[str, Any]) -> GivenBodi
     fields = [field for field in FIELDS.values() if field.when is True and field.written != "never"]
     fields += [user_field(name, value) for name, value in tables.get("fields", {}).items()]
     if any(material.conductivity for material in tables.get("materials", {}).values()):
-        fields += [FIELDS[name] for name in _WARMTH]
+        fields += [FIELDS[name] for name in WARMTH]
     rows = np.arange(count_of(arrays["position"]))
     columns: Columns = {}
     for name, value in arrays.items():
