@@ -158,23 +158,28 @@ class Clumps(SoftGeometry, Manifolds):
         bodies, images, kernels = self.bodies, rebuild.images, self._kernels
         pairs, with_walls = self.find_near(rebuild)
         self._pose, shapes = pose, (pose, self._part_range)
-        while True:
-            self._claimed.fill(0)
-            outputs = len(self._names), self._claimed, self._names
+
+        def launch(*outputs: int | Array) -> None:
             for found in pairs:
                 kernels.touch_bodies(
                     len(found), found, images.site, *shapes, self._parts, bodies.wide, *outputs
                 )
             kernels.touch_walls(len(with_walls), with_walls, self.walls.facets()[0], *shapes, *outputs)
-            self._touches, own_proxies = self.model.device.download(self._claimed).tolist()
-            if self._touches < len(self._names):
-                self._records[-1].fill(0)  # The motions of walls' proxies.
-                return int(own_proxies)
-            self.reserve_touches()
+
+        own_proxies = self.touches.collect(launch)
+        self.touches.records[-1].fill(0)  # The motions of walls' proxies.
+        return own_proxies
 
     def write_rows(self, graph: Graph, tally: Array) -> None:
         rows, slots = graph.rows, graph.slots
-        touches = rows.ends, rows.pair_law, self._names, graph.images.site, self._pose, self._part_range
+        touches = (
+            rows.ends,
+            rows.pair_law,
+            self.touches.names,
+            graph.images.site,
+            self._pose,
+            self._part_range,
+        )
         past = slots.tag, self.laws, len(self.laws), rows.carried, slots.first_dummy
         outputs = rows.row_of_pair, rows.geometry, rows.previous, tally
         rows.visit(self._kernels.fill_rows, *touches, self._parts, *past, *outputs)

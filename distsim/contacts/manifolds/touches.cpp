@@ -32,7 +32,7 @@ constexpr int MOST_COMPARED = 8;
 
 // What a task keeps off its stack: see workspace.h. Each takes a run of the pairs or proxies.
 struct Task {
-    static constexpr int WORDS = 2512;  // As in geometry.py.
+    static constexpr int WORDS = 2512;  // As in touches.py.
     PartTable table;
     Body a, b;
     Part first, second;
