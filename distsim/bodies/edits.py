@@ -19,6 +19,7 @@ _NO_IDS: Ids = np.zeros(0, np.int64)
 _KERNELS = "bodies/edits.cpp"
 _CORE_KEYS = FIELDS.keys() - {field.key for field in extra_fields(FIELDS.values())} - {"type", "passes"}
 _SPEEDS = {"velocity", "angular_velocity"}
+_OF_WIDE = {"radius", "mass", "shape"}  # Their proxies depend on these.
 _WRAP_BITS = 10  # As in records.h.
 
 
@@ -133,12 +134,13 @@ class Editor:
         if edit.values:
             self._change(edit)
         # Otherwise the pairs hold while each body is in its envelope, which every search checks.
-        regrouped = "material" in edit.values or (bodies.wide and edit.values.keys() & {"radius", "mass"})
+        regrouped = "material" in edit.values or (bodies.wide and edit.values.keys() & _OF_WIDE)
         self.edited |= bool(len(edit.remove) or len(edit.add) or regrouped)
         if len(edit.add):
             share = edit.add.take(slice(model.world.rank, None, model.world.size))  # Migration sorts them.
             bodies.exchange(_NO_IDS, columns_of(share, model))
             self._wide_entered |= bool((edit.add.radius > model.scales.wide_radius).any())
+            self._wide_entered |= model.scales.few_shapes and bool(np.any(edit.add.shape))
 
     def renumber(self) -> bool:
         """For a rebuild. False if there was no edit."""

@@ -85,7 +85,12 @@ class Model:
 
     @cached_property
     def laws(self) -> Laws:
-        return Laws(self.scene, self.scales.mass)
+        return Laws(self.scene, self.scales.mass, self.scales.few_shapes)
+
+    @cached_property
+    def oriented(self) -> bool:
+        """Whether bodies have an orientation and a shape."""
+        return self.scene.is_rigid
 
     @cached_property
     def switches(self) -> dict[str, int]:

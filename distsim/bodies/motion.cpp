@@ -1,8 +1,10 @@
-// Where each body is expected to go in a step, and where it went. Only with manifolds do bodies have an
+// Where each body is expected to go in a step, and where it went. Only where they are ORIENTED do bodies have an
 // orientation and a shape. Shape 0 is the sphere, whose surface turning does not move.
 #include "bodies/forecast.h"
 #include "bodies/plane.h"
 #include "bodies/rotation.h"
+
+constexpr bool ORIENTED = WITH_MANIFOLDS || WITH_FEW_SHAPES;
 
 // The envelope holds the path of so many `steps`, up to the length `furthest`, and of one at least. Centring it on the
 // path halves its growth with speed. `box` holds the periodic origin and periods: a body is moved by whole periods
@@ -22,6 +24,10 @@ KERNEL enclose(int body, In<double> radius, In<real> motion, In<float> allowance
     Vec<double> middle = read_vec<double>(position, 3 * i64(body)) + Vec<double>{path.travel.x, path.travel.y, path.travel.z} * half;
     Vec<float> centre = {float(middle.x), float(middle.y), float(middle.z)};
     double rounding = 0x1p-24 * (magnitude(middle.x) + magnitude(middle.y) + magnitude(middle.z));
+    if (WITH_FEW_SHAPES && body < wide) {  // Pairs are found with its parts, so it needs room to turn.
+        real swing = length(read_vec<real>(motion, i64(body) * MOTION_WORDS + SPIN)) * step;
+        skin += clamp(furthest / 2, swing, steps * swing);
+    }
     float size = float((radius[body] + half * path.distance + path.margin + skin + rounding) * 1.00001);
     write_vec(envelope, i64(body) * ENVELOPE_WORDS, centre);
     envelope[i64(body) * ENVELOPE_WORDS + 3] = size;
@@ -34,7 +40,7 @@ INLINE real forecast_miss(const Forecast& path, i64 body, In<real> motion, In<re
     Vec<real> travel = read_vec<real>(solved, record) * step;
     real along = dot(travel, path.travel) / larger(path.distance * path.distance, real(1e-30f));
     real swerve = length(travel - path.travel * clamp(along, real(0), real(1)));
-    if (!WITH_MANIFOLDS || !shape[body]) return swerve;
+    if (!ORIENTED || !shape[body]) return swerve;
     real faster = length(read_vec<real>(solved, record + SPIN)) - length(read_vec<real>(motion, record + SPIN));
     return swerve + larger(faster, real(0)) * step;
 }
@@ -63,25 +69,25 @@ KERNEL survey(int body, In<double> radius, In<real> motion, In<float> allowance,
     Vec<Surveyed> velocity = read_vec<Surveyed>(solved, record), spin = read_vec<Surveyed>(solved, record + SPIN);
     Surveyed squared_speed = dot(velocity, velocity), squared_spin = dot(spin, spin);
     if (!(squared_speed + squared_spin < Surveyed(1e12))) return tally.raise(DIVERGED_ID, double(id[body]));
-    Surveyed fastest = WITH_MANIFOLDS && shape[body] ? larger(squared_speed, squared_spin) : squared_speed;
+    Surveyed fastest = ORIENTED && shape[body] ? larger(squared_speed, squared_spin) : squared_speed;
     tally.raise(FASTEST, fastest);
     // A large body must not overrun the small ones.
-    Surveyed size = Surveyed(smaller(radius[body] * (WITH_MANIFOLDS ? inner_radius[shape[body]] : 1), grain));
+    Surveyed size = Surveyed(smaller(radius[body] * (ORIENTED ? inner_radius[shape[body]] : 1), grain));
     if (WITH_RESTITUTION) {
         Vec<Surveyed> drift = read_vec<Surveyed>(mean, record), turn = read_vec<Surveyed>(mean, record + SPIN);
-        fastest = WITH_MANIFOLDS && shape[body] ? larger(dot(drift, drift), dot(turn, turn)) : dot(drift, drift);
+        fastest = ORIENTED && shape[body] ? larger(dot(drift, drift), dot(turn, turn)) : dot(drift, drift);
     }
     if (fastest * step * step > SMALL_TRAVEL * SMALL_TRAVEL * size * size) {
         Forecast path = forecast(body, radius, motion, allowance, acceleration, stride, step);
         tally.raise(MISS, (forecast_miss(path, body, motion, mean, shape, step) - path.margin) / size);
     }
     double half = WITH_FLUID ? 0.5 * mass[body] * per_mass_unit * solved[record + MOBILITY] : 0.5;  // See fluid/drag.cpp.
-#if WITH_MANIFOLDS
-    spin = read_turn(orientation, 4 * i64(body)).inverse().apply(spin);
-    tally.add(ENERGY, half * (squared_speed + dot(spin, read_matrix(inertia, shape[body]) * spin)) / solved[record + MOBILITY]);
-#else
-    tally.add(ENERGY, half * (squared_speed / solved[record + MOBILITY] + squared_spin / solved[record + SPIN_MOBILITY]));
-#endif
+    if (WITH_MANIFOLDS || (ORIENTED && shape[body])) {
+        Vec<double> own = read_turn(orientation, 4 * i64(body)).inverse().apply({spin.x, spin.y, spin.z});
+        tally.add(ENERGY, half * (squared_speed + dot(own, read_matrix(inertia, shape[body]) * own)) / solved[record + MOBILITY]);
+    } else {
+        tally.add(ENERGY, half * (squared_speed / solved[record + MOBILITY] + squared_spin / solved[record + SPIN_MOBILITY]));
+    }
     tally.add(SQUARED_SPEED, squared_speed), tally.add(SPEED, square_root(squared_speed));
 }
 
@@ -109,27 +115,33 @@ INLINE Turn unsigned_zeros(Turn q) { return {q.w + 0.0, unsigned_zeros(q.v)}; }
 INLINE Vec<double> shifted_centre(i64 body, In<double> position, In<real> shift) {
     return unsigned_zeros(read_vec<double>(position, 3 * body) + read_vec<double>(shift, body * SHIFT_WORDS));
 }
-INLINE Turn shifted_orientation(i64 body, In<double> orientation, In<real> shift, In<double> radius) {
-    return turn_by(read_vec<double>(shift, body * SHIFT_WORDS + SPIN) * (1 / radius[body])) * read_turn(orientation, 4 * body);
+// Without manifolds, only the first `turning` bodies have `turns`.
+INLINE Turn shifted_orientation(i64 body, In<double> orientation, In<real> shift, In<real> turns, In<double> radius) {
+    Vec<double> turn = WITH_MANIFOLDS ? read_vec<double>(shift, body * SHIFT_WORDS + SPIN) : read_vec<double>(turns, body * SHIFT_WORDS);
+    return turn_by(turn * (1 / radius[body])) * read_turn(orientation, 4 * body);
 }
 
-KERNEL add_shifts(int body, In<double> radius, In<real> shift, Out<double> position, Out<double> orientation) {
+KERNEL add_shifts(int body, In<double> radius, In<real> shift, In<real> turns, int turning, Out<double> position, Out<double> orientation) {
     write_vec(position, 3 * i64(body), shifted_centre(body, position, shift));
-    if (WITH_MANIFOLDS) write_turn(orientation, 4 * i64(body), unsigned_zeros(shifted_orientation(body, orientation, shift, radius)));
+    if (WITH_MANIFOLDS || (ORIENTED && body < turning))
+        write_turn(orientation, 4 * i64(body), unsigned_zeros(shifted_orientation(body, orientation, shift, turns, radius)));
 }
 
-KERNEL integrate(int body, In<double> radius, In<real> solved, In<real> shift, In<double> inertia, double step,
-                 Out<double> position, Out<real> motion, Out<float> allowance, Out<double> orientation, In<int> shape) {
+KERNEL integrate(int body, In<double> radius, In<real> solved, In<real> shift, In<real> turns, int turning, In<double> inertia,
+                 double step, Out<double> position, Out<real> motion, Out<float> allowance, Out<double> orientation, In<int> shape) {
     i64 record = i64(body) * MOTION_WORDS;
     Vec<double> velocity = unsigned_zeros(read_vec<double>(solved, record)), spin = read_vec<double>(solved, record + SPIN);
     write_vec(position, 3 * i64(body), shifted_centre(body, position, shift) + velocity * step);
-    if (WITH_MANIFOLDS) {
-        Spinning turned = {shifted_orientation(body, orientation, shift, radius), spin * (1 / radius[body])};
+    if (WITH_MANIFOLDS || (ORIENTED && body < turning)) {
+        Spinning turned = {shifted_orientation(body, orientation, shift, turns, radius), spin * (1 / radius[body])};
         if (WITH_RESTITUTION && !WITH_PLANE)  // The shift holds the detours of impacts, which must add no energy.
             turned.spin = spin_after_turn(turned, read_turn(orientation, 4 * i64(body)), read_matrix(inertia, shape[body]));
         turned = WITH_PLANE ? spin_steadily(turned, step) : spin_freely(turned, read_matrix(inertia, shape[body]), step);
         write_turn(orientation, 4 * i64(body), unsigned_zeros(turned.orientation));
         spin = turned.spin * radius[body];
+    } else if (ORIENTED) {
+        Spinning turned = spin_steadily({read_turn(orientation, 4 * i64(body)), spin * (1 / radius[body])}, step);
+        write_turn(orientation, 4 * i64(body), unsigned_zeros(turned.orientation));
     }
     write_vec(motion, record, velocity), write_vec(motion, record + SPIN, unsigned_zeros(spin));
     allowance[body] = 0;

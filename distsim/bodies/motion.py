@@ -1,7 +1,7 @@
 """The envelopes that collision relies on, and the integration of each body's motion."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ class Envelopes:
     thickness: float  # m, of a layer
     wait: int = 0  # Rebuilds that go without a skin after the last one failed,
     waited: int = 0  # and how many came before this.
+    orientations: list[list[float]] = field(default_factory=list)  # Of wide shapes among spheres, then.
 
 
 class Survey(NamedTuple):
@@ -106,7 +107,7 @@ class Motion:
 
     def integrate(self, slots: Slots, step: float) -> None:
         bodies = self._bodies
-        inputs = bodies.radius, slots.motion, slots.shift, self._inertia, step
+        inputs = bodies.radius, slots.motion, slots.shift, slots.turns, len(slots.turns), self._inertia, step
         outputs = bodies.position, bodies.motion, bodies.allowance, *self.orientations()
         self._kernels.integrate(bodies.count, *inputs, *outputs)
 
@@ -117,19 +118,26 @@ class Motion:
 
     def apply_shifts(self, slots: Slots) -> None:
         """Make the pending overlap correction now."""
-        bodies, orientation = self._bodies, self.orientations()[0]
-        self._kernels.add_shifts(bodies.count, bodies.radius, slots.shift, bodies.position, orientation)
+        bodies = self._bodies
+        self.add_shifts(slots, slice(bodies.count), bodies.position, self.orientations()[0])
         slots.shift[: bodies.count, : 6 if self._model.laws.manifolds else 3] = 0
+        if len(slots.turns):
+            slots.turns.fill(0)
+
+    def add_shifts(self, slots: Slots, rows: slice, position: Array, orientation: Array) -> None:
+        """To these poses, which are those of the `rows`."""
+        shifts = slots.shift[rows], slots.turns[rows], len(slots.turns[rows])
+        self._kernels.add_shifts(len(position), self._bodies.radius[rows], *shifts, position, orientation)
 
     def corrected(self, slots: Slots, rows: slice) -> Columns:
         """The columns that the pending overlap correction changes, anew on the host."""
         bodies, download = self._bodies, self._model.device.download
         position, orientation = bodies.position[rows].copy(), self.orientations()[0][rows].copy()
-        self._kernels.add_shifts(len(position), bodies.radius[rows], slots.shift[rows], position, orientation)
-        turned = {"orientation": download(orientation)} if self._model.laws.manifolds else {}
+        self.add_shifts(slots, rows, position, orientation)
+        turned = {"orientation": download(orientation)} if self._model.oriented else {}
         return {"position": download(position), **turned}
 
     def orientations(self) -> tuple[Array, Array]:
         """With the shapes. Both are empty for plain spheres."""
         bodies = self._bodies
-        return (bodies.orientation, bodies.shape) if self._model.laws.manifolds else self._unoriented
+        return (bodies.orientation, bodies.shape) if self._model.oriented else self._unoriented

@@ -6,6 +6,7 @@ constexpr int MOTION_WORDS = 8, SPIN = 3, MOBILITY = 6, SPIN_MOBILITY = 7;
 
 // site: the centre as a coarse and a fine part, whose differences keep float64's precision in float32.
 constexpr int SITE_WORDS = 8, RADIUS = 3, FINE = 4, MARGIN = 7;
+constexpr float SHAPE_MARGIN = 1e9f;  // Of a proxy that stands for a point of a shape, which is known to be near.
 
 // shift: a displacement (m) and 1 / mass. With manifolds it is laid out as a motion: a displacement, and a
 // small turn times the radius.
@@ -15,7 +16,8 @@ constexpr int SHIFT_WORDS = WITH_MANIFOLDS ? MOTION_WORDS : 4, SHIFT_MOBILITY = 
 // and joints. Kernels take a `stride` with it, which is 0 while one record, gravity's, serves every body.
 constexpr int ACCELERATION_WORDS = 6;
 
-// inertia, only with manifolds: radius^2 times the inverse inertia tensor in world axes (see symmetric_times),
+// inertia, with manifolds, or of the wide bodies in a scene of few shapes:
+// radius^2 times the inverse inertia tensor in world axes (see symmetric_times),
 // 1 / mass, and the radius. A proxy has only its share of a wide body's mass.
 constexpr int INERTIA_WORDS = 8, INERTIA_MOBILITY = 6, INERTIA_RADIUS = 7;
 

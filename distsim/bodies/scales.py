@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distsim.bodies.few_shapes import FEWEST_SPHERES, has_few_shapes
 from distsim.errors import InputError
 from distsim.fields import BodyTable
 from distsim.ranks.world import World
@@ -31,6 +32,7 @@ class Scales:
     axis: int  # across the slabs
     heaviest: float  # kg, of the free bodies
     first_diameter: float = 0.0  # m, if an edit has changed `diameter`: the walls' facets stay as they were
+    few_shapes: bool = False  # Whether shapes are all wide, and meet the rows of spheres
 
     @staticmethod
     def measure(scene: Scene, table: BodyTable, world: World) -> Scales:
@@ -56,6 +58,7 @@ class Scales:
         diameter, mass = min(sizes, default=(1.0, 1.0))
         _check_origin(scene, table, feeds, diameter, world)
         speed = math.sqrt(max(world.largest((table.velocity[free] ** 2).sum(axis=1)), 0.0))
+        count = world.total(np.array([len(table)]))[0] + sum(feed.count for feed in feeds)
         return Scales(
             diameter=diameter,
             mass=2.0 ** round(math.log2(mass)),
@@ -63,6 +66,7 @@ class Scales:
             wide_radius=wide_radius,
             axis=_slab_axis(scene, table, feeds, wide_radius, world),
             heaviest=max(world.largest(table.mass[free]), 0.0),
+            few_shapes=bool(count >= FEWEST_SPHERES) and has_few_shapes(scene, table, wide_radius, world),
         )
 
 
@@ -74,7 +78,8 @@ class _Feed:
         smallest, typical, largest = size_range(inlet.diameter)
         volume = math.pi / 6 * typical**3
         self.mass = volume * scene.materials[inlet.material].density  # Of a typical body.
-        self.volume = volume * inlet.bodies_due(math.inf, self.mass)  # A later time.end must change nothing.
+        self.count = inlet.bodies_due(math.inf, self.mass)  # A later time.end must change nothing.
+        self.volume = volume * self.count
         ratio, inner_radius = inlet.bounding_ratio, scene.shape_table.inner_radius
         inner = ratio * inner_radius[scene.catalogue.number(inlet.body)] if inlet.body else 1
         self.diameter = max(smallest, typical / 2) * float(inner)  # As in Scales.

@@ -31,4 +31,10 @@ class Slots:
     site: Array  # (slots, 8)
     motion: Array  # (slots, 8): the solver's velocities
     shift: Array  # The overlap correction that is still to be added to the positions.
-    inertia: Array  # (slots, 8) with manifolds, and otherwise empty
+    inertia: Array  # (slots, 8) with manifolds, (wide, 8) with few shapes, and otherwise empty
+    first_turn: int  # With few shapes, the last proxies hold the wide bodies' turns.
+
+    @property
+    def turns(self) -> Array:
+        """What the overlap correction is still to turn those by, times their radii."""
+        return self.shift[self.first_turn : self.first_dummy]

@@ -86,7 +86,7 @@ class Bodies:
     @property
     def as_spheres(self) -> tuple[Array, Array, Array]:
         """The arguments of `grain_radius` in grain.h."""
-        shape = self.shape if self._model.laws.manifolds else self.material[:0]
+        shape = self.shape if self._model.oriented else self.material[:0]
         return self.radius, shape, self._model.equal_radius
 
     def forecast(self, step: float) -> tuple[Any, ...]:
@@ -128,6 +128,8 @@ class Bodies:
     def _store(self, columns: Columns) -> None:
         model = self._model
         is_wide = columns["radius"] > model.scales.wide_radius
+        if model.scales.few_shapes:
+            is_wide |= columns["shape"] != 0
         if model.scene.mechanism_ids:
             is_wide |= np.isin(columns["id"], model.scene.mechanism_ids)
         wide = joined(model.world.gather({name: column[is_wide] for name, column in columns.items()}))

@@ -3,13 +3,16 @@
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
 from distsim.backend.select import open_device
+from distsim.bodies.few_shapes import allows_few_shapes
 from distsim.comparing.methods import ENGINE, ChosenMethod, override_solver
 from distsim.comparing.trials import Limits, Trial, run_trial
 from distsim.engine.engine import Engine
+from distsim.engine.rebuilding import rebuilt
 from distsim.errors import InputError
 from distsim.fields import Columns
 from distsim.files.checkpoint import read_tables, read_values
@@ -53,9 +56,19 @@ def engine_at(
         if time is None:
             simulation.run()
         engine = simulation.engine
+    if not allows_few_shapes(scene):  # An override may have changed that.
+        engine = _with_manifolds(engine)
     while time is not None and not reached(engine.clock.time, time):
         engine.step()
-    return engine
+    return _with_manifolds(engine)
+
+
+def _with_manifolds(engine: Engine) -> Engine:
+    """Only the engine's own solver knows the proxies of shapes among spheres."""
+    model = engine.model
+    if not model.scales.few_shapes:
+        return engine
+    return rebuilt(engine, model.scene, replace(model.scales, few_shapes=False))
 
 
 def _read_tables(path: Path, scene: Scene, world: World) -> dict[str, Columns]:

@@ -73,9 +73,10 @@ class Geometry(ABC):
         """Collective. It fills only the tags of bodies and ghosts, and the dummies."""
         model, bodies, halo, blocks = self.model, self.bodies, rebuild.halo, self._count_blocks(pairs)
         rebuild.fit_layers()
-        first_proxy, first_dummy = bodies.count + halo.ghosts, bodies.count + halo.ghosts + proxies
+        first_proxy, turns = bodies.count + halo.ghosts, bodies.wide * model.scales.few_shapes
+        first_turn, first_dummy = first_proxy + proxies, first_proxy + proxies + turns
         check_slot_count(first_dummy)
-        tag, total = self.slabs.tag(halo.ghosts + proxies), first_dummy + SLOTS_PER_DUMMY * (blocks + 1)
+        tag, total = self.slabs.tag(first_dummy - bodies.count), first_dummy + SLOTS_PER_DUMMY * (blocks + 1)
         halo.share(tag)
         shift_words, inertia_words = (8, 8) if model.laws.manifolds else (4, 0)
         words = {"site": 8, "motion": 8, "shift": shift_words, "inertia": inertia_words}
@@ -83,7 +84,10 @@ class Geometry(ABC):
         for name in filter(words.get, words):
             # A dummy has mass, so that nothing divides by zero, and a margin that lets it touch nothing.
             records[name][first_dummy:].fill(-1e9 if name == "site" else 1)
-        return Slots(bodies.wide, bodies.count, first_proxy, first_dummy, blocks, tag, **records)
+        if turns:
+            records["inertia"] = model.device.buffer("inertia", (turns, 8), model.real)
+        counts = bodies.wide, bodies.count, first_proxy, first_dummy, blocks
+        return Slots(*counts, tag, **records, first_turn=first_turn)
 
     def _count_blocks(self, pairs: int) -> int:
         """Blocks are runs of layers. They change no result: they only share out work and cache."""

@@ -25,6 +25,8 @@ class Proxies:
         self.count = slots.first_dummy - slots.first_proxy
         self.link = device.buffer("link", (self.count, 2), np.int32)
         self.share = device.buffer("share", self.count, model.real)  # Of its wide body's mass.
+        self.balls = self.share[:0]  # These two only for shapes among spheres: see spheres/shapes.py.
+        self.manifolds = slice(0, 0)  # The proxies at the second ends of points that come in fours.
         # Fixed-point sums, by which each wide body's mass is split.
         self.weights = device.buffer("weights", (2 * slots.wide, 2), np.int64)
 
@@ -61,6 +63,11 @@ class Graph:
     halo: Halo
     proxies: Proxies
     images: Images
+
+    @property
+    def faced_spheres(self) -> tuple[Array, Array, int, Array]:
+        """The last arguments of `FacedSphere` in proxies.h."""
+        return self.bodies.position, self.bodies.radius, self.slots.wide, self.proxies.balls
 
     def accelerations(self, model: Model, scale: float = 1.0) -> tuple[Array, bool]:
         """Collective: the arguments of `free_acceleration` in pair.h, times `scale`."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from distsim.bodies.edits import Edit, Ids
+from distsim.bodies.few_shapes import allows_few_shapes, has_few_shapes
 from distsim.bodies.scales import Scales
 from distsim.engine.engine import Engine
 from distsim.engine.rebuilding import rebuilt, with_travels_of
@@ -34,6 +35,7 @@ def edited(engine: Engine, edit: Edit) -> Engine:
     share = edit.add.take(slice(model.world.rank, None, model.world.size))
     placed = BodyTable.join([changed.take(counted), share]) if edit.values else share
     resized = bool(len(edit.add) or edit.values.keys() & {"radius", "mass", "material"})
+    resized |= model.scales.few_shapes and "shape" in edit.values
     outgrown = resized and model.world.any(_may_leave_scales(engine, placed, rows))
     scales, fastest = model.scales, _fastest(engine, placed)
     if fastest > engine.memory.fastest and not engine.clock.can_follow(fastest):
@@ -68,7 +70,8 @@ def with_scene(engine: Engine, scene: Scene) -> Engine:
         table = _own_bodies(engine)
         scales = _fitted(engine, scene, replace(table, mass=table.mass * ratios[table.material]), scales)
     speed = max([scales.speed, *(math.hypot(*inlet.velocity) for inlet in scene.inlets)])
-    return rebuilt(engine, scene, replace(scales, speed=speed))
+    few_shapes = scales.few_shapes and allows_few_shapes(scene)
+    return rebuilt(engine, scene, replace(scales, speed=speed, few_shapes=few_shapes))
 
 
 def _own_bodies(engine: Engine) -> BodyTable:
@@ -104,13 +107,17 @@ def _may_leave_scales(engine: Engine, placed: BodyTable, rows: Ids) -> bool:
     )
     outside = (_NEAR * 2 * inner < scales.diameter) | (placed.radius > largest)
     outside |= (placed.mass > _NEAR * scales.heaviest) | (2 * _NEAR_MASS * placed.mass < scales.mass)
-    return bool(outside.any() or (rows < engine.bodies.wide).any())
+    reshaped = scales.few_shapes and np.any(placed.shape)
+    return bool(outside.any() or reshaped or (rows < engine.bodies.wide).any())
 
 
 def _fitted(engine: Engine, scene: Scene, table: BodyTable, scales: Scales) -> Scales:
     """Those of a run that starts with these bodies, unless the present ones are near them."""
     world = engine.model.world
     new = replace(Scales.measure(scene, table, world), speed=scales.speed)
+    # A run that has manifolds keeps them, as their impulses would not fit the rows of spheres.
+    few_shapes = scales.few_shapes and has_few_shapes(scene, table, new.wide_radius, world)
+    new, scales = (replace(each, few_shapes=few_shapes) for each in (new, scales))
     if engine.clock.steps and engine.report.bodies:
         new = replace(new, first_diameter=scales.first_diameter or scales.diameter)
     if scene.mechanism_ids or 1 / _NEAR_MASS <= new.mass / scales.mass <= _NEAR_MASS:

@@ -15,6 +15,7 @@ from distsim.bodies.edits import Edit, Ids
 from distsim.bodies.model import Model
 from distsim.bodies.scales import Scales
 from distsim.bodies.state import Bodies
+from distsim.contacts.spheres.shapes import SpheresAndShapes
 from distsim.crush.watch import CheckCrush
 from distsim.errors import CrushError
 from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
@@ -45,7 +46,14 @@ from distsim.stages.reporting import Report, WatchSettling
 from distsim.stages.sliding import MoveSlides, PrepareSlides
 from distsim.stages.stage import NO_SWEEPS, Memory, RepeatStep, SavedState, Stage, StepState
 from distsim.stages.static_friction import MeasureSlips, SetFriction
-from distsim.stages.stepping import AdvanceClock, CloseJoints, DetectContacts, Integrate, PrepareJoints
+from distsim.stages.stepping import (
+    AddTurningDetours,
+    AdvanceClock,
+    CloseJoints,
+    DetectContacts,
+    Integrate,
+    PrepareJoints,
+)
 from distsim.stages.wall_loads import SumWallLoads
 from distsim.stages.wear import Wear
 
@@ -67,6 +75,7 @@ STEP: tuple[type[Stage], ...] = (
     # What the next step and the output need of the solution.
     WatchSway,
     AddDetours,
+    AddTurningDetours,
     RecordTrend,
     MeasureSlips,
     Wear,
@@ -127,6 +136,7 @@ def _optional_stages(model: Model) -> dict[type[Stage], bool]:
         ForeseeImpacts: bool({"restitution", "cohesion"} & laws),
         ResolveImpacts: "restitution" in laws,
         AddDetours: "restitution" in laws,
+        AddTurningDetours: "restitution" in laws and model.scales.few_shapes,
         MeasureSlips: "stribeck" in laws,
         SetFriction: "stribeck" in laws,
         SumFacetLoads: scene.sums_facets,
@@ -162,7 +172,8 @@ class Engine(StepState):
     """Every method is collective."""
 
     def __init__(self, model: Model, bodies: Bodies, clock: Clock) -> None:
-        super().__init__(model, bodies, clock, soft_geometry(model) if model.scene.is_soft else None)
+        geometry = SpheresAndShapes if model.scales.few_shapes else None
+        super().__init__(model, bodies, clock, soft_geometry(model) if model.scene.is_soft else geometry)
         used = _optional_stages(model)
         self.stages = {kind: kind(self) for kind in STEP if used.get(kind, True)}
         self.changes: list[Patch] = []  # From the scene that the run began with.
@@ -351,15 +362,15 @@ class Engine(StepState):
     def poses(self) -> tuple[Array, Array]:
         """On the device: the positions and orientations as in a frame. If it can, the bodies' own."""
         bodies, device, periodic = self.bodies, self.model.device, self.model.scene.domain.periodic
-        shift, own = self.contacts.graph.slots.shift, (bodies.position, self.motion.orientations()[0])
-        shifted = not self._unedited and shift[: bodies.count, : 6 if self.model.laws.manifolds else 3].any()
+        slots, own = self.contacts.graph.slots, (bodies.position, self.motion.orientations()[0])
+        shift = slots.shift[: bodies.count, : 6 if self.model.laws.manifolds else 3]
+        shifted = not self._unedited and (len(slots.turns) or shift.any())
         if not (periodic or shifted):
             return own
         position, orientation = (device.buffer(f"shown pose {k}", own[k].shape, np.float64) for k in range(2))
         position[...], orientation[...] = own
         if shifted:
-            add_shifts = self.model.kernels("bodies/motion.cpp").add_shifts
-            add_shifts(bodies.count, bodies.radius, shift, position, orientation)
+            self.motion.add_shifts(slots, slice(bodies.count), position, orientation)
         for axis, (low, high) in periodic.items():
             along = position[:, "xyz".index(axis)]
             along -= device.xp.floor((along - low) / (high - low)) * (high - low)

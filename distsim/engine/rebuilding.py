@@ -15,9 +15,10 @@ from distsim.bodies.state import Bodies, mobilities
 from distsim.engine.engine import Engine
 from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.feed.given import densities
-from distsim.fields import Columns
+from distsim.fields import Columns, joined
 from distsim.files.facet_sums import SUMS
 from distsim.scene import Scene
+from distsim.shapes.rotations import scramble
 from distsim.soft.pace import start_soft_clock
 from distsim.stages.stage import SavedState
 from distsim.stages.wall_loads import FINE_BITS
@@ -96,14 +97,18 @@ def _converted_history(history: Columns, old: Model, new: Model) -> Columns:
     impulse = np.zeros((len(history["key"]), new.laws.impulse_fields), new.real)
     for name, span in new.laws.impulse_layout.items():
         if name in old.laws.impulse_layout:
-            impulse[:, slice(*span)] = history["impulse"][:, slice(*old.laws.impulse_layout[name])]
+            words = history["impulse"][:, slice(*old.laws.impulse_layout[name])]
+            impulse[:, span[0] : span[0] + words.shape[1]] = words
     impulse[:, : new.laws.force_fields] *= old.scales.mass / new.scales.mass
     known = len(old.scene.materials)
     for key in _STIFFNESSES if new.scene.is_soft else ():
         if (new.scene.pair_table(key)[:known, :known] != old.scene.pair_table(key)).any():
             # As new contacts, they keep their forces. With the old overlaps, a stiffer bed would burst.
             impulse[:, slice(*new.laws.impulse_layout["known"])] = 0
-    return {"key": history["key"], "impulse": impulse}
+    converted = {"key": history["key"], "impulse": impulse}
+    if old.scales.few_shapes and not new.scales.few_shapes:  # Manifolds add parts to the keys of spheres too.
+        return joined([converted, converted | {"key": scramble(history["key"])}])
+    return converted
 
 
 def with_travels_of(scene: Scene, other: Scene) -> Scene:

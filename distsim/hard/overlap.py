@@ -64,7 +64,7 @@ class CorrectOverlaps(Stage):
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             before, furthest = state.contacts, self.correct()
             missed = first.excess < max(state.survey.miss, _UNSEEN_MISS) * diameter
-            by_motion = is_new and (missed or self.model.laws.manifolds)  # A corner also swings off its line.
+            by_motion = is_new and (missed or self.model.oriented)  # A corner also swings off its line.
             done = furthest < _SAFE_SHIFT * diameter and state.contacts.excess < _DEEP * diameter
             if done or not (by_motion and rounds_left) or state.contacts.excess > _STUCK * before.excess:
                 return
@@ -133,6 +133,10 @@ class CorrectOverlaps(Stage):
         rows, slots, kernels, gate = self.graph.rows, self.graph.slots, self._kernels, self._finishing
         tally = self._extremes.cleared()
         kernels.limit_shifts(slots.first_proxy, slots.site, self._most, gate, slots.shift, tally)
+        if turning := len(slots.turns):
+            kernels.limit_shifts(
+                turning, slots.site[slots.first_turn :], self._most, gate, slots.turns, tally
+            )
         self._sweeps.refresh_proxies()
         rows.visit(kernels.update_gaps, rows.ends, slots.inertia, slots.shift, gate, rows.geometry, tally)
         return self._extremes.post(self.model.world.stack)
@@ -146,4 +150,11 @@ class CorrectOverlaps(Stage):
         after = [joints.hold_shifts(slots.shift)] if joints else []
         pressing = self.state.pressing
         first = pressing.follow_shifts(graph, pushes, self._sweeps.control) if pressing else []
+        if turning := len(slots.turns):  # They take the sweeps' momentum as bodies do.
+            turns = (
+                self._sweeps.control,
+                slots.turns,
+                model.device.filled("last turns", (turning, 4), model.real),
+            )
+            first = [*first, model.kernels("contacts/sweeps.cpp").extrapolate_4.bind(turning, *turns)]
         self._sweeps.prepare(self._kernels.separate, True, *arguments, first=first, after=after)

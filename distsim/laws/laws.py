@@ -128,8 +128,8 @@ class Laws:
     A row's geometry is the fields of each point, the properties, then its own fields.
     """
 
-    def __init__(self, scene: Scene, mass_unit: float) -> None:
-        self.manifolds = scene.is_rigid
+    def __init__(self, scene: Scene, mass_unit: float, few_shapes: bool = False) -> None:
+        self.manifolds = scene.is_rigid and not few_shapes
         self.points = 4 if self.manifolds and not scene.is_soft else 1
         self.used = {law.name for law in LAWS if law.is_used(scene)}
         if scene.is_soft:
@@ -158,6 +158,7 @@ class Laws:
             **{name.upper(): spans.get(name, (0, 0))[0] for law in LAWS for name in law.names},
             **{f"WITH_{law.name.upper()}": law in laws for law in LAWS},
             "WITH_MANIFOLDS": self.manifolds,
+            "WITH_FEW_SHAPES": few_shapes,
             "POINTS": self.points,
             "POINT_FIELDS": sum(point.values()),
             "FIRST_PROPERTY": first_property,

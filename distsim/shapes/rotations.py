@@ -58,7 +58,11 @@ def random_orientations(seed: int, keys: NDArray[np.int64]) -> Floats:
 
 def _splitmix64(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """One step of that generator, for each word."""
-    words = words + np.uint64(0x9E3779B97F4A7C15)
+    return scramble(words + np.uint64(0x9E3779B97F4A7C15))
+
+
+def scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """As in backend/common.h."""
     words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return words ^ (words >> np.uint64(31))

@@ -19,3 +19,23 @@ KERNEL record_loads(int pair, In<int> row_of_pair, In<int> ends, In<real> geomet
     write_vec(points, 3 * i64(row), centre + load.place * double(site[a * SITE_WORDS + RADIUS]));
     write_vec(vectors, 6 * i64(row), load.normal), write_vec(vectors, 6 * i64(row) + 3, load.push);
 }
+
+// For shapes among spheres, whose manifolds have a pair for each point: the first that is loaded stands for all.
+KERNEL join_points(int manifold, int most, In<int> pairs, Out<int> loaded, Out<double> points, Out<real> vectors) {
+    Resultant sum = {};
+    i64 first = 0;
+    for (int k = 0; k < most; ++k) {
+        int pair = pairs[manifold * most + k];
+        i64 row = loaded[pair];
+        if (!row) continue;
+        Vec<double> push = read_vec<double>(vectors, 6 * row + 3);
+        double size = length(push);
+        sum.push = sum.push + push, sum.place = sum.place + read_vec<double>(points, 3 * row) * size;
+        sum.normal = sum.normal + read_vec<double>(vectors, 6 * row) * size, sum.size += size;
+        if (first) loaded[pair] = 0;
+        else first = row;
+    }
+    if (!first) return;
+    write_vec(points, 3 * first, sum.place * (1 / sum.size));
+    write_vec(vectors, 6 * first, sum.normal * (1 / larger(length(sum.normal), 1e-300))), write_vec(vectors, 6 * first + 3, sum.push);
+}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from distsim.backend.device import Array
+from distsim.contacts.manifolds.touches import TOUCH_POINTS
 from distsim.fields import Columns
 from distsim.scene.domain import wrap
 from distsim.stages.stage import SavedState, Stage
@@ -67,6 +68,9 @@ class RecordContactForces(Stage):
         }
         contacts = rows.row_of_pair, rows.ends, rows.geometry, rows.carried
         bodies = slots.tag, slots.site, slots.shift, slots.motion
-        record_loads = model.kernels("stages/contact_forces.cpp").record_loads
-        record_loads(pairs, *contacts, *bodies, time, *record.values())
+        kernels = model.kernels("stages/contact_forces.cpp")
+        kernels.record_loads(pairs, *contacts, *bodies, time, *record.values())
+        if len(points := rows.pair_of_proxy[graph.proxies.manifolds]):
+            outputs = record["loaded"], record["points"], record["vectors"]
+            kernels.join_points(len(points) // TOUCH_POINTS, TOUCH_POINTS, points, *outputs)
         return record

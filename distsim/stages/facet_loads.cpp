@@ -86,8 +86,8 @@ INLINE i64 claim_place(i64 key, i64 mask, Out<i64> keys, Out<i64> used) {
 }
 
 KERNEL add_facet_loads(int proxy, In<int> link, In<int> pair_of_proxy, In<int> row_of_pair, In<real> geometry, In<real> impulse,
-                       In<double> position, In<double> radius, In<int> nearby, In<int> facets, In<double> walls,
-                       In<double> cell, In<double> triangles, In<int> triangle_numbers, In<double> grids, int wall_count,
+                       In<double> position, In<double> radius, int wide, In<real> balls, In<int> nearby, In<int> facets,
+                       In<double> walls, In<double> cell, In<double> triangles, In<int> triangle_numbers, In<double> grids, int wall_count,
                        In<double> worn, double steps, i64 mask, Out<i64> keys, Out<i64> sums, Out<i64> used) {
     int source = link[i64(proxy) * LINK_WORDS + LINK_SOURCE], body = link[i64(proxy) * LINK_WORDS + LINK_PARTNER];
     if (source >= 0) return;
@@ -95,11 +95,12 @@ KERNEL add_facet_loads(int proxy, In<int> link, In<int> pair_of_proxy, In<int> r
     if (!row) return;
     Wall wall = wall_of(walls, wall_count, ~source);
     Grid grid = {grids, wall.index};
+    FacedSphere faced(proxy, body, position, radius, wide, balls);
     for (int k = 0; k < POINTS; ++k) {
         RowPoint contact = {geometry, row, k};
         Vec<double> push = (contact.push(impulse) + contact.struck()) * steps;
         if (dot(push, push) == 0) continue;
-        Vec<double> point = read_vec<double>(position, 3 * i64(body)) + contact.arm_a() * radius[body];
+        Vec<double> point = faced.centre + contact.arm_a() * faced.radius;
         Vec<double> at = grid.place(at_rest(wall, grid, point, cell));
         i64 facet = grid.kind() == ROUND_GRID ? grid.on_round(at) : grid.on_plane(at);
         if (wall.is_mesh()) {

@@ -55,7 +55,7 @@ class SumFacetLoads(Stage):
         self._terms += terms
         contacts = link, rows.pair_of_proxy, rows.row_of_pair, rows.geometry, rows.carried
         nearby, facets, _, _, *shapes = walls.facets()
-        near = self.bodies.position, self.bodies.radius, nearby, facets, *shapes, walls.triangle_numbers
+        near = *self.graph.faced_spheres, nearby, facets, *shapes, walls.triangle_numbers
         table = len(self._keys) - 1, self._keys, self._sums, self._used
         self._add(len(link), *contacts, *near, self._grids, len(self._grids), *self._shares(), *table)
 

@@ -19,16 +19,17 @@ KERNEL add_held_torque(int body, In<double> held_torque, Out<double> load) {
 // Maxima, squared and in a body's radii or grains' diameters: how far that takes it from its forecast, and the
 // acceleration of one that moves.
 KERNEL accelerate(int body, In<double> load, In<double> gravity, double per_mass_unit, In<double> radius, In<real> motion,
-                  In<real> inertia, real step, double grain, Out<double> acceleration, Out<real> free_motion,
+                  In<real> inertia, int wide, real step, double grain, Out<double> acceleration, Out<real> free_motion,
                   Tally<2, 0>& squares) {
     i64 record = i64(body) * MOTION_WORDS, at = i64(body) * ACCELERATION_WORDS;
     if (motion[record + MOBILITY] == 0) return;
     Vec<double> force = in_plane(read_vec<double>(load, i64(body) * LOAD_WORDS)) * per_mass_unit;
     Vec<double> moment = about_normal(read_vec<double>(load, i64(body) * LOAD_WORDS + TORQUE)) * (per_mass_unit / radius[body]);
     double tensor[6];
-    for (int word = 0; word < 6 * WITH_MANIFOLDS; ++word) tensor[word] = inertia[i64(body) * INERTIA_WORDS + word];
+    bool has_tensor = WITH_MANIFOLDS || (WITH_FEW_SHAPES && body < wide);
+    UNROLL for (int word = 0; word < 6; ++word) tensor[word] = has_tensor ? inertia[i64(body) * INERTIA_WORDS + word] : 0;
     Vec<double> linear = read_vec<double>(gravity, 0) + force * double(motion[record + MOBILITY]);
-    Vec<double> angular = WITH_MANIFOLDS ? symmetric_times(tensor, moment) : moment * double(motion[record + SPIN_MOBILITY]);
+    Vec<double> angular = has_tensor ? symmetric_times(tensor, moment) : moment * double(motion[record + SPIN_MOBILITY]);
     Vec<double> change = (linear - read_vec<double>(acceleration, at)) * (double(step) * step / smaller(radius[body], grain));
     squares.raise(0, dot(change, change));
     double size = smaller(radius[body], grain), travel = length(read_vec<double>(motion, record)) * step;

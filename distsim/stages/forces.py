@@ -52,7 +52,7 @@ class ApplyForces(Stage):
             named = known | force.constants(self.state) if force.constants else known
             kernel(bodies.count, *[named[parameter.name] for parameter in kernel.declaration.parameters])
         loads = load, model.gravity_record, 1 / model.scales.mass
-        state = bodies.radius, bodies.motion, slots.inertia, step, model.scales.diameter
+        state = bodies.radius, bodies.motion, slots.inertia, bodies.wide, step, model.scales.diameter
         accelerate = model.kernels("stages/forces.cpp").accelerate
         miss, pull = model.reduce(accelerate, bodies.count, *loads, *state, bodies.acceleration, slots.motion)
         if not model.scene.is_soft:

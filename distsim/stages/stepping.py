@@ -10,6 +10,18 @@ from distsim.stages.stage import Memory, SavedState, Stage
 POSE = "bodies.position", "bodies.orientation"
 
 
+class AddTurningDetours(Stage):
+    """As `AddDetours`, for the turns of wide shapes among spheres."""
+
+    reads, writes = ("slots.motion",), ("slots.shift",)
+
+    def run(self) -> None:
+        state, slots = self.state, self.graph.slots
+        if state.fastest_impact and slots.wide:
+            paths = state.detours[slots.first_turn : slots.first_dummy, :3]
+            slots.turns[:, :3] += paths - slots.motion[: slots.wide, 3:6] * self.clock.step
+
+
 class Integrate(Stage):
     reads = "slots.motion", "slots.shift"
     writes = *POSE, "bodies.motion", "bodies.allowance"

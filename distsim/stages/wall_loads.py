@@ -24,7 +24,7 @@ class SumWallLoads(Stage):
         rows, link, table = self.graph.rows, self.graph.proxies.link, self.graph.walls.table
         contacts = link, rows.pair_of_proxy, rows.row_of_pair, rows.geometry, rows.carried
         walls = table, len(table), self.state.stands_for, _SHARDS, self._sums
-        self._add(len(link), *contacts, self.bodies.position, self.bodies.radius, *walls)
+        self._add(len(link), *contacts, *self.graph.faced_spheres, *walls)
         if self.clock.steps % _CARRY_EVERY == 0:
             carry(self._sums)
 

@@ -7,8 +7,6 @@ INLINE int most_points(int kind_a, int kind_b) {
     return kind_a == CAPSULE || kind_b == CAPSULE ? 2 : MANIFOLD_SLOTS;
 }
 
-INLINE Vector box_around(const Part& part) { return part.half + Vector{0, 0, part.kind == CAPSULE ? part.half.x : 0}; }
-
 // False only if the parts are certainly farther apart than `reach`.
 INLINE bool may_touch(const Part& a, const Part& b, double reach) {
     Vector apart = b.centre - a.centre, half_a = box_around(a), half_b = box_around(b);

@@ -96,6 +96,8 @@ INLINE Part placed_part(const PartTable& table, int part, Vector position, const
             scale};
 }
 
+INLINE Vector box_around(const Part& part) { return part.half + Vector{0, 0, part.kind == CAPSULE ? part.half.x : 0}; }
+
 INLINE Vector farthest_vertex(const Part& hull, Vector towards) {
     int first = hull.word(PART_FIRST_VERTEX), end = first + hull.word(PART_VERTICES), best = first;
     double most = -HUGE_VALUE;

@@ -35,7 +35,8 @@ class Manifolds(Geometry):
         model, bodies, halo = self.model, self.bodies, rebuild.halo
         forecast = bodies.count, *bodies.forecast(self.clock.step)
         pose = model.device.buffer("pose", (bodies.count + halo.ghosts, POSE_WORDS), np.float64)
-        self._poses.write_poses(*forecast, bodies.position, bodies.orientation, bodies.shape, bodies.id, pose)
+        state = *forecast[1:], bodies.position, bodies.orientation, bodies.shape, bodies.id
+        self._poses.write_poses(bodies.count, bodies.count, bodies.id[:0], *state, pose)
         halo.share(pose)
         own_proxies = self.find_touches(pose, rebuild)
         slots = self.allocate_slots(rebuild, self._shared_proxies + own_proxies, 4 * self.touches.count)

@@ -4,10 +4,13 @@
 #include "bodies/rotation.h"
 #include "contacts/manifolds/touch.h"
 
-KERNEL write_poses(int body, In<double> radius, In<real> motion, In<float> allowance, In<double> acceleration, int stride,
-                   real step, In<double> position, In<double> orientation, In<int> shape, In<i64> id, Out<double> pose) {
+// The poses from `first_listed` on are of the bodies that begin the `listed` pairs.
+KERNEL write_poses(int slot, int first_listed, In<i64> listed, In<double> radius, In<real> motion, In<float> allowance,
+                   In<double> acceleration, int stride, real step, In<double> position, In<double> orientation, In<int> shape,
+                   In<i64> id, Out<double> pose) {
+    int body = slot < first_listed ? slot : high_index(listed[slot - first_listed]);
     Forecast path = forecast(body, radius, motion, allowance, acceleration, stride, step);
-    i64 at = i64(body) * POSE_WORDS, record = i64(body) * MOTION_WORDS;
+    i64 at = i64(slot) * POSE_WORDS, record = i64(body) * MOTION_WORDS;
     write_vec(pose, at, read_vec<double>(position, 3 * i64(body)));
     write_turn(pose, at + POSE_TURN, read_turn(orientation, 4 * i64(body)));
     write_vec(pose, at + POSE_TRAVEL, path.travel);

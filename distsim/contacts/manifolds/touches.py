@@ -11,7 +11,7 @@ from distsim.bodies.model import Model
 from distsim.bodies.state import Bodies
 from distsim.collision.walls import Walls
 
-POSE_WORDS, _PLANES, _TOUCH_WORDS, _NAME_WORDS = 16, 6, 8, 6  # As in touch.h.
+TOUCH_POINTS, POSE_WORDS, _PLANES, _TOUCH_WORDS, _NAME_WORDS = 4, 16, 6, 8, 6  # As in touch.h.
 _TASK_WORDS = 2512  # As in touches.cpp.
 _MOST_TASKS = 2**15  # An H100 has registers for not many more threads of these kernels.
 _PAIRS_PER_THREAD = 1024

@@ -24,7 +24,7 @@ class Spheres(Geometry):
         slots = self.allocate_slots(rebuild, len(outer) + doubled, len(pairs))
         proxies = self._create_proxies(outer, doubled, slots, pairs[len(pairs) - len(outer) :])
         where = Whereabouts(rebuild.envelope, rebuild.envelopes.thickness, rebuild.halo.lowest)
-        rows = self.builder.build(pairs, slots, images, rebuild.history, where=where)
+        rows = self.builder.build(pairs, slots, images, rebuild.history, self._extend_key, where)
         self._fill_slots(slots)
         return Graph(bodies, self.walls, slots, rows, rebuild.halo, proxies, images)
 
@@ -41,10 +41,7 @@ class Spheres(Geometry):
         clock, slots, rows, proxies = self.clock, graph.slots, graph.rows, graph.proxies
         graph.halo.share(slots.site)
         graph.halo.share(slots.motion)
-        self.walls.locate(proxies.link, slots, clock.time, clock.step)
-        if slots.wide:
-            records = slots.first_proxy, slots.site, slots.motion, slots.shift
-            self._proxies.locate_wide(proxies.count, proxies.link, proxies.share, *records)
+        self._locate_proxies(graph)
         rows.counts.fill(0)
         pairs = rows.pair_ends, rows.pair_law, rows.pair_image, self.laws, len(self.laws), graph.images.site
         state = slots.site, slots.motion, rows.carried, proxies.share, slots.first_proxy
@@ -57,6 +54,16 @@ class Spheres(Geometry):
         pad_rows(len(rows.counts), rows.starts, rows.counts, *rows.layout, *filled)
         if rows.layers:
             rows.layers.prepare()
+
+    def _extend_key(self, key: Array) -> None:
+        """Two spheres have one pair."""
+
+    def _locate_proxies(self, graph: Graph) -> None:
+        slots, proxies = graph.slots, graph.proxies
+        self.walls.locate(proxies.link, slots, self.clock.time, self.clock.step)
+        if slots.wide:
+            records = slots.first_proxy, slots.site, slots.motion, slots.shift
+            self._proxies.locate_wide(proxies.count, proxies.link, proxies.share, *records)
 
     def _fill_slots(self, slots: Slots) -> None:
         bodies, fill = self.bodies, self._narrow.fill_slots
@@ -75,9 +82,8 @@ class Spheres(Geometry):
 
     def _create_proxies(self, outer: Array, doubled: int, slots: Slots, pairs: Array) -> Proxies:
         """Write their tags and their `pairs`, and split the wide bodies' masses."""
-        kernels, walls, proxies = self._proxies, self.walls.table, Proxies(self.model, slots)
-        outputs = slots.first_proxy, slots.tag, proxies.link, pairs
-        kernels.create(len(outer), outer, doubled, slots.wide, walls, len(walls), *outputs)
+        kernels, proxies = self._proxies, Proxies(self.model, slots)
+        self._link(proxies, outer, doubled, slots, pairs)
         if slots.wide:
             proxies.weights.fill(0)
             weighing = proxies.count, proxies.link, self.bodies.motion, proxies.weights
@@ -85,3 +91,7 @@ class Spheres(Geometry):
             proxies.add_across_ranks(proxies.weights)
             kernels.split_mass(*weighing, proxies.share)
         return proxies
+
+    def _link(self, proxies: Proxies, outer: Array, doubled: int, slots: Slots, pairs: Array) -> None:
+        walls, outputs = self.walls.table, (slots.first_proxy, slots.tag, proxies.link, pairs)
+        self._proxies.create(len(outer), outer, doubled, slots.wide, walls, len(walls), *outputs)
