@@ -79,6 +79,7 @@ ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<i
     // A wall's proxy has no margin: see walls.cpp. It counts as flat, whatever its radius.
     Lanes margin_b = b[MARGIN];
     LaneMask on_wall = margin_b <= zero;
+    LaneMask flat = WITH_FEW_SHAPES ? on_wall | (margin >= every_lane(SHAPE_MARGIN)) : on_wall;  // It keeps its normal.
     Lanes reduced = on_wall ? a[RADIUS] : a[RADIUS] * b[RADIUS] / radii;
     Lanes curvature_a = reduced / a[RADIUS], curvature_b = reduced / b[RADIUS];
 
@@ -89,7 +90,7 @@ ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<i
     Vec<Lanes> travel = (vec_of(b) - vec_of(a)) * every_lane(step);
     Lanes ahead = gap, leeway = wall_leeway(dip, (speed_a - speed_b) * step);
     Vec<Lanes> aside = travel - normal * dot(travel, normal);
-    LaneMask swerves = (margin_b > zero) & (dot(aside, aside) > radii * radii * (LEAST_TURN * LEAST_TURN));
+    LaneMask swerves = !flat & (dot(aside, aside) > radii * radii * (LEAST_TURN * LEAST_TURN));
     if (lane_bits(swerves & near)) face_meeting(normal, ahead, distance, where(swerves, travel));
     int found = lane_count(near), row = starts[range] + claim_rows(&counts[range], found);
     tally.raise(0, lane_max(near ? -gap : zero));
@@ -110,7 +111,7 @@ ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<i
                                                     whole_mobility(pair_ends[second + k], lane(b[MOBILITY], k), share, first_proxy));
         if (WITH_RESTITUTION) {
             write_row_vec(geometry, at + APART * TILE, {lane(apart.x, k), lane(apart.y, k), lane(apart.z, k)});
-            write_row_vec(geometry, at + STRUCK * TILE, {}), geometry[at + REACH * TILE] = lane(on_wall ? zero : radii, k);
+            write_row_vec(geometry, at + STRUCK * TILE, {}), geometry[at + REACH * TILE] = lane(flat ? zero : radii, k);
         }
         if (WITH_ROLLING_IMPACT) write_row_vec(geometry, at + STRUCK_TWIST * TILE, {});
         if (WITH_COHESION) write_cohesion(at, lane(gap, k), lane(radii, k), lane(reduced, k), step, geometry);
