@@ -1,4 +1,4 @@
-"""The cost of shapes, in processor time: deep against shallow, a rod among spheres, rings against pellets."""
+"""The cost of shapes, in processor time: deep against shallow, a rod or lid on spheres, and rings."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ GRAINS = {
 _GRAIN_MASS = 0.2  # kg
 _LATTICES = (8, 12, 30), (2, 3, 480)  # The same number of grains.
 _END = 4.0  # s
+_LARGE = "rod", "lid"
 _RING, _TUBE = 0.025, 0.2  # m: a ring's diameter and height, and the tube's diameter.
 
 
@@ -59,17 +60,19 @@ def bed_of_grains(grain: str, counts: Sequence[int]) -> distsim.Scene:
     return _box((pitch * counts)[:2].tolist(), "smooth", _END, bodies=bodies)
 
 
-def bed_of_spheres(spheres: int, with_rod: bool) -> distsim.Scene:
-    """They fall from a lattice, and the rod on to them."""
+def bed_of_spheres(spheres: int, shape: str | None) -> distsim.Scene:
+    """They fall from a lattice, and a rod or a lid on to them."""
     levels, side = levels_and_side(spheres)
     bed = Bed(side, levels, 1.5)
     width, top = 1.001 * bed.width, bed.ceiling - 1 + DIAMETER / 2
     fill = {"count": spheres, "diameter": DIAMETER, "lattice": "sc", "spacing": bed.width / side}
     fill |= {"jitter": 0.045 * DIAMETER, "material": "graphite"}
     fill["region"] = {"shape": "box", "min": [0, 0, 0], "max": [width, width, top]}
-    rod = {"shape": "capsule", "radius": DIAMETER, "height": 8 * DIAMETER, "material": "graphite"}
-    rod |= {"position": [width / 2, width / 2, top + 2 * DIAMETER], "orientation": _ALONG_X}
-    return _box([width, width], "graphite", bed.end, particles=[fill], bodies=[rod] * with_rod)
+    rod = {"shape": "capsule", "radius": DIAMETER, "height": 8 * DIAMETER, "orientation": _ALONG_X}
+    lid = {"shape": "box", "size": [width - DIAMETER / 2, width - DIAMETER / 2, DIAMETER]}
+    place = {"position": [width / 2, width / 2, top + 2 * DIAMETER], "material": "graphite"}
+    bodies = [{"rod": rod, "lid": lid}[shape] | place] if shape else []
+    return _box([width, width], "graphite", bed.end, particles=[fill], bodies=bodies)
 
 
 def poured_tube(wall: float | None, count: int, end: float = 2.5) -> distsim.Scene:
@@ -114,20 +117,21 @@ def depth(options: argparse.Namespace) -> None:
 
 def rod(options: argparse.Namespace) -> None:
     spent = []
-    for with_rod in (False, True):
-        simulation = distsim.Simulation(bed_of_spheres(options.spheres, with_rod), "cpu", threads=1)
+    for shape in (None, *options.shapes):
+        simulation = distsim.Simulation(bed_of_spheres(options.spheres, shape), "cpu", threads=1)
         began = time.process_time()
         simulation.run()
         spent.append(time.process_time() - began)
         engine, report = simulation.engine, simulation.report
         seconds = engine.model.stopwatch.seconds
         print(
-            f"{'With' if with_rod else 'Without'} the rod: {spent[-1]:.2f} s, of which the solver "
+            f"{f'With the {shape}' if shape else 'Alone'}: {spent[-1]:.2f} s, of which the solver "
             f"{seconds['solver']:.2f} and collision {seconds['collision']:.2f}; {report.step} steps, "
             f"{engine.memory.contact_sweeps / report.contacts:,.0f} sweeps a contact; overlap "
             f"{report.max_overlap / DIAMETER:.2%}, rms speed {1e3 * _rms_speed(simulation):.2f} mm/s"
         )
-    print(f"The rod makes the run {spent[1] / spent[0]:.2f} times as long")
+    for shape, own in zip(options.shapes, spent[1:], strict=True):
+        print(f"The {shape} makes the run {own / spent[0]:.2f} times as long")
 
 
 def rings(options: argparse.Namespace) -> None:
@@ -161,10 +165,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="default: all")
     parser.add_argument("--grain", choices=GRAINS, default="capsule", help="(default: capsule)")
-    parser.add_argument("--spheres", type=int, default=100_000, help="beside the rod (default: 100000)")
+    parser.add_argument("--spheres", type=int, default=100_000, help="under the rod (default: 100000)")
+    parser.add_argument("--shapes", nargs="+", choices=_LARGE, default=_LARGE, help="default: both")
     parser.add_argument("--walls", type=float, nargs="+", default=[3, 0.5], help="of the rings, mm")
     arguments = parser.parse_args()
-    for tiny in (bed_of_spheres(27, False), bed_of_spheres(27, True), bed_of_grains("capsule", (1, 1, 99))):
+    beds = [bed_of_spheres(1000, shape) for shape in (None, *_LARGE)]
+    for tiny in (*beds, bed_of_grains("capsule", (1, 1, 99))):
         distsim.Simulation(tiny, "cpu", threads=1).run(until=1)  # Compiles the kernels.
     distsim.Simulation(poured_tube(None, 9, 0.5), "cpu", threads=1).run()
     with patch("distsim.ranks.stopwatch.perf_counter", time.process_time):

@@ -58,7 +58,8 @@ KERNEL match_touches(int touch, In<int> names, In<i64> entries, In<i64> parts, i
         if (entries[entry] == join_indices(a, b) && parts[entry] == touching) touch_of[entry] = touch;
 }
 
-// sums, for each wide body: the weights of its balls, their first moment, and their inertia as in symmetric_times.
+// A wide body has two clouds of balls: those that face the slabs' spheres, and the rest.
+// sums, for each cloud: the weights of its balls, their first moment, and their inertia as in symmetric_times.
 constexpr int CLOUD_WORDS = 10, CLOUD_MOMENT = 1, CLOUD_INERTIA = 4;
 constexpr double SPIN_OF_BALL = 2.5;  // mass * radius^2 / inertia
 
@@ -69,7 +70,7 @@ INLINE Vector times_inertia(In<real> inertia, int body, Vector moment) {
 }
 
 struct Balls {
-    int first_proxy;
+    int first_proxy, cloud;
     In<double> pose;
     In<real> inertia;
     Out<real> balls, share, site, motion, shift;
@@ -95,7 +96,7 @@ struct Balls {
         motion[(first_proxy + proxy) * MOTION_WORDS + MOBILITY] = real(weight);
         share[proxy] = real(own + dot(lever, times_inertia(inertia, body, lever)));
         double terms[CLOUD_WORDS] = {1, c.x, c.y, c.z, all - c.x * c.x, all - c.y * c.y, all - c.z * c.z, -c.x * c.y, -c.x * c.z, -c.y * c.z};
-        UNROLL for (int word = 0; word < CLOUD_WORDS; ++word) add_to_sum(sums, body * CLOUD_WORDS + word, weight * terms[word]);
+        UNROLL for (int word = 0; word < CLOUD_WORDS; ++word) add_to_sum(sums, (2 * body + cloud) * CLOUD_WORDS + word, weight * terms[word]);
     }
 };
 
@@ -103,8 +104,8 @@ struct Balls {
 KERNEL place_balls(int entry, In<int> touch_of, In<int> names, In<real> touches, i64 plane, int wide, int first, int of_spheres,
                    int doubled, int first_proxy, In<double> pose, In<real> inertia, Out<real> balls, Out<real> share,
                    Out<real> site, Out<real> motion, Out<real> shift, Out<i64> sums) {
-    Balls out = {first_proxy, pose, inertia, balls, share, site, motion, shift, sums};
     bool twice = entry >= of_spheres;
+    Balls out = {first_proxy, twice, pose, inertia, balls, share, site, motion, shift, sums};
     i64 touch = touch_of[entry], of_b = first + entry, of_a = of_b + twice * doubled, record = touch * TOUCH_WORDS;
     i64 point = record + twice * ((entry - of_spheres) % TOUCH_POINTS) * plane, both = record + BODY_PLANE * plane;
     out.clear(of_a), out.clear(of_b);
@@ -137,22 +138,25 @@ INLINE double eigenvalue_bound(Matrix m) {
 }
 
 // The mobility of a ball of unit weight, such that in no rigid motion the balls have more energy than their body.
-KERNEL weigh_clouds(int body, In<i64> sums, In<real> inertia, Out<double> mobility) {
+// Where it has both clouds, each gets half.
+KERNEL weigh_clouds(int index, In<i64> sums, In<real> inertia, Out<double> mobility) {
+    int body = index / 2, clouds = 1 + (read_sum(sums, (index ^ 1) * CLOUD_WORDS) > 0);
     double own = inertia[body * INERTIA_WORDS + INERTIA_MOBILITY], cloud[CLOUD_WORDS];
-    UNROLL for (int word = 0; word < CLOUD_WORDS; ++word) cloud[word] = read_sum(sums, body * CLOUD_WORDS + word);
+    UNROLL for (int word = 0; word < CLOUD_WORDS; ++word) cloud[word] = read_sum(sums, index * CLOUD_WORDS + word);
     Vector moment = {cloud[CLOUD_MOMENT], cloud[CLOUD_MOMENT + 1], cloud[CLOUD_MOMENT + 2]};
     auto turned = [&](Vector axis) { return times_inertia(inertia, body, symmetric_times(cloud + CLOUD_INERTIA, axis)); };
     auto coupled = [&](Vector axis) { return times_inertia(inertia, body, cross(moment, cross(axis, moment))) * own; };
     double moving = own * cloud[0], turning = eigenvalue_bound({turned({1, 0, 0}), turned({0, 1, 0}), turned({0, 0, 1})});
     double half = (moving - turning) / 2, coupling = eigenvalue_bound({coupled({1, 0, 0}), coupled({0, 1, 0}), coupled({0, 0, 1})});
-    mobility[body] = (moving + turning) / 2 + square_root(half * half + coupling);
+    mobility[index] = clouds * ((moving + turning) / 2 + square_root(half * half + coupling));
 }
 
-KERNEL split_masses(int proxy, In<int> link, In<double> mobility, int first_proxy, Out<real> share, Out<real> motion, Out<real> shift) {
+KERNEL split_masses(int proxy, In<int> link, In<double> mobility, int first_doubled, int first_proxy, Out<real> share,
+                    Out<real> motion, Out<real> shift) {
     int source = link[i64(proxy) * LINK_WORDS + LINK_SOURCE];
     i64 slot = first_proxy + proxy, at = slot * MOTION_WORDS;
     if (source < 0 || motion[at + MOBILITY] == 0) return;
-    real own = real(mobility[source] / motion[at + MOBILITY]);
+    real own = real(mobility[2 * source + (proxy >= first_doubled)] / motion[at + MOBILITY]);
     motion[at + MOBILITY] = shift[slot * SHIFT_WORDS + SHIFT_MOBILITY] = own, motion[at + SPIN_MOBILITY] = own * real(SPIN_OF_BALL);
     if (own > 0) share[proxy] /= own;
 }

@@ -134,16 +134,16 @@ class SpheresAndShapes(Spheres):
         touch_of = device.filled("touch of entry", count, np.int32, -1)
         entries = self._entries, self._parts, slots.wide, self._of_spheres, count
         kernels.match_touches(touches.count, touches.names, *entries, touch_of)
-        sums = device.filled("clouds", (slots.wide * _CLOUD_WORDS, 2), np.int64)
+        sums = device.filled("clouds", (2 * slots.wide * _CLOUD_WORDS, 2), np.int64)
         found = touch_of, touches.names, touches.records, touches.records[0].size
         layout = slots.wide, self._first, self._of_spheres, count - self._of_spheres, slots.first_proxy
         outputs = proxies.balls, proxies.share, slots.site, slots.motion, slots.shift
         kernels.place_balls(count, *found, *layout, pose, slots.inertia, *outputs, sums)
         proxies.add_across_ranks(sums)
-        mobility = device.buffer("mobility of balls", slots.wide, np.float64)
-        kernels.weigh_clouds(slots.wide, sums, slots.inertia, mobility)
-        outputs_of_split = proxies.share, slots.motion, slots.shift
-        kernels.split_masses(proxies.count, proxies.link, mobility, slots.first_proxy, *outputs_of_split)
+        mobility = device.buffer("mobility of balls", 2 * slots.wide, np.float64)
+        kernels.weigh_clouds(len(mobility), sums, slots.inertia, mobility)
+        outputs_of_split = proxies.manifolds.start, slots.first_proxy, proxies.share, slots.motion, slots.shift
+        kernels.split_masses(proxies.count, proxies.link, mobility, *outputs_of_split)
         slots.turns.fill(0)
         slots.motion[slots.first_turn : slots.first_dummy].fill(0)
         proxies.spread(slots.motion, 6)()
