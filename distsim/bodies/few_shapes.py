@@ -27,6 +27,13 @@ def allows_few_shapes(scene: Scene) -> bool:
     return scene.is_rigid and not any(needs_manifolds)
 
 
+def lists_few_shapes(scene: Scene) -> bool:
+    """A forecast of `has_few_shapes`, before any body is made."""
+    filled = any(getattr(entry, "body", None) for entry in scene.particles)
+    listed = sum(body.shape != "sphere" for body in scene.bodies)
+    return allows_few_shapes(scene) and not filled and listed <= _MOST_WIDE
+
+
 def has_few_shapes(scene: Scene, table: BodyTable, wide_radius: float, world: World) -> bool:
     """Collective: whether the scene allows it, and its shapes are few, wide and no rings."""
     if table.shape is None or not allows_few_shapes(scene):

@@ -66,7 +66,7 @@ class Graph:
 
     @property
     def faced_spheres(self) -> tuple[Array, Array, int, Array]:
-        """The last arguments of `FacedSphere` in proxies.h."""
+        """The last arguments of `FacedSphere` in balls.h."""
         return self.bodies.position, self.bodies.radius, self.slots.wide, self.proxies.balls
 
     def accelerations(self, model: Model, scale: float = 1.0) -> tuple[Array, bool]:

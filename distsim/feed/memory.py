@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from distsim.backend.device import Device
+from distsim.bodies.few_shapes import lists_few_shapes
 from distsim.errors import InputError
 from distsim.laws.laws import Laws
 from distsim.ranks import environment
@@ -32,10 +33,14 @@ _BESIDE_A_GPU = 100  # The host makes the bodies' table.
 _ROOT = Path("/")
 
 
+def _likely_laws(scene: Scene) -> Laws:
+    return Laws(scene, mass_unit=1.0, few_shapes=lists_few_shapes(scene))
+
+
 def usual_bytes(scene: Scene, bodies: int) -> int:
-    laws = Laws(scene, mass_unit=1.0)
-    further = laws.geometry_fields + 2 * laws.impulse_fields - _PLAIN_WORDS[scene.is_rigid]
-    return bodies * (_USUAL[scene.is_rigid] + _PER_WORD * max(further, 0))
+    laws = _likely_laws(scene)
+    further = laws.geometry_fields + 2 * laws.impulse_fields - _PLAIN_WORDS[laws.manifolds]
+    return bodies * (_USUAL[laws.manifolds] + _PER_WORD * max(further, 0))
 
 
 def count_fed(scene: Scene, inlet: Inlet) -> int:
@@ -96,7 +101,8 @@ class MemoryLimits:
     def _shortages(self, counts: Mapping[str, int]) -> Iterator[tuple[str, bool]]:
         """For each kind of memory that may run out, a message and whether it must."""
         scene, total, entry = self._scene, sum(counts.values()), max(counts, key=lambda name: counts[name])
-        needs = [(self._gpu or self._host, total * _LEAST[scene.is_rigid], usual_bytes(scene, total))]
+        least = _LEAST[_likely_laws(scene).manifolds]
+        needs = [(self._gpu or self._host, total * least, usual_bytes(scene, total))]
         if self._gpu:
             needs.append((self._host, total * _BESIDE_A_GPU, total * _BESIDE_A_GPU))
         bodies = f"{counts[entry]:,} bodies" + (f", and {total:,} in all," if total > counts[entry] else "")

@@ -1,6 +1,6 @@
 // The sums of facet_loads.py. Each loaded facet claims a place in a hash table, as a plane has no end of them.
+#include "collision/balls.h"
 #include "collision/near_facets.h"
-#include "collision/proxies.h"
 #include "contacts/rows.h"
 
 // As in scene/geometry/wall_facets.py.

@@ -1,5 +1,5 @@
 // The sums of wall_loads.py: impulse and angular impulse on each wall. Threads mostly add to different shards.
-#include "collision/proxies.h"
+#include "collision/balls.h"
 #include "collision/walls.h"
 #include "contacts/rows.h"
 

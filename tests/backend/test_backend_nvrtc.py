@@ -70,6 +70,7 @@ def model_switches(manifolds, everything, soft=False):
     if everything:
         keys["material"] = keys["material"] | {"wear": 1e-9}
     others = dict.fromkeys(("PERIODIC", "WITH_PLANE", "WITH_MESHES", "WITH_FLUID"), everything)
+    others["WITH_FEW_SHAPES"] = everything and not (manifolds or soft)
     return start(scene(bodies, [FLOOR], **keys)).engine.model.switches | others
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from coolant_scenes import COOLED_SCENES
+from few_shape_scenes import scramble
 from force_scenes import FORCED_SCENES, stir
 from hertz_scenes import SOFT_SCENES
 from joint_scenes import plough
@@ -19,7 +20,7 @@ ARRAYS = {
     "rows": ("geometry", "impulse", "previous"),
 }
 SCENES = FORCED_SCENES | {"joints": plough, "lid": RIGS["hard"]} | SOFT_SCENES
-SCENES |= {"cooled": COOLED_SCENES["recirculating"]}
+SCENES |= {"cooled": COOLED_SCENES["recirculating"], "few shapes": scramble}
 
 
 def arrays_of(engine):

@@ -4,7 +4,7 @@
 // Then each manifold that wide bodies may have takes one for each of its points, and two proxies for each.
 #include "bodies/forecast.h"
 #include "bodies/rotation.h"
-#include "collision/proxies.h"
+#include "collision/balls.h"
 #include "collision/shapes/part.h"
 #include "contacts/manifolds/touch.h"
 

@@ -142,7 +142,13 @@ class SpheresAndShapes(Spheres):
         proxies.add_across_ranks(sums)
         mobility = device.buffer("mobility of balls", 2 * slots.wide, np.float64)
         kernels.weigh_clouds(len(mobility), sums, slots.inertia, mobility)
-        outputs_of_split = proxies.manifolds.start, slots.first_proxy, proxies.share, slots.motion, slots.shift
+        outputs_of_split = (
+            proxies.manifolds.start,
+            slots.first_proxy,
+            proxies.share,
+            slots.motion,
+            slots.shift,
+        )
         kernels.split_masses(proxies.count, proxies.link, mobility, *outputs_of_split)
         slots.turns.fill(0)
         slots.motion[slots.first_turn : slots.first_dummy].fill(0)
