@@ -36,11 +36,10 @@ def lists_few_shapes(scene: Scene) -> bool:
 
 def has_few_shapes(scene: Scene, table: BodyTable, wide_radius: float, world: World) -> bool:
     """Collective: whether the scene allows it, and its shapes are few, wide and no rings."""
-    if table.shape is None or not allows_few_shapes(scene):
+    if not allows_few_shapes(scene):
         return False
+    shape = np.zeros(len(table), np.int32) if table.shape is None else table.shape
     shapes, is_wide = scene.shape_table, table.radius > wide_radius
-    parts = shapes.part_range[table.shape[is_wide], 1].sum()
-    wide, parts, small = world.total(
-        np.array([is_wide.sum(), parts, np.count_nonzero(table.shape[~is_wide])])
-    )
+    parts = shapes.part_range[shape[is_wide], 1].sum()
+    wide, parts, small = world.total(np.array([is_wide.sum(), parts, np.count_nonzero(shape[~is_wide])]))
     return bool(wide <= _MOST_WIDE and parts <= _MOST_PARTS and not small and not shapes.part_bore.any())

@@ -102,8 +102,8 @@ struct Balls {
 
 // Entry 0 has the proxy `first`. `touches` has planes of `plane` words.
 KERNEL place_balls(int entry, In<int> touch_of, In<int> names, In<real> touches, i64 plane, int wide, int first, int of_spheres,
-                   int doubled, int first_proxy, In<double> pose, In<real> inertia, Out<real> balls, Out<real> share,
-                   Out<real> site, Out<real> motion, Out<real> shift, Out<i64> sums) {
+                   int doubled, int first_proxy, In<double> pose, In<real> inertia, Out<real> balls, Out<real> site,
+                   Out<real> share, Out<real> motion, Out<real> shift, Out<i64> sums) {
     bool twice = entry >= of_spheres;
     Balls out = {first_proxy, twice, pose, inertia, balls, share, site, motion, shift, sums};
     i64 touch = touch_of[entry], of_b = first + entry, of_a = of_b + twice * doubled, record = touch * TOUCH_WORDS;

@@ -137,19 +137,14 @@ class SpheresAndShapes(Spheres):
         sums = device.filled("clouds", (2 * slots.wide * _CLOUD_WORDS, 2), np.int64)
         found = touch_of, touches.names, touches.records, touches.records[0].size
         layout = slots.wide, self._first, self._of_spheres, count - self._of_spheres, slots.first_proxy
-        outputs = proxies.balls, proxies.share, slots.site, slots.motion, slots.shift
-        kernels.place_balls(count, *found, *layout, pose, slots.inertia, *outputs, sums)
+        changed = proxies.share, slots.motion, slots.shift
+        outputs = proxies.balls, slots.site, *changed, sums
+        kernels.place_balls(count, *found, *layout, pose, slots.inertia, *outputs)
         proxies.add_across_ranks(sums)
         mobility = device.buffer("mobility of balls", 2 * slots.wide, np.float64)
         kernels.weigh_clouds(len(mobility), sums, slots.inertia, mobility)
-        outputs_of_split = (
-            proxies.manifolds.start,
-            slots.first_proxy,
-            proxies.share,
-            slots.motion,
-            slots.shift,
-        )
-        kernels.split_masses(proxies.count, proxies.link, mobility, *outputs_of_split)
+        clouds = mobility, proxies.manifolds.start
+        kernels.split_masses(proxies.count, proxies.link, *clouds, slots.first_proxy, *changed)
         slots.turns.fill(0)
         slots.motion[slots.first_turn : slots.first_dummy].fill(0)
         proxies.spread(slots.motion, 6)()
@@ -160,8 +155,7 @@ class SpheresAndShapes(Spheres):
         pose = self.model.device.buffer("pose", (bodies.wide + self._of_spheres, POSE_WORDS), np.float64)
         state = *bodies.forecast(step), bodies.position, bodies.orientation, bodies.shape, bodies.id
         self._poses.write_poses(len(pose), bodies.wide, self._entries, *state, pose)
-        self._poses.fill_slots(
-            bodies.wide, pose, self._inverse_inertia, slots.site, slots.shift, slots.inertia
-        )
+        records = slots.site, slots.shift, slots.inertia
+        self._poses.fill_slots(bodies.wide, pose, self._inverse_inertia, *records)
         self._touches.find(pose, [self._pairs], self._wide_with_walls, self._no_image, step)
         return pose
