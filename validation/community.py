@@ -7,6 +7,7 @@ gives the evidence. The ball hits its cloud as it is. The other two settle first
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -25,39 +26,46 @@ _MATERIALS = {
         for *pair, restitution in (("m1", "m2", 0.45), ("m1", "steel", 0.4), ("m2", "steel", 0.4))
     ],
 }
-_ELASTICITY = {"m1": (1e9, 0.2), "m2": (0.5e9, 0.2), "steel": (210e9, 0.2)}
+ELASTICITY = {"m1": (1e9, 0.2), "m2": (0.5e9, 0.2), "steel": (210e9, 0.2)}
 _COARSE = 3  # The small cases have the same vessels and fillings, with spheres this much larger.
 _EARLY_RATE = 1.025  # The two programs' silo rate from 0.2 to 0.8 s, over that from 1 to 3 s.
 _SEED = 1
+RELEASE = 0.06  # m: the height that the ball starts from
 
 Vessel = Callable[[np.ndarray, float], np.ndarray]  # Moves centres to at least a radius from its sides.
 
 
-def ball(study: Study) -> Result:
+def ball_scene(study: Study) -> Part:
     """A steel ball of 20 mm hits 100,000 spheres of 2 mm at 5 m/s."""
 
     def box(centres: np.ndarray, radius: float) -> np.ndarray:
         reach = np.array([0.05, 0.03, np.inf]) - radius
         return np.clip(centres, -reach, reach)
 
-    floor, release = -0.0902, 0.06
+    floor = -0.0902
     top = 0.042  # From the references' travel at 5 ms alone. Never fit it to the later figures.
     sides = [plane([x, y, 0], [-x, -y, 0]) for x, y in ((0.05, 0), (-0.05, 0), (0, 0.03), (0, -0.03))]
-    walls = _steel(plane([0, 0, floor], [0, 0, 1]), *sides)
     grains = _cloud(study, "ball", 100_000, 0.002, box, floor, top)
-    steel = {"radius": 0.01, "position": [0, 0, release], "velocity": [0, 0, -5], "material": "steel"}
-    scene = _MATERIALS | {
+    steel = {"radius": 0.01, "position": [0, 0, RELEASE], "velocity": [0, 0, -5], "material": "steel"}
+    return _MATERIALS | {
         "time": {"end": 0.07},
-        "walls": walls,
+        "walls": _steel(plane([0, 0, floor], [0, 0, 1]), *sides),
         "particles": [grains | {"material": "m1"}],
         "bodies": [steel],
         "output": {"every": 0.005, "fields": []},
     }
-    run = study.run("dosta-ball", scene, _ELASTICITY)
-    depth = np.array([1000 * (release - frame.position[frame.radius.argmax(), 2]) for frame in run])
+
+
+def ball(study: Study) -> Result:
+    run = study.run("dosta-ball", ball_scene(study), ELASTICITY)
+    depth = np.array([1000 * (RELEASE - frame.position[frame.radius.argmax(), 2]) for frame in run])
     findings = [
         near("Travel at 30 ms, mm", 81, np.interp(0.03, run.times, depth), 0.05, 1, main=True),
         near("At rest", 91, depth[-1], 0.05, 1, main=True),
+    ]
+    findings = [
+        replace(finding, published=study.beside_lammps(finding.published, "dosta-ball", answer, 1))
+        for finding, answer in zip(findings, ("30 ms", "70 ms"), strict=True)
     ]
     curves = [Curve.of("distsim", run.times, depth), *_references(study, "impact", run.times[-1], -1000)]
     return Result(findings, ("Time, s", "The ball's travel, mm"), curves)
@@ -86,7 +94,7 @@ def silo(study: Study) -> Result:
         "outlets": [{"below": -0.03}],
         "output": {"every": 0.05, "fields": []},
     }
-    run = study.run("dosta-silo", scene, _ELASTICITY)
+    run = study.run("dosta-silo", scene, ELASTICITY)
     held = [np.count_nonzero(frame.position[:, 2] > 0) for frame in run]
     curves = [Curve.of("distsim", run.times, held), *_references(study, "silo", end)]
 
@@ -120,7 +128,7 @@ def drum(study: Study) -> Result:
         "walls": [wall | {"angular_velocity": [0, -2, 0], "pivot": [0, 0, 0]} for wall in walls],
         "output": {"every": 0.1, "fields": []},
     }
-    run = study.run("dosta-drum", scene, _ELASTICITY)
+    run = study.run("dosta-drum", scene, ELASTICITY)
     is_fine = run[0].radius < 0.75 * fine["diameter"]
     in_quadrant = [np.all(frame.position[is_fine][:, ::2] < 0, axis=1) for frame in run]
     counts = 30_000 * np.mean(in_quadrant, axis=1)

@@ -11,6 +11,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -31,16 +32,25 @@ class Springs:
     least_restitution: float = 0.1  # A dashpot cannot reach 0.
 
 
+def open_lammps() -> Any:
+    # The LAMMPS wheel cannot find the MPICH wheel's library unless it is already loaded.
+    import mpi4py.MPI  # noqa: F401
+    from lammps import lammps
+
+    return lammps(cmdargs=["-screen", "none", "-log", "none", "-nocite"])
+
+
+def keep(name: str, record: dict[str, float]) -> None:
+    kept = json.loads(LAMMPS_ANSWERS.read_text("utf-8"))
+    LAMMPS_ANSWERS.write_text(json.dumps(kept | {name: record}, indent=2) + "\n", "utf-8")
+
+
 class Peer:
     """Equal spheres of one material, on a floor or in a cylinder, which may turn about y."""
 
     def __init__(self, scene: Part, springs: Springs) -> None:
-        # The LAMMPS wheel cannot find the MPICH wheel's library unless it is already loaded.
-        import mpi4py.MPI  # noqa: F401
-        from lammps import lammps
-
         self.start = distsim.Simulation(distsim.Scene(**scene), device="cpu", threads=1).frame()
-        self.lammps = lammps(cmdargs=["-screen", "none", "-log", "none", "-nocite"])
+        self.lammps = open_lammps()
         self._springs, self._mass = springs, self.start.mass[0]
         diameter, grain = 2 * self.start.radius[0], next(iter(scene["materials"].values()))
         self._spring = springs.stiffness * self._mass * GRAVITY / diameter
@@ -148,8 +158,7 @@ def main(arguments: list[str] | None = None) -> None:
         peer.lammps.close()
         print(f"{name}: {record}, in {time.process_time() - began:.0f} s", flush=True)
         if not options.stiffness:
-            kept = json.loads(LAMMPS_ANSWERS.read_text("utf-8"))
-            LAMMPS_ANSWERS.write_text(json.dumps(kept | {name: record}, indent=2) + "\n", "utf-8")
+            keep(name, record)
 
 
 if __name__ == "__main__":
