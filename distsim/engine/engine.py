@@ -1,4 +1,4 @@
-"""The time step, as a list of stages."""
+"""A run on this rank: it steps, takes edits, saves itself and shows its bodies."""
 
 from __future__ import annotations
 
@@ -17,139 +17,31 @@ from distsim.bodies.scales import Scales
 from distsim.bodies.state import Bodies
 from distsim.contacts.spheres.shapes import SpheresAndShapes
 from distsim.crush.watch import CheckCrush
+from distsim.engine.step import ON_NEW_ROWS, stages_of
 from distsim.errors import CrushError
 from distsim.feed.flow.inlets_and_outlets import InletsAndOutlets
 from distsim.fields import BodyTable, Columns
-from distsim.hard.balancing import GuessImpulses
-from distsim.hard.impacts import AddDetours, ResolveImpacts
-from distsim.hard.loads import FollowLoad
-from distsim.hard.methods.bdf2 import AddTrend, RecordTrend
-from distsim.hard.methods.stepping import SolveByMethod
-from distsim.hard.outlook import FollowAgitation, ForeseeImpacts
 from distsim.hard.overlap import CorrectOverlaps
 from distsim.hard.sway import WatchSway
-from distsim.hard.velocity import SolveVelocities
 from distsim.heat.stage import TransferHeat
 from distsim.ranks.stopwatch import Stopwatch
 from distsim.ranks.world import World
 from distsim.scene import Scene
 from distsim.scene.changing import Patch
 from distsim.scene.domain import wrap
-from distsim.scene.methods import uses_tuned_sweeps
 from distsim.soft.geometry import soft_geometry
-from distsim.soft.stages import FollowCourses, PrepareSubsteps, SetReach, TakeSubsteps
+from distsim.soft.stages import SetReach
 from distsim.stages.contact_forces import RecordContactForces
 from distsim.stages.facet_loads import SumFacetLoads
 from distsim.stages.fluid import MeasurePorosity, WeighDrag
-from distsim.stages.forces import ApplyForces
 from distsim.stages.reporting import Report, WatchSettling
-from distsim.stages.sliding import MoveSlides, PrepareSlides
 from distsim.stages.stage import NO_SWEEPS, Memory, RepeatStep, SavedState, Stage, StepState
-from distsim.stages.static_friction import MeasureSlips, SetFriction
 from distsim.stages.stepping import (
-    AddTurningDetours,
-    AdvanceClock,
-    CloseJoints,
     DetectContacts,
-    Integrate,
-    PrepareJoints,
 )
 from distsim.stages.wall_loads import SumWallLoads
-from distsim.stages.wear import Wear
-
-# A step ends by finding the contacts of the next and correcting their overlaps. So the correction sees true
-# overlaps, missed pairs included, for one narrow phase a step.
-STEP: tuple[type[Stage], ...] = (
-    # The velocities at the end of the step. Only these stages may repeat it.
-    ApplyForces,
-    PrepareSlides,
-    FollowAgitation,
-    GuessImpulses,
-    AddTrend,
-    SolveVelocities,
-    SolveByMethod,
-    ResolveImpacts,
-    TakeSubsteps,
-    CheckCrush,
-    FollowLoad,
-    # What the next step and the output need of the solution.
-    WatchSway,
-    AddDetours,
-    AddTurningDetours,
-    RecordTrend,
-    MeasureSlips,
-    Wear,
-    SumWallLoads,
-    SumFacetLoads,
-    RecordContactForces,
-    # The bodies move, come and go.
-    Integrate,
-    FollowCourses,
-    MoveSlides,
-    CloseJoints,
-    AdvanceClock,
-    TransferHeat,
-    InletsAndOutlets,
-    # The constraints of the next step.
-    MeasurePorosity,
-    WeighDrag,
-    SetReach,
-    DetectContacts,
-    SetFriction,
-    ForeseeImpacts,
-    PrepareJoints,
-    PrepareSubsteps,
-    CorrectOverlaps,
-    # What the step achieved.
-    Report,
-    WatchSettling,
-)
-_ON_NEW_ROWS = SetFriction, ForeseeImpacts, PrepareJoints
-_HARD = (
-    FollowAgitation,
-    GuessImpulses,
-    SolveVelocities,
-    FollowLoad,
-    WatchSway,
-    MeasureSlips,
-    Integrate,
-    SetFriction,
-    ForeseeImpacts,
-    CorrectOverlaps,
-)
-_SOFT = TakeSubsteps, FollowCourses, SetReach, PrepareSubsteps
 
 S = TypeVar("S", bound=Stage)
-
-
-def _optional_stages(model: Model) -> dict[type[Stage], bool]:
-    """Whether the scene uses each. One that it does not use is never made."""
-    scene, laws = model.scene, model.laws.used
-    is_automatic_apgs = scene.solver.method == "apgs" and scene.solver.tolerance is None
-    used: dict[type[Stage], bool] = {
-        AddTrend: scene.time.integrator == "bdf2",
-        RecordTrend: scene.time.integrator == "bdf2",
-        SolveVelocities: uses_tuned_sweeps(scene),
-        SolveByMethod: not uses_tuned_sweeps(scene),
-        WatchSway: uses_tuned_sweeps(scene) and is_automatic_apgs and not model.laws.manifolds,
-        FollowAgitation: scene.time.step is None and not scene.joints,
-        ForeseeImpacts: bool({"restitution", "cohesion"} & laws),
-        ResolveImpacts: "restitution" in laws,
-        AddDetours: "restitution" in laws,
-        AddTurningDetours: "restitution" in laws and model.scales.few_shapes,
-        MeasureSlips: "stribeck" in laws,
-        SetFriction: "stribeck" in laws,
-        SumFacetLoads: scene.sums_facets,
-        Wear: scene.has_wear,
-        **dict.fromkeys((PrepareSlides, MoveSlides), any(wall.force for wall in scene.walls)),
-        CloseJoints: bool(scene.mechanism_ids),
-        PrepareJoints: bool(scene.mechanism_ids),
-        CorrectOverlaps: scene.solver.overlap == "position",
-        WeighDrag: scene.has_fluid,
-        MeasurePorosity: scene.has_fluid,
-        TransferHeat: scene.has_heat,
-    }
-    return used | dict.fromkeys(_HARD if scene.is_soft else _SOFT, False)
 
 
 def _by_key(world: World, rows: Columns, history: Columns) -> Columns:
@@ -174,8 +66,7 @@ class Engine(StepState):
     def __init__(self, model: Model, bodies: Bodies, clock: Clock) -> None:
         geometry = SpheresAndShapes if model.scales.few_shapes else None
         super().__init__(model, bodies, clock, soft_geometry(model) if model.scene.is_soft else geometry)
-        used = _optional_stages(model)
-        self.stages = {kind: kind(self) for kind in STEP if used.get(kind, True)}
+        self.stages = {kind: kind(self) for kind in stages_of(model)}
         self.changes: list[Patch] = []  # From the scene that the run began with.
         self._unedited: _Unedited | None = None  # From an edit of the contacts until the next step.
 
@@ -257,12 +148,12 @@ class Engine(StepState):
         self._run([MeasurePorosity, WeighDrag, SetReach])
         self.contacts = self.detection.start(speed)
         self.solution, self.solved_contacts = NO_SWEEPS, self.contacts.count
-        self._run([*_ON_NEW_ROWS, Report])
+        self._run([*ON_NEW_ROWS, Report])
 
     def carry(self, history: Columns) -> None:
         """Before the first step: give its contacts these impulses."""
         self.stage(DetectContacts).resume(self.detection.envelopes, history)
-        self._run(_ON_NEW_ROWS)
+        self._run(ON_NEW_ROWS)
 
     def save(self, copy: bool = True) -> SavedState:
         """It leaves out the events that are not yet taken. Without `copy`, write it before the next step."""
@@ -296,7 +187,7 @@ class Engine(StepState):
             self._unedited = _Unedited(**unedited)
         for stage in self.stages.values():
             stage.restore(saved)
-        self._run(_ON_NEW_ROWS)
+        self._run(ON_NEW_ROWS)
         self._correct_overlaps()
 
     def go_on_anew(self, saved: SavedState, fastest: float) -> None:
@@ -400,7 +291,7 @@ class Engine(StepState):
 
     def detect_again(self) -> None:
         self.contacts.graph.rows.keep_history()
-        self._run([DetectContacts, *_ON_NEW_ROWS])
+        self._run([DetectContacts, *ON_NEW_ROWS])
 
     def _correct_overlaps(self) -> None:
         """One round, as a step ends with. The first state is the scene's own, so its overlaps wait."""

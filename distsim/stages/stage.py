@@ -143,7 +143,7 @@ class RepeatStep(Exception):
 
 
 class Stage(ABC):
-    """One line of `STEP` in engine.py. Every method is collective.
+    """One line of `STEP` in engine/step.py. Every method is collective.
 
     `reads` and `writes` name the arrays that change from step to step, as attributes of `Bodies`, `Slots`
     and `Rows`. What a stage writes, it may read too. A test holds every stage to them.

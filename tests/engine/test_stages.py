@@ -11,7 +11,7 @@ from rig_scenes import RIGS
 from scenes import start
 
 from distsim.backend.cpu import _CpuKernel
-from distsim.engine.engine import STEP
+from distsim.engine.step import STEP
 from distsim.stages.stepping import Integrate
 
 ARRAYS = {
