@@ -22,8 +22,8 @@ INLINE InCone<T> project_on_cone(T wanted, Vec<T> stopping, T shear, T friction,
 }
 
 // `stopping` is the angular impulse that would stop both rolling and spinning.
-INLINE Vec<Lanes> limit_twist(Vec<Lanes> stopping, Vec<Lanes> normal, Lanes most_rolling, Lanes most_spinning) {
-    Lanes spinning = dot(stopping, normal);
-    Vec<Lanes> rolling = stopping - normal * spinning;
+template <class T> INLINE Vec<T> limit_twist(Vec<T> stopping, Vec<T> normal, T most_rolling, T most_spinning) {
+    T spinning = dot(stopping, normal);
+    Vec<T> rolling = stopping - normal * spinning;
     return normal * clamp(spinning, -most_spinning, most_spinning) + rolling * cut_to(most_rolling, length(rolling));
 }
