@@ -22,7 +22,6 @@ from distsim.contacts.sweeps import Sweeps
 _NODES = 9  # As in coarse.cpp.
 _CLOSEST_NODES = 4  # diameters; sweeps deal with anything finer
 _MOST_CHANGE = 0.5  # Beyond this share, contacts open and close, and the pattern no longer holds.
-_SUPPORTED = 1e-7  # × √(g d): the residual to which shapes' contacts with walls and each other are solved
 
 
 class CoarseCorrection:
@@ -67,21 +66,7 @@ class CoarseCorrection:
         self._profile[...] = model.device.upload(np.array([-depth, per_metre, scales[0], *steps], model.real))
         with self._sweeps.outside_momentum():
             self._rescale(1)
-            if model.scales.few_shapes and slots.wide:
-                self._solve_supports(graph, step)
         return max(math.fsum(s * unmet for s, unmet in zip(scales, right, strict=True)) / 2, 0.0)
-
-    def _solve_supports(self, graph: Graph, step: float) -> None:
-        """Collective. Rank 0 has these rows."""
-        model, rows, slots, proxies = self._model, graph.rows, graph.slots, graph.proxies
-        pairs, wide = rows.pair_of_proxy[proxies.manifolds], slots.motion[: slots.wide]
-        contacts = len(pairs), pairs, rows.row_of_pair, rows.ends, rows.geometry
-        balls = proxies.link, proxies.balls, slots.first_proxy, slots.inertia
-        outputs = slots.motion, rows.impulse, rows.previous
-        enough = _SUPPORTED * math.sqrt(model.gravity_scale * model.scales.diameter)
-        model.kernels("hard/supports.cpp").solve_supports(1, *contacts, *balls, 1 / step, enough, *outputs)
-        if model.world.size > 1:
-            wide[...] = model.device.upload(model.world.on_first(lambda: model.device.download(wide)))
 
     def _attach(self, graph: Graph) -> None:
         if graph is self._responses.graph:

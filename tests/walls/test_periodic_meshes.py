@@ -62,3 +62,10 @@ def test_loads_beyond_a_face_fall_on_the_triangles_within_it(tmp_path):
 def test_a_mesh_that_differs_at_the_faces_is_not_continued(tmp_path):
     ramp = scene([sphere([0.2, 0.2, 1])], [grooves(tmp_path, far_height=0.05)], domain=DOMAIN)
     assert continued(ramp.walls[0], ramp.domain) is None
+
+
+def test_a_slice_of_a_wider_trough_is_not_continued(tmp_path):
+    """Its copies would cross the cell, though none of their corners lies in it."""
+    trough = mesh_wall(tmp_path, sheet([-2, PERIOD / 2, 2.4], [-1, 1], [0.5, 0, 0.5]))
+    sliced = scene([sphere([0.2, 0.2, 1])], [trough], domain=DOMAIN)
+    assert continued(sliced.walls[0], sliced.domain) is None

@@ -37,7 +37,7 @@ def _continued(wall: MeshWall, periods: tuple[tuple[int, float, float], ...]) ->
         spans = own[..., axis].min() < low + slack and own[..., axis].max() > high - slack
         if not spans or _moves_along(wall, axis) or not _varies_along(own, axis, low + slack, high - slack):
             continue
-        corners = _copies(own, axis, low, high)[0].reshape(-1, 3)
+        corners = _cut_corners(_copies(own, axis, low, high)[0], axis, low, high)
         within = corners[(corners[:, axis] > low - slack) & (corners[:, axis] < high + slack)]
         if (mesh_of(wall).tree.distance(within, 2 * slack)[0] <= 2 * slack).all():
             copies, rows = _copies(triangles, axis, low, high)
@@ -54,6 +54,17 @@ def _copies(triangles: Floats, axis: int, low: float, high: float) -> tuple[Floa
     )
     shift = (high - low) * np.eye(3)[axis]
     return np.concatenate([triangles[up] + shift, triangles[down] - shift]), np.concatenate([up, down])
+
+
+def _cut_corners(triangles: Floats, axis: int, low: float, high: float) -> Floats:
+    """Their corners, and the points where their edges cross the faces."""
+    starts, ends = triangles.reshape(-1, 3), np.roll(triangles, 1, axis=1).reshape(-1, 3)
+    corners = [starts]
+    for face in (low, high):
+        before, after = starts[:, axis] - face, ends[:, axis] - face
+        cut = before * after < 0
+        corners.append(starts[cut] + (ends - starts)[cut] * (before[cut] / (before - after)[cut])[:, None])
+    return np.concatenate(corners)
 
 
 def varies_along_periods(scene: Scene) -> bool:
