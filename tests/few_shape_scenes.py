@@ -40,6 +40,7 @@ def scramble(end=0.4, **keys):
         sphere([1.2, 0.19, 0.5], 0.16, velocity=[-2, 0.5, 0]),
         box([3.5, 0.19, 0.12], (0.4, 0.3, 0.2), orientation=turn([1, 2, 0], 0.05)),
     ]
+    bodies = [body | {"mass": 30.0} for body in bodies]  # Heavy enough for the coarse correction.
     walls = [FLOOR | {"belt": [0.3, 0, 0]}, {"shape": "box", "min": [0, 0, -1], "max": [4, 6.02 * PITCH, 2]}]
     keys |= {"domain": {"axis": "x"}, "output": {"every": 0.1, "contacts": True}}
     return scene(bodies, walls, end, particles=spheres((42, 6, 4)), **keys)

@@ -1,5 +1,7 @@
 """Which scenes with shapes keep the rows of spheres: see contacts/spheres/shapes.py."""
 
+import math
+
 import numpy as np
 
 from distsim.fields import BodyTable
@@ -8,6 +10,7 @@ from distsim.scene import Scene
 from distsim.scene.methods import uses_tuned_sweeps
 
 _MOST_WIDE = 4  # More could make a stack, which needs the stricter sweeps of manifolds.
+_MOST_BORNE = 4  # The free ones' mass over the lightest's. A stack of more would count as a deep bed.
 _MOST_PARTS = 32  # In all. Every two of them take rows, whether they touch or not.
 FEWEST_SPHERES = 1000  # A smaller scene has nothing to gain.
 
@@ -35,11 +38,13 @@ def lists_few_shapes(scene: Scene) -> bool:
 
 
 def has_few_shapes(scene: Scene, table: BodyTable, wide_radius: float, world: World) -> bool:
-    """Collective: whether the scene allows it, and its shapes are few, wide and no rings."""
+    """Collective: whether the scene allows it, and its shapes are few, wide, alike in mass and no rings."""
     if not allows_few_shapes(scene):
         return False
     shape = np.zeros(len(table), np.int32) if table.shape is None else table.shape
     shapes, is_wide = scene.shape_table, table.radius > wide_radius
     parts = shapes.part_range[shape[is_wide], 1].sum()
     wide, parts, small = world.total(np.array([is_wide.sum(), parts, np.count_nonzero(shape[~is_wide])]))
-    return bool(wide <= _MOST_WIDE and parts <= _MOST_PARTS and not small and not shapes.part_bore.any())
+    masses = np.concatenate(world.gather(table.mass[is_wide & ~table.fixed]))
+    few = wide <= _MOST_WIDE and parts <= _MOST_PARTS and not small and not shapes.part_bore.any()
+    return bool(few and math.fsum(masses) <= _MOST_BORNE * masses.min(initial=math.inf))

@@ -112,12 +112,13 @@ class Sweeps:
         return residual
 
     @contextmanager
-    def outside_momentum(self) -> Iterator[None]:
-        """For a change to the records between sweeps that the next must not extrapolate."""
-        bodies = self._records[: len(self._previous)]
-        self._previous -= bodies
+    def outside_momentum(self, count: int | None = None) -> Iterator[None]:
+        """For a change between sweeps, to the first `count` bodies, that the next must not extrapolate."""
+        previous = self._previous[:count]
+        bodies = self._records[: len(previous)]
+        previous -= bodies
         yield
-        self._previous += bodies
+        previous += bodies
 
     def refresh_proxies(self) -> None:
         """After a sweep, ghosts agree with their owners, but proxies not yet with their wide bodies."""

@@ -1,5 +1,6 @@
 // Gauss–Seidel over the contacts of a few wide shapes with walls and each other, on the whole bodies. A sweep solves
-// them on their balls, all at once, and would take many turns to undo what the coarse correction does to them.
+// them on their balls, all at once, which is so slow that a shape would slip at the start, and creep under the coarse
+// correction.
 #include "bodies/rotation.h"
 #include "collision/balls.h"
 #include "contacts/rows.h"

@@ -19,6 +19,7 @@ from distsim.contacts.sweeps import Residual, Sweeps
 from distsim.hard.coarse import CoarseCorrection
 from distsim.hard.loads import post_early_load
 from distsim.hard.stopping import MOMENTUM, Stopping, usual_rule
+from distsim.hard.supports import solve_supports
 from distsim.stages.stage import NO_SWEEPS, RepeatStep, Solution, Stage, StepState
 
 _CONTACTS_PER_BODY = 3
@@ -99,6 +100,9 @@ class VelocitySolver:
             state.mechanisms.begin_solve(graph.slots, state.clock.time, step)
 
         def launch(done: int, count: int) -> Reading[Residual]:
+            if self._model.scales.few_shapes and graph.slots.wide:
+                with self._sweeps.outside_momentum(graph.slots.wide if done else 0):
+                    solve_supports(self._model, graph, step)
             momentum = stopping.momentum(done, count) * self._accelerated
             residual = self._sweeps.post(done, count, momentum, 1 / step, stopping.target, rows)
             if self.after_block:

@@ -9,7 +9,7 @@ from emulation.comparison import assert_emulation_matches_cpu
 from few_shape_scenes import LIVELY, PITCH, beside_a_bed, in_a_box, rod, scramble, spheres, start_few
 from restarts import assert_same_results
 from rigid_scenes import box, turn
-from scenes import FLOOR, GRAVITY, MASS, RADIUS, mean_wall_loads, scene, sphere, start
+from scenes import FLOOR, GRAVITY, MASS, RADIUS, mean_wall_loads, open_box, scene, sphere, start
 
 from distsim.analysis import facet_loads, open_run
 from distsim.bodies import scales
@@ -39,11 +39,36 @@ def both_ways(scene, monkeypatch):
         ([box([1, -1, 0.02], (0.04, 0.04, 0.04))], {}),
         ([rod([k, -1, 0.06]) for k in range(5)], {}),
         ([rod([1, -1, 0.06])], {"solver": {"tolerance": 1e-4}}),
+        ([rod([1, -1, 0.06], mass=2.0), rod([2, -1, 0.06], mass=100.0)], {}),
     ],
-    ids=["small", "five", "tolerance"],
+    ids=["small", "five", "tolerance", "unlike"],
 )
 def test_other_scenes_have_manifolds(bodies, keys):
     assert start(beside_a_bed(bodies, **keys)).engine.model.laws.manifolds
+
+
+def test_making_one_shape_much_heavier_brings_manifolds():
+    simulation = start_few(beside_a_bed([rod([x, -1, 0.06]) for x in (1, 2)]))
+    simulation.set(shape_in(simulation.frame()).id[:1], mass=100.0)
+    assert simulation.engine.model.laws.manifolds
+
+
+@pytest.mark.parametrize(("stacked", "mass", "gradient"), [(1, 3.0, 0.28), (1, 140.0, 0.28), (3, 47.0, 0.1)])
+def test_blocks_stand_still_on_a_slope_while_spheres_fall_beside_them(stacked, mass, gradient):
+    """Heavy ones bring the coarse correction, which scales their contacts as it does the bed's."""
+    angle, height, foot = math.atan(gradient), 0.9 / stacked, np.array([2, 2, 0.0])
+    up = np.array([math.sin(angle), 0, math.cos(angle)])
+    upright = {"orientation": turn([0, 1, 0], angle), "material": "steel", "mass": mass}
+    blocks = [box(foot + (k + 0.5) * height * up, (0.3, 0.3, height), **upright) for k in range(stacked)]
+    slope = {"shape": "plane", "point": foot.tolist(), "normal": up.tolist()}
+    walls = [wall | {"material": "graphite", "acts_on": ["graphite"]} for wall in open_box(WIDTH)]
+    walls.append(slope | {"material": "steel", "acts_on": ["steel"]})
+    materials = {name: {"density": 1730, "friction": 0.3} for name in ("graphite", "steel")}
+    fill = [spheres()[0] | {"material": "graphite", "velocity": [0, 0, -1]}]
+    simulation = start_few(scene(blocks, walls, 0.5, particles=fill, materials=materials))
+    before = shape_in(simulation.frame()).position
+    simulation.run()
+    np.testing.assert_allclose(shape_in(simulation.frame()).position, before, atol=2e-5, rtol=0)
 
 
 def test_the_walls_carry_a_lid_and_the_spheres_hold_it_up():

@@ -99,7 +99,7 @@ class SpheresAndShapes(Spheres):
         bodies, device = self.bodies, self.model.device
         counts = self.model.scene.shape_table.part_range[device.download(bodies.shape[: bodies.wide]), 1]
         self._wide_pairs = [*itertools.combinations(range(bodies.first_counted, bodies.wide), 2)]
-        with_walls = device.download(self._wide_with_walls).tolist()
+        with_walls = sorted(device.download(self._wide_with_walls).tolist())  # They are solved in order.
         listed = [(entry, part << 32) for entry in with_walls for part in range(counts[entry >> 32])]
         for a, b in self._wide_pairs:
             listed += [(a << 32 | b, i << 32 | j) for i in range(counts[a]) for j in range(counts[b])]
