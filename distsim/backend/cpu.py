@@ -160,10 +160,10 @@ class CpuDevice(Device):
 
     def __init__(self, threads: int = 1) -> None:
         super().__init__()
-        self.threads = threads
         self._pool = self.allocate(64 * (threads + 1), np.dtype(np.uint8))
         self._pool.fill(0)
         _runtime().start_pool(_address(self._pool), threads)
+        self.threads = int(self._pool[:8].view(np.int64)[0])  # Those that started: rows are packed by it.
         # A forked child has none of these threads, so its pool's first word, their number, becomes 1.
         os.register_at_fork(after_in_child=partial(self._pool[:8].view(np.int64).fill, 1))
         self._stop = weakref.finalize(self, lambda pool: _runtime().stop_pool(_address(pool)), self._pool)
