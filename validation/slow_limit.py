@@ -18,7 +18,7 @@ _BULK = Cylinder(radius=0.6, z=(0, 0.4))
 
 
 def slow_limit(study: Study) -> Result:
-    """One inventory of the `reactor` example, from the same eight beds. The small case has a quarter of one."""
+    """One inventory of the `reactor` example, from eight beds. The small case has a quarter of one."""
     seeds, count = ((1,), 1000) if study.small else (range(1, 9), 4000)
     plant = 'outlets=[{ below = -0.4, plant_rate = "1.5 / minute", return_to = "top" }]'
     picked = distsim.load_scene("reactor", [plant]).outlets[0].rate
