@@ -13,7 +13,7 @@ from validation.parts import GRAVITY, Part
 from validation.study import Study
 from validation.with_lammps import keep, open_lammps
 
-_STEP = 1e-6  # s: about a twentieth of the shortest impact
+STEP = 1e-6  # s: about a twentieth of the shortest impact
 
 
 def _law(scene: Part, one: str, other: str) -> str:
@@ -57,7 +57,7 @@ def main() -> None:
         pair_coeff 2 2 {_law(scene, "steel", "steel")}
         neighbor {0.4 * grain} multi
         neigh_modify every 1 delay 0 check yes
-        timestep {_STEP}
+        timestep {STEP}
         fix integrate all nve/sphere
         fix fall all gravity {GRAVITY} vector 0 0 -1
         fix floor {walls} zplane {floor[2]} NULL
@@ -69,11 +69,11 @@ def main() -> None:
     """)
     every, record = scene["output"]["every"], {}
     for number in range(1, round(scene["time"]["end"] / every) + 1):
-        peer.command(f"run {round(every / _STEP)} pre no post no")
+        peer.command(f"run {round(every / STEP)} pre no post no")
         name = f"{1000 * number * every:.0f} ms"
         record[name] = round(1000 * (RELEASE - peer.extract_variable("height")), 1)
         print(f"{name}: {record[name]} mm", flush=True)
-    keep("dosta-ball", record | {"step": _STEP, "version": peer.version()})
+    keep("dosta-ball", record | {"step": STEP, "version": peer.version()})
 
 
 if __name__ == "__main__":

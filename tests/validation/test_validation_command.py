@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchmarks.pages import ROOT
-from validation import loads, report, with_lammps
+from validation import ball_with_lammps, loads, report, with_lammps
 from validation.__main__ import main
 from validation.cases import CASES, Case
 from validation.parts import poured_tube
@@ -120,6 +120,7 @@ def test_a_costly_case_runs_only_if_named_and_says_how_it_was_softened(tmp_path,
 
 def test_lammps_has_a_stored_answer_for_each_of_its_runs_at_their_present_settings():
     stored = json.loads(LAMMPS_ANSWERS.read_text("utf-8"))
+    assert stored.pop("dosta-ball")["step"] == ball_with_lammps.STEP
     assert stored.keys() == with_lammps.RUNS.keys()
     for name, (*_, springs) in with_lammps.RUNS.items():
         assert asdict(springs).items() <= stored[name].items()
