@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from distsim.bodies.clock import step_for_gravity
 from distsim.bodies.model import Model
 from distsim.contacts.sweeps import Residual
+from distsim.hard.heavy import has_heavy_body
 from distsim.stages.stage import Solution, StepState
 
 _DEEP_LOAD = 60  # The mean contact's load, in body weights, above which sweeps alone are too slow.
 SWAYING_LOAD = 120  # In weights. From it the rule of beds needs WatchSway, which manifolds do without.
 _NEARLY_DEEP, _NEARLY_STILL = 0.9, 2.0  # Of those limits: the next step may well pass them.
-_HEAVY_MASS = 100  # A body this much heavier than the usual one is as bad, however few contacts carry it.
 
 _MOST_SWEEPS = 400
 _FIRST_BLOCK, _SHORT_BLOCK = 8, 4
@@ -121,7 +121,7 @@ class BedStopping(Stopping):
         self._least_share = 1 / state.memory.sharing_steps
         if self._least_share < 1 / 2:
             self.block = _SHORT_BLOCK
-        self._heavy = model.scales.heaviest > _HEAVY_MASS * model.scales.mass
+        self._heavy = has_heavy_body(state)
         self._roughness = min(model.laws.most_friction / _HIGH_FRICTION, 1.0) if coulomb else 0.0
 
     def momentum(self, done: int, count: int) -> float:

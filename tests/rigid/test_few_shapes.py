@@ -13,6 +13,7 @@ from scenes import FLOOR, GRAVITY, MASS, RADIUS, mean_wall_loads, open_box, scen
 
 from distsim.analysis import facet_loads, open_run
 from distsim.bodies import scales
+from distsim.hard.heavy import has_heavy_body
 from distsim.shapes.rotations import apply, matrices
 
 WIDTH = 10.02 * PITCH
@@ -81,6 +82,20 @@ def test_the_walls_carry_a_lid_and_the_spheres_hold_it_up():
     np.testing.assert_allclose(force.sum(axis=0) / (50 * GRAVITY), [0, 0, 1], atol=0.005)
     torque = np.cross(contacts.point - lid.position, force).sum(axis=0)
     assert np.abs(torque).max() < 0.005 * 50 * GRAVITY * WIDTH
+
+
+@pytest.mark.parametrize(
+    ("changes", "others", "heavy"),
+    [
+        ({}, [], False),
+        ({"mass": 500.0}, [], True),
+        ({"orientation": turn([0, 1, 0], math.pi / 2), "position": [WIDTH / 2, WIDTH / 2, 1.1]}, [], True),
+        ({}, [sphere([WIDTH / 2, WIDTH / 2, 1.1], mass=40.0)], True),
+    ],
+    ids=["flat", "dense", "on edge", "beside a dense sphere"],
+)
+def test_a_lid_of_250_spheres_counts_as_heavy_only_if_it_presses_like_a_deep_layer(changes, others, heavy):
+    assert has_heavy_body(start_few(in_a_box([LID | changes, *others], 1.0)).engine) == heavy
 
 
 def test_a_plank_leans_from_the_floor_on_to_a_row_of_spheres():
