@@ -89,6 +89,9 @@ INLINE Spinning spin_freely(Spinning from, const Matrix& inertia, double step) {
 
 // Rotation for a step about an axis that is held.
 INLINE Spinning spin_steadily(Spinning from, double step) {
+    Vec<double> angle = from.spin * step;
+    if (double squared = dot(angle, angle); squared < 0.25)  // One root, not three: most spheres come here in every step.
+        return {(Turn{1, angle * half_tangent(squared)} * from.orientation).normalised(), from.spin};
     int parts = 1 + int(smaller(2 * length(from.spin) * step, 255.0));
     Turn turn = turn_by(from.spin * (step / parts)), q = from.orientation;
     for (int part = 0; part < parts; ++part) q = turn * q;
