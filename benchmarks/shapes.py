@@ -28,6 +28,7 @@ _GRAIN_MASS = 0.2  # kg
 _LATTICES = (8, 12, 30), (2, 3, 480)  # The same number of grains.
 _END = 4.0  # s
 _LARGE = "rod", "lid"
+_TURNS = 30
 _RING, _TUBE = 0.025, 0.2  # m: a ring's diameter and height, and the tube's diameter.
 
 
@@ -116,16 +117,20 @@ def depth(options: argparse.Namespace) -> None:
 
 
 def rod(options: argparse.Namespace) -> None:
-    spent = []
-    for shape in (None, *options.shapes):
-        simulation = distsim.Simulation(bed_of_spheres(options.spheres, shape), "cpu", threads=1)
-        began = time.process_time()
-        simulation.run()
-        spent.append(time.process_time() - began)
+    """The runs take turns, so that the machine's changes of speed fall on all alike."""
+    shapes = None, *options.shapes
+    runs = [distsim.Simulation(bed_of_spheres(options.spheres, shape), "cpu", threads=1) for shape in shapes]
+    spent = np.zeros(len(runs))
+    for until in np.linspace(0, runs[0].scene.time.end, _TURNS + 1)[1:]:
+        for k, simulation in enumerate(runs):
+            began = time.process_time()
+            simulation.run(until)
+            spent[k] += time.process_time() - began
+    for shape, simulation, own in zip(shapes, runs, spent, strict=True):
         engine, report = simulation.engine, simulation.report
         seconds = engine.model.stopwatch.seconds
         print(
-            f"{f'With the {shape}' if shape else 'Alone'}: {spent[-1]:.2f} s, of which the solver "
+            f"{f'With the {shape}' if shape else 'Alone'}: {own:.2f} s, of which the solver "
             f"{seconds['solver']:.2f} and collision {seconds['collision']:.2f}; {report.step} steps, "
             f"{engine.memory.contact_sweeps / report.contacts:,.0f} sweeps a contact; overlap "
             f"{report.max_overlap / DIAMETER:.2%}, rms speed {1e3 * _rms_speed(simulation):.2f} mm/s"

@@ -8,11 +8,12 @@ from distsim.shapes.rotations import matrices
 from distsim.stages.stage import StepState
 
 _HEAVY_MASS = 100  # Times the usual one.
-_HEAVY_DEPTH = 4  # diameters of the grains' solid. A body that presses less is only more bed.
+_HEAVY_DEPTH = 4  # diameters of the grains' solid. A body that presses less is only more bed,
+_MOST_BORNE = 50  # if it puts no more than so many usual masses on each sphere that bears it.
 
 
 def has_heavy_body(state: StepState) -> bool:
-    """Collective. A lid spreads its weight while it lies flat, but not on its edge."""
+    """Collective. A lid spreads its weight while it lies flat, but not on its edge or on a few spheres."""
     model, bodies, scales = state.model, state.bodies, state.model.scales
     if scales.heaviest <= _HEAVY_MASS * scales.mass:
         return False
@@ -31,4 +32,16 @@ def has_heavy_body(state: StepState) -> bool:
     upright = np.abs((matrices(orientation) * down[:, None]).sum(axis=1))
     height = (upright * (shapes.bounds[shape, 1] - shapes.bounds[shape, 0])).sum(axis=1)
     area = shapes.volume[shape] / height * (radius / scales.diameter) ** 2  # At most its footprint.
-    return bool((mass > np.maximum(_HEAVY_MASS, _HEAVY_DEPTH * area * 6 / math.pi)).any())
+    return any(
+        mass[body] > _HEAVY_DEPTH * area[body] * 6 / math.pi or _rests_on_few(state, int(body), mass[body])
+        for body in np.flatnonzero(mass > _HEAVY_MASS)
+    )
+
+
+def _rests_on_few(state: StepState, body: int, mass: float) -> bool:
+    """Or is about to land on them."""
+    model, graph = state.model, state.contacts.graph
+    rows, count_bearers = graph.rows, model.kernels("hard/heavy.cpp").count_bearers
+    inputs = graph.slots.first_proxy, graph.proxies.link, rows.pair_ends, rows.row_of_pair, rows.previous
+    near, loaded = model.reduce(count_bearers, len(rows.row_of_pair), body, *inputs)
+    return near > 0 and mass > _MOST_BORNE * (loaded or near)

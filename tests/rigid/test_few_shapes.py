@@ -98,6 +98,17 @@ def test_a_lid_of_250_spheres_counts_as_heavy_only_if_it_presses_like_a_deep_lay
     assert has_heavy_body(start_few(in_a_box([LID | changes, *others], 1.0)).engine) == heavy
 
 
+def test_a_plate_of_two_tonnes_rests_on_four_spheres():
+    feet = [sphere([x, y - 3, RADIUS]) for x in (0.4, 1.6) for y in (0.4, 1.6)]
+    simulation = start_few(beside_a_bed([box([1, -2, 0.09], (2, 2, 0.05), mass=2000.0), *feet], 0.5))
+    reports = []
+    simulation.run(progress=lambda now: reports.append(now.report))
+    assert all(report.converged and report.max_overlap < 0.003 * 2 * RADIUS for report in reports)
+    plate = shape_in(simulation.frame())
+    assert plate.position[0, 2] == pytest.approx(2 * RADIUS + 0.025, abs=2e-4)
+    assert np.abs(plate.velocity).max() < 1e-3
+
+
 def test_a_plank_leans_from_the_floor_on_to_a_row_of_spheres():
     row = [sphere([0.6, y - 1, RADIUS], fixed=True) for y in (-0.1, 0, 0.1)]
     plank = box([0.4, -1, 0.075], (0.8, 0.3, 0.02))
