@@ -43,7 +43,7 @@ def module_text(source: Source) -> str:
     return text
 
 
-def entry_point(kernel: Declaration, template: str, extent: str, threads: int, **pieces: str) -> str:
+def entry_point(kernel: Declaration, template: str, extent: str, threads: int) -> str:
     rows = kernel.kind == "ROW_KERNEL"
     parameters = [extent]
     arguments = ["start + int(k), range" if rows else "int(k)"]
@@ -72,7 +72,6 @@ def entry_point(kernel: Declaration, template: str, extent: str, threads: int, *
         before=" ".join(before),
         arguments=", ".join(arguments),
         after=" ".join(after),
-        **pieces,
     )
 
 

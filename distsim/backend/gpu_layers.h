@@ -18,40 +18,11 @@ INLINE Out<real> stage_of(unsigned) { return stage; }
 // Where a part keeps its k-th piece. The pieces of a record change places, so that each reaches every bank.
 template <int WORDS> INLINE int staged(unsigned k) { return (k ^ k / 8 % (WORDS / PIECE_WORDS)) * PIECE_WORDS; }
 
-// A thread fetches its next row while it works on this one, or each row would wait for memory several times over.
-// The compiler drops the fields that a kernel never reads. Those that all rows have alike are kept in row 0.
-template <int FIELDS, u64 COMMON> struct Fetched {
-    real words[FIELDS];
-
-    INLINE Fetched(In<real> rows) {
-        UNROLL for (int field = 0; field < FIELDS; ++field) words[field] = COMMON >> field & 1 ? rows[field * TILE] : 0;
-    }
-    INLINE void fetch(In<real> rows, int row) {
-        In<real> first = rows + tiled<FIELDS>(row, 0);
-        UNROLL for (int field = 0; field < FIELDS; ++field)
-            if (!(COMMON >> field & 1)) words[field] = __ldcs(&first[field * TILE]);
-    }
-};
-
-// The kernel sees its row as row 0 of this tile, which lives in registers. Row 1 marks what it has stored.
-template <int FIELDS> struct Held {
-    real tile[FIELDS * TILE];
-
-    template <u64 COMMON> INLINE Held(const Fetched<FIELDS, COMMON>& fetched) {
-        UNROLL for (int field = 0; field < FIELDS; ++field) tile[field * TILE] = fetched.words[field], tile[field * TILE + 1] = 0;
-    }
-    INLINE void put_back(Out<real> rows, int row) const {
-        Out<real> first = rows + tiled<FIELDS>(row, 0);
-        UNROLL for (int field = 0; field < FIELDS; ++field)
-            if (tile[field * TILE + 1] != 0) __stcs(&first[field * TILE], tile[field * TILE]);
-    }
-};
-
-INLINE Lanes load(In<real> array, i64 at) { return array[at]; }
-INLINE void store(Out<real> array, i64 at, Lanes x) { array[at] = x, array[at + 1] = 1; }
-
-// A row's `ends` are one word, with the part and the place of each.
-INLINE unsigned staged_end(In<int> ends, i64 at) { return at ? unsigned(ends[0]) >> END_BITS : ends[0] & ((1 << END_BITS) - 1); }
+// `ends` has one word a row: the part and the place of each end.
+INLINE unsigned staged_end(In<int> ends, i64 at) {
+    unsigned both = ends[(at >> 1 & -TILE) + (at & (TILE - 1))];
+    return at & TILE ? both >> END_BITS : both % (1 << END_BITS);
+}
 
 // Whatever array the kernel names, it gets the staged one.
 template <int WORDS> INLINE void gather(In<real>, In<int> ends, i64 at, Lanes (&words)[WORDS]) {
@@ -71,44 +42,27 @@ template <int WORDS> INLINE void scatter(Out<real>, In<int> ends, i64 at, Lanes 
     }
 }
 
-// The pieces that a thread asks for at once.
-constexpr unsigned PIECES_IN = 4, PIECES_OUT = 10;
-
 // Slots below `moving` take the momentum, as in contacts/sweeps.cpp. `target` holds their previous records.
 template <int WORDS> INLINE void stage_in(In<int> members, int count, In<real> source, In<real> target, int moving, real momentum) {
     constexpr unsigned PIECES = WORDS / PIECE_WORDS;
-    const unsigned end = count * PIECES;
-    auto slot_of = [&](unsigned k) { return k < end ? members[k / PIECES] : -1; };
-    int slots[PIECES_IN];
-    UNROLL for (int b = 0; b < PIECES_IN; ++b) slots[b] = slot_of(threadIdx.x + b * blockDim.x);
-    _Pragma("unroll 1") for (unsigned first = threadIdx.x; first < end; first += PIECES_IN * blockDim.x) {
-        real now[PIECES_IN][PIECE_WORDS], before[PIECES_IN][PIECE_WORDS];
-        bool moves[PIECES_IN];
-        UNROLL for (int b = 0; b < PIECES_IN; ++b) {
-            i64 at = i64(slots[b]) * WORDS + first % PIECES * PIECE_WORDS;
-            if (slots[b] >= 0) read_record(source, at, now[b]);
-            if ((moves[b] = unsigned(slots[b]) < unsigned(moving))) read_record(target, at, before[b]);
-            slots[b] = slot_of(first + (PIECES_IN + b) * blockDim.x);
+    _Pragma("unroll 4") for (unsigned k = threadIdx.x; k < count * PIECES; k += blockDim.x) {
+        int slot = members[k / PIECES];
+        i64 at = i64(slot) * WORDS + k % PIECES * PIECE_WORDS;
+        real now[PIECE_WORDS], before[PIECE_WORDS];
+        read_record(source, at, now);
+        if (slot < moving) {
+            read_record(target, at, before);
+            UNROLL for (int w = 0; w < PIECE_WORDS; ++w) now[w] += (now[w] - before[w]) * momentum;
         }
-        UNROLL for (int b = 0; b < PIECES_IN; ++b) {
-            UNROLL for (int w = 0; w < PIECE_WORDS; ++w)
-                if (moves[b]) now[b][w] += (now[b][w] - before[b][w]) * momentum;
-            if (first + b * blockDim.x < end) write_record(stage, staged<WORDS>(first + b * blockDim.x), now[b]);
-        }
+        write_record(stage, staged<WORDS>(k), now);
     }
 }
 
 template <int WORDS> INLINE void stage_out(In<int> members, int count, Out<real> target) {
     constexpr unsigned PIECES = WORDS / PIECE_WORDS;
-    const unsigned end = count * PIECES;
-    _Pragma("unroll 1") for (unsigned first = threadIdx.x; first < end; first += PIECES_OUT * blockDim.x) {
-        int slots[PIECES_OUT];
-        UNROLL for (int b = 0; b < PIECES_OUT; ++b) slots[b] = members[smaller(first + b * blockDim.x, end - 1) / PIECES];
-        UNROLL for (int b = 0; b < PIECES_OUT; ++b) {
-            if (first + b * blockDim.x >= end) break;
-            real now[PIECE_WORDS];
-            read_record(stage, staged<WORDS>(first + b * blockDim.x), now);
-            write_record(target, i64(slots[b]) * WORDS + first % PIECES * PIECE_WORDS, now);
-        }
+    _Pragma("unroll 4") for (unsigned k = threadIdx.x; k < count * PIECES; k += blockDim.x) {
+        real now[PIECE_WORDS];
+        read_record(stage, staged<WORDS>(k), now);
+        write_record(target, i64(members[k / PIECES]) * WORDS + k % PIECES * PIECE_WORDS, now);
     }
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,42 +17,26 @@ from distsim.errors import InputError
 _SWITCH = "DISTSIM_GPU_LAYERS"
 _CLUSTER = 8  # The most blocks that a cluster may have on every GPU.
 _CLUSTER_CAPABILITY = 90
-_MOST_THREADS = {4: 512, 8: 384}  # By the bytes of a number. A thread may then have 128 or 168 registers.
-_WARP, _REGISTERS, _MOST_SHARING = 32, 65_536, 3  # A multiprocessor's registers are in four equal banks.
+_MOST_THREADS = 512  # A thread may then have 128 registers.
 
 _EXTENT = (
     "In<int> starts, In<int> counts, int first, int colours, In<int> members, In<int> sizes, int stride, "
     "In<real> source, Out<real> target, In<real> control, int used, int moving, In<i64> live, int at"
 )
-# A colour's range is read two barriers ahead, and each thread's first row one.
+# The next colour's range is read before the barrier, which then hides the wait for it.
 _ENTRY = """
 extern "C" __global__ void CLUSTER __launch_bounds__({threads}) {name}_entry({parameters}) {{
     if (control[IDLE]) return;
     if (at >= 0) used = live[at], moving = live[at + 1];
-    const int part = first + blockIdx.x, size = sizes[part], last = part * colours + used - 1;
+    const int part = first + blockIdx.x, size = sizes[part];
     int range = part * colours, start = starts[range], count = counts[range];
-    int next_start = starts[smaller(range + 1, last)], next_count = range < last ? counts[range + 1] : 0;
     stage_in<STAGED_WORDS>(members + i64(part) * stride, size, source, target, moving, control[MOMENTUM]);
-    real held_control[IDLE + 1];
-    UNROLL for (int word = 0; word <= IDLE; ++word) held_control[word] = control[word];
-    int fetched_ends = 0; {declare}
-    auto fetch = [&](int row) {{ fetched_ends = __ldcs(&ends_[row]); {fetch} }};
-    if (int(threadIdx.x) < count) fetch(start + threadIdx.x);
     barrier();
     {before}
-    for (; range <= last; ++range) {{
-        const int later = smaller(range + 2, last), later_start = starts[later];
-        const int later_count = range + 2 <= last ? counts[later] : 0;
-        const bool has_next = int(threadIdx.x) < next_count;
-        if (int(threadIdx.x) >= count && has_next) fetch(next_start + threadIdx.x);
-        for (int k = threadIdx.x; k < count; k += blockDim.x) {{
-            int held_ends[] = {{fetched_ends}}; {hold}
-            const bool has_more = int(k + blockDim.x) < count;
-            if (has_more || has_next) fetch(has_more ? start + k + blockDim.x : next_start + threadIdx.x);
-            {name}(0, range, {held});
-            {put_back}
-        }}
-        start = next_start, count = next_count, next_start = later_start, next_count = later_count;
+    for (const int last = range + used - 1; range <= last; ++range) {{
+        const int next = smaller(range + 1, last), next_start = starts[next], next_count = counts[next];
+        for (int k = threadIdx.x; k < count; k += blockDim.x) {name}({arguments});
+        start = next_start, count = next_count;
         barrier();
     }}
     stage_out<STAGED_WORDS>(members + i64(part) * stride, size, target);
@@ -61,33 +45,9 @@ extern "C" __global__ void CLUSTER __launch_bounds__({threads}) {name}_entry({pa
 """
 
 
-class Layout(NamedTuple):
-    """What a kernel is compiled for."""
-
-    parts: int
-    threads: int  # The most of a block.
-    words: int  # Of a staged record.
-    fields: tuple[int, ...]  # For each argument: those of a row, or 0 if it is no array of rows.
-    common: int  # A bit for each field of `geometry` that all rows have alike.
-
-
-def layered_text(source: Source, kernel: Declaration, layout: Layout) -> str:
-    parts = {"declare": "", "fetch": "", "hold": "", "put_back": ""}
-    held = []
-    for parameter, fields in zip(kernel.parameters, layout.fields, strict=True):
-        name = parameter.name
-        if not fields:
-            held.append(f"held_{name}" if name in ("ends", "control") else f"{name}_")
-            continue
-        held.append(f"held_{name}.tile")
-        common = layout.common if name == "geometry" else 0
-        parts["declare"] += f"Fetched<{fields}, {common}ull> fetched_{name}({name}_); "
-        parts["fetch"] += f"fetched_{name}.fetch({name}_, row); "
-        parts["hold"] += f"Held<{fields}> held_{name}(fetched_{name}); "
-        if parameter.kind == "Out":
-            parts["put_back"] += f"held_{name}.put_back({name}_, start + k); "
-    head = f"#define PARTS {layout.parts}\n#define STAGED_WORDS {layout.words}\n"
-    entry = entry_point(kernel, _ENTRY, _EXTENT, layout.threads, held=", ".join(held), **parts)
+def layered_text(source: Source, kernel: Declaration, parts: int, words: int, common: int) -> str:
+    head = f"#define PARTS {parts}\n#define STAGED_WORDS {words}\n#define COMMON_FIELDS {common}ull\n"
+    entry = entry_point(kernel, _ENTRY, _EXTENT, _MOST_THREADS)
     return head + source.text + read_text("backend/gpu_layers.h") + entry
 
 
@@ -99,7 +59,7 @@ class Members:
     sizes: Array  # (blocks,)
     parts: int
     room: int  # Records in a block's shared memory.
-    common_fields: int = 0  # A bit for each: see Layout.
+    common_fields: int = 0  # A bit for each: see contacts/pair.h.
 
 
 @dataclass(frozen=True)
@@ -125,32 +85,29 @@ class SharedMemory:
         self.most_bytes = int(gpu.attributes["MaxSharedMemoryPerBlockOptin"])  # Of a block.
         self.most_parts = _CLUSTER if int(gpu.compute_capability) >= _CLUSTER_CAPABILITY else 1
         self.multiprocessors = int(gpu.attributes["MultiProcessorCount"])
-        self._functions: dict[Hashable, tuple[Any, int]] = {}  # With the registers that a thread gets.
+        self._functions: dict[Hashable, Any] = {}
 
     def bind(
         self, kernel: Kernel, rows: Schedule, members: Members, transfer: Transfer, *arguments: Any
     ) -> Call:
-        """The kernel may use no records but the transfer's, and change rows only by `store`."""
+        """The kernel may gather and scatter no records but the transfer's."""
         assert isinstance(kernel, GpuKernel)
         room, (_, words) = members.room, transfer.source.shape
-        fields = tuple(array.shape[1] if getattr(array, "ndim", 0) == 3 else 0 for array in arguments)
-        layout = Layout(
-            members.parts, _MOST_THREADS[transfer.source.itemsize], words, fields, members.common_fields
+        key, size = (
+            (kernel, members.parts, words, members.common_fields),
+            room * words * transfer.source.itemsize,
         )
-        key, size = (kernel, layout), room * words * transfer.source.itemsize
         if key not in self._functions:
-            text = layered_text(kernel.source, kernel.declaration, layout)
+            text = layered_text(kernel.source, kernel.declaration, *key[1:])
             module = self._cupy.RawModule(code=text, options=NVRTC_OPTIONS)
             function = module.get_function(f"{kernel.declaration.name}_entry")
             function.max_dynamic_shared_size_bytes = self.most_bytes
-            self._functions[key] = function, function.num_regs + -function.num_regs % 8
-        # Where there are blocks to spare, several share a multiprocessor, and hide each other's barriers.
-        (function, registers), waves = self._functions[key], -(-rows.blocks // self.multiprocessors)
-        sharing = max(min(waves, self.most_bytes // (size + 1024), _MOST_SHARING), 1)
-        warps = _REGISTERS // (sharing * 4 * _WARP * registers) * 4
-        # The first colours have a row for every other member.
-        threads = min(max(1 << (room // 4).bit_length(), _WARP), warps * _WARP, layout.threads)
-        launch = function, threads, size
+            self._functions[key] = function
+        # The first colours have a row for every other member. Where there are blocks to spare, three small
+        # ones share a multiprocessor, and hide each other's barriers.
+        crowded = rows.blocks > 2 * self.multiprocessors and 3 * (size + 1024) <= self.most_bytes
+        threads = min(max(1 << (room // 4).bit_length(), 32), _MOST_THREADS // (2 if crowded else 1))
+        launch = self._functions[key], threads, size
         return _LayerCall(kernel, launch, rows, members, transfer, kernel.values(arguments))
 
 

@@ -39,10 +39,7 @@ struct Batch {
 
 // A sweep meets each row once and each body often, so rows are the first to leave the caches. The compiler
 // cannot merge such loads, which the larger rows' kernels need.
-#ifdef PARTS  // gpu_layers.h defines them.
-INLINE Lanes load(In<real> array, i64 at);
-INLINE void store(Out<real> array, i64 at, Lanes x);
-#elif WITH_MANIFOLDS || WITH_HERTZ
+#if WITH_MANIFOLDS || WITH_HERTZ
 INLINE Lanes load(In<real> array, i64 at) { return array[at]; }
 INLINE void store(Out<real> array, i64 at, Lanes x) { array[at] = x; }
 #else

@@ -13,7 +13,12 @@ struct Fields {
     In<real> geometry;
     int row, first;
 
-    INLINE Lanes operator[](int which) const { return load(geometry, tiled<GEOMETRY_FIELDS>(row, first + which)); }
+    INLINE Lanes operator[](int which) const {
+#ifdef COMMON_FIELDS  // A GPU's layers keep in row 0 those that all rows have alike.
+        if (COMMON_FIELDS >> which & 1) return geometry[tiled<GEOMETRY_FIELDS>(0, which)];
+#endif
+        return load(geometry, tiled<GEOMETRY_FIELDS>(row, first + which));
+    }
     INLINE Vec<Lanes> vector(int which) const { return load_vec<GEOMETRY_FIELDS>(geometry, row, first + which); }
     INLINE Fields point(int k) const { return {geometry, row, k * POINT_FIELDS}; }
 };

@@ -233,9 +233,6 @@ template <class T> struct Readable {
     T* base;
     long long size, offset;
 
-    Readable() = default;
-    Readable(T* base, long long size, long long offset) : base(base), size(size), offset(offset) {}
-    template <int N> Readable(T (&local)[N]) : Readable(local, N, 0) {}
     const T& operator[](long long at) const {
         if (__builtin_expect(Word(offset + at) >= Word(size), 0))
             fail("index %lld is outside an array of %lld", offset + at, size);
@@ -244,9 +241,8 @@ template <class T> struct Readable {
     Readable operator+(long long step) const { return {base, size, offset + step}; }
 };
 template <class T> struct Writable : Readable<T> {
-    using Readable<T>::Readable;
     T& operator[](long long at) const { return const_cast<T&>(Readable<T>::operator[](at)); }
-    Writable operator+(long long step) const { return {this->base, this->size, this->offset + step}; }
+    Writable operator+(long long step) const { return {Readable<T>::operator+(step)}; }
 };
 
 // `Span` is an Out<T>.

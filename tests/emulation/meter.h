@@ -39,7 +39,7 @@ static unsigned words_of(const void* at, int bytes) { return ((1 << bytes / 4) -
 
 static Sector& name(const void* at, int bytes) {
     static Sector ignored;
-    if (host::is_shared(at) || Word(at) - Word(host::running->stack) < sizeof host::running->stack) return ignored;
+    if (host::is_shared(at)) return ignored;
     Sector& sector = find(at);
     Word warp = Word(blockIdx.y) << 48 | Word(blockIdx.x) << 16 | threadIdx.x / host::WARP;
     if (sector.warp != warp) sector.warp = warp, sector.warp_words = sector.warp_accesses = 0, sector.thread = 255;
@@ -79,20 +79,18 @@ extern "C" void read_meter(long long* figures) {
 }
 
 template <class T> struct Readable : host::Readable<T> {
-    using host::Readable<T>::Readable;
     const T& operator[](long long at) const {
         const T& element = host::Readable<T>::operator[](at);
         return read(&element, sizeof(T)), element;
     }
-    Readable operator+(long long step) const { return {this->base, this->size, this->offset + step}; }
+    Readable operator+(long long step) const { return {host::Readable<T>::operator+(step)}; }
 };
 template <class T> struct Writable : Readable<T> {
-    using Readable<T>::Readable;
     T& operator[](long long at) const {
         const T& element = host::Readable<T>::operator[](at);
         return read_or_write(&element, sizeof(T)), const_cast<T&>(element);
     }
-    Writable operator+(long long step) const { return {this->base, this->size, this->offset + step}; }
+    Writable operator+(long long step) const { return {Readable<T>::operator+(step)}; }
 };
 
 template <class Vector> struct Piece : Vector {

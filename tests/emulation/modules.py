@@ -60,8 +60,6 @@ class _RawKernel:
     def __init__(self, library, name, most_threads, flush, parts):
         if signatures.cupy is not None:
             signatures.real("RawKernel.max_dynamic_shared_size_bytes")
-            signatures.real("RawKernel.num_regs")
-        self.num_regs = 80
         self.max_dynamic_shared_size_bytes = min(_USUAL_SHARED_BYTES, Machine.current.shared_bytes)
         self.name, self.flush, self.parts, self.run = name, flush, parts, library.run_launch
         self.read_meter = getattr(library, "read_meter", None)

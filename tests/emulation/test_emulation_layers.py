@@ -66,8 +66,8 @@ def test_a_real_gpu_sweeps_in_layers_with_the_bits_of_the_cpu(clusters, device):
     [
         ("moving, control[MOMENTUM]", "moving, 0", r"differs from the simple path in [\d,]+ numbers"),
         (
-            "= later_count;\n        barrier();",
-            "= later_count;",
+            "count = next_count;\n        barrier();",
+            "count = next_count;",
             r"failed \(.*race for shared memory",
         ),
         pytest.param(
@@ -112,7 +112,7 @@ def test_a_kernel_that_crashes_ends_the_run_with_the_remedy(monkeypatch):
 
 
 def test_the_run_goes_on_after_a_launch_that_the_gpu_refuses(monkeypatch):
-    monkeypatch.setattr(gpu_layers, "_MOST_THREADS", {4: 48})
+    monkeypatch.setattr(gpu_layers, "_MOST_THREADS", 48)
     with pytest.warns(UserWarning, match=r"failed \(.*whole clusters and warps.*colour by colour"):
         assert_bits_of_the_cpu(pressed(), 2)
 
@@ -158,20 +158,11 @@ def test_each_layer_gets_a_cluster_if_it_fits(capability, layers, bodies, parts,
     assert (plan.parts == parts and layers <= plan.clusters <= 1.1 * layers) if parts else not plan.clusters
 
 
-@pytest.mark.parametrize(
-    ("make", "parts", "architecture", "registers"),
-    [
-        pytest.param(pressed, 8, "sm_90", 80, id="three blocks share a multiprocessor"),
-        pytest.param(pressed, 1, "sm_80", 80, id="with no clusters"),
-        pytest.param(BUSY_SCENES["every law"], 8, "sm_90", 128, id="every law", marks=slow),
-        pytest.param(lambda: pour(precision="double"), 8, "sm_90", 168, id="double", marks=slow),
-    ],
-)
-def test_nvrtc_keeps_a_threads_rows_in_registers(make, parts, architecture, registers):
+@pytest.mark.parametrize(("parts", "architecture"), [(8, "sm_90"), (1, "sm_80")])
+def test_nvrtc_builds_the_usual_sweep_for_a_thousand_threads_on_a_multiprocessor(parts, architecture):
     nvrtc = pytest.importorskip("emulation.nvrtc", reason="needs the cuda12 or cuda13 extra")
     with emulated_gpu() as gpu, in_small_layers(clusters=parts > 1):
-        outcome(make(), 1 if make is pressed else 20, "gpu")
+        start(pressed(), "gpu").step()
     needs = {name: need for text in gpu.layered for name, need in nvrtc.resources(text, architecture).items()}
-    assert {"warm_start", "sweep"} <= set(needs)
-    spilled = 8 if registers > 128 else 0  # One number, which the assembler trades for a further block.
-    assert all(need.registers <= registers and need.local_bytes <= spilled for need in needs.values()), needs
+    assert set(needs) == {"warm_start", "sweep", "separate"}
+    assert all(need.registers <= 64 and not need.local_bytes for need in needs.values())
