@@ -19,15 +19,15 @@ def has_heavy_body(state: StepState) -> bool:
         return False
     if not (scales.few_shapes and model.gravity):
         return True
-    mass = model.device.download(bodies.mass[: bodies.wide]) / scales.mass
     others = bodies.mass[bodies.wide : bodies.count]
-    heaviest = model.device.download(others.max(keepdims=True) if len(others) else others)
+    wanted = {
+        name: getattr(bodies, name)[: bodies.wide] for name in ("mass", "radius", "shape", "orientation")
+    }
+    wanted["heaviest other"] = others.max(keepdims=True) if len(others) else others
+    mass, radius, shape, orientation, heaviest = model.device.download_all(wanted).values()
     if model.world.largest(heaviest) > _HEAVY_MASS * scales.mass:
         return True
-    radius, shape, orientation = (
-        model.device.download(column[: bodies.wide])
-        for column in (bodies.radius, bodies.shape, bodies.orientation)
-    )
+    mass = mass / scales.mass
     shapes, down = model.scene.shape_table, np.array(model.scene.net_gravity) / model.gravity
     upright = np.abs((matrices(orientation) * down[:, None]).sum(axis=1))
     height = (upright * (shapes.bounds[shape, 1] - shapes.bounds[shape, 0])).sum(axis=1)
