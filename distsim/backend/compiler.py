@@ -21,7 +21,7 @@ import platformdirs
 from distsim.errors import DistsimError
 
 # No fast-math and no contraction: every operation must round the same way in every lane and build.
-_FLAGS = ("-std=c++17", "-O3", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-fwrapv")
+_FLAGS = ("-std=c++17", "-O3", "-shared", "-fPIC", "-ffp-contract=off", "-fno-math-errno")
 _FREESTANDING = ("-fno-exceptions", "-fno-rtti", "-fno-strict-aliasing", "-fno-trapping-math", "-w")
 _X86 = platform.machine() in ("x86_64", "AMD64")
 

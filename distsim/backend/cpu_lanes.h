@@ -40,6 +40,11 @@ template <int N> INLINE void store_reals(real* at, Reals<N> x) {
 INLINE Lanes load(const real* array, i64 at) { return load_reals<LANES>(array + at); }
 INLINE void store(real* array, i64 at, Lanes x) { store_reals<LANES>(array + at, x); }
 INLINE real lane(const Lanes& x, int k) { return x[k]; }
+INLINE Lanes lane_numbers() {
+    Lanes numbers;
+    UNROLL for (int k = 0; k < LANES; ++k) numbers[k] = k;
+    return numbers;
+}
 
 INLINE Lanes square_root(Lanes x) {
 #if defined(__clang__) && __clang_major__ >= 18

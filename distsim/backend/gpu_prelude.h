@@ -49,6 +49,7 @@ INLINE void store(Out<real> array, i64 at, Lanes x) { __stcs(&array[at], x); }
 INLINE float fused(float a, float b, float c) { return fmaf(a, b, c); }
 INLINE double fused(double a, double b, double c) { return fma(a, b, c); }
 INLINE real lane(Lanes x, int) { return x; }
+INLINE Lanes lane_numbers() { return 0; }
 INLINE unsigned lane_bits(LaneMask mask) { return mask; }
 INLINE int lane_count(LaneMask mask) { return mask; }
 INLINE real lane_max(Lanes x) { return x; }

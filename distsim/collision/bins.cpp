@@ -7,6 +7,7 @@ enum { ORIGIN = 0, PER_METRE = 3, SPAN = 4, TABLE = 7, HIGHEST = 10, ORDINARY = 
 
 constexpr double MOST_ORDINARY = 1.5;  // Times the rms envelope. Larger ones search further instead of enlarging the bins.
 constexpr double MOST_BINS_ALONG = 0x1p30;
+constexpr float JUST_BELOW = 1 - 0x1p-24f;  // Times a float, it gives the next smaller.
 
 INLINE int bin_along(In<double> grid, int direction, double x) {
     return int(clamp((x - grid[ORIGIN + direction]) * grid[PER_METRE], 0.0, grid[SPAN + direction] - 1));
@@ -70,77 +71,121 @@ KERNEL arrange(int entry, In<float> envelope, int first, int axis, In<int> order
     binned[3 * stride + entry] = envelope[slot * ENVELOPE_WORDS + 3];
 }
 
-// Of two ordinary envelopes (no larger than `ordinary`) the first in bin order finds the pair; otherwise the larger.
-// So a few large or fast bodies search widely, and the rest need not.
-INLINE void search_image(int entry, int image, Vec<float> shift, In<float> binned, i64 stride, In<int> order,
-                         In<int> starts, In<double> grid, float ordinary, int first, int first_ghost, List& pairs) {
-    float size = binned[3 * stride + entry];
-    Vec<float> centre = {binned[entry], binned[stride + entry], binned[2 * stride + entry]};
-    bool large = size > ordinary;
-    float ceiling = larger(size, ordinary);
-    int low[3], bins[3], table[3];
-    for (int direction = 0; direction < 3; ++direction) {
-        double x = double(centre.along(direction)) - shift.along(direction);
-        double reach = (double(size) + ceiling) * 1.0001 + 1e-6 * magnitude(shift.along(direction));
-        int lowest = bin_along(grid, direction, x - reach);
-        table[direction] = int(grid[TABLE + direction]);
-        bins[direction] = smaller(bin_along(grid, direction, x + reach) - lowest + 1, table[direction]);
-        low[direction] = wrap(lowest, table[direction]);
-    }
-    int slot = first + order[entry], earliest = large ? 0 : entry + 1;
-    // The hits of several vectors wait in one word: a loop for each would mispredict every time.
-    constexpr int MOST_HELD = LANES > 1 ? 64 / LANES : 1;
-    u64 hits = 0;
-    int held = 0, firsts[MOST_HELD];
-    auto report = [&] {
-        for (held = 0; hits; hits &= hits - 1) {
-            unsigned bit = lowest_bit(hits);
-            int found = firsts[MOST_HELD > 1 ? bit / LANES : 0] + bit % LANES, partner = first + order[found];
-            if (large && found <= entry && binned[3 * stride + found] == size) continue;
-            if (smaller(slot, partner) < first_ghost) pairs.append(pair_entry(slot, partner, image));
-        }
-    };
-    auto search = [&](int begin, int end) {
-        for (int at = larger(begin, earliest); at < end; at += LANES) {
-            Vec<Lanes> apart = {load(binned, at) - centre.x, load(binned, stride + at) - centre.y,
-                                load(binned, 2 * stride + at) - centre.z};
-            if (PERIODIC) apart = {apart.x + shift.x, apart.y + shift.y, apart.z + shift.z};
-            Lanes other = load(binned, 3 * stride + at), both = other + size;
-            unsigned near = lane_bits((fused_dot(apart, apart) < both * both) & (other <= ceiling));
-            hits |= u64(near & ((1u << smaller(end - at, LANES)) - 1)) << held * LANES;
-            firsts[MOST_HELD > 1 ? held : 0] = at;
-            if (++held == MOST_HELD) report();
-        }
-    };
-    int last = low[0] + bins[0];
-    for (int j = 0, w = low[2]; j < bins[2]; ++j, w = w + 1 < table[2] ? w + 1 : 0) {
-        if (starts[(w + 1) * table[1] * table[0]] <= earliest) continue;
-        for (int k = 0, v = low[1]; k < bins[1]; ++k, v = v + 1 < table[1] ? v + 1 : 0) {
-            int row = (w * table[1] + v) * table[0];
-            search(starts[row + low[0]], starts[row + smaller(last, table[0])]);
-            if (last > table[0]) search(starts[row], starts[row + last - table[0]]);
-        }
-    }
-    report();
-}
+// The hits of a vector of entries. They wait, because a loop over each candidate's would mispredict every time.
+struct Hits {
+    static constexpr int MOST = LANES > 1 ? 128 : 1, IMAGE = 16, CANDIDATE = 32;  // The lanes are the lowest bits.
+    In<int> order;
+    int entry, first, first_ghost;
+    int count = 0;
+    u64 held[MOST];
 
-KERNEL find_pairs(int entry, In<float> binned, i64 stride, In<int> order, In<int> starts, In<double> grid,
-                  int first, int first_ghost, In<float> shifts, int images, int axis, List& pairs) {
-    float ordinary = float(grid[ORDINARY]);
-    float size = binned[3 * stride + entry], least[3], most[3];  // The shifts that bring any envelope within reach.
-    UNROLL for (int direction = 0; direction < 3 * PERIODIC; ++direction) {
-        double x = binned[direction * stride + entry], above = grid[HIGHEST + direction] - x, below = x - grid[ORIGIN + direction];
-        double reach = (size + larger(size, ordinary)) * 1.001 + 1e-5 * (above + below);
-        least[direction] = float(-above - reach), most[direction] = float(below + reach);
+    INLINE Hits(In<int> order, int entry, int first, int first_ghost) : order(order), entry(entry), first(first), first_ghost(first_ghost) {}
+    INLINE void add(int candidate, int image, unsigned lanes, List& pairs) {
+        held[MOST > 1 ? count : 0] = u64(candidate) << CANDIDATE | image << IMAGE | lanes;
+        if ((count += lanes != 0) == MOST) report(pairs);
     }
-    int u = axis == 2 ? 0 : axis + 1, v = 3 - axis - u;
-    for (int image = 0; image < (PERIODIC ? images : 1); ++image) {
-        Vec<float> shift = {};
-        if (PERIODIC) {
-            shift = {shifts[3 * image + u], shifts[3 * image + v], shifts[3 * image + axis]};
-            float low = smaller(smaller(shift.x - least[0], shift.y - least[1]), shift.z - least[2]);
-            if (smaller(smaller(smaller(most[0] - shift.x, most[1] - shift.y), most[2] - shift.z), low) < 0) continue;
+    INLINE void report(List& pairs) {
+        for (int k = 0; k < count;) {
+            u64 hit = held[MOST > 1 ? k : 0], rest = held[MOST > 1 ? k : 0] = hit & (hit - 1);
+            k += !(rest & ((1 << IMAGE) - 1));
+            int slot = first + order[entry + lowest_bit(hit)], partner = first + order[hit >> CANDIDATE];
+            if (smaller(slot, partner) < first_ghost) pairs.append(pair_entry(slot, partner, unsigned(hit) >> IMAGE));
         }
-        search_image(entry, image, shift, binned, stride, order, starts, grid, ordinary, first, first_ghost, pairs);
+        count = 0;
     }
+};
+
+// Envelopes that search together, each in its lane, through the bins around them all.
+//
+// Of two ordinary envelopes (no larger than ORDINARY) the first in bin order finds the pair; otherwise the larger.
+// So a few large or fast bodies search widely, and the rest need not.
+struct Party {
+    Vec<Lanes> centre;
+    Lanes size;
+    LaneMask members;
+    float ceiling;  // The largest envelope that they look for.
+    bool large;
+    int leader;
+    double lowest[3], highest[3], reach;
+
+    // The first of the vector's lanes that are `left`, and those others that share its row of bins and its ceiling.
+    INLINE Party(int entry, LaneMask left, In<float> binned, i64 stride, In<double> grid) {
+        centre = {load(binned, entry), load(binned, stride + entry), load(binned, 2 * stride + entry)};
+        size = load(binned, 3 * stride + entry);
+        leader = entry + (LANES > 1 ? lowest_bit(lane_bits(left)) : 0);
+        float ordinary = float(grid[ORDINARY]), width = float(2.001 * grid[ORDINARY]);
+        ceiling = larger(binned[3 * stride + leader], ordinary), large = ceiling > ordinary;
+        LaneMask alike = larger(size, every_lane(ordinary)) == ceiling;
+        UNROLL for (int direction = 1; direction < 3 * (LANES > 1); ++direction) {
+            float low = float(grid[ORIGIN + direction] + bin_along(grid, direction, binned[direction * stride + leader]) * double(width));
+            alike = alike & (centre.along(direction) >= low) & (centre.along(direction) < low + width);
+        }
+        members = (alike & left) | (lane_numbers() == float(leader - entry));
+        auto most = [&](Lanes x) { return lane_max(members ? x : every_lane(-HUGE_VALUE)); };
+        UNROLL for (int direction = 0; direction < 3; ++direction)
+            lowest[direction] = -most(-centre.along(direction)), highest[direction] = most(centre.along(direction));
+        reach = (double(most(size)) + ceiling) * 1.0001;
+    }
+
+    INLINE bool may_meet(Vec<float> shift, In<double> grid) const {
+        bool near = true;
+        UNROLL for (int direction = 0; direction < 3; ++direction) {
+            double along = shift.along(direction), further = reach + 1e-6 * magnitude(along);
+            near &= (lowest[direction] - along - further <= grid[HIGHEST + direction]) & (highest[direction] - along + further >= grid[ORIGIN + direction]);
+        }
+        return near;
+    }
+
+    INLINE void search(int image, Vec<float> shift, In<float> binned, i64 stride, In<int> starts, In<double> grid, Hits& hits,
+                       List& pairs) const {
+        int low[3], bins[3], table[3];
+        UNROLL for (int direction = 0; direction < 3; ++direction) {
+            double along = shift.along(direction), further = reach + 1e-6 * magnitude(along);
+            int least = bin_along(grid, direction, lowest[direction] - along - further);
+            table[direction] = int(grid[TABLE + direction]);
+            bins[direction] = smaller(bin_along(grid, direction, highest[direction] - along + further) - least + 1, table[direction]);
+            low[direction] = wrap(least, table[direction]);
+        }
+        int earliest = large ? 0 : leader + 1;
+        // A candidate that comes later may be as large as the ceiling. An earlier one must be smaller, and is else the finder.
+        Lanes none = every_lane(-1), of_later = members ? every_lane(ceiling) : none;
+        Lanes of_earlier = large ? of_later * JUST_BELOW : none;
+        auto test = [&](int begin, int end) {
+            int at = larger(begin, earliest);
+            for (Lanes ahead = float(at - hits.entry) - lane_numbers(); at < end; ++at, ahead += 1) {
+                Vec<Lanes> apart = {binned[at] - centre.x, binned[stride + at] - centre.y, binned[2 * stride + at] - centre.z};
+                if (PERIODIC) apart = {apart.x + shift.x, apart.y + shift.y, apart.z + shift.z};
+                Lanes other = every_lane(binned[3 * stride + at]), both = other + size;
+                LaneMask sought = other <= (ahead > 0 ? of_later : of_earlier);
+                hits.add(at, image, lane_bits((fused_dot(apart, apart) < both * both) & sought), pairs);
+            }
+        };
+        int last = low[0] + bins[0];
+        for (int j = 0, w = low[2]; j < bins[2]; ++j, w = w + 1 < table[2] ? w + 1 : 0) {
+            if (starts[(w + 1) * table[1] * table[0]] <= earliest) continue;
+            for (int k = 0, v = low[1]; k < bins[1]; ++k, v = v + 1 < table[1] ? v + 1 : 0) {
+                int row = (w * table[1] + v) * table[0];
+                test(starts[row + low[0]], starts[row + smaller(last, table[0])]);
+                if (last > table[0]) test(starts[row], starts[row + last - table[0]]);
+            }
+        }
+    }
+};
+
+// The first entry of each vector works for them all.
+KERNEL find_pairs(int entry, int count, In<float> binned, i64 stride, In<int> order, In<int> starts, In<double> grid,
+                  int first, int first_ghost, In<float> shifts, int images, int axis, List& pairs) {
+    if (entry % LANES) return;
+    Hits hits(order, entry, first, first_ghost);
+    int u = axis == 2 ? 0 : axis + 1, v = 3 - axis - u;
+    for (LaneMask left = lane_numbers() < float(count - entry); lane_bits(left);) {
+        Party party(entry, left, binned, stride, grid);
+        left = left & !party.members;
+        for (int image = 0; image < (PERIODIC ? images : 1); ++image) {
+            Vec<float> shift = {};
+            if (PERIODIC) shift = {shifts[3 * image + u], shifts[3 * image + v], shifts[3 * image + axis]};
+            if (!PERIODIC || party.may_meet(shift, grid)) party.search(image, shift, binned, stride, starts, grid, hits, pairs);
+        }
+    }
+    hits.report(pairs);
 }

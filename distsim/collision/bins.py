@@ -72,7 +72,7 @@ class Bins:
         binned = device.buffer(shared_buffers.PER_BODY, 4 * stride, np.float32)
         self._kernels.arrange(count, envelope, first, self._axis, order, stride, binned)
         search = binned, stride, order, starts, self._grid, first, first_ghost, shifts, len(shifts)
-        find = partial(self._kernels.find_pairs, count, *search, self._axis)
+        find = partial(self._kernels.find_pairs, count, count, *search, self._axis)
         listed = device.buffer(shared_buffers.ENDS, 1 + max(self._expected, 6 * count), np.int64)
         listed[:1].fill(0)
         find(listed)
