@@ -10,8 +10,25 @@ enum {
     IDLE,         // Whether a GPU skips these sweeps: see hard/gates.h.
 };
 
-// Maximum: the largest squared residual. First sum: all of them in whole counts, which add up in any order.
+// Rounded down, and capped, so that a batch's add up exactly and in any order.
+INLINE Lanes whole_counts(Lanes x) {
+    constexpr real WITHOUT_FRACTION = sizeof(real) == 4 ? 0x1p23 : 0x1p52;
+    x = smaller(x, every_lane(65536));
+    Lanes nearest = x + WITHOUT_FRACTION - WITHOUT_FRACTION;
+    return nearest > x ? nearest - 1 : nearest;
+}
+
+// Of a batch. In the tally, the maximum is the largest squared residual, and the first sum all of them in counts.
+struct Residuals {
+    Lanes largest = {}, counts = {};
+
+    INLINE void add(Lanes squared, In<real> control) {
+        largest = larger(squared, largest), counts += whole_counts(squared * control[PER_SQUARE]);
+    }
+    INLINE void fold_into(Tally<1, 2>& tally) const { tally.raise(0, lane_max(largest)), tally.count(0, lane_total(counts)); }
+};
+
 INLINE void tally_residual(Lanes squared, In<real> control, Tally<1, 2>& tally) {
-    tally.raise(0, lane_max(squared));
-    tally.count(0, lane_total(smaller(squared * control[PER_SQUARE], every_lane(65536))));
+    Residuals residuals;
+    residuals.add(squared, control), residuals.fold_into(tally);
 }

@@ -23,6 +23,8 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
     bool measuring = control[MEASURING] != 0;
     Vec<Lanes> held[Batch::MOST];
     Unlimited wanted[Batch::MOST];
+    Residuals residuals;
+    Lanes loads = {};
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         pairs[k].read(first + k * LANES, ends, motion);
         prefetch_rows<END_FIELDS>(ends, first + k * LANES, 4);
@@ -37,7 +39,7 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
     }
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         int row = first + k * LANES;
-        SweptPair& pair = pairs[k];
+        SweptPair pair = pairs[k];
         prefetch_rows<IMPULSE_FIELDS>(impulse, row), prefetch_rows<IMPULSE_FIELDS>(previous, row);
         pair.face(row, geometry);
         Lanes normal_mobility = pair.normal_mobility(0), tangent_mobility = pair.tangent_mobility(0), squared = {};
@@ -53,13 +55,18 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
         pair.twist(twisted);
         if (measuring) twisted = twisted * pair.rolling_mobility(), squared = dot(twisted, twisted);
 #endif
+        pairs[k].take_pushes(pair);
         if (!measuring) continue;
         Lanes along = dot(change, pair.normal);
         Vec<Lanes> error = pair.normal * (along * normal_mobility) + (change - pair.normal * along) * tangent_mobility;
-        tally_residual(squared + dot(error, error), control, tally);
-        tally.count(1, lane_total(smaller(next.load * normal_mobility * (per_step * per_weight), every_lane(65536))));
+        residuals.add(squared + dot(error, error), control);
+        loads += whole_counts(next.load * normal_mobility * (per_step * per_weight));
     }
-    ROLLED for (int k = 0; k < batch.vectors; ++k) pairs[k].write(ends, motion);
+    if (measuring) residuals.fold_into(tally), tally.count(1, lane_total(loads));
+    ROLLED for (int k = 0; k < batch.vectors; ++k) {
+        SweptPair pair = pairs[k];
+        pair.face(first + k * LANES, geometry), pair.write(ends, motion);
+    }
 }
 
 struct ShiftedPair {
@@ -81,6 +88,7 @@ ROW_KERNEL separate(int first, Batch batch, In<int> ends, In<real> geometry, In<
                     Out<real> shift, Out<real> pushes, In<real> control, Tally<1, 2>& tally) {
     if (control[IDLE]) return;
     Lanes changes[Batch::MOST], zero = {};
+    Residuals residuals;
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         int row = first + k * LANES;
         ShiftedPair pair(row, ends, geometry, shift);
@@ -92,8 +100,9 @@ ROW_KERNEL separate(int first, Batch batch, In<int> ends, In<real> geometry, In<
         Lanes next = larger(applied - (larger(pair.gap + control[PARAMETER], every_lane(-most)) + pair.opening) / pair.mobility, zero);
         store(pushes, tiled<2>(row, 0), next), store(pushes, tiled<2>(row, 1), last);
         Lanes error = (changes[k] = next - applied) * pair.mobility;
-        if (control[MEASURING] != 0) tally_residual(error * error, control, tally);
+        if (control[MEASURING] != 0) residuals.add(error * error, control);
     }
+    if (control[MEASURING] != 0) residuals.fold_into(tally);
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         if (!lane_bits(changes[k] != zero)) continue;  // Most contacts push nothing.
         int row = first + k * LANES;

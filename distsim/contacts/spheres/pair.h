@@ -36,6 +36,10 @@ struct Pair : SphereRow {
         add_scaled(b, impulse, b[MOBILITY]), add_scaled(b + SPIN, moment, b[SPIN_MOBILITY]);
     }
 
+    INLINE void take_pushes(const Pair& pushed) {
+        UNROLL for (int word = 0; word < MOBILITY; ++word) a[word] = pushed.a[word], b[word] = pushed.b[word];
+    }
+
     INLINE Vec<Lanes> rolling() const { return vec_of(b + SPIN) * fields[CURVATURE + 1] - vec_of(a + SPIN) * fields[CURVATURE]; }
     INLINE Lanes rolling_mobility() const {
         return a[SPIN_MOBILITY] * fields[CURVATURE] * fields[CURVATURE] + b[SPIN_MOBILITY] * fields[CURVATURE + 1] * fields[CURVATURE + 1];
@@ -62,6 +66,7 @@ struct RelativePair : SphereRow {
     INLINE Lanes normal_mobility(int) const { return words[MOBILITY]; }
     INLINE Lanes tangent_mobility(int) const { return words[MOBILITY] + words[SPIN_MOBILITY]; }
     INLINE void push(int, Vec<Lanes> impulse) { set_vec(words, impulse), set_vec(words + SPIN, fused_cross(impulse, normal)); }
+    INLINE void take_pushes(const RelativePair& pushed) { set_vec(words, vec_of(pushed.words)), set_vec(words + SPIN, vec_of(pushed.words + SPIN)); }
 };
 
 // A GPU has nothing to transpose, and registers to spare.
