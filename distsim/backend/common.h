@@ -24,11 +24,13 @@ template <int FIELDS> INLINE i64 tiled(int row, int field) {
     return (i64(row & -TILE) * FIELDS) + field * TILE + (row & (TILE - 1));
 }
 
-// Fetches a vector's share of the tiles, so many batches ahead. A batch reads each array in a burst, which a
-// processor's own prefetcher does not follow.
-template <int FIELDS, class Array> INLINE void prefetch_rows(const Array& array, int row, int batches = 1) {
+// Fetches a vector's share of COUNT fields of the tiles, so many batches ahead. A batch reads each array in a burst,
+// which a processor's own prefetcher does not follow.
+template <int FIELDS, int COUNT = FIELDS, int FIRST = 0, class Array> INLINE void prefetch_rows(const Array& array, int row, int batches = 1) {
     constexpr int LINE = 64 / sizeof(real);
-    UNROLL for (int word = 0; word < FIELDS * LANES; word += LINE) prefetch(array, i64(row + batches * Batch::MOST * LANES) * FIELDS + word);
+    int ahead = row + batches * Batch::MOST * LANES;
+    i64 at = tiled<FIELDS>(ahead & -TILE, FIRST) + (ahead & (TILE - 1)) * COUNT;
+    UNROLL for (int word = 0; word < COUNT * LANES; word += LINE) prefetch(array, at + word);
 }
 
 template <class T> struct Vec {

@@ -5,9 +5,9 @@ constexpr int SLOTS_PER_DUMMY = 4;
 
 // Orients a pair by id and gives it a key, a block and a phase. None of that depends on where its bodies
 // are stored. For colouring, the ends become vertices: a body's inner and seam contacts never conflict.
-KERNEL label(int pair, In<int> tag, int first_ghost, int first_proxy, In<int> cuts, int blocks, In<float> shifts,
-             In<int> image_wraps, int axis, Out<i64> pairs, Out<u64> key, Out<int> image_of_pair, Out<int> block_of,
-             Out<int> group) {
+KERNEL label(int pair, In<int> tag, int first_ghost, int first_proxy, In<int> block_of_layer, int lowest, int highest,
+             int blocks, In<float> shifts, In<int> image_wraps, int axis, Out<i64> pairs, Out<u64> key,
+             Out<int> image_of_pair, Out<int> block_of, Out<int> group) {
     int one = high_index(pairs[pair]) & SLOT_MASK, two = low_index(pairs[pair]) & SLOT_MASK;
     unsigned id_one = tag[i64(one) * TAG_WORDS + TAG_ID], id_two = tag[i64(two) * TAG_WORDS + TAG_ID];
     int swap = (one ^ two) & -int(id_two < id_one), a = one ^ swap, b = two ^ swap;  // A branch would be unpredictable.
@@ -21,8 +21,7 @@ KERNEL label(int pair, In<int> tag, int first_ghost, int first_proxy, In<int> cu
         // Counted from where the bodies started, the image is the same after either crosses a face.
         name ^= scramble(unsigned(image_wraps[image]) + tag[i64(a) * TAG_WORDS + TAG_WRAPS] - tag[i64(b) * TAG_WORDS + TAG_WRAPS]);
     }
-    int block = 0;
-    for (int span = blocks; span > 1; span -= span / 2) block += cuts[block + span / 2 - 1] <= layer ? span / 2 : 0;
+    int block = blocks > 1 ? block_of_layer[clamp(layer, lowest, highest) - lowest] : 0;
     pairs[pair] = join_indices(2 * a + seam, 2 * b + seam);
     key[pair] = scramble(name);
     block_of[pair] = blocks > 1 ? block : layer;  // A GPU has one block, until layers.cpp deals out the layers.

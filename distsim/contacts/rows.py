@@ -19,6 +19,7 @@ from distsim.domain.slabs import TAG_LAYER, add_up, cut, sample_stride
 INNER, SEAM, BOUNDARY = PHASES = range(3)
 
 _SLOT_MASK = MOST_SLOTS - 1
+_MOST_LAYERS = 2**14  # On each side of the middle. Bodies far apart must not make a huge table of blocks.
 
 KeyEdit = Callable[[Array], None]
 
@@ -125,7 +126,7 @@ class RowBuilder:
         place_of, range_of, old_row = device.buffer(shared_buffers.PREVIOUS_IMPULSES, (3, count), np.int32)
         block, image = old_row, device.buffer("found image", count if periodic else 0, np.int32)
         cuts = self._cut_blocks(pairs, tag, blocks)
-        place = slots.first_ghost, slots.first_proxy, cuts, blocks, images.shift, images.periodic_wraps
+        place = slots.first_ghost, slots.first_proxy, *cuts, blocks, images.shift, images.periodic_wraps
         kernels.label(count, tag, *place, self._model.scales.axis, pairs, key, image, block, range_of)
         if extend_key:
             extend_key(key)
@@ -174,12 +175,17 @@ class RowBuilder:
             first_tile.fill(0)
         return rows
 
-    def _cut_blocks(self, pairs: Array, tag: Array, blocks: int) -> Array:
+    def _cut_blocks(self, pairs: Array, tag: Array, blocks: int) -> tuple[Array, int, int]:
+        """The block of each layer from a lowest to a highest. Those beyond them go with them."""
         if blocks == 1:
-            return self._one_block
+            return self._one_block, 0, 0
         sample = pairs[:: sample_stride(len(pairs) // max(1, blocks // 4))] >> 32 & _SLOT_MASK
         layers = self._model.device.download(tag[:, TAG_LAYER][sample])
-        return self._model.device.upload(cut(*add_up(layers, np.ones(len(layers))), blocks))
+        cuts = cut(*add_up(layers, np.ones(len(layers))), blocks).tolist()
+        middle = cuts[len(cuts) // 2]
+        lowest, highest = max(cuts[0] - 1, middle - _MOST_LAYERS), min(cuts[-1], middle + _MOST_LAYERS)
+        table = np.searchsorted(cuts, np.arange(lowest, highest + 1), "right").astype(np.int32)
+        return self._model.device.upload(table), lowest, highest
 
     def _look_up(self, history: History, key: Array, old_row: Array) -> None:
         known, mask = len(history.key), (2 << len(history.key).bit_length()) - 1

@@ -15,6 +15,12 @@ ROW_KERNEL warm_start(int row, int range, In<int> ends, In<real> geometry, In<re
     pair.write(ends, motion);
 }
 
+// The solver reads none of the impact pass's many fields.
+INLINE void prefetch_geometry(In<real> geometry, int row) {
+    if (!WITH_RESTITUTION) return prefetch_rows<GEOMETRY_FIELDS>(geometry, row);
+    prefetch_rows<GEOMETRY_FIELDS, LEEWAY + 1>(geometry, row), prefetch_rows<GEOMETRY_FIELDS, 1, FRICTION>(geometry, row);
+}
+
 // The control's parameter is 1 / step.
 ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<real> inertia, Out<real> motion,
                  Out<real> impulse, Out<real> previous, real per_weight, In<real> control, Tally<1, 2>& tally) {
@@ -32,7 +38,7 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         int row = first + k * LANES;
         SweptPair pair = pairs[k];
-        prefetch_rows<GEOMETRY_FIELDS>(geometry, row);
+        prefetch_geometry(geometry, row);
         pair.face(row, geometry);
         held[k] = extrapolate(row, PUSH, momentum, impulse, previous);
         wanted[k] = stop_contact(pair, held[k], per_step);
@@ -91,6 +97,7 @@ ROW_KERNEL separate(int first, Batch batch, In<int> ends, In<real> geometry, In<
     Residuals residuals;
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         int row = first + k * LANES;
+        prefetch_rows<END_FIELDS>(ends, row), prefetch_rows<GEOMETRY_FIELDS, GAP + 1>(geometry, row), prefetch_rows<2>(pushes, row);
         ShiftedPair pair(row, ends, geometry, shift);
         Lanes last = zero, applied = zero;
         if (control[MOMENTUM] != 0) {
