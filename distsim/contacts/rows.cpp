@@ -48,8 +48,11 @@ KERNEL remember(int pair, In<u64> key, In<int> row_of_pair, int count, int mask,
 
 KERNEL look_up(int found, In<u64> key, int count, In<int> table, int mask, In<u64> old_key, In<int> old_row, Out<int> row) {
     prefetch(table, key[smaller(found + 2 * AHEAD, count - 1)] & mask);
-    int likely = table[key[smaller(found + AHEAD / 2, count - 1)] & mask * (LANES > 1)];
-    prefetch(old_key, likely), prefetch(old_row, likely);
+    int coming = int(key[smaller(found + AHEAD, count - 1)]);
+    UNROLL for (int probe = 0; probe < 2 * (LANES > 1); ++probe) {  // A GPU hides the wait by itself.
+        int likely = table[(coming + probe) & mask];
+        prefetch(old_key, likely), prefetch(old_row, likely);
+    }
     u64 wanted = key[found];
     int at = int(wanted) & mask;
     while (u64(table[at] != 0) * (old_key[table[at]] ^ wanted)) at = (at + 1) & mask;  // One branch, not two.

@@ -6,6 +6,8 @@
 ROW_KERNEL warm_start(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, Out<real> motion,
                       Out<real> impulse, Out<real> previous, In<real> control) {
     SweptPair pair;
+    prefetch_rows<END_FIELDS>(ends, row), prefetch_rows<GEOMETRY_FIELDS, 3>(geometry, row);
+    prefetch_rows<IMPULSE_FIELDS>(impulse, row), prefetch_rows<IMPULSE_FIELDS>(previous, row);
     pair.read(row, ends, motion), pair.face(row, geometry);
 #if WITH_ROLLING
     pair.twist(restart(row, TWIST, control[PARAMETER], impulse, previous));

@@ -6,6 +6,7 @@ from distsim.backend.device import Array
 from distsim.contacts.manifolds.touches import TOUCH_POINTS
 from distsim.fields import Columns
 from distsim.scene.domain import wrap
+from distsim.scene.geometry.vectors import Floats, Ints
 from distsim.stages.stage import SavedState, Stage
 
 
@@ -43,15 +44,19 @@ class RecordContactForces(Stage):
         if self._restored:
             return self._restored
         model = self.model
-        loaded, ids, points, vectors = model.device.download_all(self._record or self._copy(0.0)).values()
-        rows = loaded[loaded > 0]
-        first, second = self.graph.walls.name_walls(ids[rows].astype(np.int64)).T
+        record = model.device.download_all(self._record or self._copy(0.0))
+        loaded = np.flatnonzero(record["vectors"][:, 0].any(axis=1))
+        ends, vectors = record["ends"][loaded], record["vectors"][loaded]
+        push, normal, spheres = vectors[:, 0].astype(float), vectors[:, 1].astype(float), record["spheres"]
+        point = spheres[ends[:, 0], :3] + vectors[:, -1] * spheres[ends[:, 0], 3:]
+        kept = _join_points(record["manifolds"].reshape(-1, TOUCH_POINTS), loaded, push, normal, point)
+        first, second = self.graph.walls.name_walls(record["ids"][ends[kept]].astype(np.int64)).T
         return {
             "first": first,
             "second": second,
-            "point": wrap(points[rows], model.scene.domain.periodic),
-            "normal": vectors[rows, 0].astype(np.float64),
-            "force": vectors[rows, 1].astype(np.float64) * (model.scales.mass / self.state.memory.last_step),
+            "point": wrap(point[kept], model.scene.domain.periodic),
+            "normal": normal[kept],
+            "force": push[kept] * (model.scales.mass / self.state.memory.last_step),
         }
 
     def _copy(self, time: float) -> dict[str, Array]:
@@ -60,17 +65,28 @@ class RecordContactForces(Stage):
         buffer, pairs = model.device.buffer, len(rows.row_of_pair)
         graph.halo.share(slots.shift)  # Ghosts have theirs only after a step that corrected overlaps.
         graph.halo.share(slots.motion)
-        record = {
-            "loaded": buffer("loaded rows", pairs, np.int32),
-            "ids": buffer("loaded ids", (pairs, 2), np.int32),
-            "points": buffer("loaded points", (pairs, 3), np.float64),
-            "vectors": buffer("loaded vectors", (pairs, 2, 3), model.real),
-        }
-        contacts = rows.row_of_pair, rows.ends, rows.geometry, rows.carried
-        bodies = slots.tag, slots.site, slots.shift, slots.motion
+        ends = buffer("loaded ends", (pairs, 2), np.int32)
+        vectors = buffer("loaded vectors", (pairs, 3 if model.laws.manifolds else 2, 3), model.real)
+        ids = buffer("loaded ids", slots.first_turn, np.int32)
+        spheres = buffer("loaded spheres", (len(ids), 4), np.float64)
         kernels = model.kernels("stages/contact_forces.cpp")
-        kernels.record_loads(pairs, *contacts, *bodies, time, *record.values())
-        if len(points := rows.pair_of_proxy[graph.proxies.manifolds]):
-            outputs = record["loaded"], record["points"], record["vectors"]
-            kernels.join_points(len(points) // TOUCH_POINTS, TOUCH_POINTS, points, *outputs)
-        return record
+        kernels.record_loads(pairs, rows.row_of_pair, rows.ends, rows.geometry, rows.carried, ends, vectors)
+        kernels.record_spheres(len(ids), slots.tag, slots.site, slots.shift, slots.motion, time, ids, spheres)
+        manifolds = rows.pair_of_proxy[graph.proxies.manifolds].copy()
+        return {"ends": ends, "vectors": vectors, "ids": ids, "spheres": spheres, "manifolds": manifolds}
+
+
+def _join_points(manifolds: Ints, loaded: Ints, push: Floats, normal: Floats, point: Floats) -> Ints | slice:
+    """A shape among spheres has a pair for each point of a manifold. The first that is `loaded` is made to
+    stand for them all, in place. Returns those of `loaded` that are left."""
+    which, place = np.nonzero(np.isin(manifolds, loaded))
+    if not len(which):
+        return slice(None)
+    members = np.searchsorted(loaded, manifolds[which, place])
+    starts = np.unique(which, return_index=True)[1]
+    size, firsts = np.linalg.norm(push[members], axis=1, keepdims=True), members[starts]
+    terms = push[members], normal[members] * size, point[members] * size, size
+    push[firsts], normals, points, sizes = (np.add.reduceat(term, starts) for term in terms)
+    normal[firsts] = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    point[firsts] = points / sizes
+    return np.delete(np.arange(len(loaded)), np.delete(members, starts))

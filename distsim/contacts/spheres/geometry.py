@@ -46,10 +46,12 @@ class Spheres(Geometry):
         pairs = rows.pair_ends, rows.pair_law, rows.pair_image, self.laws, len(self.laws), graph.images.site
         state = slots.site, slots.motion, rows.carried, proxies.share, slots.first_proxy
         ranges = rows.pair_starts, rows.run, rows.starts
-        filled = rows.ends, rows.geometry, rows.previous
+        filled, timing = (rows.ends, rows.geometry, rows.previous), (clock.step, last_step)
         outputs = rows.counts, rows.row_of_pair, *filled, tally
         for schedule in rows.pair_schedules.values():
-            self._narrow.narrow(schedule.any_order, *pairs, *state, *ranges, clock.step, last_step, *outputs)
+            self._narrow.narrow(
+                schedule.any_order, len(rows.row_of_pair), *pairs, *state, *ranges, *timing, *outputs
+            )
         pad_rows = self.model.kernels("contacts/rows.cpp").pad_rows
         pad_rows(len(rows.counts), rows.starts, rows.counts, *rows.layout, *filled)
         if rows.layers:

@@ -4,6 +4,7 @@
 #include "contacts/pair.h"
 
 constexpr real LEAST_TURN = 0.015;  // rad: a normal that turns by less in a step is left as it is
+constexpr int PAIRS_IN_CACHE = 100000;
 
 // Fills a body's slot for the coming step, and measures how far its path leaves its envelope.
 KERNEL fill_slots(int body, In<double> radius, In<real> motion, In<float> allowance, In<double> acceleration, int stride,
@@ -70,9 +71,19 @@ INLINE int first_row(int pair, int range, In<int> pair_starts, int run, Out<int>
     return starts[range];
 }
 
+// A large bed comes from memory, and a vector has too much to do for the processor to look beyond it.
+INLINE void prefetch_pairs(int pair, In<int> pair_ends, In<int> row_of_pair, In<real> site, In<real> motion, In<real> carried) {
+    prefetch_rows<END_FIELDS>(pair_ends, pair), prefetch_rows<1>(row_of_pair, pair);
+    for (int k = 0; k < LANES; ++k) {
+        i64 first = tiled<END_FIELDS>(pair, 0) + k, a = pair_ends[first], b = pair_ends[first + TILE];
+        prefetch(site, a * SITE_WORDS), prefetch(motion, a * MOTION_WORDS), prefetch(site, b * SITE_WORDS), prefetch(motion, b * MOTION_WORDS);
+        for (int field = 0; field < IMPULSE_FIELDS; ++field) prefetch(carried, tiled<IMPULSE_FIELDS>(row_of_pair[pair + k], field));
+    }
+}
+
 // Either body may be stopped by a third, so only motion towards the other counts, never motion away.
 // Maxima: the deepest overlap, and the deepest that compliance does not explain. Sum: the rows.
-ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<int> pair_image, In<real> laws, int materials,
+ROW_KERNEL narrow(int pair, int range, int pairs, In<int> pair_ends, In<int> pair_law, In<int> pair_image, In<real> laws, int materials,
                   In<real> image_sites, In<real> site, In<real> motion, In<real> carried, In<real> share, int first_proxy,
                   In<int> pair_starts, int run, Out<int> starts, real step, real last_step, Out<int> counts,
                   Out<int> row_of_pair, Out<int> ends, Out<real> geometry, Out<real> impulse, Tally<2, 1>& tally) {
@@ -107,6 +118,10 @@ ROW_KERNEL narrow(int pair, int range, In<int> pair_ends, In<int> pair_law, In<i
     tally.raise(0, lane_max(near ? -gap : zero));
     tally.count(0, found);
 
+    if (LANES > 1 && pairs > PAIRS_IN_CACHE) {
+        prefetch_pairs(smaller(pair + 2 * TILE, pairs - TILE), pair_ends, row_of_pair, site, motion, carried);
+        prefetch_rows<END_FIELDS>(ends, row), prefetch_rows<GEOMETRY_FIELDS>(geometry, row), prefetch_rows<IMPULSE_FIELDS>(impulse, row);
+    }
     int old_rows[LANES];
     for (int k = 0; k < LANES; ++k) old_rows[k] = row_of_pair[pair + k], row_of_pair[pair + k] = 0;
     for (unsigned bits = lane_bits(near); bits; bits &= bits - 1, ++row) {
