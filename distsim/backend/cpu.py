@@ -1,6 +1,7 @@
 """The CPU device: kernels as native loops over SIMD lanes, on a pool of threads."""
 
 import ctypes
+import itertools
 import os
 import weakref
 from collections.abc import Callable, Sequence
@@ -45,6 +46,10 @@ _FUNCTIONS = (
     "PyFloat_AsDouble",
     "PyLong_AsUnsignedLongLongMask",
     "PyBytes_FromStringAndSize",
+    "PyBytes_AsString",
+    "PyErr_Occurred",
+    "PyEval_SaveThread",
+    "PyEval_RestoreThread",
 )
 
 _INDICES = np.dtype(np.int32)
@@ -108,48 +113,52 @@ def _describe(parameter: Parameter) -> tuple[int, int, int]:
     return kind, id(parameter.dtype), parameter.size
 
 
+def _function_address(library: ctypes.CDLL, name: str) -> int | None:
+    return ctypes.cast(library[name], ctypes.c_void_p).value
+
+
 @cache
-def _pack() -> Callable[..., bytes]:
+def _method_maker() -> Callable[[str, bytes], Callable[[tuple[Any, ...]], bytes]]:
+    """What binds one of cpu_arguments.cpp's methods to a kernel's description."""
     library = build_library(read_text("backend/cpu_arguments.cpp"))
-    addresses = [ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value for name in _FUNCTIONS]
-    python = np.array([*addresses, id(np.ndarray), object.__basicsize__], np.int64).tobytes()
-    text, anything = ctypes.c_char_p, ctypes.py_object
-    prototype = ctypes.PYFUNCTYPE(anything, text, text, ctypes.c_int, anything)
-    return partial(prototype(("pack", library)), python)
+    addresses = [_function_address(ctypes.pythonapi, name) for name in _FUNCTIONS]
+    addresses += [id(np.ndarray), object.__basicsize__, _function_address(_runtime(), "run_call")]
+    (ctypes.c_int64 * len(addresses)).in_dll(library, "python")[:] = addresses
+    pointer, anything = ctypes.c_void_p, ctypes.py_object
+    new = ctypes.PYFUNCTYPE(anything, pointer, anything, pointer)(("PyCFunction_NewEx", ctypes.pythonapi))
+    return lambda name, described: new(_function_address(library, name), described, None)
 
 
 class _CpuKernel(Kernel):
     def __init__(self, declaration: Declaration, library: ctypes.CDLL, pool: NDArray[np.uint8]) -> None:
         super().__init__(declaration)
         assert len(declaration.parameters) <= _MOST_PARAMETERS
-        self._entry = ctypes.cast(library[f"{declaration.name}_entry"], ctypes.c_void_p).value
-        self._pool = pool
-        self._run = partial(_runtime().run_call, _address(pool))
-        self._grain = _ELEMENTS_PER_THREAD if declaration.kind == "KERNEL" else 1
-        table = [(_INTEGER, 0, 0)] * 3  # The entry point, the extent and the grain.
+        self._pool, self._run = pool, partial(_runtime().run_call, _address(pool))
+        table = [(_INTEGER, 0, 0)]  # The extent.
         if declaration.kind == "ROW_KERNEL":
             table += [(_INPUT, id(_INDICES), 0)] * 2 + [(_INTEGER, 0, 0)] * 2  # The schedule.
         table += map(_describe, declaration.parameters)
-        self._pack = partial(_pack(), np.array(table, np.int64).tobytes(), len(table))
+        grain = _ELEMENTS_PER_THREAD if declaration.kind == "KERNEL" else 1
+        head = _address(pool), _function_address(library, f"{declaration.name}_entry"), grain, len(table)
+        described = np.array([*head, *itertools.chain(*table)], np.int64).tobytes()
+        self._pack, self._launch = (_method_maker()(name, described) for name in ("packing", "launching"))
 
     def __call__(self, extent: int | Schedule, *arguments: Any) -> None:
-        self._run(self._words(extent, arguments))
+        if not self._launch((extent.ranges if isinstance(extent, Schedule) else (extent,)) + arguments):
+            self._refuse(arguments)
 
     def bind(self, extent: int | Schedule, *arguments: Any) -> Call:
-        call = partial(self._run, self._words(extent, arguments))
+        if not (
+            words := self._pack((extent.ranges if isinstance(extent, Schedule) else (extent,)) + arguments)
+        ):
+            self._refuse(arguments)
+        call = partial(self._run, words)
         vars(call)["kept_alive"] = self._pool, extent, arguments  # The words hold only their addresses.
         return call
 
-    def _words(self, extent: int | Schedule, arguments: tuple[Any, ...]) -> bytes:
-        head: tuple[Any, ...] = self._entry, extent, self._grain
-        if isinstance(extent, Schedule):
-            ranges = extent.starts, extent.counts, extent.first, extent.colours
-            head = self._entry, extent.blocks, self._grain, *ranges
-        words = self._pack(head + arguments)
-        if not words:
-            self.check(arguments, np.ndarray)
-            raise TypeError(f"{self.declaration.name}: an array is not contiguous, or an output is read-only")
-        return words
+    def _refuse(self, arguments: tuple[Any, ...]) -> None:
+        self.check(arguments, np.ndarray)
+        raise TypeError(f"{self.declaration.name}: an array is not contiguous, or an output is read-only")
 
 
 class CpuDevice(Device):

@@ -1,4 +1,4 @@
-// Checks a kernel's arguments and packs them into words. In Python that took a tenth of a small bed's step.
+// Checks a kernel's arguments, packs them into words and runs it. In Python that took a tenth of a small bed's step.
 // It needs no headers: the caller supplies functions of Python's stable ABI, and the fields below are NumPy's.
 
 typedef long long i64;
@@ -11,9 +11,17 @@ struct Python {
     double (*as_double)(Object*);
     i64 (*as_bits)(Object*);
     Object* (*bytes)(const char*, i64 size);
+    const char* (*text)(Object* bytes);
+    Object* (*error)();
+    void* (*release_lock)();
+    void (*take_lock)(void*);
     Object* array_type;
     i64 header;  // The size of an object's header, whose last word is its type.
+    void (*run)(void* pool, const i64* words);
 };
+extern "C" {
+Python python;  // cpu.py fills it in.
+}
 
 struct ArrayFields {
     char* data;
@@ -22,7 +30,7 @@ struct ArrayFields {
     Object *base, *dtype;
     int flags;
 };
-constexpr int C_CONTIGUOUS = 1, WRITEABLE = 0x400, EQUAL = 2, MOST_WORDS = 128;
+constexpr int C_CONTIGUOUS = 1, WRITEABLE = 0x400, EQUAL = 2, ONE_ARGUMENT = 8, MOST_WORDS = 128;
 
 enum Kind : i64 { INTEGER, FRACTION, INPUT, OUTPUT, LIST };
 struct Parameter {
@@ -31,30 +39,62 @@ struct Parameter {
     i64 size;  // 0 for any.
 };
 
-// Returns no bytes if the arguments are not as declared. A bad number leaves Python's own error set.
-extern "C" Object* pack(const Python* python, const Parameter* parameters, int count, Object* arguments) {
-    if (python->length(arguments) != count) return python->bytes("", 0);
-    i64 words[MOST_WORDS], used = 0;
-    for (int k = 0; k < count; ++k) {
-        Parameter wanted = parameters[k];
-        Object* given = python->item(arguments, k);
+// The bytes that each function below is bound to.
+struct Kernel {
+    void* pool;
+    i64 entry, grain, count;
+    Parameter parameters[];
+};
+
+// Returns the number of words, which is 0 if the arguments are not as declared.
+static i64 fill(const Kernel& kernel, Object* arguments, i64* words) {
+    if (python.length(arguments) != kernel.count) return 0;
+    i64 used = 2;
+    for (int k = 0; k < kernel.count; ++k) {
+        Parameter wanted = kernel.parameters[k];
+        Object* given = python.item(arguments, k);
         if (wanted.kind == INTEGER) {
-            words[used++] = python->as_bits(given);
+            words[used++] = python.as_bits(given);
         } else if (wanted.kind == FRACTION) {
-            double value = python->as_double(given);
+            double value = python.as_double(given);
             __builtin_memcpy(&words[used++], &value, 8);
         } else {
-            const char* body = reinterpret_cast<const char*>(given) + python->header;
-            if (reinterpret_cast<Object* const*>(body)[-1] != python->array_type) return python->bytes("", 0);
+            const char* body = reinterpret_cast<const char*>(given) + python.header;
+            if (reinterpret_cast<Object* const*>(body)[-1] != python.array_type) return 0;
             const ArrayFields& array = *reinterpret_cast<const ArrayFields*>(body);
             i64 size = 1;
             for (int axis = 0; axis < array.dimensions; ++axis) size *= array.shape[axis];
             int flags = wanted.kind == INPUT ? C_CONTIGUOUS : C_CONTIGUOUS | WRITEABLE;
             bool fits = (array.flags & flags) == flags && (!wanted.size || size == wanted.size);
-            if (!fits || python->compare(array.dtype, wanted.dtype, EQUAL) != 1) return python->bytes("", 0);
+            if (!fits || python.compare(array.dtype, wanted.dtype, EQUAL) != 1) return 0;
             words[used++] = i64(array.data);
             if (wanted.kind == LIST) words[used++] = size;
         }
     }
-    return python->bytes(reinterpret_cast<const char*>(words), 8 * used);
+    words[0] = kernel.entry, words[1] = words[2], words[2] = kernel.grain;  // As in cpu_runtime.cpp's Call.
+    return used;
+}
+
+// Both return no bytes for wrong arguments. A bad number raises Python's own error.
+template <bool RUNS> static Object* pack(Object* described, Object* arguments) {
+    const Kernel& kernel = *reinterpret_cast<const Kernel*>(python.text(described));
+    i64 words[MOST_WORDS], used = fill(kernel, arguments, words);
+    if (python.error()) return nullptr;
+    if (RUNS && used) {
+        void* thread = python.release_lock();
+        python.run(kernel.pool, words);
+        python.take_lock(thread);
+    }
+    return python.bytes(reinterpret_cast<const char*>(words), 8 * used);
+}
+
+// As PyMethodDef. Python calls such a function in a quarter of the time that ctypes takes.
+struct Method {
+    const char* name;
+    Object* (*function)(Object* self, Object* argument);
+    int flags;
+    const char* doc;
+};
+extern "C" {
+Method packing = {"pack", pack<false>, ONE_ARGUMENT}, launching = {"launch", pack<true>, ONE_ARGUMENT};
 }
