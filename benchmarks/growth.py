@@ -22,7 +22,7 @@ _DEPTHS = Bed(20, 32, 4.0, smooth=True), Bed(5, 512, 4.0, smooth=True)
 
 # What a sweep must move. A row's ends and geometry are read, and its two impulses read and written. A body's
 # record is read and written for momentum and again for its contacts, and so is its previous one, once.
-_ROW_BYTES = 8 + 20 + 2 * 2 * 12
+_ROW_BYTES = 8 + 24 + 2 * 2 * 12
 _BODY_BYTES = 3 * 2 * 32
 
 

@@ -24,13 +24,13 @@ template <int FIELDS> INLINE i64 tiled(int row, int field) {
     return (i64(row & -TILE) * FIELDS) + field * TILE + (row & (TILE - 1));
 }
 
-// Fetches a vector's share of COUNT fields of the tiles, so many batches ahead. A batch reads each array in a burst,
+// Fetches a vector's share of COUNT fields of the tiles, so many rows ahead. A batch reads each array in a burst,
 // which a processor's own prefetcher does not follow.
-template <int FIELDS, int COUNT = FIELDS, int FIRST = 0, class Array> INLINE void prefetch_rows(const Array& array, int row, int batches = 1) {
+template <int FIELDS, int COUNT = FIELDS, int FIRST = 0, class Array> INLINE void prefetch_rows(const Array& array, int row, int rows = 128) {
     constexpr int LINE = 64 / sizeof(real);
-    int ahead = row + batches * Batch::MOST * LANES;
+    int ahead = row + rows;
     i64 at = tiled<FIELDS>(ahead & -TILE, FIRST) + (ahead & (TILE - 1)) * COUNT;
-    UNROLL for (int word = 0; word < COUNT * LANES; word += LINE) prefetch(array, at + word);
+    UNROLL for (int word = 0; word < COUNT * LANES; word += LINE) prefetch_passing(array, at + word);
 }
 
 template <class T> struct Vec {

@@ -16,7 +16,7 @@ constexpr int LANES = VECTOR_BYTES / sizeof(real);
 // A ROW_KERNEL that takes a Batch gets up to MOST vectors of one colour. It can then work in short loops,
 // whose turns the processor overlaps; one long turn is a chain of latencies.
 struct Batch {
-    static constexpr int MOST = 8;
+    static constexpr int MOST = LANES < 16 ? 8 : 4;  // With more rows, large beds are slower.
     int vectors;
 };
 

@@ -26,6 +26,14 @@ template <class T> INLINE T rounded(double x) {
     return result;
 }
 template <class T> INLINE void prefetch(const T* array, i64 at) { __builtin_prefetch(array + at); }
+// For words that are used once. AMD's processors then keep the bodies in cache; Intel's would drop a small bed's rows.
+template <class T> INLINE void prefetch_passing(const T* array, i64 at) {
+#if defined(__SSE4A__)
+    __builtin_prefetch(array + at, 0, 0);
+#else
+    prefetch(array, at);
+#endif
+}
 INLINE int lowest_bit(u64 bits) { return __builtin_ctzll(bits); }
 
 // Four or eight words that begin at a multiple of four.

@@ -26,6 +26,7 @@ INLINE float round_down(float x) { return floorf(x); }
 INLINE double round_down(double x) { return floor(x); }
 template <class T> INLINE T rounded(double x) { return T(x); }
 template <class Array> INLINE void prefetch(const Array&, i64) {}  // Other warps hide the wait.
+template <class Array> INLINE void prefetch_passing(const Array&, i64) {}
 INLINE int lowest_bit(u64 bits) { return __ffsll(bits) - 1; }
 
 constexpr int LANES = 1;

@@ -89,7 +89,8 @@ class TimedWall:
     def set_step(self, time: float, step: float) -> None:
         wall, row = self._wall, self._row
         row[_ACTIVE] = wall.is_active(time + step / 2)
-        row[_BELT], spin = [_share(*wall.moving, time, step) * v for v in wall.belt], [0.0, 0.0, 0.0]
+        running, spin = _share(*wall.moving, time, step), [0.0, 0.0, 0.0]
+        row[_BELT] = [running * speed for speed in wall.belt]
         for leg, _ in self._legs:
             if any(leg.spin):
                 spin = added(spin, [_share(leg.start, leg.end, time, step) * w for w in leg.spin])

@@ -137,6 +137,7 @@ ROW_KERNEL rescale(int row, int range, In<int> ends, In<real> geometry, In<real>
     Pair pair(row, ends, geometry, inertia, motion);
 #else
     SweptPair pair;
+    prefetch_pushes(row, ends, geometry, impulse, previous);
     pair.read(row, ends, motion), pair.face(row, geometry);
 #endif
     for (int k = 0; k < POINTS; ++k)

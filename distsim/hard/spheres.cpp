@@ -6,8 +6,7 @@
 ROW_KERNEL warm_start(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, Out<real> motion,
                       Out<real> impulse, Out<real> previous, In<real> control) {
     SweptPair pair;
-    prefetch_rows<END_FIELDS>(ends, row), prefetch_rows<GEOMETRY_FIELDS, 3>(geometry, row);
-    prefetch_rows<IMPULSE_FIELDS>(impulse, row), prefetch_rows<IMPULSE_FIELDS>(previous, row);
+    prefetch_pushes(row, ends, geometry, impulse, previous);
     pair.read(row, ends, motion), pair.face(row, geometry);
 #if WITH_ROLLING
     pair.twist(restart(row, TWIST, control[PARAMETER], impulse, previous));
@@ -35,7 +34,7 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
     Lanes loads = {};
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         pairs[k].read(first + k * LANES, ends, motion);
-        prefetch_rows<END_FIELDS>(ends, first + k * LANES, 4);
+        prefetch_rows<END_FIELDS>(ends, first + k * LANES, 512);
     }
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         int row = first + k * LANES;
