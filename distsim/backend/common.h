@@ -2,8 +2,8 @@
 //
 // A prelude supplies: i64, u64, real; INLINE and the kernel macros; In<T> and Out<T>; LANES, Lanes, Batch and
 // LaneMask with load, store, gather, scatter, fused, lane, lane_numbers, lane_bits, lane_max, lane_count and
-// lane_total; square_root, round_down, rounded, lowest_bit; read_record, write_record and prefetch; atomic_add,
-// atomic_max, atomic_swap_if and claim_rows; and List.
+// lane_total; square_root, round_down, rounded, lowest_bit; read_record, write_record, prefetch and
+// prefetch_passing; atomic_add, atomic_max, atomic_swap_if and claim_rows; and List.
 //
 // Two more are for records of one or two vectors followed by a factor for each. gather_relative gives b - a
 // of the first vector, and b + a of all other words. scatter_kicks adds to each vector its kick times its

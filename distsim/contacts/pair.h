@@ -31,6 +31,35 @@ struct FieldWriter {
     INLINE void set(int field, Vec<Lanes> value) const { store_vec<GEOMETRY_FIELDS>(geometry, row, first + field, value); }
 };
 
+// Of spheres. The solver reads none of the impact pass's many fields.
+INLINE void prefetch_geometry(In<real> geometry, int row) {
+    if (!WITH_RESTITUTION) return prefetch_rows<GEOMETRY_FIELDS>(geometry, row);
+    prefetch_rows<GEOMETRY_FIELDS, LEEWAY + 1>(geometry, row), prefetch_rows<GEOMETRY_FIELDS, 1, FRICTION>(geometry, row);
+}
+
+// In a large bed, a single pass finds its rows and bodies in memory, and a vector has too much to do for the
+// processor to look beyond it. Manifolds have so much that the wait does not matter.
+constexpr int ROWS_IN_CACHE = 32768, TILES_AHEAD = 2;
+INLINE bool is_beyond_cache(int row) { return LANES > 1 && !WITH_MANIFOLDS && row >= ROWS_IN_CACHE; }
+
+template <int WORDS> INLINE void prefetch_bodies(int row, In<int> ends, In<real> records) {
+    if (!is_beyond_cache(row)) return;
+    for (int k = 0; k < LANES; ++k) {
+        i64 at = tiled<END_FIELDS>(row + TILES_AHEAD * TILE, 0) + k;
+        prefetch(records, i64(ends[at]) * WORDS), prefetch(records, i64(ends[at + TILE]) * WORDS);
+    }
+}
+
+template <int WORDS> INLINE void prefetch_pair(int row, In<int> ends, In<real> geometry, In<real> records) {
+    if (!is_beyond_cache(row)) return;
+    prefetch_rows<END_FIELDS>(ends, row, 256), prefetch_geometry(geometry, row);
+    prefetch_bodies<WORDS>(row, ends, records);
+}
+
+INLINE void prefetch_impulses(int row, In<real> impulse) {
+    if (is_beyond_cache(row)) prefetch_rows<IMPULSE_FIELDS>(impulse, row);
+}
+
 INLINE Lanes inverse_or_zero(Lanes x) { return x > Lanes{} ? 1 / x : Lanes{}; }
 INLINE Vec<Lanes> where(LaneMask mask, Vec<Lanes> v) { return {mask ? v.x : Lanes{}, mask ? v.y : Lanes{}, mask ? v.z : Lanes{}}; }
 

@@ -19,6 +19,7 @@ from distsim.domain.slabs import TAG_LAYER, add_up, cut, sample_stride
 INNER, SEAM, BOUNDARY = PHASES = range(3)
 
 _SLOT_MASK = MOST_SLOTS - 1
+_TILES_AHEAD = 2  # As in pair.h, which reads so far beyond the last row's ends.
 _MOST_LAYERS = 2**14  # On each side of the middle. Bodies far apart must not make a huge table of blocks.
 
 KeyEdit = Callable[[Array], None]
@@ -71,7 +72,7 @@ class Rows:
         self.pair_image = buffer("pair image", size if model.scene.domain.periodic else 0, np.int32)
         self.pair_of_proxy = buffer("pair of proxy", slots.first_dummy - slots.first_proxy, np.int32)
         self.row_of_pair = buffer("row of pair", size, np.int32)
-        self.ends = buffer(shared_buffers.ENDS, (tiles, 2, TILE), np.int32)
+        self.ends = buffer(shared_buffers.ENDS, (tiles + _TILES_AHEAD, 2, TILE), np.int32)[:tiles]
         self.geometry = buffer(shared_buffers.GEOMETRY, (tiles, laws.geometry_fields, TILE), model.real)
         self.impulse = buffer(shared_buffers.IMPULSES, (tiles, laws.impulse_fields, TILE), model.real)
         # Impulses one sweep ago; between the narrow phase and the solver, one step ago.

@@ -48,6 +48,7 @@ ROW_KERNEL probe(int row, int range, In<int> ends, In<real> geometry, In<real> i
     i64 first = tiled<END_FIELDS>(row, 0), second = first + TILE;
     Vec<Lanes> up = {every_lane(ux), every_lane(uy), every_lane(uz)}, total = {}, moment_a = {}, moment_b = {}, loads = {};
     Lanes zero = {}, points = zero, rise_a = zero, rise_b = zero, pressed = zero, load = zero, unmet = zero, elastic = zero;
+    prefetch_impulses(row, impulse), prefetch_bodies<SITE_WORDS>(row, ends, site), prefetch_bodies<MOTION_WORDS>(row, ends, response);
     Pair pair(row, ends, geometry, inertia, motion);
     for (int k = 0; k < POINTS; ++k) {
         if (!in_use(pair.fields.point(k))) continue;
@@ -137,7 +138,7 @@ ROW_KERNEL rescale(int row, int range, In<int> ends, In<real> geometry, In<real>
     Pair pair(row, ends, geometry, inertia, motion);
 #else
     SweptPair pair;
-    prefetch_pushes(row, ends, geometry, impulse, previous);
+    prefetch_pair<MOTION_WORDS>(row, ends, geometry, motion), prefetch_impulses(row, impulse), prefetch_impulses(row, previous);
     pair.read(row, ends, motion), pair.face(row, geometry);
 #endif
     for (int k = 0; k < POINTS; ++k)

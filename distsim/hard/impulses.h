@@ -17,12 +17,6 @@ INLINE Vec<Lanes> limit_twist(Fields row, Vec<Lanes> stopping, Vec<Lanes> loads)
 // In any lane. The others take no impulse, so no result depends on which rows share a vector.
 INLINE bool in_use(Fields point) { return !WITH_MANIFOLDS || lane_bits(point[NORMAL_MASS] > Lanes{}); }
 
-// For a pass that changes the spheres' impulses, and applies them.
-INLINE void prefetch_pushes(int row, In<int> ends, In<real> geometry, In<real> impulse, In<real> previous) {
-    prefetch_rows<END_FIELDS>(ends, row), prefetch_rows<GEOMETRY_FIELDS, 3, NORMAL>(geometry, row);
-    prefetch_rows<IMPULSE_FIELDS>(impulse, row), prefetch_rows<IMPULSE_FIELDS>(previous, row);
-}
-
 // The last step's impulse, scaled, as the first guess.
 INLINE Vec<Lanes> restart(int row, int field, real scale, Out<real> impulse, Out<real> previous) {
     Vec<Lanes> guess = load_vec<IMPULSE_FIELDS>(previous, row, field) * every_lane(scale);

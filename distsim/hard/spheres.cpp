@@ -6,7 +6,7 @@
 ROW_KERNEL warm_start(int row, int range, In<int> ends, In<real> geometry, In<real> inertia, Out<real> motion,
                       Out<real> impulse, Out<real> previous, In<real> control) {
     SweptPair pair;
-    prefetch_pushes(row, ends, geometry, impulse, previous);
+    prefetch_pair<MOTION_WORDS>(row, ends, geometry, motion), prefetch_impulses(row, impulse), prefetch_impulses(row, previous);
     pair.read(row, ends, motion), pair.face(row, geometry);
 #if WITH_ROLLING
     pair.twist(restart(row, TWIST, control[PARAMETER], impulse, previous));
@@ -14,12 +14,6 @@ ROW_KERNEL warm_start(int row, int range, In<int> ends, In<real> geometry, In<re
     pair.push(0, restart(row, PUSH, control[PARAMETER], impulse, previous));
     copy_other_history(row, previous, impulse);
     pair.write(ends, motion);
-}
-
-// The solver reads none of the impact pass's many fields.
-INLINE void prefetch_geometry(In<real> geometry, int row) {
-    if (!WITH_RESTITUTION) return prefetch_rows<GEOMETRY_FIELDS>(geometry, row);
-    prefetch_rows<GEOMETRY_FIELDS, LEEWAY + 1>(geometry, row), prefetch_rows<GEOMETRY_FIELDS, 1, FRICTION>(geometry, row);
 }
 
 // The control's parameter is 1 / step.
@@ -133,6 +127,7 @@ KERNEL limit_shifts(int slot, In<real> site, real most_opening, In<int> finishin
 ROW_KERNEL update_gaps(int row, int range, In<int> ends, In<real> inertia, In<real> shift, In<int> finishing, Out<real> geometry,
                        Tally<3, 0>& deepest) {
     if (!finishing[0]) return;
+    prefetch_pair<SHIFT_WORDS>(row, ends, geometry, shift);
     ShiftedPair pair(row, ends, geometry, shift);
     store(geometry, tiled<GEOMETRY_FIELDS>(row, GAP), pair.gap + pair.opening);
     Lanes sag = WITH_COMPLIANCE ? load(geometry, tiled<GEOMETRY_FIELDS>(row, SAG)) : Lanes{};

@@ -2,6 +2,7 @@
 
 import itertools
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +55,23 @@ def test_bins_find_exactly_the_overlapping_pairs(request, seed, count, extent, r
 
     assert len(set(found)) == len(found)
     assert within(-1e-5) <= set(found) <= within(1e-5)
+
+
+@pytest.mark.parametrize("flag", ["sse2", "avx2"])
+def test_narrower_vectors_find_the_same_pairs(monkeypatch, flag):
+    cpuinfo, random = Path("/proc/cpuinfo"), np.random.default_rng(1)
+    if not cpuinfo.exists() or flag not in cpuinfo.read_text().split():
+        pytest.skip(f"this processor has no {flag}")
+    monkeypatch.setenv("DISTSIM_CPU_FLAGS", f"-m{flag}")
+    size = random.choice([0.4, 0.5, 1.5], 901, p=[0.45, 0.45, 0.1])
+    envelope = np.column_stack([random.random((901, 3)) * [9, 30, 4], size]).astype(np.float32)
+
+    bins = Bins(open_device("cpu", 1, 0, 1), 2, 1.0, periodic=False)
+    found = decode(bins.pairs(envelope, 0, len(size), np.zeros((1, 3), np.float32)))
+
+    gap = np.linalg.norm(envelope[:, None, :3] - envelope[:, :3], axis=-1) - size[:, None] - size
+    assert abs(gap).min() > 1e-5
+    assert sorted(sorted(pair[:2]) for pair in found) == np.argwhere(np.triu(gap < 0, 1)).tolist()
 
 
 def greedy_colours(edges, key):

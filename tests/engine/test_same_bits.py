@@ -2,10 +2,11 @@
 
 import multiprocessing
 
+import numpy as np
 import pytest
 from busy_scenes import BUSY_SCENES
 from emulation.comparison import assert_emulation_matches_cpu
-from scenes import RADIUS, fingerprint, lattice, open_box, scene, start
+from scenes import RADIUS, fingerprint, lattice, open_box, scene, sphere, start
 
 
 def test_any_thread_count():
@@ -19,6 +20,20 @@ def test_any_thread_count():
         results.append(fingerprint(simulation))
         assert next(iter(simulation.engine.contacts.graph.rows.schedules.values())).blocks == threads
     assert results[0] == results[1] == results[2]
+
+
+def test_threads_share_heaps_that_are_more_layers_apart_than_the_table_of_blocks_holds():
+    heap = lattice((10, 10, 12), speed=0.5)
+    heaps = [
+        sphere(np.add(body["position"], [0, 0, height]), velocity=body["velocity"])
+        for height in (0, 1e5 * RADIUS, 1e7 * RADIUS)
+        for body in heap
+    ]
+    runs = [start(scene(heaps, end=0.05), threads=threads) for threads in (1, 3)]
+    for simulation in runs:
+        simulation.run()
+    assert runs[1].engine.contacts.graph.slots.blocks == 3
+    assert fingerprint(runs[0]) == fingerprint(runs[1])
 
 
 @pytest.mark.parametrize("name", BUSY_SCENES)

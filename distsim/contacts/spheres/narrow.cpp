@@ -71,7 +71,7 @@ INLINE int first_row(int pair, int range, In<int> pair_starts, int run, Out<int>
     return starts[range];
 }
 
-// A large bed comes from memory, and a vector has too much to do for the processor to look beyond it.
+// As `prefetch_pair` does for rows.
 INLINE void prefetch_pairs(int pair, In<int> pair_ends, In<int> row_of_pair, In<real> site, In<real> motion, In<real> carried) {
     prefetch_rows<END_FIELDS>(pair_ends, pair), prefetch_rows<1>(row_of_pair, pair);
     for (int k = 0; k < LANES; ++k) {

@@ -12,7 +12,9 @@ struct Pair : SphereRow {
     Lanes a[MOTION_WORDS], b[MOTION_WORDS];
 
     INLINE Pair() {}
-    INLINE Pair(int row, In<int> ends, In<real> geometry, In<real>, In<real> motion) { read(row, ends, motion), face(row, geometry); }
+    INLINE Pair(int row, In<int> ends, In<real> geometry, In<real>, In<real> motion) {
+        prefetch_pair<MOTION_WORDS>(row, ends, geometry, motion), read(row, ends, motion), face(row, geometry);
+    }
     INLINE void read(int row, In<int> ends, In<real> motion) {
         gather(motion, ends, tiled<END_FIELDS>(row, 0), a), gather(motion, ends, tiled<END_FIELDS>(row, 1), b);
     }

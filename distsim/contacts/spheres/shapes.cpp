@@ -194,6 +194,10 @@ KERNEL add_changes(int proxy, In<int> link, In<real> balls, int first_proxy, int
     i64 slot = first_proxy + proxy, at = slot * words;
     if (source < 0 || motion[slot * MOTION_WORDS + MOBILITY] == 0) return;
     Carried ball(proxy, source, balls, words, first_turn, records);
+    auto is_kept = [&](int word, Vec<real> from) {
+        return (records[at + word] == from.x) & (records[at + word + 1] == from.y) & (records[at + word + 2] == from.z);
+    };
+    if (moving <= MOBILITY && is_kept(0, ball.velocity) && (moving <= SPIN || is_kept(SPIN, ball.spin))) return;  // Most bear no load.
     auto change = [&](int word, Vec<real> from) { return read_vec<double>(records, at + word) - Vector{from.x, from.y, from.z}; };
     double mass = 1.0 / motion[slot * MOTION_WORDS + MOBILITY], own = inertia[source * INERTIA_WORDS + INERTIA_MOBILITY];
     Vector impulse = change(0, ball.velocity) * mass, moment = cross({ball.offset.x, ball.offset.y, ball.offset.z}, impulse);
