@@ -113,20 +113,20 @@ def _describe(parameter: Parameter) -> tuple[int, int, int]:
     return kind, id(parameter.dtype), parameter.size
 
 
-def _function_address(library: ctypes.CDLL, name: str) -> int | None:
-    return ctypes.cast(library[name], ctypes.c_void_p).value
+def _symbol(library: ctypes.CDLL, name: str) -> int:
+    return ctypes.cast(library[name], ctypes.c_void_p).value or 0
 
 
 @cache
 def _method_maker() -> Callable[[str, bytes], Callable[[tuple[Any, ...]], bytes]]:
     """What binds one of cpu_arguments.cpp's methods to a kernel's description."""
     library = build_library(read_text("backend/cpu_arguments.cpp"))
-    addresses = [_function_address(ctypes.pythonapi, name) for name in _FUNCTIONS]
-    addresses += [id(np.ndarray), object.__basicsize__, _function_address(_runtime(), "run_call")]
-    (ctypes.c_int64 * len(addresses)).in_dll(library, "python")[:] = addresses
+    addresses = [_symbol(ctypes.pythonapi, name) for name in _FUNCTIONS]
+    addresses += [id(np.ndarray), object.__basicsize__, _symbol(_runtime(), "run_call")]
+    ctypes.memmove(_symbol(library, "python"), np.array(addresses, np.int64).tobytes(), 8 * len(addresses))
     pointer, anything = ctypes.c_void_p, ctypes.py_object
     new = ctypes.PYFUNCTYPE(anything, pointer, anything, pointer)(("PyCFunction_NewEx", ctypes.pythonapi))
-    return lambda name, described: new(_function_address(library, name), described, None)
+    return lambda name, described: new(_symbol(library, name), described, None)
 
 
 class _CpuKernel(Kernel):
@@ -139,7 +139,7 @@ class _CpuKernel(Kernel):
             table += [(_INPUT, id(_INDICES), 0)] * 2 + [(_INTEGER, 0, 0)] * 2  # The schedule.
         table += map(_describe, declaration.parameters)
         grain = _ELEMENTS_PER_THREAD if declaration.kind == "KERNEL" else 1
-        head = _address(pool), _function_address(library, f"{declaration.name}_entry"), grain, len(table)
+        head = _address(pool), _symbol(library, f"{declaration.name}_entry"), grain, len(table)
         described = np.array([*head, *itertools.chain(*table)], np.int64).tobytes()
         self._pack, self._launch = (_method_maker()(name, described) for name in ("packing", "launching"))
 

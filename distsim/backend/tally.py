@@ -63,7 +63,7 @@ class Tally:
         if stack and len(rows := stack(words)) > 1:
             maxima = rows[:, : self._maxima].view(np.float64).max(axis=0)
             words = np.concatenate([maxima.view(np.int64), rows[:, self._maxima :].sum(axis=0)])
-        values = self._unpack(words)
+        values = self._unpack(words.data)
         results = [*values[: self._maxima]]
         for coarse in self._sums_at:
             results.append(values[coarse] * COARSE_UNIT + values[coarse + 1] * FINE_UNIT)
