@@ -108,9 +108,9 @@ template <int MAXIMA, int SUMS> struct Tally {
     }
     INLINE void raise(int which, double x) { maxima[which] = larger(x, maxima[which]); }
     INLINE void count(int which, i64 n) { sums[2 * which] += n * (1 << 20); }
-    INLINE void add(int which, double x) {
+    INLINE void add(int which, double x) {  // A run that diverges may pass the range, so the sum is unsigned.
         Fixed term = to_fixed(x);
-        sums[2 * which] += term.coarse, sums[2 * which + 1] += term.fine;
+        sums[2 * which] += u64(term.coarse), sums[2 * which + 1] += term.fine;
     }
     INLINE void fold_into(Out<i64> words) const {
         for (int k = 0; k < MAXIMA; ++k)

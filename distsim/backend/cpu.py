@@ -123,7 +123,9 @@ def _method_maker() -> Callable[[str, bytes], Callable[[tuple[Any, ...]], bytes]
     library = build_library(read_text("backend/cpu_arguments.cpp"))
     addresses = [_symbol(ctypes.pythonapi, name) for name in _FUNCTIONS]
     addresses += [id(np.ndarray), object.__basicsize__, _symbol(_runtime(), "run_call")]
-    ctypes.memmove(_symbol(library, "python"), np.array(addresses, np.int64).tobytes(), 8 * len(addresses))
+    ctypes.memmove(
+        _symbol(library, "distsim_python"), np.array(addresses, np.int64).tobytes(), 8 * len(addresses)
+    )
     pointer, anything = ctypes.c_void_p, ctypes.py_object
     new = ctypes.PYFUNCTYPE(anything, pointer, anything, pointer)(("PyCFunction_NewEx", ctypes.pythonapi))
     return lambda name, described: new(_symbol(library, name), described, None)

@@ -20,8 +20,9 @@ struct Python {
     void (*run)(void* pool, const i64* words);
 };
 extern "C" {
-Python python;  // cpu.py fills it in.
+Python distsim_python;  // cpu.py fills it in.
 }
+static const Python& python = distsim_python;
 
 struct ArrayFields {
     char* data;
@@ -75,7 +76,7 @@ static i64 fill(const Kernel& kernel, Object* arguments, i64* words) {
     return used;
 }
 
-// Both return no bytes for wrong arguments. A bad number raises Python's own error.
+// It returns no bytes for wrong arguments. A bad number raises Python's own error.
 template <bool RUNS> static Object* pack(Object* described, Object* arguments) {
     const Kernel& kernel = *reinterpret_cast<const Kernel*>(python.text(described));
     i64 words[MOST_WORDS], used = fill(kernel, arguments, words);

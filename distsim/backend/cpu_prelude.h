@@ -46,7 +46,7 @@ template <int WORDS> INLINE void write_record(Out<real> records, i64 first, real
 
 // Each returns the value from before. A locked instruction costs some 20 plain ones, so a lone thread does without.
 template <class T> INLINE T atomic_add(T* at, T x) {
-    return THREADED ? __atomic_fetch_add(at, x, __ATOMIC_RELAXED) : (*at += x) - x;
+    return THREADED ? __atomic_fetch_add(at, x, __ATOMIC_RELAXED) : T(u64(*at = T(u64(*at) + x)) - x);  // Both wrap round.
 }
 template <class T> INLINE T atomic_swap_if(T* at, T expected, T x) {
     if (!THREADED) {

@@ -53,9 +53,7 @@ class Schedule:
     @cached_property
     def any_order(self) -> Schedule:
         """For a kernel that writes to no body: a GPU then visits all colours in one launch."""
-        return Schedule(
-            self.starts, self.counts, self.first, self.blocks, self.colours, self.capacities, False, self.only
-        )
+        return replace(self, ordered=False)
 
     @cached_property
     def widest(self) -> NDArray[np.int32]:

@@ -10,7 +10,7 @@ enum {
     IDLE,         // Whether a GPU skips these sweeps: see hard/gates.h.
 };
 
-// Rounded down, and capped, so that a batch's add up exactly and in any order.
+// Of x >= 0: rounded down, and capped, so that the counts of a batch add up exactly in any order.
 INLINE Lanes whole_counts(Lanes x) {
     constexpr real WITHOUT_FRACTION = sizeof(real) == 4 ? 0x1p23 : 0x1p52;
     x = smaller(x, every_lane(65536));

@@ -81,17 +81,21 @@ struct Hits {
 
     INLINE Hits(In<int> order, int entry, int first, int first_ghost) : order(order), entry(entry), first(first), first_ghost(first_ghost) {}
     INLINE void add(int candidate, int image, unsigned lanes, List& pairs) {
-        held[MOST > 1 ? count : 0] = u64(candidate) << CANDIDATE | image << IMAGE | lanes;
+        if (LANES == 1) return lanes ? append(entry, candidate, image, pairs) : void();
+        held[count] = u64(candidate) << CANDIDATE | image << IMAGE | lanes;
         if ((count += lanes != 0) == MOST) report(pairs);
     }
     INLINE void report(List& pairs) {
         for (int k = 0; k < count;) {
-            u64 hit = held[MOST > 1 ? k : 0], rest = held[MOST > 1 ? k : 0] = hit & (hit - 1);
+            u64 hit = held[k], rest = held[k] = hit & (hit - 1);
             k += !(rest & ((1 << IMAGE) - 1));
-            int slot = first + order[entry + lowest_bit(hit)], partner = first + order[hit >> CANDIDATE];
-            if (smaller(slot, partner) < first_ghost) pairs.append(pair_entry(slot, partner, unsigned(hit) >> IMAGE));
+            append(entry + lowest_bit(hit), int(hit >> CANDIDATE), unsigned(hit) >> IMAGE, pairs);
         }
         count = 0;
+    }
+    INLINE void append(int finder, int found, int image, List& pairs) const {
+        int slot = first + order[finder], partner = first + order[found];
+        if (smaller(slot, partner) < first_ghost) pairs.append(pair_entry(slot, partner, image));
     }
 };
 
@@ -106,25 +110,33 @@ struct Party {
     float ceiling;  // The largest envelope that they look for.
     bool large;
     int leader;
-    double lowest[3], highest[3], reach;
+    float lowest[3], highest[3];
+    double reach;
 
-    // The first of the vector's lanes that are `left`, and those others that share its row of bins and its ceiling.
+    // The first of the vector's lanes that are `left`, and those others that share its ceiling and its row of bins.
+    // They must be near along the row too: where the table repeats, it holds bodies from far apart.
     INLINE Party(int entry, LaneMask left, In<float> binned, i64 stride, In<double> grid) {
         centre = {load(binned, entry), load(binned, stride + entry), load(binned, 2 * stride + entry)};
-        size = load(binned, 3 * stride + entry);
-        leader = entry + (LANES > 1 ? lowest_bit(lane_bits(left)) : 0);
-        float ordinary = float(grid[ORDINARY]), width = float(2.001 * grid[ORDINARY]);
-        ceiling = larger(binned[3 * stride + leader], ordinary), large = ceiling > ordinary;
-        LaneMask alike = larger(size, every_lane(ordinary)) == ceiling;
-        UNROLL for (int direction = 1; direction < 3 * (LANES > 1); ++direction) {
-            float low = float(grid[ORIGIN + direction] + bin_along(grid, direction, binned[direction * stride + leader]) * double(width));
+        size = load(binned, 3 * stride + entry), leader = entry + (LANES > 1 ? lowest_bit(lane_bits(left)) : 0);
+        float ordinary = float(grid[ORDINARY]), width = float(2.001 * grid[ORDINARY]), widest = binned[3 * stride + leader];
+        ceiling = larger(widest, ordinary), large = ceiling > ordinary;
+        LaneMask alike = left & (larger(size, every_lane(ordinary)) == ceiling) & (magnitude(centre.x - binned[leader]) < 2 * LANES * width);
+        UNROLL for (int direction = 0; direction < 3; ++direction) {
+            lowest[direction] = highest[direction] = binned[direction * stride + leader];
+            if (!direction) continue;
+            float low = float(grid[ORIGIN + direction] + bin_along(grid, direction, lowest[direction]) * double(width));
             alike = alike & (centre.along(direction) >= low) & (centre.along(direction) < low + width);
         }
-        members = (alike & left) | (lane_numbers() == float(leader - entry));
-        auto most = [&](Lanes x) { return lane_max(members ? x : every_lane(-HUGE_VALUE)); };
-        UNROLL for (int direction = 0; direction < 3; ++direction)
-            lowest[direction] = -most(-centre.along(direction)), highest[direction] = most(centre.along(direction));
-        reach = (double(most(size)) + ceiling) * 1.0001;
+        members = LANES > 1 ? alike | (lane_numbers() == float(leader - entry)) : left;
+        if (LANES > 1 && lane_count(members) > 1) {
+            Lanes none = every_lane(-HUGE_VALUE);
+            UNROLL for (int direction = 0; direction < 3; ++direction) {
+                Lanes x = centre.along(direction);
+                lowest[direction] = -lane_max(members ? -x : none), highest[direction] = lane_max(members ? x : none);
+            }
+            widest = lane_max(members ? size : none);
+        }
+        reach = (double(widest) + ceiling) * 1.0001;
     }
 
     INLINE bool may_meet(Vec<float> shift, In<double> grid) const {

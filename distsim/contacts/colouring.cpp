@@ -47,7 +47,7 @@ TASK_KERNEL colour_in_order(int block, In<i64> edges, In<u64> key, In<int> order
                             Out<u64> sorted, Out<u64> spare, Out<u64> used, Out<int> colour, Tally<1, 0>& highest) {
     int begin = starts[block], end = starts[block + 1], top = -1;
     // One of many blocks comes from memory, and the order of keys would miss the cache at every turn.
-    for (int k = begin; k < end * ordered; k += 2) {
+    for (int k = begin; ordered && k < end; k += 2) {
         i64 edge = edges[order[k]];
         prefetch(colour, order[k]), prefetch(spare, k), prefetch(used, high_index(edge)), prefetch(used, low_index(edge));
     }

@@ -39,7 +39,7 @@ INLINE void prefetch_geometry(In<real> geometry, int row) {
 
 // In a large bed, a single pass finds its rows and bodies in memory, and a vector has too much to do for the
 // processor to look beyond it. Manifolds have so much that the wait does not matter.
-constexpr int ROWS_IN_CACHE = 32768, TILES_AHEAD = 2;
+constexpr int ROWS_IN_CACHE = 32768, TILES_AHEAD = 2;  // rows.py leaves room to read so far beyond the last ends.
 INLINE bool is_beyond_cache(int row) { return LANES > 1 && !WITH_MANIFOLDS && row >= ROWS_IN_CACHE; }
 
 template <int WORDS> INLINE void prefetch_bodies(int row, In<int> ends, In<real> records) {

@@ -20,7 +20,7 @@ INNER, SEAM, BOUNDARY = PHASES = range(3)
 
 _SLOT_MASK = MOST_SLOTS - 1
 _TILES_AHEAD = 2  # As in pair.h, which reads so far beyond the last row's ends.
-_MOST_LAYERS = 2**14  # On each side of the middle. Bodies far apart must not make a huge table of blocks.
+_MOST_LAYERS = 2**15  # Bodies far apart must not make a huge table of blocks.
 
 KeyEdit = Callable[[Array], None]
 
@@ -177,14 +177,13 @@ class RowBuilder:
         return rows
 
     def _cut_blocks(self, pairs: Array, tag: Array, blocks: int) -> tuple[Array, int, int]:
-        """The block of each layer from a lowest to a highest. Those beyond them go with them."""
+        """The block of each layer from a lowest to a highest. Any other joins the nearer of those."""
         if blocks == 1:
             return self._one_block, 0, 0
         sample = pairs[:: sample_stride(len(pairs) // max(1, blocks // 4))] >> 32 & _SLOT_MASK
         layers = self._model.device.download(tag[:, TAG_LAYER][sample])
         cuts = cut(*add_up(layers, np.ones(len(layers))), blocks).tolist()
-        middle = cuts[len(cuts) // 2]
-        lowest, highest = max(cuts[0] - 1, middle - _MOST_LAYERS), min(cuts[-1], middle + _MOST_LAYERS)
+        lowest, highest = max(cuts[0] - 1, cuts[-1] - _MOST_LAYERS), cuts[-1]
         table = np.searchsorted(cuts, np.arange(lowest, highest + 1), "right").astype(np.int32)
         return self._model.device.upload(table), lowest, highest
 

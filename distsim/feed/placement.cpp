@@ -48,7 +48,7 @@ struct Cells {
           stride_y(i64(layout[5])), stride_z(i64(layout[6])), mask(i64(layout[7]) - 1) {}
     INLINE i64 index(double offset) const { return i64(round_down(clamp(offset * per_metre, -1e15, 1e15))); }
     INLINE Vec<i64> cell(Point p) const { return {index(p.x - origin.x), index(p.y - origin.y), index(p.z - origin.z)}; }
-    INLINE i64 slot(i64 x, i64 y, i64 z) const { return (x + y * stride_y + z * stride_z) & mask; }
+    INLINE i64 slot(i64 x, i64 y, i64 z) const { return (x + u64(y) * stride_y + u64(z) * stride_z) & mask; }
 };
 
 // A counting sort by slot >> shift. `starts` comes as zeros, with two entries to spare. `keys` is scratch.

@@ -55,7 +55,7 @@ INLINE double share_of_cell(In<double> lattice, In<double> flow, Vec<double> poi
 
 // False if the table is too full.
 INLINE bool add_to_node(Out<i64> nodes, int mask, i64 key, i64 solid, i64 surface) {
-    for (int probe = 0, at = int(scramble(key)); probe < MOST_PROBES; ++probe, ++at) {
+    for (int probe = 0, at = int(scramble(key)) & mask; probe < MOST_PROBES; ++probe, ++at) {
         i64 node = i64(at & mask) * NODE_WORDS, held = atomic_swap_if(&nodes[node], i64(0), key);
         if (held && held != key) continue;
         atomic_add(&nodes[node + 1], solid), atomic_add(&nodes[node + 2], surface);
@@ -96,7 +96,7 @@ INLINE Sample sample(In<double> lattice, In<i64> nodes, int mask, Vec<double> pl
     Sample sum = {};
     visit_corners(lattice, place, [&](Corner corner) {
         sum.own += corner.weight * corner.weight;
-        for (int probe = 0, at = int(scramble(corner.key)); probe < MOST_PROBES; ++probe, ++at) {
+        for (int probe = 0, at = int(scramble(corner.key)) & mask; probe < MOST_PROBES; ++probe, ++at) {
             i64 node = i64(at & mask) * NODE_WORDS;
             if (nodes[node] == corner.key) {
                 double solid = double(nodes[node + 1]) / WHOLE;

@@ -47,16 +47,19 @@ class RecordContactForces(Stage):
         record = model.device.download_all(self._record or self._copy(0.0))
         loaded = np.flatnonzero(record["vectors"][:, 0].any(axis=1))
         ends, vectors = record["ends"][loaded], record["vectors"][loaded]
-        push, normal, spheres = vectors[:, 0].astype(float), vectors[:, 1].astype(float), record["spheres"]
-        point = spheres[ends[:, 0], :3] + vectors[:, -1] * spheres[ends[:, 0], 3:]
+        point = record["spheres"][ends[:, 0], 3:] * vectors[:, -1]
+        point += record["spheres"][ends[:, 0], :3]
+        push, normal = vectors[:, 0].astype(float), vectors[:, 1].astype(float)
+        del vectors  # A snapshot is the peak of a run's memory.
         kept = _join_points(record["manifolds"].reshape(-1, TOUCH_POINTS), loaded, push, normal, point)
+        push *= model.scales.mass / self.state.memory.last_step
         first, second = self.graph.walls.name_walls(record["ids"][ends[kept]].astype(np.int64)).T
         return {
             "first": first,
             "second": second,
             "point": wrap(point[kept], model.scene.domain.periodic),
             "normal": normal[kept],
-            "force": push[kept] * (model.scales.mass / self.state.memory.last_step),
+            "force": push[kept],
         }
 
     def _copy(self, time: float) -> dict[str, Array]:

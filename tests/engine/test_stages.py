@@ -33,8 +33,9 @@ def arrays_of(engine):
 def undeclared(scene, monkeypatch):
     """What any stage changed, or passed to a kernel, without saying so."""
     simulation, passed, found = start(scene), [], set()
-    pack = _CpuKernel._words
-    monkeypatch.setattr(_CpuKernel, "_words", lambda *call: passed.extend(call[2]) or pack(*call))
+    for name in ("__call__", "bind"):
+        method = getattr(_CpuKernel, name)
+        monkeypatch.setattr(_CpuKernel, name, lambda *call, own=method: passed.extend(call[2:]) or own(*call))
 
     def watched(stage, run):
         arrays, declared = arrays_of(simulation.engine), {*stage.reads, *stage.writes}
