@@ -131,6 +131,12 @@ def _method_maker() -> Callable[[str, bytes], Callable[[tuple[Any, ...]], bytes]
     return lambda name, described: new(_symbol(library, name), described, None)
 
 
+def _extent(extent: int | Schedule) -> tuple[Any, ...]:
+    if isinstance(extent, Schedule):
+        return extent.blocks, extent.starts, extent.counts, extent.first, extent.colours
+    return (extent,)
+
+
 class _CpuKernel(Kernel):
     def __init__(self, declaration: Declaration, library: ctypes.CDLL, pool: NDArray[np.uint8]) -> None:
         super().__init__(declaration)
@@ -146,13 +152,11 @@ class _CpuKernel(Kernel):
         self._pack, self._launch = (_method_maker()(name, described) for name in ("packing", "launching"))
 
     def __call__(self, extent: int | Schedule, *arguments: Any) -> None:
-        if not self._launch((extent.ranges if isinstance(extent, Schedule) else (extent,)) + arguments):
+        if not self._launch(_extent(extent) + arguments):
             self._refuse(arguments)
 
     def bind(self, extent: int | Schedule, *arguments: Any) -> Call:
-        if not (
-            words := self._pack((extent.ranges if isinstance(extent, Schedule) else (extent,)) + arguments)
-        ):
+        if not (words := self._pack(_extent(extent) + arguments)):
             self._refuse(arguments)
         call = partial(self._run, words)
         vars(call)["kept_alive"] = self._pool, extent, arguments  # The words hold only their addresses.

@@ -26,7 +26,7 @@ template <class T> INLINE T rounded(double x) {
     return result;
 }
 template <class T> INLINE void prefetch(const T* array, i64 at) { __builtin_prefetch(array + at); }
-// For words that are used once. AMD's processors then keep the bodies in cache; Intel's would drop a small bed's rows.
+// For words that are used once. AMD's processors then keep the bodies in cache; Intel's may drop a small bed's rows.
 template <class T> INLINE void prefetch_passing(const T* array, i64 at) {
 #if defined(__SSE4A__)
     __builtin_prefetch(array + at, 0, 0);

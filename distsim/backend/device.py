@@ -46,11 +46,6 @@ class Schedule:
     only: range | None = None  # The colours that a GPU visits, if not all.
 
     @cached_property
-    def ranges(self) -> tuple[int, Array, Array, int, int]:
-        """As a CPU's entry points take them."""
-        return self.blocks, self.starts, self.counts, self.first, self.colours
-
-    @cached_property
     def any_order(self) -> Schedule:
         """For a kernel that writes to no body: a GPU then visits all colours in one launch."""
         return replace(self, ordered=False)

@@ -6,6 +6,7 @@
 enum { ORIGIN = 0, PER_METRE = 3, SPAN = 4, TABLE = 7, HIGHEST = 10, ORDINARY = 13, BINS = 14 };
 
 constexpr double MOST_ORDINARY = 1.5;  // Times the rms envelope. Larger ones search further instead of enlarging the bins.
+constexpr double BIN_WIDTH = 2.001;  // Times the radius of the largest ordinary envelope.
 constexpr double MOST_BINS_ALONG = 0x1p30;
 constexpr float JUST_BELOW = 1 - 0x1p-24f;  // Times a float, it gives the next smaller.
 
@@ -32,7 +33,7 @@ KERNEL measure(int entry, In<float> envelope, int first, int axis, float per_uni
 // From the tally of `measure`.
 KERNEL lay_grid(int only, In<double> maxima, In<i64> squares, int count, double per_unit, i64 most_bins, Out<double> grid) {
     grid[ORDINARY] = smaller<double>(maxima[6], MOST_ORDINARY * square_root((read_sum(squares, 0) / count + 1) / per_unit));
-    grid[PER_METRE] = 1 / (2.001 * grid[ORDINARY]);
+    grid[PER_METRE] = 1 / (BIN_WIDTH * grid[ORDINARY]);
     for (int direction = 0; direction < 3; ++direction) {
         grid[HIGHEST + direction] = maxima[direction], grid[ORIGIN + direction] = -maxima[3 + direction];
         double across = larger((maxima[direction] + maxima[3 + direction]) * grid[PER_METRE], 0.0);
@@ -118,7 +119,7 @@ struct Party {
     INLINE Party(int entry, LaneMask left, In<float> binned, i64 stride, In<double> grid) {
         centre = {load(binned, entry), load(binned, stride + entry), load(binned, 2 * stride + entry)};
         size = load(binned, 3 * stride + entry), leader = entry + (LANES > 1 ? lowest_bit(lane_bits(left)) : 0);
-        float ordinary = float(grid[ORDINARY]), width = float(2.001 * grid[ORDINARY]), widest = binned[3 * stride + leader];
+        float ordinary = float(grid[ORDINARY]), width = float(BIN_WIDTH * grid[ORDINARY]), widest = binned[3 * stride + leader];
         ceiling = larger(widest, ordinary), large = ceiling > ordinary;
         LaneMask alike = left & (larger(size, every_lane(ordinary)) == ceiling) & (magnitude(centre.x - binned[leader]) < 2 * LANES * width);
         UNROLL for (int direction = 0; direction < 3; ++direction) {

@@ -42,12 +42,16 @@ INLINE void prefetch_geometry(In<real> geometry, int row) {
 constexpr int ROWS_IN_CACHE = 32768, TILES_AHEAD = 2;  // rows.py leaves room to read so far beyond the last ends.
 INLINE bool is_beyond_cache(int row) { return LANES > 1 && !WITH_MANIFOLDS && row >= ROWS_IN_CACHE; }
 
-template <int WORDS> INLINE void prefetch_bodies(int row, In<int> ends, In<real> records) {
-    if (!is_beyond_cache(row)) return;
+// The records at both ends of a vector of rows, or of pairs.
+template <int WORDS> INLINE void prefetch_ends(int row, In<int> ends, In<real> records) {
     for (int k = 0; k < LANES; ++k) {
-        i64 at = tiled<END_FIELDS>(row + TILES_AHEAD * TILE, 0) + k;
+        i64 at = tiled<END_FIELDS>(row, 0) + k;
         prefetch(records, i64(ends[at]) * WORDS), prefetch(records, i64(ends[at + TILE]) * WORDS);
     }
+}
+
+template <int WORDS> INLINE void prefetch_bodies(int row, In<int> ends, In<real> records) {
+    if (is_beyond_cache(row)) prefetch_ends<WORDS>(row + TILES_AHEAD * TILE, ends, records);
 }
 
 template <int WORDS> INLINE void prefetch_pair(int row, In<int> ends, In<real> geometry, In<real> records) {

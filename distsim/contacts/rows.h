@@ -57,7 +57,7 @@ INLINE Resultant resultant(int row, In<real> geometry, In<real> impulse) {
         RowPoint point = {geometry, row, k};
         Vec<double> push = point.push(impulse) + point.struck();
         double size = length(push);
-        if (POINTS > 1 && size == 0) continue;
+        if (POINTS > 1 && size == 0) continue;  // A lone point needs no weight, and so no root or branch.
         Vec<double> arm = point.arm_a(), normal = point.vector(NORMAL);
         if (POINTS == 1) return {push, cross(arm, push), arm, normal, size};
         sum = {sum.push + push, sum.moment + cross(arm, push), sum.place + arm * size, sum.normal + normal * size, sum.size + size};

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from emulation.stand_in import emulated_gpu
+from vector_widths import NARROWER, compile_for
 
 from distsim.backend import gpu_kernels
 from distsim.backend.device import TILE, Schedule
@@ -17,7 +18,7 @@ KERNELS = str(Path(__file__).with_name("primitives.cpp"))
 both_precisions = pytest.mark.parametrize("real", [np.float32, np.float64])
 
 
-@pytest.fixture(params=["chosen", "3 threads", "emulated", "emulated, small grid", "sse2", "avx2"])
+@pytest.fixture(params=["chosen", "3 threads", "emulated", "emulated, small grid", *NARROWER])
 def backend(request, device, monkeypatch):
     """Each must give the bits that NumPy gives, and so the same bits as the others."""
     if request.param.startswith("emulated"):
@@ -26,11 +27,8 @@ def backend(request, device, monkeypatch):
         with emulated_gpu():
             yield open_device("gpu", None, 0, 1)
         return
-    if request.param in ("sse2", "avx2"):
-        cpuinfo = Path("/proc/cpuinfo")
-        if not cpuinfo.exists() or request.param not in cpuinfo.read_text().split():
-            pytest.skip(f"this processor has no {request.param}")
-        monkeypatch.setenv("DISTSIM_CPU_FLAGS", f"-m{request.param}")
+    if request.param in NARROWER:
+        compile_for(request.param, monkeypatch)
     opened = open_device(
         device if request.param == "chosen" else "cpu", 3 if "3" in request.param else 1, 0, 1
     )

@@ -2,12 +2,12 @@
 
 import itertools
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from vector_widths import NARROWER, compile_for
 
 from distsim.backend.select import open_device
 from distsim.collision.bins import Bins
@@ -57,12 +57,10 @@ def test_bins_find_exactly_the_overlapping_pairs(request, seed, count, extent, r
     assert within(-1e-5) <= set(found) <= within(1e-5)
 
 
-@pytest.mark.parametrize("flag", ["sse2", "avx2"])
+@pytest.mark.parametrize("flag", NARROWER)
 def test_narrower_vectors_find_the_same_pairs(monkeypatch, flag):
-    cpuinfo, random = Path("/proc/cpuinfo"), np.random.default_rng(1)
-    if not cpuinfo.exists() or flag not in cpuinfo.read_text().split():
-        pytest.skip(f"this processor has no {flag}")
-    monkeypatch.setenv("DISTSIM_CPU_FLAGS", f"-m{flag}")
+    compile_for(flag, monkeypatch)
+    random = np.random.default_rng(1)
     size = random.choice([0.4, 0.5, 1.5], 901, p=[0.45, 0.45, 0.1])
     envelope = np.column_stack([random.random((901, 3)) * [9, 30, 4], size]).astype(np.float32)
 

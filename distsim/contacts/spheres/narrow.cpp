@@ -72,13 +72,11 @@ INLINE int first_row(int pair, int range, In<int> pair_starts, int run, Out<int>
 }
 
 // As `prefetch_pair` does for rows.
-INLINE void prefetch_pairs(int pair, In<int> pair_ends, In<int> row_of_pair, In<real> site, In<real> motion, In<real> carried) {
+INLINE void prefetch_candidates(int pair, In<int> pair_ends, In<int> row_of_pair, In<real> site, In<real> motion, In<real> carried) {
     prefetch_rows<END_FIELDS>(pair_ends, pair), prefetch_rows<1>(row_of_pair, pair);
-    for (int k = 0; k < LANES; ++k) {
-        i64 first = tiled<END_FIELDS>(pair, 0) + k, a = pair_ends[first], b = pair_ends[first + TILE];
-        prefetch(site, a * SITE_WORDS), prefetch(motion, a * MOTION_WORDS), prefetch(site, b * SITE_WORDS), prefetch(motion, b * MOTION_WORDS);
+    prefetch_ends<SITE_WORDS>(pair, pair_ends, site), prefetch_ends<MOTION_WORDS>(pair, pair_ends, motion);
+    for (int k = 0; k < LANES; ++k)
         for (int field = 0; field < IMPULSE_FIELDS; ++field) prefetch(carried, tiled<IMPULSE_FIELDS>(row_of_pair[pair + k], field));
-    }
 }
 
 // Either body may be stopped by a third, so only motion towards the other counts, never motion away.
@@ -119,7 +117,7 @@ ROW_KERNEL narrow(int pair, int range, int pairs, In<int> pair_ends, In<int> pai
     tally.count(0, found);
 
     if (LANES > 1 && pairs > PAIRS_IN_CACHE) {
-        prefetch_pairs(smaller(pair + 2 * TILE, pairs - TILE), pair_ends, row_of_pair, site, motion, carried);
+        prefetch_candidates(smaller(pair + TILES_AHEAD * TILE, pairs - TILE), pair_ends, row_of_pair, site, motion, carried);
         prefetch_rows<END_FIELDS>(ends, row), prefetch_rows<GEOMETRY_FIELDS>(geometry, row), prefetch_rows<IMPULSE_FIELDS>(impulse, row);
     }
     int old_rows[LANES];
