@@ -50,30 +50,34 @@ INLINE void watch_depth(Fields point, int k, Lanes depth, In<real> terms, Out<re
     tally.raise(0, 1);
 }
 
-// One sub-step of the rows that are not coupled. The solver's impulse was given at the start of the step, but
-// stands for a force that lasts: each sub-step may change its own share, within the cone.
-ROW_KERNEL collide(int row, int range, In<int> ends, In<real> inertia, In<real> paths, In<real> terms, Out<real> geometry,
-                   Out<real> motion, Out<real> impulse, In<real> control, Tally<1, 2>& tally) {
 #if !WITH_MANIFOLDS
-    Timing timing = timing_of(terms);
+// A vector of rows between the loops of `collide`.
+struct Meeting {
     SweptPair pair;
-    pair.read(row, ends, motion), pair.face(row, geometry);
-    Fields fields = pair.fields;
-    Lanes zero = {}, share = every_lane(timing.substep / timing.step), reach = fields[REACH];
-    if (WITH_COMPLIANCE) share = fields[SOFTNESS] > zero ? zero : share;
-    Vec<Lanes> held = load_vec<IMPULSE_FIELDS>(impulse, row, PUSH) * share, travel = pair.drift() * every_lane(timing.substep);
-    Vec<Lanes> moved = Moved(row, ends, geometry, inertia, paths).at(0), end = fields.vector(APART) + moved + travel;
-    Lanes preload = larger(dot(held, pair.normal), zero);
-    LaneMask near = reach > zero ? dot(end, end) < reach * reach : fields[GAP] + dot(moved + travel, pair.normal) < reach;
-    if (WITH_COHESION) near = zero == zero;  // It pulls across a gap.
-    if (!lane_bits(near | (preload > zero))) return;
+    Vec<Lanes> moved;
+    Lanes preload, gap;
+    LaneMask sought;
+};
 
-    Opening opening(fields, moved, travel);
-    Vec<Lanes> shear = held - pair.normal * dot(held, pair.normal), normal = pair.normal = opening.normal, velocity = pair.velocity(0);
+// The solver's impulse was given at the start of the step, but stands for a force that lasts: each sub-step may
+// change its own share, within the cone.
+INLINE Lanes substep_share(Fields fields, Timing timing) {
+    Lanes share = every_lane(timing.substep / timing.step);
+    return WITH_COMPLIANCE ? (fields[SOFTNESS] > Lanes{} ? Lanes{} : share) : share;
+}
+
+// Returns whether any row acts. Its bodies are then still to be written.
+INLINE bool strike(Meeting& meeting, In<real> terms, Out<real> geometry, Out<real> impulse, Tally<1, 2>& tally) {
+    Timing timing = timing_of(terms);
+    SweptPair pair = meeting.pair;
+    Fields fields = pair.fields;
+    Lanes zero = {}, share = substep_share(fields, timing);
+    Vec<Lanes> held = load_vec<IMPULSE_FIELDS>(impulse, fields.row, PUSH) * share, before = fields.vector(NORMAL);
+    Vec<Lanes> shear = held - before * dot(held, before), normal = pair.normal, velocity = pair.velocity(0);
     Lanes speed = dot(velocity, normal), mobility = pair.normal_mobility(0);
-    Demand demand(fields, fields, opening.gap, speed, preload, timing);
-    LaneMask acts = demand.acts & (near | (preload > zero)) & (mobility * fields[WHOLE_MASS] < every_lane(WHOLE));
-    if (!lane_bits(acts)) return;
+    Demand demand(fields, fields, meeting.gap, speed, meeting.preload, timing);
+    LaneMask acts = demand.acts & meeting.sought & (mobility * fields[WHOLE_MASS] < every_lane(WHOLE));
+    if (!lane_bits(acts)) return false;
     Lanes load = larger((demand.target - speed) / mobility, demand.least);
     Lanes bearing = larger(load + dot(held, normal) + (WITH_COHESION ? fields[ADHESION] * share : zero), zero);
     shear = shear - normal * dot(shear, normal);
@@ -81,13 +85,48 @@ ROW_KERNEL collide(int row, int range, In<int> ends, In<real> inertia, In<real> 
     Vec<Lanes> change = where(acts, normal * load + (stopping * cut_to(fields[FRICTION] * bearing, length(stopping)) - shear));
     pair.push(0, change), add_struck(geometry, fields, STRUCK, change);
 #if WITH_ROLLING
-    held = load_vec<IMPULSE_FIELDS>(impulse, row, TWIST) * share;
+    held = load_vec<IMPULSE_FIELDS>(impulse, fields.row, TWIST) * share;
     stopping = held - pair.rolling() * (1 / pair.rolling_mobility());
     change = where(acts, limit_twist(stopping, normal, fields[ROLLING_FRICTION] * bearing, fields[SPINNING_FRICTION] * bearing) - held);
     pair.twist(change), add_struck(geometry, fields, STRUCK_TWIST, change);
 #endif
-    pair.write(ends, motion);
-    watch_depth(fields, 0, acts & (speed < zero) ? -opening.gap : zero, terms, impulse, tally);
+    meeting.pair.take_pushes(pair);
+    watch_depth(fields, 0, acts & (speed < zero) ? -meeting.gap : zero, terms, impulse, tally);
+    return true;
+}
+#endif
+
+// One sub-step of the rows that are not coupled.
+ROW_KERNEL collide(int first, Batch batch, In<int> ends, In<real> inertia, In<real> paths, In<real> terms, Out<real> geometry,
+                   Out<real> motion, Out<real> impulse, In<real> control, Tally<1, 2>& tally) {
+#if !WITH_MANIFOLDS
+    Timing timing = timing_of(terms);
+    Meeting meetings[Batch::MOST];
+    int count = 0;
+    ROLLED for (int k = 0; k < batch.vectors; ++k) {
+        int row = first + k * LANES;
+        SweptPair pair;
+        pair.read(row, ends, motion), pair.face(row, geometry);
+        Fields fields = pair.fields;
+        Lanes zero = {}, reach = fields[REACH];
+        Vec<Lanes> held = load_vec<IMPULSE_FIELDS>(impulse, row, PUSH) * substep_share(fields, timing), travel = pair.drift() * every_lane(timing.substep);
+        Vec<Lanes> moved = Moved(row, ends, geometry, inertia, paths).at(0), end = fields.vector(APART) + moved + travel;
+        Lanes preload = larger(dot(held, pair.normal), zero);
+        LaneMask near = reach > zero ? dot(end, end) < reach * reach : fields[GAP] + dot(moved + travel, pair.normal) < reach;
+        if (WITH_COHESION) near = zero == zero;  // It pulls across a gap.
+        Meeting& meeting = meetings[count];
+        meeting.pair = pair, meeting.moved = moved, meeting.preload = preload, meeting.sought = near | (preload > zero);
+        count += lane_bits(meeting.sought) != 0;
+    }
+    ROLLED for (int k = 0; k < count; ++k) {
+        Meeting& meeting = meetings[k];
+        Opening opening(meeting.pair.fields, meeting.moved, meeting.pair.drift() * every_lane(timing.substep));
+        meeting.pair.normal = opening.normal, meeting.gap = opening.gap;
+    }
+    bool acts[Batch::MOST];
+    ROLLED for (int k = 0; k < count; ++k) acts[k] = strike(meetings[k], terms, geometry, impulse, tally);
+    ROLLED for (int k = 0; k < count; ++k)
+        if (acts[k]) meetings[k].pair.write(ends, motion);
 #endif
 }
 
