@@ -16,6 +16,10 @@ ROW_KERNEL warm_start(int row, int range, In<int> ends, In<real> geometry, In<re
     pair.write(ends, motion);
 }
 
+// Where bodies rebound, the impact pass has most contacts, and whole vectors of rows neither bear nor need an impulse.
+constexpr bool SKIPS_IDLE = LANES > 1 && WITH_RESTITUTION && !(WITH_ROLLING || WITH_COHESION || RELAXED_FRICTION);
+INLINE LaneMask is_nonzero(Vec<Lanes> v) { return (v.x != Lanes{}) | (v.y != Lanes{}) | (v.z != Lanes{}); }
+
 // The control's parameter is 1 / step.
 ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<real> inertia, Out<real> motion,
                  Out<real> impulse, Out<real> previous, real per_weight, In<real> control, Tally<1, 2>& tally) {
@@ -26,6 +30,7 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
     Unlimited wanted[Batch::MOST];
     Residuals residuals;
     Lanes loads = {};
+    int busy[Batch::MOST], count = 0;
     ROLLED for (int k = 0; k < batch.vectors; ++k) {
         pairs[k].read(first + k * LANES, ends, motion);
         prefetch_rows<END_FIELDS>(ends, first + k * LANES, 512);
@@ -35,11 +40,13 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
         SweptPair pair = pairs[k];
         prefetch_geometry(geometry, row);
         pair.face(row, geometry);
+        Vec<Lanes> last = load_vec<IMPULSE_FIELDS>(impulse, row, PUSH);
         held[k] = extrapolate(row, PUSH, momentum, impulse, previous);
         wanted[k] = stop_contact(pair, held[k], per_step);
+        busy[count] = k, count += !SKIPS_IDLE || lane_bits((wanted[k].load > Lanes{}) | is_nonzero(last) | is_nonzero(held[k]));
     }
-    ROLLED for (int k = 0; k < batch.vectors; ++k) {
-        int row = first + k * LANES;
+    ROLLED for (int turn = 0; turn < count; ++turn) {
+        int k = SKIPS_IDLE ? busy[turn] : turn, row = first + k * LANES;
         SweptPair pair = pairs[k];
         prefetch_rows<IMPULSE_FIELDS>(impulse, row), prefetch_rows<IMPULSE_FIELDS>(previous, row);
         pair.face(row, geometry);
@@ -64,7 +71,8 @@ ROW_KERNEL sweep(int first, Batch batch, In<int> ends, In<real> geometry, In<rea
         loads += whole_counts(next.load * normal_mobility * (per_step * per_weight));
     }
     if (measuring) residuals.fold_into(tally), tally.count(1, lane_total(loads));
-    ROLLED for (int k = 0; k < batch.vectors; ++k) {
+    ROLLED for (int turn = 0; turn < count; ++turn) {
+        int k = SKIPS_IDLE ? busy[turn] : turn;
         SweptPair pair = pairs[k];
         pair.face(first + k * LANES, geometry), pair.write(ends, motion);
     }
