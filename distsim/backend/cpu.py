@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from distsim.backend import pages
 from distsim.backend.compiler import build_library
@@ -131,10 +131,8 @@ def _method_maker() -> Callable[[str, bytes], Callable[[tuple[Any, ...]], bytes]
     return lambda name, described: new(_symbol(library, name), described, None)
 
 
-def _extent(extent: int | Schedule) -> tuple[Any, ...]:
-    if isinstance(extent, Schedule):
-        return extent.blocks, extent.starts, extent.counts, extent.first, extent.colours
-    return (extent,)
+def _spelled_out(rows: Schedule, *arguments: Any) -> tuple[Any, ...]:
+    return rows.blocks, rows.starts, rows.counts, rows.first, rows.colours, *arguments
 
 
 class _CpuKernel(Kernel):
@@ -143,7 +141,8 @@ class _CpuKernel(Kernel):
         assert len(declaration.parameters) <= _MOST_PARAMETERS
         self._pool, self._run = pool, partial(_runtime().run_call, _address(pool))
         table = [(_INTEGER, 0, 0)]  # The extent.
-        if declaration.kind == "ROW_KERNEL":
+        self._takes_rows = declaration.kind == "ROW_KERNEL"
+        if self._takes_rows:
             table += [(_INPUT, id(_INDICES), 0)] * 2 + [(_INTEGER, 0, 0)] * 2  # The schedule.
         table += map(_describe, declaration.parameters)
         grain = _ELEMENTS_PER_THREAD if declaration.kind == "KERNEL" else 1
@@ -151,15 +150,15 @@ class _CpuKernel(Kernel):
         described = np.array([*head, *itertools.chain(*table)], np.int64).tobytes()
         self._pack, self._launch = (_method_maker()(name, described) for name in ("packing", "launching"))
 
-    def __call__(self, extent: int | Schedule, *arguments: Any) -> None:
-        if not self._launch(_extent(extent) + arguments):
-            self._refuse(arguments)
+    def __call__(self, *given: Any) -> None:
+        if not self._launch(_spelled_out(*given) if self._takes_rows else given):
+            self._refuse(given[1:])
 
-    def bind(self, extent: int | Schedule, *arguments: Any) -> Call:
-        if not (words := self._pack(_extent(extent) + arguments)):
-            self._refuse(arguments)
+    def bind(self, *given: Any) -> Call:
+        if not (words := self._pack(_spelled_out(*given) if self._takes_rows else given)):
+            self._refuse(given[1:])
         call = partial(self._run, words)
-        vars(call)["kept_alive"] = self._pool, extent, arguments  # The words hold only their addresses.
+        vars(call)["kept_alive"] = self._pool, given  # The words hold only their addresses.
         return call
 
     def _refuse(self, arguments: tuple[Any, ...]) -> None:
@@ -193,8 +192,11 @@ class CpuDevice(Device):
         start = -_address(raw) % 64
         return raw[start : start + size * dtype.itemsize].view(dtype)
 
-    def shaped(self, storage: Array, size: int, shape: int | tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        return np.ndarray(shape, dtype, storage)
+    def buffer(self, name: str, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+        try:
+            return np.ndarray(shape, dtype, self._buffers[name])
+        except (KeyError, TypeError):  # It is new, or too small.
+            return super().buffer(name, shape, dtype)
 
     def discard(self, names: Sequence[str]) -> None:
         for name in self._buffers.keys() & names:

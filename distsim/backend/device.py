@@ -28,7 +28,7 @@ Program: TypeAlias = Callable[[int], None]  # Runs some calls in order, so many 
 TILE = 16  # Rows are stored field by field in tiles of this many; the same as TILE in common.h.
 
 
-@dataclass(frozen=True)
+@dataclass
 class Schedule:
     """The rows that a ROW_KERNEL visits: `blocks` independent blocks, each colour after colour.
 
@@ -48,7 +48,8 @@ class Schedule:
     @cached_property
     def any_order(self) -> Schedule:
         """For a kernel that writes to no body: a GPU then visits all colours in one launch."""
-        return replace(self, ordered=False)
+        ranges = self.first, self.blocks, self.colours, self.capacities
+        return Schedule(self.starts, self.counts, *ranges, ordered=False, only=self.only)
 
     @cached_property
     def widest(self) -> NDArray[np.int32]:
@@ -147,17 +148,13 @@ class Device(ABC):
                 self.discard([name])
             storage = self._buffers[name] = None  # Free the old one first.
             storage = self._buffers[name] = self.allocate(int(size * self.headroom) + 512, np.dtype(np.uint8))
-        return self.shaped(storage, size, shape, dtype)
+        return storage[:size].view(dtype).reshape(shape)
 
     def with_own_buffers(self) -> Device:
         """The same device, for work that must leave this one's buffers as they are."""
         twin = copy.copy(self)
         twin._buffers = {}
         return twin
-
-    def shaped(self, storage: Array, size: int, shape: int | tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        """The first `size` bytes of `storage` as an array."""
-        return storage[:size].view(dtype).reshape(shape)
 
     def discard(self, names: Sequence[str]) -> None:  # noqa: B027
         """Say that these buffers' content is not needed. The host may then use their memory meanwhile."""

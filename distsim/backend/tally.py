@@ -1,16 +1,13 @@
 """Maxima and sums that come out the same in any order, and so on any number of ranks and threads."""
 
 import struct
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distsim.backend.device import Array, Device
 from distsim.backend.posted import Posted, Reading, fetch
-
-Stack = Callable[[NDArray[Any]], NDArray[Any]]  # Gathers every rank's words as rows.
 
 # The two words of a sum count these units; see `to_fixed` in common.h.
 COARSE_UNIT = 2.0**-20
@@ -25,6 +22,12 @@ def from_fixed(words: NDArray[np.int64]) -> NDArray[np.float64]:
 def to_fixed(values: NDArray[np.float64]) -> NDArray[np.int64]:
     coarse, fine = np.divmod(values, COARSE_UNIT)
     return np.stack([coarse, fine / FINE_UNIT], axis=-1).astype(np.int64)
+
+
+class Ranks(Protocol):
+    size: int
+
+    def stack(self, values: NDArray[Any]) -> NDArray[Any]: ...
 
 
 class Tally:
@@ -47,23 +50,24 @@ class Tally:
         self.words[...] = self._empty
         return self.words
 
-    def read(self, stack: Stack | None = None) -> list[float]:
+    def read(self, ranks: Ranks | None = None) -> list[float]:
         """The maxima (−inf of nothing), then the sums."""
-        return self._decode(fetch(self._device, self.words), stack)
+        return self._decode(fetch(self._device, self.words), ranks)
 
-    def post(self, stack: Stack | None = None) -> Reading[list[float]]:
+    def post(self, ranks: Ranks | None = None) -> Reading[list[float]]:
         """As `read`, but a GPU is waited for only when the result is needed. Nothing may be added until
         the tally is `cleared`."""
         if not self._device.queues:
-            return self._decode(self.words, stack).copy
+            return self._decode(self.words, ranks).copy
         self._posted = posted = Posted(self._device, self.words)
-        return lambda: self._decode(posted.read(), stack)
+        return lambda: self._decode(posted.read(), ranks)
 
-    def _decode(self, words: NDArray[Any], stack: Stack | None) -> list[float]:
-        if stack and len(rows := stack(words)) > 1:
+    def _decode(self, words: NDArray[Any], ranks: Ranks | None) -> list[float]:
+        if ranks and ranks.size > 1:
+            rows = ranks.stack(words)
             maxima = rows[:, : self._maxima].view(np.float64).max(axis=0)
             words = np.concatenate([maxima.view(np.int64), rows[:, self._maxima :].sum(axis=0)])
-        values = self._unpack(words.data)
+        values = self._unpack(words.tobytes())  # Quicker than the array's own buffer.
         results = [*values[: self._maxima]]
         for coarse in self._sums_at:
             results.append(values[coarse] * COARSE_UNIT + values[coarse + 1] * FINE_UNIT)

@@ -186,7 +186,7 @@ class Editor:
 
     def _refuse_missing(self, ids: Ids) -> None:
         world = self._model.world
-        if self._found.read(world.stack)[0] < len(ids):
+        if self._found.read(world)[0] < len(ids):
             entries = self._model.device.download(self._entry_of)
             missing = np.delete(ids, np.concatenate(world.gather(entries[entries >= 0])))
             raise InputError(

@@ -112,13 +112,13 @@ class Model:
         """Run a kernel whose last parameter is a tally, and read it over all ranks unless `local`."""
         tally = self.tally_for(kernel)
         kernel(count, *arguments, tally.cleared())
-        return tally.read(None if local else self.world.stack)
+        return tally.read(None if local else self.world)
 
     def post(self, kernel: Kernel, count: int, *arguments: Any) -> Reading[list[float]]:
         """As `reduce`, but it does not wait. Every rank must take the reading, or none."""
         tally = self.tally_for(kernel)
         kernel(count, *arguments, tally.cleared())
-        return tally.post(self.world.stack)
+        return tally.post(self.world)
 
     def tally_for(self, kernel: Kernel) -> Tally:
         return self._tallies(kernel.declaration.parameters[-1].declared)

@@ -1,7 +1,7 @@
 """A scene's walls as the table that walls.h reads: their shapes, and their motion at any time."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,8 @@ from distsim.collision.meshes import WallMesh
 from distsim.collision.slides import Slide
 from distsim.scene import Scene
 from distsim.scene.geometry.periodic_walls import Continued, continued
-from distsim.scene.values import ALWAYS
-from distsim.scene.wall_motion import Leg, added
+from distsim.scene.values import ALWAYS, ZERO
+from distsim.scene.wall_motion import Leg, added, leg_at, pivot_at
 from distsim.scene.walls import Wall
 
 _HALF_SPACE, _REVOLVED, _MESH = range(3)
@@ -76,8 +76,9 @@ class TimedWall:
 
     def __init__(self, wall: Wall, row: NDArray[np.float64], extent: float, slide: Slide | None) -> None:
         self._wall, self._row, self._extent, self._slide = wall, row, extent, slide
-        legs = wall.legs
-        self._turns = any(any(leg.spin) and not _spins_in_place(leg, row) for leg in legs)
+        self._path = legs = wall.legs
+        self._spinning = [leg for leg in legs if any(leg.spin)]
+        self._turns = not all(_spins_in_place(leg, row) for leg in self._spinning)
         self._shifts = bool(slide) or any(any(leg.velocity) or leg.accelerates for leg in legs)
         # A plane that slides within itself comes no nearer to anything.
         normal = wall.normal if wall.shape == "plane" and not self._turns else None
@@ -89,22 +90,25 @@ class TimedWall:
     def set_step(self, time: float, step: float) -> None:
         wall, row = self._wall, self._row
         row[_ACTIVE] = wall.is_active(time + step / 2)
-        running, spin = _share(*wall.moving, time, step), [0.0, 0.0, 0.0]
-        row[_BELT] = [running * speed for speed in wall.belt]
-        for leg, _ in self._legs:
-            if any(leg.spin):
-                spin = added(spin, [_share(leg.start, leg.end, time, step) * w for w in leg.spin])
-        row[_SPIN] = spin
+        if has_belt := any(wall.belt):
+            row[_BELT] = added(ZERO, wall.belt, _share(*wall.moving, time, step))
+        if self._spinning or any(wall.angular_velocity):
+            spin: Sequence[float] = ZERO
+            for leg in self._spinning:
+                spin = added(spin, leg.spin, _share(leg.start, leg.end, time, step))
+            row[_SPIN] = spin
         if self._turns or self._shifts:
-            start, end = wall.on_path(time), wall.on_path(time + step)
-            row[_PIVOT] = added(start, wall.travel)
-            row[_VELOCITY] = [(to - at) / step for at, to in zip(start, end, strict=True)]
+            start = pivot_at(self._path, wall.pivot, time)
+            end = pivot_at(self._path, wall.pivot, time + step)
+            row[_PIVOT], (x, y, z) = added(start, wall.travel), added(end, start, -1.0)
+            row[_VELOCITY] = x / step, y / step, z / step
             if slide := self._slide:
                 row[_VELOCITY] += slide.along(slide.state.forecast)
             if self._turns:
-                rotation = wall.pose(time)[0]
+                rotation = leg_at(self._path, time).rotation(time)
                 row[_TURNED], row[_ROTATION] = 1, rotation.ravel()
-                row[_BELT] = (rotation * row[_BELT]).sum(axis=1)
+                if has_belt:
+                    row[_BELT] = (rotation * row[_BELT]).sum(axis=1)
 
     def set_search(self, envelopes: Envelopes) -> None:
         """A moving wall is looked for as far ahead as it takes to cross the skin, or for one step."""

@@ -162,7 +162,7 @@ class Detection:
         self._bodies.share_fields(graph.halo.ghosts, graph.halo.share)
         self.geometry.find_rows(graph, last_step, self.tally.cleared())
         graph.rows.carried = graph.rows.previous
-        tallied, sags = self.tally.post(model.world.stack), "compliance" in model.laws.used
+        tallied, sags = self.tally.post(model.world), "compliance" in model.laws.used
 
         def figures() -> tuple[int, float, float]:
             # Zero comes first, as max keeps the first of equals and a tally may hold −0.

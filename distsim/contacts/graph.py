@@ -52,7 +52,7 @@ class Proxies:
                 sums[...] = model.device.upload(model.world.total(model.device.download(sums)))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Graph:
     """Valid from one rebuild to the next."""
 
@@ -86,7 +86,7 @@ class Graph:
             self.proxies.spread(records, moving)()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Contacts:
     """The rows of one step. The figures are over all ranks."""
 

@@ -1,5 +1,7 @@
 """Gauss–Seidel sweeps over every rank's rows, in an order that no rank count changes."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterator
@@ -103,7 +105,7 @@ class Sweeps:
         self._kernels.begin_block(1, first, count, momentum, parameter, per_square, self.control)
         self.tally.cleared()
         self._iterate(count)
-        tallied = self.tally.post(self._model.world.stack)
+        tallied = self.tally.post(self._model.world)
 
         def residual() -> Residual:
             largest, counts, load = tallied()

@@ -48,7 +48,7 @@ class CoarseCorrection:
         self._sweeps.refresh_proxies()
         self._span.cleared()
         self._probe(1)
-        top, depth = self._span.read(model.world.stack)
+        top, depth = self._span.read(model.world)
         if top + depth < 0:
             return 0.0
         span = max(top + depth, self._closest)

@@ -139,7 +139,7 @@ class CorrectOverlaps(Stage):
             )
         self._sweeps.refresh_proxies()
         rows.visit(kernels.update_gaps, rows.ends, slots.inertia, slots.shift, gate, rows.geometry, tally)
-        return self._extremes.post(self.model.world.stack)
+        return self._extremes.post(self.model.world)
 
     def _attach(self, graph: Graph) -> None:
         rows, slots, model = graph.rows, graph.slots, self.model

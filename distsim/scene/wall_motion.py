@@ -211,16 +211,16 @@ class Leg(NamedTuple):
     def position(self, time: float) -> list[float]:
         """It is asked for at every step, and three plain numbers are faster than an array."""
         elapsed = self._elapsed(time)
-        position = [start + elapsed * speed for start, speed in zip(self.origin, self.velocity, strict=True)]
+        position = added(self.origin, self.velocity, elapsed)
         if shaking := self.oscillation:
             rate = 2 * math.pi * shaking.frequency
             phase = shaking.phase + rate * self.skipped
             swing = math.sin(rate * elapsed + phase) - math.sin(phase)
-            position = added(position, [amplitude * swing for amplitude in shaking.amplitude])
+            position = added(position, shaking.amplitude, swing)
         if self.curve:
             position = added(position, self.curve.at(elapsed + self.skipped))
             if self.skipped:
-                position = added(position, [-part for part in self.curve.at(self.skipped)])
+                position = added(position, self.curve.at(self.skipped), -1.0)
         if any(self.arm):
             position = added(position, (apply(turn(self.spin, elapsed), self.arm) - self.arm).tolist())
         return position
@@ -237,8 +237,20 @@ class Leg(NamedTuple):
         return min(max(time, self.start), self.end) - self.start
 
 
-def added(a: Sequence[float], b: Sequence[float]) -> list[float]:
-    return [one + other for one, other in zip(a, b, strict=True)]
+def leg_at(legs: Sequence[Leg], time: float) -> Leg:
+    """The last that has begun, or else the first."""
+    for leg in reversed(legs):
+        if leg.start <= time:
+            break
+    return leg
+
+
+def pivot_at(legs: Sequence[Leg], pivot: Vector, time: float) -> Sequence[float]:
+    return leg_at(legs, time).position(time) if legs else pivot
+
+
+def added(a: Sequence[float], b: Sequence[float], times: float = 1.0) -> list[float]:
+    return [a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]]
 
 
 def _size(vector: Sequence[float], along: Sequence[float] | None) -> float:

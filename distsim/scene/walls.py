@@ -1,6 +1,7 @@
 """The [[walls]] tables: when each acts, on what, how it moves, and its shape."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -18,7 +19,18 @@ from distsim.scene.regions import ConeRadii, check_corners, check_hole
 from distsim.scene.section import ByShape, Section
 from distsim.scene.tessellation import FACES, Bounds, Triangles
 from distsim.scene.values import ALWAYS, UP, ZERO, Direction, Label, Point, Size, Vector, Velocity, Window
-from distsim.scene.wall_motion import Force, Leg, Motion, Oscillation, Phase, Since, added, legs_of
+from distsim.scene.wall_motion import (
+    Force,
+    Leg,
+    Motion,
+    Oscillation,
+    Phase,
+    Since,
+    added,
+    leg_at,
+    legs_of,
+    pivot_at,
+)
 
 _ALIGNED, _ACROSS = 1e-6, 1e-3  # Of a cosine. They allow for directions that are typed with few digits.
 
@@ -110,21 +122,16 @@ class _Wall(Section):
 
     def pose(self, time: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The rotation and the pivot's position: rest point x is at rotation @ (x - pivot) + position."""
-        leg = self._last_leg(time)
-        return leg.rotation(time) if leg else np.eye(3), np.array(self.position(time))
+        legs = self.legs
+        return leg_at(legs, time).rotation(time) if legs else np.eye(3), np.array(self.position(time))
 
     def position(self, time: float) -> list[float]:
         """Of the pivot. For a wall with a `force`, only the time of its own frame has a meaning."""
         return added(self.on_path(time), self.travel)
 
-    def on_path(self, time: float) -> list[float]:
+    def on_path(self, time: float) -> Sequence[float]:
         """Where the pivot would be without `travel`."""
-        leg = self._last_leg(time)
-        return leg.position(time) if leg else list(self.pivot)
-
-    def _last_leg(self, time: float) -> Leg | None:
-        legs = self.legs
-        return next((leg for leg in reversed(legs) if leg.start <= time), legs[0] if legs else None)
+        return pivot_at(self.legs, self.pivot, time)
 
     @model_validator(mode="after")
     def _check_phases(self) -> Self:

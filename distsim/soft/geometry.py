@@ -74,7 +74,7 @@ class SoftGeometry(Geometry):
             self._pose_walls()
             self._wall_speeds.cleared()
             self._locate(graph, True, rows.previous, tally)()
-            self.wall_speeds = self._wall_speeds.post(model.world.stack)
+            self.wall_speeds = self._wall_speeds.post(model.world)
 
     def begin_substep(self, graph: Graph) -> list[Call]:
         moving = len(self.walls_now) * any(wall.moves for wall in self.model.scene.walls)

@@ -126,7 +126,7 @@ class StepState(ABC):
         """As `Model.post`, for a ROW_KERNEL that writes to no body."""
         tally = self.model.tally_for(kernel)
         self.contacts.graph.rows.visit(kernel, *arguments, tally.cleared())
-        return tally.post(self.model.world.stack)
+        return tally.post(self.model.world)
 
     @abstractmethod
     def detect_again(self) -> None:

@@ -35,7 +35,7 @@ class Spheres(Geometry):
         return self._paths_stay_inside()
 
     def _paths_stay_inside(self) -> bool:
-        return not self._overshoot.read(self.model.world.stack)[0] > 0
+        return not self._overshoot.read(self.model.world)[0] > 0
 
     def find_rows(self, graph: Graph, last_step: float, tally: Array) -> None:
         clock, slots, rows, proxies = self.clock, graph.slots, graph.rows, graph.proxies

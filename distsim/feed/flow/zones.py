@@ -72,7 +72,7 @@ class Zone:
         state = bodies.position, bodies.radius, bodies.motion
         tally = self._fallen.cleared()
         self._kernels.count_fallen(bodies.count, *state, self._table, level, bodies.first_counted, tally)
-        return int(self._fallen.read(self._model.world.stack)[0])
+        return int(self._fallen.read(self._model.world)[0])
 
     def column(
         self, zero: float, level: float, most: int, left_out: tuple[int, int], slowest: float

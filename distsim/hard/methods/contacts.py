@@ -215,7 +215,7 @@ class BondedProblem(ContactProblem):
         inputs = *self._contact, self._moved, self._pushed
         self._rows.visit(self._kernels.add_pressures, *inputs, total, strained.words)
         self._keep(total)
-        self.strained = int(strained.read(self._model.world.stack)[0])
+        self.strained = int(strained.read(self._model.world)[0])
 
     def _error(self, x: Vector) -> Vector:
         """The same as the general formula, which a huge impulse would round to zero."""
