@@ -182,10 +182,12 @@ class Sweeps:
             [kernel.bind(schedules[phase], *arguments)] if phase in schedules else []
             for phase in (INNER, SEAM, BOUNDARY)
         )
-        if not (self._exchange and self._exchange.before_return and seams):
+        if not (self._exchange and seams) or self._model.device.threads > 1:  # Threads keep their blocks.
             return Launches(inner, seams, boundary, [])
         # The seams share no body with the boundary, so some can wait.
-        early, late = (kernel.bind(half, *arguments) for half in schedules[SEAM].split(_EARLY_COLOURS))
+        whole = schedules[SEAM]
+        halves = whole.split(_EARLY_COLOURS) if self._model.device.wide_launches else whole.halves()
+        early, late = (kernel.bind(half, *arguments) for half in halves)
         return Launches(inner, [early], boundary, [late])
 
     def _fuse(self, calls: Calls) -> Program:
@@ -214,7 +216,5 @@ def _around_messages(launches: Launches, exchange: GhostExchange | None) -> list
     if not exchange:
         return [*first, *during_descent, *during_return]
     calls: list[Call] = [*first, exchange.pack, _OnHost(exchange.send_down), *during_descent]
-    calls += [_OnHost(exchange.await_ghosts), *boundary]
-    if exchange.before_return:
-        calls += [_OnHost(exchange.before_return), *during_return]
-    return [*calls, _OnHost(exchange.return_up), exchange.unpack]
+    calls += [_OnHost(exchange.await_ghosts), *boundary, _OnHost(exchange.return_up), *during_return]
+    return [*calls, _OnHost(exchange.await_face), exchange.unpack]

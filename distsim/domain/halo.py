@@ -21,8 +21,8 @@ class GhostExchange:
     send_down: Callable[[], None]
     await_ghosts: Callable[[], None]
     return_up: Callable[[], None]
+    await_face: Callable[[], None]
     unpack: Call
-    before_return: Callable[[], None] | None = None  # Kernels launched after it run during `return_up`.
 
 
 class Halo:
@@ -71,27 +71,25 @@ class Halo:
         ghosts = device.mailbox(f"{name} ghosts", self._ghost_rows(records))
         requests: list[Any] = []
 
-        def send_down() -> None:
-            ghosts.before_receive()
-            face.before_send()
-            requests[:] = (
-                comm.Irecv(ghosts.buffer, self._above, _DOWN),
-                comm.Isend(face.buffer, self._below, _DOWN),
-            )
+        def send(outgoing: Mailbox, target: int, incoming: Mailbox, source: int, tag: int) -> None:
+            requests[:] = comm.Irecv(incoming.buffer, source, tag), comm.Isend(outgoing.buffer, target, tag)
 
-        def await_ghosts() -> None:
+        def wait() -> None:
             with stopwatch("exchange"):
                 requests[0].Waitall(requests)
-                ghosts.after_receive()
 
-        return_up = partial(self._swap, ghosts, self._above, face, self._below, _UP)
+        down, up = (
+            (face, self._below, ghosts, self._above, _DOWN),
+            (ghosts, self._above, face, self._below, _UP),
+        )
         pack = self._kernels.pack.bind(count, self._face, records, words, message)
         unpack = self._kernels.unpack.bind(count, self._face, message, words, records)
         if device.queues:  # Other rows are launched first, and run while the host waits and sends.
-            pass_down = partial(self._swap, face, self._below, ghosts, self._above, _DOWN)
-            down, up = partial(_announce, face, ghosts), partial(_announce, ghosts, face)
-            return GhostExchange(pack, down, pass_down, return_up, unpack, up)
-        return GhostExchange(pack, send_down, await_ghosts, return_up, unpack)
+            descend = partial(_announce, face, ghosts), partial(self._swap, *down)
+            return GhostExchange(
+                pack, *descend, partial(_announce, ghosts, face), partial(self._swap, *up), unpack
+            )
+        return GhostExchange(pack, partial(send, *down), wait, partial(send, *up), wait, unpack)
 
     def _ghost_rows(self, records: Array) -> Array:
         return records[self._first_ghost : self._first_ghost + self.ghosts]
