@@ -10,11 +10,14 @@ struct Forecast {
     real distance, margin;
 };
 
+INLINE Vec<real> free_velocity(i64 body, In<real> motion, In<double> acceleration, int stride, real step) {
+    Vec<real> velocity = read_vec<real>(motion, body * MOTION_WORDS);
+    return motion[body * MOTION_WORDS + MOBILITY] > 0 ? velocity + read_vec<real>(acceleration, body * stride) * step : velocity;
+}
+
 INLINE Forecast forecast(i64 body, In<double> radius, In<real> motion, In<float> allowance, In<double> acceleration,
                          int stride, real step) {
-    Vec<real> velocity = read_vec<real>(motion, body * MOTION_WORDS);
-    if (motion[body * MOTION_WORDS + MOBILITY] > 0) velocity = velocity + read_vec<real>(acceleration, body * stride) * step;
-    Vec<real> travel = velocity * step;
+    Vec<real> velocity = free_velocity(body, motion, acceleration, stride, step), travel = velocity * step;
     real distance = length(travel);
     return {velocity, travel, distance, REST_MARGIN * real(radius[body]) + SWERVE_MARGIN * distance + allowance[body]};
 }

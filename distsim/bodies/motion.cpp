@@ -77,7 +77,13 @@ KERNEL survey(int body, In<double> radius, In<real> motion, In<float> allowance,
         Vec<Surveyed> drift = read_vec<Surveyed>(mean, record), turn = read_vec<Surveyed>(mean, record + SPIN);
         fastest = ORIENTED && shape[body] ? larger(dot(drift, drift), dot(turn, turn)) : dot(drift, drift);
     }
-    if (fastest * step * step > SMALL_TRAVEL * SMALL_TRAVEL * size * size) {
+    bool strays = fastest * step * step > SMALL_TRAVEL * SMALL_TRAVEL * size * size;
+    if (WITH_RESTITUTION && !ORIENTED) {  // Nearly all travel so far, but few end even half a margin from their forecast.
+        Vec<real> off = (read_vec<real>(mean, record) - free_velocity(body, motion, acceleration, stride, step)) * step;
+        real near = REST_MARGIN / 2 * real(radius[body]);
+        strays &= dot(off, off) > near * near;
+    }
+    if (strays) {
         Forecast path = forecast(body, radius, motion, allowance, acceleration, stride, step);
         tally.raise(MISS, (forecast_miss(path, body, motion, mean, shape, step) - path.margin) / size);
     }

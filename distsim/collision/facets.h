@@ -56,9 +56,9 @@ INLINE bool may_reach_revolved(Wall wall, Vec<double> point, double reach) {
     double height = dot(offset, wall.vector(WALL_AXIS)), squared = dot(offset, offset), across = squared - height * height;
     double dr = wall.word(WALL_PROFILE + 2), dh = wall.word(WALL_PROFILE + 3), slack = 1e-14 * squared;
     reach *= 1.000001;
-    if (magnitude(height - wall.word(WALL_PROFILE + 1) - dh / 2) > magnitude(dh) / 2 + reach) return false;
+    bool level = magnitude(height - wall.word(WALL_PROFILE + 1) - dh / 2) <= magnitude(dh) / 2 + reach;
     double inner = larger(wall.word(WALL_PROFILE) + smaller(dr, 0.0) - reach, 0.0), outer = wall.word(WALL_PROFILE) + larger(dr, 0.0) + reach;
-    return (across + slack >= inner * inner) & (across - slack <= outer * outer);
+    return level & (across + slack >= inner * inner) & (across - slack <= outer * outer);
 }
 
 // How far a round wall curves in across the straight path of a body in a step, or away from it if negative.
@@ -108,12 +108,13 @@ INLINE Approach approach_triangle(const Outline& t) {
     return {(squared == dot(ab, ab) ? ab : squared == dot(bc, bc) ? bc : ca) * (1 / distance), distance, false};
 }
 
+INLINE double half_space_distance(Wall wall, Vec<double> point) { return dot(point - wall.vector(WALL_ORIGIN), wall.vector(WALL_AXIS)); }
+
 // In local axes. `index` is a triangle, or 1 for a far side.
 INLINE Approach approach(Wall wall, In<double> triangles, int index, Vec<double> point) {
     if (wall.is_mesh()) return approach_triangle(triangle_outline(triangles, index, point));
     if (wall.kind() == REVOLVED) return approach_revolved(wall, index, point);
-    Vec<double> normal = wall.vector(WALL_AXIS);
-    return {normal * -1.0, index ? HUGE_VALUE : dot(point - wall.vector(WALL_ORIGIN), normal), true};
+    return {wall.vector(WALL_AXIS) * -1.0, index ? HUGE_VALUE : half_space_distance(wall, point), true};
 }
 
 // A half-space has none.

@@ -34,14 +34,37 @@ INLINE int assign_proxies(Wall wall, In<int> patches, i64 first, i64 end, int pr
     return proxies;
 }
 
-// `claimed` counts facets and proxies, even those beyond the capacities. `found` gets each proxy's (body, ~surface).
-KERNEL find_walls(int entry, int first_body, In<float> envelope, In<int> material, In<double> walls, int wall_count,
-                  In<int> acts_on, In<double> cell, In<float> nodes, In<double> triangles, In<int> patches,
-                  i64 facet_capacity, i64 proxy_capacity, Out<i64> claimed, Out<int> nearby, Out<int> facets,
-                  Out<float> clearance, Out<i64> found) {
-    i64 body = first_body + entry;
-    FacetSearch search = {walls, triangles, cell, nodes, acts_on, wall_count, material[body],
-                     read_vec<double>(envelope, body * ENVELOPE_WORDS), envelope[body * ENVELOPE_WORDS + 3]};
+// A bit for each of LANES envelopes that may reach a wall. Most reach none, and these loops become vectors.
+INLINE unsigned near_any_wall(i64 first, In<float> envelope, In<double> walls, int wall_count, In<double> cell) {
+    double x[LANES], y[LANES], z[LANES], size[LANES];
+    i64 near[LANES] = {};
+    ROLLED for (int k = 0; k < LANES; ++k) {
+        i64 at = (first + k) * ENVELOPE_WORDS;
+        x[k] = envelope[at], y[k] = envelope[at + 1], z[k] = envelope[at + 2], size[k] = envelope[at + 3];
+    }
+    for (int index = 0; index < wall_count; ++index) {
+        Wall wall = {walls, index};
+        Vec<double> pivot = wall.vector(WALL_PIVOT), swing = wall.vector(WALL_SWING);
+        double travel = wall.word(WALL_DRIFT);
+        if (wall.word(WALL_ACTIVE) == 0) continue;
+        if (wall.is_mesh() || wall.turns() || dot(swing, swing) > 0) return ~0u;
+        if (wall.kind() == HALF_SPACE) {
+            ROLLED for (int k = 0; k < LANES; ++k) near[k] |= half_space_distance(wall, Vec<double>{x[k], y[k], z[k]} - pivot) - travel < size[k];
+        } else {
+            ROLLED for (int k = 0; k < LANES; ++k) {
+                Vec<double> point = {x[k], y[k], z[k]};
+                if (PERIODIC) point = {clamp(point.x, cell[0], cell[3]), clamp(point.y, cell[1], cell[4]), clamp(point.z, cell[2], cell[5])};
+                near[k] |= may_reach_revolved(wall, point - pivot, size[k] + travel);
+            }
+        }
+    }
+    i64 bits = 0;
+    ROLLED for (i64 k = 0; k < LANES; ++k) bits |= near[k] << k;
+    return unsigned(bits);
+}
+
+INLINE void list_facets(i64 body, const FacetSearch& search, In<int> patches, i64 facet_capacity, i64 proxy_capacity, Out<i64> claimed,
+                        Out<int> nearby, Out<int> facets, Out<float> clearance, Out<i64> found) {
     // Holding the first few while counting spares most bodies a second search.
     constexpr int MOST_HELD = 64;
     int count = 0, held_wall[MOST_HELD], held_index[MOST_HELD];
@@ -64,7 +87,7 @@ KERNEL find_walls(int entry, int first_body, In<float> envelope, In<int> materia
     for (i64 from = first, to = first; from < end; from = to) {
         int wall = facets[from * FACET_WORDS + FACET_WALL];
         while (to < end && facets[to * FACET_WORDS + FACET_WALL] == wall) ++to;
-        proxies = assign_proxies({walls, wall}, patches, from, to, proxies, facets);
+        proxies = assign_proxies({search.walls, wall}, patches, from, to, proxies, facets);
     }
     i64 first_proxy = atomic_add(&claimed[1], i64(proxies));
     if (first_proxy + proxies > proxy_capacity) return;
@@ -72,4 +95,21 @@ KERNEL find_walls(int entry, int first_body, In<float> envelope, In<int> materia
     for (i64 at = first * FACET_WORDS; at < end * FACET_WORDS; at += FACET_WORDS)
         for (int k = 0; k < facets[at + FACET_PROXIES]; ++k)
             found[first_proxy + facets[at + FACET_FIRST_PROXY] + k] = join_indices(int(body), ~(facets[at + FACET_SURFACE] + k));
+}
+
+// The first entry of each vector works for them all. `claimed` counts facets and proxies, even those beyond the
+// capacities. `found` gets each proxy's (body, ~surface).
+KERNEL find_walls(int entry, int count, int first_body, In<float> envelope, In<int> material, In<double> walls, int wall_count,
+                  In<int> acts_on, In<double> cell, In<float> nodes, In<double> triangles, In<int> patches,
+                  i64 facet_capacity, i64 proxy_capacity, Out<i64> claimed, Out<int> nearby, Out<int> facets,
+                  Out<float> clearance, Out<i64> found) {
+    if (entry % LANES) return;
+    unsigned left = (1u << smaller(count - entry, +LANES)) - 1;
+    if (LANES > 1 && entry + LANES <= count) left &= near_any_wall(first_body + entry, envelope, walls, wall_count, cell);
+    for (; left; left &= left - 1) {
+        i64 body = first_body + entry + (LANES > 1 ? lowest_bit(left) : 0);
+        FacetSearch search = {walls, triangles, cell, nodes, acts_on, wall_count, material[body],
+                              read_vec<double>(envelope, body * ENVELOPE_WORDS), envelope[body * ENVELOPE_WORDS + 3]};
+        list_facets(body, search, patches, facet_capacity, proxy_capacity, claimed, nearby, facets, clearance, found);
+    }
 }

@@ -98,7 +98,7 @@ class Walls:
 
     def _search(self, first: int, end: int) -> list[int]:
         """The facets and the proxies claimed so far."""
-        inputs = first, self._bodies.envelope, self._bodies.material, self.table, len(self.table)
+        inputs = end - first, first, self._bodies.envelope, self._bodies.material, self.table, len(self.table)
         shapes = self._acts_on, self._cell, self._nodes, self._triangles, self._patches
         counts = len(self._facets), len(self._found), self._claimed
         outputs = self._nearby, self._facets, self._clearance, self._found
