@@ -69,6 +69,7 @@ KERNEL place(int found, In<int> range_of, In<int> place_of, In<int> starts, In<i
     else if (materials > 1) law[pair] = law_of(tag, a, b, materials);
     if (PERIODIC) image[pair] = found_image[found];
     if (b >= first_proxy && (!WITH_MANIFOLDS || tag[i64(b) * TAG_WORDS + TAG_ID] < 0)) pair_of_proxy[b - first_proxy] = pair;
+    if (WITH_FEW_SHAPES && a >= first_proxy) pair_of_proxy[a - first_proxy] = pair;
     key[pair] = found_key[found], row_of_pair[pair] = found_row[found];
 }
 

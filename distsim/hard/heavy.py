@@ -42,6 +42,6 @@ def _rests_on_few(state: StepState, body: int, mass: float) -> bool:
     """Or is about to land on them."""
     model, graph = state.model, state.contacts.graph
     rows, count_bearers = graph.rows, model.kernels("hard/heavy.cpp").count_bearers
-    inputs = graph.slots.first_proxy, graph.proxies.link, rows.pair_ends, rows.row_of_pair, rows.previous
-    near, loaded = model.reduce(count_bearers, len(rows.row_of_pair), body, *inputs)
+    inputs = graph.slots.wide, graph.proxies.link, rows.pair_of_proxy, rows.row_of_pair, rows.previous
+    near, loaded = model.reduce(count_bearers, graph.proxies.count, body, *inputs)
     return near > 0 and mass > _MOST_BORNE * (loaded or near)

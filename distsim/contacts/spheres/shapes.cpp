@@ -11,20 +11,27 @@
 constexpr int PART_SHIFT = 16;  // As in shapes.py.
 
 // Each sphere with each part whose box its envelope may meet, while the part's body keeps to its own.
-KERNEL find_near_parts(int entry, int wide, In<float> envelope, In<double> radius, In<int> shape, In<double> orientations,
+KERNEL find_near_parts(int entry, int count, int wide, In<float> envelope, In<double> radius, In<int> shape, In<double> orientations,
                        In<int> part_range, In<int> part_index, In<double> part_geometry, List& found) {
-    i64 body = wide + entry;
+    if (entry % LANES) return;  // So many spheres share the placing of each part.
     PartTable table = {part_index, part_geometry};
     for (int other = 0; other < wide; ++other) {
-        Vector apart = read_vec<double>(envelope, body * ENVELOPE_WORDS) - read_vec<double>(envelope, other * ENVELOPE_WORDS);
-        double both = double(envelope[body * ENVELOPE_WORDS + 3]) + envelope[other * ENVELOPE_WORDS + 3], reach = both - radius[other];
-        if (squared(apart) >= both * both) continue;
-        apart = read_turn(orientations, 4 * other).inverse().apply(apart);
-        for (int k = 0; k < part_range[2 * shape[other] + 1]; ++k) {
+        Vector apart[LANES];
+        double reach[LANES];
+        int near[LANES], held = 0;
+        for (int body = wide + entry; body < wide + smaller(entry + LANES, count); ++body) {
+            Vector offset = read_vec<double>(envelope, i64(body) * ENVELOPE_WORDS) - read_vec<double>(envelope, other * ENVELOPE_WORDS);
+            double both = double(envelope[i64(body) * ENVELOPE_WORDS + 3]) + envelope[other * ENVELOPE_WORDS + 3];
+            if (squared(offset) >= both * both) continue;
+            apart[held] = read_turn(orientations, 4 * other).inverse().apply(offset), reach[held] = both - radius[other], near[held++] = body;
+        }
+        for (int k = 0; held && k < part_range[2 * shape[other] + 1]; ++k) {
             Part part = placed_part(table, part_range[2 * shape[other]] + k, {}, frame_of(1, 0, 0, 0), radius[other]);
-            Vector out = absolute(part.to_local(apart)) - box_around(part);
-            if (squared({larger(out.x, 0.0), larger(out.y, 0.0), larger(out.z, 0.0)}) < reach * reach)
-                found.append(join_indices(int(body), k << PART_SHIFT | other));
+            for (int at = 0; at < held; ++at) {
+                Vector out = absolute(part.to_local(apart[at])) - box_around(part);
+                out = out + absolute(out);  // Twice its positive part, with no branch.
+                if (squared(out) < 4 * (reach[at] * reach[at])) found.append(join_indices(near[at], k << PART_SHIFT | other));
+            }
         }
     }
 }
@@ -176,7 +183,8 @@ struct Carried {
 };
 
 // Each ball starts a sweep as a part of its body. The slots of the turns move with the spins.
-KERNEL spread(int proxy, In<int> link, In<real> balls, int first_proxy, int first_turn, int words, int moving, Out<real> records) {
+KERNEL spread(int entry, int first, In<int> link, In<real> balls, int first_proxy, int first_turn, int words, int moving, Out<real> records) {
+    int proxy = first + entry;
     i64 slot = first_proxy + proxy, at = slot * words;
     if (slot >= first_turn) return write_vec(records, at, read_vec<real>(records, spin_word(int(slot - first_turn), words, first_turn)));
     int source = link[i64(proxy) * LINK_WORDS + LINK_SOURCE];
@@ -188,9 +196,9 @@ KERNEL spread(int proxy, In<int> link, In<real> balls, int first_proxy, int firs
 }
 
 // The body then takes the impulses and moments that changed them.
-KERNEL add_changes(int proxy, In<int> link, In<real> balls, int first_proxy, int first_turn, int words, int moving,
+KERNEL add_changes(int entry, int first, In<int> link, In<real> balls, int first_proxy, int first_turn, int words, int moving,
                    In<real> records, In<real> motion, In<real> inertia, Out<i64> changes) {
-    int source = link[i64(proxy) * LINK_WORDS + LINK_SOURCE];
+    int proxy = first + entry, source = link[i64(proxy) * LINK_WORDS + LINK_SOURCE];
     i64 slot = first_proxy + proxy, at = slot * words;
     if (source < 0 || motion[slot * MOTION_WORDS + MOBILITY] == 0) return;
     Carried ball(proxy, source, balls, words, first_turn, records);

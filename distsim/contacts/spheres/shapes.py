@@ -26,8 +26,10 @@ _LOW_HALF = 2**32 - 1
 class Balls(Proxies):
     """The last slots have no pair: each holds a wide body's turn, as a shift has no words for it."""
 
-    def __init__(self, model: Model, slots: Slots, doubled: int) -> None:
+    def __init__(self, model: Model, slots: Slots, first: int, doubled: int) -> None:
+        """The proxies before `first` are those of walls with spheres."""
         super().__init__(model, slots)
+        self._first = first
         self.count -= slots.wide
         self.link, self.balls = (
             self.link[: self.count],
@@ -40,7 +42,9 @@ class Balls(Proxies):
     def spread(self, records: Array, moving: int) -> Call:
         if records.shape[1] < 8 and records is not self._slots.shift:  # The same at every point of a body.
             return super().spread(records, moving)
-        call: Call = self._rigid.spread.bind(self.count + self._slots.wide, *self._layout(records, moving))
+        call: Call = self._rigid.spread.bind(
+            self.count - self._first + self._slots.wide, *self._layout(records, moving)
+        )
         return call
 
     def merge(self, name: str, records: Array, moving: int) -> tuple[Call, Call, Call]:
@@ -48,12 +52,13 @@ class Balls(Proxies):
         changes = self._model.device.filled(f"{name} changes", (8 * slots.wide, 2), np.int64)
         inputs = *self._layout(records, moving), slots.motion, slots.inertia
         outputs = slots.first_turn, records.shape[1], records, changes
-        add = kernels.add_changes.bind(self.count, *inputs, changes)
+        add = kernels.add_changes.bind(self.count - self._first, *inputs, changes)
         return add, partial(self.add_across_ranks, changes), kernels.apply_changes.bind(slots.wide, *outputs)
 
     def _layout(self, records: Array, moving: int) -> tuple[Array | int, ...]:
         slots = self._slots
-        return self.link, self.balls, slots.first_proxy, slots.first_turn, records.shape[1], moving, records
+        places = self._first, self.link, self.balls, slots.first_proxy, slots.first_turn
+        return *places, records.shape[1], moving, records
 
 
 class SpheresAndShapes(Spheres):
@@ -83,7 +88,16 @@ class SpheresAndShapes(Spheres):
         envelopes.orientations = envelopes.orientations or device.download(bodies.orientation[:wide]).tolist()
         self._orientations = device.upload(np.array(envelopes.orientations))
         part_range, _, *parts = self._touches.shapes[:4]
-        search = wide, bodies.envelope, bodies.radius, bodies.shape, self._orientations, part_range, *parts
+        search = (
+            bodies.count - wide,
+            wide,
+            bodies.envelope,
+            bodies.radius,
+            bodies.shape,
+            self._orientations,
+            part_range,
+            *parts,
+        )
         find = partial(self._kernels.find_near_parts, bodies.count - wide, *search)
         near = device.collect("wide bodies", (bodies.count - wide) // 8, find)
         self._first, self._of_spheres = len(with_walls) - of_wide, len(near)
@@ -114,7 +128,7 @@ class SpheresAndShapes(Spheres):
         self._pairs = device.xp.concatenate([of_wide, own_poses << 32 | near & _LOW_HALF])
 
     def _create_proxies(self, outer: Array, doubled: int, slots: Slots, pairs: Array) -> Proxies:
-        proxies = Balls(self.model, slots, doubled) if slots.wide else Proxies(self.model, slots)
+        proxies = Balls(self.model, slots, self._first, doubled) if slots.wide else Proxies(self.model, slots)
         self._link(proxies, outer, doubled, slots, pairs)
         return proxies
 
