@@ -63,42 +63,41 @@ INLINE unsigned near_any_wall(i64 first, In<float> envelope, In<double> walls, i
     return unsigned(bits);
 }
 
-INLINE void list_facets(i64 body, const FacetSearch& search, In<int> patches, i64 facet_capacity, i64 proxy_capacity, Out<i64> claimed,
-                        Out<int> nearby, Out<int> facets, Out<float> clearance, Out<i64> found) {
-    // Holding the first few while counting spares most bodies a second search.
-    constexpr int MOST_HELD = 64;
-    int count = 0, held_wall[MOST_HELD], held_index[MOST_HELD];
-    float held_clearance[MOST_HELD];
-    search.run([&](int wall, int index, float distance) {
-        if (count < MOST_HELD) held_wall[count] = wall, held_index[count] = index, held_clearance[count] = distance;
-        ++count;
-    });
-    if (!count) return;
-    i64 first = atomic_add(&claimed[0], i64(count)), end = first + count, next = first;
-    if (end > facet_capacity) return;
-    auto write = [&](int wall, int index, float distance) {
-        facets[next * FACET_WORDS + FACET_WALL] = wall, facets[next * FACET_WORDS + FACET_INDEX] = index;
-        clearance[next++] = distance;
-    };
-    if (count > MOST_HELD) search.run(write);
-    else for (int k = 0; k < count; ++k) write(held_wall[k], held_index[k], held_clearance[k]);
+// Holding a body's first few facets while counting them spares most bodies a second search.
+struct HeldFacets {
+    static constexpr int MOST = 64;
+    i64 body;
+    int count, proxies, wall[MOST], index[MOST];
+    float clearance[MOST];
 
-    int proxies = 0;
-    for (i64 from = first, to = first; from < end; from = to) {
-        int wall = facets[from * FACET_WORDS + FACET_WALL];
-        while (to < end && facets[to * FACET_WORDS + FACET_WALL] == wall) ++to;
-        proxies = assign_proxies({search.walls, wall}, patches, from, to, proxies, facets);
+    INLINE void find(const FacetSearch& search) {
+        int found = 0;
+        search.run([&](int of, int number, float distance) {
+            if (found < MOST) wall[found] = of, index[found] = number, clearance[found] = distance;
+            ++found;
+        });
+        count = found;
     }
-    i64 first_proxy = atomic_add(&claimed[1], i64(proxies));
-    if (first_proxy + proxies > proxy_capacity) return;
-    write_vec(nearby, body * NEARBY_WORDS, Vec<int>{int(first), count, proxies});
-    for (i64 at = first * FACET_WORDS; at < end * FACET_WORDS; at += FACET_WORDS)
-        for (int k = 0; k < facets[at + FACET_PROXIES]; ++k)
-            found[first_proxy + facets[at + FACET_FIRST_PROXY] + k] = join_indices(int(body), ~(facets[at + FACET_SURFACE] + k));
-}
 
-// The first entry of each vector works for them all. `claimed` counts facets and proxies, even those beyond the
-// capacities. `found` gets each proxy's (body, ~surface).
+    INLINE void write(const FacetSearch& search, In<int> patches, i64 first, Out<int> facets, Out<float> clearances) {
+        i64 next = first, end = first + count;
+        auto write_one = [&](int of, int number, float distance) {
+            facets[next * FACET_WORDS + FACET_WALL] = of, facets[next * FACET_WORDS + FACET_INDEX] = number;
+            clearances[next++] = distance;
+        };
+        if (count > MOST) search.run(write_one);
+        else for (int k = 0; k < count; ++k) write_one(wall[k], index[k], clearance[k]);
+        proxies = 0;
+        for (i64 from = first, to = first; from < end; from = to) {
+            int of = facets[from * FACET_WORDS + FACET_WALL];
+            while (to < end && facets[to * FACET_WORDS + FACET_WALL] == of) ++to;
+            proxies = assign_proxies({search.walls, of}, patches, from, to, proxies, facets);
+        }
+    }
+};
+
+// The first entry of each vector works for them all, so threads seldom meet at `claimed`. That counts facets and
+// proxies, even those beyond the capacities. `found` gets each proxy's (body, ~surface).
 KERNEL find_walls(int entry, int count, int first_body, In<float> envelope, In<int> material, In<double> walls, int wall_count,
                   In<int> acts_on, In<double> cell, In<float> nodes, In<double> triangles, In<int> patches,
                   i64 facet_capacity, i64 proxy_capacity, Out<i64> claimed, Out<int> nearby, Out<int> facets,
@@ -106,10 +105,34 @@ KERNEL find_walls(int entry, int count, int first_body, In<float> envelope, In<i
     if (entry % LANES) return;
     unsigned left = (1u << smaller(count - entry, +LANES)) - 1;
     if (LANES > 1 && entry + LANES <= count) left &= near_any_wall(first_body + entry, envelope, walls, wall_count, cell);
+    auto search_of = [&](i64 body) {
+        return FacetSearch{walls, triangles, cell, nodes, acts_on, wall_count, material[body],
+                           read_vec<double>(envelope, body * ENVELOPE_WORDS), envelope[body * ENVELOPE_WORDS + 3]};
+    };
+    HeldFacets held[LANES];
+    int bodies = 0;
+    i64 all_facets = 0, all_proxies = 0;
     for (; left; left &= left - 1) {
-        i64 body = first_body + entry + (LANES > 1 ? lowest_bit(left) : 0);
-        FacetSearch search = {walls, triangles, cell, nodes, acts_on, wall_count, material[body],
-                              read_vec<double>(envelope, body * ENVELOPE_WORDS), envelope[body * ENVELOPE_WORDS + 3]};
-        list_facets(body, search, patches, facet_capacity, proxy_capacity, claimed, nearby, facets, clearance, found);
+        HeldFacets& own = held[LANES > 1 ? bodies : 0];
+        own.body = first_body + entry + (LANES > 1 ? lowest_bit(left) : 0);
+        own.find(search_of(own.body));
+        all_facets += own.count, bodies += own.count > 0;
+    }
+    if (!bodies) return;
+    i64 first = atomic_add(&claimed[0], all_facets), next = first;
+    if (first + all_facets > facet_capacity) return;
+    for (int k = 0; k < smaller(bodies, +LANES); next += held[k++].count) {
+        held[k].write(search_of(held[k].body), patches, next, facets, clearance);
+        all_proxies += held[k].proxies;
+    }
+    i64 first_proxy = atomic_add(&claimed[1], all_proxies);
+    if (first_proxy + all_proxies > proxy_capacity) return;
+    for (int k = 0; k < smaller(bodies, +LANES); first_proxy += held[k++].proxies) {
+        write_vec(nearby, held[k].body * NEARBY_WORDS, Vec<int>{int(first), held[k].count, held[k].proxies});
+        for (i64 end = first + held[k].count; first < end; ++first) {
+            i64 at = first * FACET_WORDS;
+            for (int proxy = 0; proxy < facets[at + FACET_PROXIES]; ++proxy)
+                found[first_proxy + facets[at + FACET_FIRST_PROXY] + proxy] = join_indices(int(held[k].body), ~(facets[at + FACET_SURFACE] + proxy));
+        }
     }
 }

@@ -1,5 +1,7 @@
 """Candidate pairs laid out for the solver, colour by colour, with space for a row for each."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
