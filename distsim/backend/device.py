@@ -28,7 +28,7 @@ Program: TypeAlias = Callable[[int], None]  # Runs some calls in order, so many 
 TILE = 16  # Rows are stored field by field in tiles of this many; the same as TILE in common.h.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Schedule:
     """The rows that a ROW_KERNEL visits: `blocks` independent blocks, each colour after colour.
 

@@ -17,7 +17,7 @@ def check_slot_count(count: int) -> None:
         )
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
 class Slots:
     """Wide bodies, the slab's bodies, ghosts, proxies, then dummies for padding. Valid from one
     rebuild to the next. records.h describes the records."""

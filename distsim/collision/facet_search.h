@@ -13,6 +13,7 @@ struct FacetSearch {
     double size;
 
     // Calls visit(wall, index, clearance): at most the distance from the centre until the next rebuild.
+    // `near_any_wall` in wall_search.h must keep every body that this would.
     template <class Visit> INLINE void run(Visit visit) const {
         for (int index = 0; index < wall_count; ++index) {
             Wall wall = {walls, index};

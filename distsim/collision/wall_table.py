@@ -100,7 +100,8 @@ class TimedWall:
         if self._turns or self._shifts:
             start = pivot_at(self._path, wall.pivot, time)
             end = pivot_at(self._path, wall.pivot, time + step)
-            row[_PIVOT], (x, y, z) = added(start, wall.travel), added(end, start, -1.0)
+            x, y, z = added(end, start, -1.0)
+            row[_PIVOT] = added(start, wall.travel)
             row[_VELOCITY] = x / step, y / step, z / step
             if slide := self._slide:
                 row[_VELOCITY] += slide.along(slide.state.forecast)

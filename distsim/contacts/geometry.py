@@ -23,7 +23,7 @@ _PAIRS_PER_BLOCK = 20_000  # The block's bodies then stay in a core's own cache 
 _PAIRS_PER_THREAD = 2_000
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
 class Rebuild:
     """What the search for pairs starts from."""
 

@@ -52,7 +52,7 @@ class Proxies:
                 sums[...] = model.device.upload(model.world.total(model.device.download(sums)))
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
 class Graph:
     """Valid from one rebuild to the next."""
 
@@ -86,7 +86,7 @@ class Graph:
             self.proxies.spread(records, moving)()
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
 class Contacts:
     """The rows of one step. The figures are over all ranks."""
 

@@ -20,8 +20,10 @@ KERNEL export_history(int entry, In<i64> departures, In<u64> key, In<int> row_of
                       In<int> tag, Out<int> layer, Out<u64> exported_key, Out<real> exported_impulse, Out<int> ids) {
     int pair = low_index(departures[entry]), row = row_of_pair[pair];
     layer[entry] = high_index(departures[entry]), exported_key[entry] = key[pair];
-    for (int field = 0; field < IMPULSE_FIELDS; ++field)
-        exported_impulse[i64(entry) * IMPULSE_FIELDS + field] = impulse[tiled<IMPULSE_FIELDS>(row, field)];
+    for (int field = 0; field < IMPULSE_FIELDS; ++field) {
+        real word = impulse[tiled<IMPULSE_FIELDS>(row, field)];  // With impacts, a zero's sign depends on the rows that shared a vector.
+        exported_impulse[i64(entry) * IMPULSE_FIELDS + field] = WITH_RESTITUTION ? word + real(0) : word;
+    }
     for (int end = 0; end < END_FIELDS; ++end)
         ids[2 * i64(entry) + end] = larger(tag[i64(ends[tiled<END_FIELDS>(row, end)]) * TAG_WORDS + TAG_ID], -1);
 }

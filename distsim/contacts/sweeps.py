@@ -182,13 +182,20 @@ class Sweeps:
             [kernel.bind(schedules[phase], *arguments)] if phase in schedules else []
             for phase in (INNER, SEAM, BOUNDARY)
         )
-        if not (self._exchange and seams) or self._model.device.threads > 1:  # Threads keep their blocks.
+        halves = self._halves(schedules[SEAM]) if self._exchange and seams else None
+        if not halves:
             return Launches(inner, seams, boundary, [])
-        # The seams share no body with the boundary, so some can wait.
-        whole = schedules[SEAM]
-        halves = whole.split(_EARLY_COLOURS) if self._model.device.wide_launches else whole.halves()
         early, late = (kernel.bind(half, *arguments) for half in halves)
         return Launches(inner, [early], boundary, [late])
+
+    def _halves(self, seams: Schedule) -> tuple[Schedule, Schedule] | None:
+        """The seams share no body with the boundary, so some can wait for the second message."""
+        device = self._model.device
+        if device.wide_launches:
+            return seams.split(_EARLY_COLOURS)
+        return (
+            seams.halves() if seams.blocks > 1 and device.threads == 1 else None
+        )  # Threads keep their blocks.
 
     def _fuse(self, calls: Calls) -> Program:
         """Each run of kernels becomes one program."""

@@ -84,12 +84,18 @@ class Halo:
         )
         pack = self._kernels.pack.bind(count, self._face, records, words, message)
         unpack = self._kernels.unpack.bind(count, self._face, message, words, records)
+        exchange = partial(GhostExchange, pack=pack, unpack=unpack)
         if device.queues:  # Other rows are launched first, and run while the host waits and sends.
-            descend = partial(_announce, face, ghosts), partial(self._swap, *down)
-            return GhostExchange(
-                pack, *descend, partial(_announce, ghosts, face), partial(self._swap, *up), unpack
+            return exchange(
+                send_down=partial(_announce, face, ghosts),
+                await_ghosts=partial(self._swap, *down),
+                return_up=partial(_announce, ghosts, face),
+                await_face=partial(self._swap, *up),
             )
-        return GhostExchange(pack, partial(send, *down), wait, partial(send, *up), wait, unpack)
+        # A CPU's mailboxes are the arrays themselves.
+        return exchange(
+            send_down=partial(send, *down), await_ghosts=wait, return_up=partial(send, *up), await_face=wait
+        )
 
     def _ghost_rows(self, records: Array) -> Array:
         return records[self._first_ghost : self._first_ghost + self.ghosts]

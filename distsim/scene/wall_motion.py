@@ -241,8 +241,8 @@ def leg_at(legs: Sequence[Leg], time: float) -> Leg:
     """The last that has begun, or else the first."""
     for leg in reversed(legs):
         if leg.start <= time:
-            break
-    return leg
+            return leg
+    return legs[0]
 
 
 def pivot_at(legs: Sequence[Leg], pivot: Vector, time: float) -> Sequence[float]:

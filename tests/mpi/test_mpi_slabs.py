@@ -7,12 +7,41 @@ import pytest
 from busy_scenes import BUSY_SCENES
 from scenes import MASS, RADIUS, assert_same_as_alone, lattice, open_box, scene, sphere, start
 
+from distsim.contacts import geometry
+
 pytestmark = pytest.mark.mpi
 
 
 @pytest.mark.parametrize("name", BUSY_SCENES)
 def test_the_same_bits_as_one_rank(device, name):
     assert_same_as_alone(BUSY_SCENES[name](), device)
+
+
+@pytest.mark.parametrize("name", ["pour", "a ring of six layers"])
+def test_seams_in_several_blocks_give_one_rank_s_bits(device, name, monkeypatch):
+    """Half of a CPU's blocks are swept while the ghosts return."""
+    monkeypatch.setattr(geometry, "_PAIRS_PER_BLOCK", 60)
+    slots = assert_same_as_alone(BUSY_SCENES[name](), device).engine.contacts.graph.slots
+    assert slots.blocks > 1 or device == "gpu"
+
+
+def test_rebounding_spheres_save_the_same_impulses_as_on_one_rank(device, world):
+    """Sweeps pass over idle vectors of rows, which must not show in the signs of zeros."""
+    from mpi4py import MPI
+
+    bouncy = scene(
+        lattice((4, 4, 16), speed=0.5), open_box(8.8 * RADIUS), 0.12, material={"restitution": 0.5}
+    )
+
+    def saved(comm):
+        simulation = start(bouncy, device, comm=comm)
+        simulation.run()
+        history = simulation.engine.save().tables["impulses"]
+        return dict(zip(history["key"].tolist(), map(bytes, history["impulse"]), strict=True))
+
+    together = dict(itertools.chain(*(share.items() for share in world.gather(saved(MPI.COMM_WORLD)))))
+    assert len(together) > 300
+    assert together == saved(MPI.COMM_SELF)
 
 
 def test_each_rank_holds_its_own_slab_and_the_cuts_follow_the_bed(device):
