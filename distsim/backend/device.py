@@ -48,8 +48,7 @@ class Schedule:
     @cached_property
     def any_order(self) -> Schedule:
         """For a kernel that writes to no body: a GPU then visits all colours in one launch."""
-        ranges = self.first, self.blocks, self.colours, self.capacities
-        return Schedule(self.starts, self.counts, *ranges, ordered=False, only=self.only)
+        return replace(self, ordered=False)
 
     @cached_property
     def widest(self) -> NDArray[np.int32]:

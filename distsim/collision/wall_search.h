@@ -53,7 +53,7 @@ INLINE unsigned near_any_wall(i64 first, In<float> envelope, In<double> walls, i
         } else {
             ROLLED for (int k = 0; k < LANES; ++k) {
                 Vec<double> point = {x[k], y[k], z[k]};
-                if (PERIODIC) point = {clamp(point.x, cell[0], cell[3]), clamp(point.y, cell[1], cell[4]), clamp(point.z, cell[2], cell[5])};
+                if (PERIODIC) point = {wall.in_cell(point.x, 0, cell), wall.in_cell(point.y, 1, cell), wall.in_cell(point.z, 2, cell)};
                 near[k] |= may_reach_revolved(wall, point - pivot, size[k] + travel);
             }
         }

@@ -193,9 +193,8 @@ class Sweeps:
         device = self._model.device
         if device.wide_launches:
             return seams.split(_EARLY_COLOURS)
-        return (
-            seams.halves() if seams.blocks > 1 and device.threads == 1 else None
-        )  # Threads keep their blocks.
+        # Halves would give threads other blocks than those in their caches.
+        return seams.halves() if seams.blocks > 1 and device.threads == 1 else None
 
     def _fuse(self, calls: Calls) -> Program:
         """Each run of kernels becomes one program."""

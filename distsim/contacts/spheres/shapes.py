@@ -90,9 +90,8 @@ class SpheresAndShapes(Spheres):
         part_range, _, *parts = self._touches.shapes[:4]
         spheres, poses = bodies.count - wide, (bodies.radius, bodies.shape, self._orientations)
         search = spheres, wide, bodies.envelope, *poses, part_range, *parts
-        near = device.collect(
-            "wide bodies", spheres // 8, partial(self._kernels.find_near_parts, spheres, *search)
-        )
+        find = partial(self._kernels.find_near_parts, spheres, *search)
+        near = device.collect("wide bodies", spheres // 8, find)
         self._first, self._of_spheres = len(with_walls) - of_wide, len(near)
         self._wide_with_walls, parts_of_near = with_walls[self._first :], (near & _LOW_HALF) >> _PART_SHIFT
         entries, their_parts = self._list_manifolds()
