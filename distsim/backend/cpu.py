@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import os
+import struct
 import weakref
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -177,6 +178,7 @@ class CpuDevice(Device):
         self._pool = self.allocate(64 * (threads + 1), np.dtype(np.uint8))
         self._pool.fill(0)
         _runtime().start_pool(_address(self._pool), threads)
+        self._run_pieces = _symbol(_runtime(), "run_pieces")
         self.threads = int(self._pool[:8].view(np.int64)[0])  # Those that started: rows are packed by it.
         # A forked child has none of these threads, so its pool's first word, their number, becomes 1.
         os.register_at_fork(after_in_child=partial(self._pool[:8].view(np.int64).fill, 1))
@@ -223,6 +225,17 @@ class CpuDevice(Device):
             run(pool, table, len(bound), times)
 
         return repeat
+
+    def interleave(self, calls: Sequence[Call | None], pieces: NDArray[np.int32]) -> Call:
+        """Thread t runs `pieces[t]` in order. A piece is an index into `calls`, and the first and the end
+        of that call's elements or blocks."""
+        bound: list[Any] = list(calls)
+        table = (ctypes.c_char_p * len(bound))(*[call and call.args[-1] for call in bound])
+        threads, length, _ = pieces.shape
+        head = struct.pack("5q", self._run_pieces, threads, 1, _address(pieces), length)
+        call = partial(_runtime().run_call, _address(self._pool), head + bytes(table))
+        vars(call)["kept_alive"] = self._pool, pieces, bound
+        return call
 
     def close(self) -> None:
         self._stop()

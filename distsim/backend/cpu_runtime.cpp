@@ -107,6 +107,19 @@ extern "C" void run_program(Pool* pool, const Call* const* calls, i64 count, i64
         for (i64 k = 0; k < count; ++k) run(pool, calls[k]);
 }
 
+// The entry of a call whose elements are threads. Each has `length` pieces, of whichever calls are given.
+struct Interleaved {
+    const struct Piece { int call, begin, end; }* pieces;
+    i64 length;
+    const Call* calls[];
+};
+extern "C" void run_pieces(const Interleaved* plan, i64 first_thread, i64 end_thread) {
+    for (i64 k = first_thread * plan->length; k < end_thread * plan->length; ++k) {
+        const auto& piece = plan->pieces[k];
+        if (const Call* call = plan->calls[piece.call]) call->entry(call + 1, piece.begin, piece.end);
+    }
+}
+
 // `starts` has groups + 2 entries. Counting two places up leaves each start in place at the end.
 extern "C" void counting_sort(const int* keys, i64 count, i64 groups, int* order, int* starts) {
     for (i64 k = 0; k < groups + 2; ++k) starts[k] = 0;

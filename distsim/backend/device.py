@@ -57,12 +57,6 @@ class Schedule:
         widest: NDArray[np.int32] = capacities.reshape(self.blocks, self.colours).max(axis=0, initial=0)
         return widest if self.only is None else widest * np.isin(np.arange(self.colours), self.only)
 
-    def halves(self) -> tuple[Schedule, Schedule]:
-        """For a CPU: the first half of the blocks, and the rest."""
-        half = (self.blocks + 1) // 2
-        later = replace(self, first=self.first + half * self.colours, blocks=self.blocks - half)
-        return replace(self, blocks=half), later
-
     def split(self, colour: int) -> tuple[Schedule, Schedule]:
         """For a GPU: the colours before this one, and the rest."""
         return replace(self, only=range(colour)), replace(self, only=range(colour, self.colours))

@@ -10,7 +10,7 @@ PREVIOUS_IMPULSES = "bodies in bin order, then found pairs' places, then previou
 PAIR_ENDS = "found pairs' order, then the pairs' ends"
 IMPULSES = "impulses"
 PER_ROW = "departures, then bins, then found keys, then pushes, or responses and heights"
-PER_BODY = "binned envelopes, then used colours, then previous records"
+PER_BODY = "binned envelopes, then used colours, then blocks, then previous records"
 
 # Their old content is never read again, though bound calls may still hold its memory.
 DISCARDED_WHEN_GROWN = GEOMETRY, PAIR_ENDS, PER_ROW

@@ -28,6 +28,10 @@ KERNEL label(int pair, In<int> tag, int first_ghost, int first_proxy, In<int> bl
     group[pair] = (seam + ((last >= first_ghost) & (last < first_proxy))) * blocks + block;
 }
 
+KERNEL find_blocks(int body, In<int> tag, In<int> block_of_layer, int lowest, int highest, Out<int> block) {
+    block[body] = block_of_layer[clamp(tag[i64(body) * TAG_WORDS + TAG_LAYER], lowest, highest) - lowest];
+}
+
 // Each pair's range, and its place there, which replaces its colour. A CPU takes all in one task, in order.
 TASK_KERNEL take_places(int task, int tasks, int count, int colours, Out<int> group, Out<int> colour, Out<int> counts) {
     for (int pair = task; pair < count; pair += tasks) {

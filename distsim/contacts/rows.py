@@ -16,6 +16,7 @@ from distsim.bodies.slots import MOST_SLOTS, Slots
 from distsim.collision.bins import Images
 from distsim.contacts.colouring import Colouring
 from distsim.contacts.layers import LayerPlanner, Layers, Whereabouts
+from distsim.contacts.waves import Wave
 from distsim.domain.slabs import TAG_LAYER, add_up, cut, sample_stride
 
 INNER, SEAM, BOUNDARY = PHASES = range(3)
@@ -39,6 +40,9 @@ class Rows:
     """The arrays of rows.h. A phase with no pairs has no schedule."""
 
     layers: Layers | None = None  # If a GPU can sweep them in shared memory.
+    wave: Wave | None = (
+        None  # If a CPU has several blocks. It lists the bodies from the first that is not wide.
+    )
 
     def __init__(
         self,
@@ -176,6 +180,10 @@ class RowBuilder:
         kernels.place(count, *found, materials, slots.first_proxy, *outputs, rows.pair_of_proxy)
         for first_tile in (rows.row_of_pair[:TILE], rows.impulse[0], rows.previous[0]):
             first_tile.fill(0)
+        if blocks > 1:
+            of_bodies = device.buffer(shared_buffers.PER_BODY, slots.first_ghost - slots.wide, np.int32)
+            kernels.find_blocks(len(of_bodies), tag[slots.wide :], *cuts, of_bodies)
+            rows.wave = Wave(device, of_bodies, blocks)
         return rows
 
     def _cut_blocks(self, pairs: Array, tag: Array, blocks: int) -> tuple[Array, int, int]:

@@ -31,6 +31,15 @@ template <int WORDS> INLINE void extrapolate(i64 body, real momentum, Out<real> 
     write_record(records, body * WORDS, now);
 }
 
+// In a CPU's waves.
+KERNEL extrapolate_listed_4(int entry, In<int> bodies, In<real> control, Out<real> records, Out<real> previous) {
+    extrapolate<4>(bodies[entry], control[MOMENTUM], records, previous);
+}
+
+KERNEL extrapolate_listed_8(int entry, In<int> bodies, In<real> control, Out<real> records, Out<real> previous) {
+    extrapolate<8>(bodies[entry], control[MOMENTUM], records, previous);
+}
+
 KERNEL extrapolate_4(int body, In<real> control, Out<real> records, Out<real> previous) {
     if (!control[IDLE]) extrapolate<4>(body, control[MOMENTUM], records, previous);
 }

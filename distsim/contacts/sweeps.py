@@ -60,6 +60,7 @@ class Sweeps:
 
     def attach(self, graph: Graph, records: Array, schedules: dict[int, Schedule] | None = None) -> None:
         self.graph, self._schedules, self._records = graph, schedules or graph.rows.schedules, records
+        self._wave, self._wide = graph.rows.wave, graph.slots.wide
         self._exchange = graph.halo.exchange(self._name, records) if graph.halo.in_use else None
         self._spread: list[Call] = []  # Before a sweep, from the wide bodies to their proxies,
         self._merge: list[Call] = []  # and back after it.
@@ -81,13 +82,19 @@ class Sweeps:
         """Set the sweep that `run` repeats. The kernel takes the control and the tally last."""
         before, outputs = [self._begin_sweep, *first], (self.control, self.tally.words)
         transfer, folded = Transfer(self._records, self._records, self.control), [self._begin_sweep]
+        in_wave = None
         if accelerated:
-            bodies, words = self._previous.shape
+            (bodies, words), wave, wide = self._previous.shape, self._wave, self._wide
+            if wave:  # Only the wide bodies go ahead of it, as their proxies must follow them.
+                listed = wave.bodies, self.control, self._records[wide:], self._previous[wide:]
+                in_wave = getattr(self._kernels, f"extrapolate_listed_{words}").bind(bodies - wide, *listed)
+                bodies = wide
             extrapolate = getattr(self._kernels, f"extrapolate_{words}")
             before.append(extrapolate.bind(bodies, self.control, self._records, self._previous))
             transfer = Transfer(self._records, self._spare, self.control, bodies)
             folded.append(before[-1])
-        self._iterate = self._record(Visit(kernel, (*arguments, *outputs), transfer), before, after, folded)
+        visit = Visit(kernel, (*arguments, *outputs), transfer)
+        self._iterate = self._record(visit, before, after, folded, in_wave)
 
     def run(
         self, first: int, count: int, momentum: float, parameter: float, scale: float, rows: int
@@ -132,12 +139,14 @@ class Sweeps:
         visit = Visit(kernel, arguments, Transfer(self._records, self._records, self.control))
         return self._record(visit, before, after, [])
 
-    def _record(self, visit: Visit, before: Calls, after: Calls, folded: Calls) -> Program:
+    def _record(
+        self, visit: Visit, before: Calls, after: Calls, folded: Calls, in_wave: Call | None = None
+    ) -> Program:
         """Sweeps in layers do the work of the `folded` calls themselves, and have no place for others."""
         graph, device, exchange = self.graph, self._model.device, self._exchange
 
         def simple() -> Program:
-            calls = _around_messages(self._bind_colours(visit), exchange)
+            calls = _around_messages(self._bind_colours(visit, in_wave), exchange)
             return self._fuse([*before, *self._spread, *calls, *self._merge, *after])
 
         if not (graph and self._layers) or after or list(before) != folded:
@@ -176,25 +185,21 @@ class Sweeps:
         trial = Trial(try_simple, try_fast, written)
         return choose(device, self._layers, visit.kernel, trial, simple, fast, len(visits))
 
-    def _bind_colours(self, visit: Visit) -> Launches:
+    def _bind_colours(self, visit: Visit, in_wave: Call | None = None) -> Launches:
+        """The seams share no body with the boundary, so some can wait for the second message."""
         kernel, arguments, schedules = visit.kernel, visit.arguments, self._schedules
         inner, seams, boundary = (
             [kernel.bind(schedules[phase], *arguments)] if phase in schedules else []
             for phase in (INNER, SEAM, BOUNDARY)
         )
-        halves = self._halves(schedules[SEAM]) if self._exchange and seams else None
-        if not halves:
-            return Launches(inner, seams, boundary, [])
-        early, late = (kernel.bind(half, *arguments) for half in halves)
-        return Launches(inner, [early], boundary, [late])
-
-    def _halves(self, seams: Schedule) -> tuple[Schedule, Schedule] | None:
-        """The seams share no body with the boundary, so some can wait for the second message."""
-        device = self._model.device
-        if device.wide_launches:
-            return seams.split(_EARLY_COLOURS)
-        # Halves would give threads other blocks than those in their caches.
-        return seams.halves() if seams.blocks > 1 and device.threads == 1 else None
+        if wave := self._wave:
+            parts = (calls[0] if calls else None for calls in (inner, seams))
+            first, early, late = wave.bind((in_wave, *parts), bool(self._exchange))
+            return Launches(first, early, boundary, late)
+        if self._exchange and seams and self._model.device.wide_launches:
+            early, late = ([kernel.bind(part, *arguments)] for part in schedules[SEAM].split(_EARLY_COLOURS))
+            return Launches(inner, early, boundary, late)
+        return Launches(inner, seams, boundary, [])
 
     def _fuse(self, calls: Calls) -> Program:
         """Each run of kernels becomes one program."""
