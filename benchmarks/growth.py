@@ -20,10 +20,10 @@ from distsim.hard.velocity import VelocitySolver
 # The same number of spheres, so that both beds have the same share of the cache.
 _DEPTHS = Bed(20, 32, 4.0, smooth=True), Bed(5, 512, 4.0, smooth=True)
 
-# What a sweep must move. A row's ends and geometry are read, and its two impulses read and written. A body's
-# record is read and written for momentum and again for its contacts, and so is its previous one, once.
+# What a sweep must move. A row's ends and geometry are read, and its two impulses read and written. So are a
+# body's record and its previous one. Without waves, the record would be again for its contacts.
 _ROW_BYTES = 8 + 24 + 2 * 2 * 12
-_BODY_BYTES = 3 * 2 * 32
+_RECORD_BYTES = 2 * 32
 
 
 def size(spheres: int) -> None:
@@ -77,10 +77,12 @@ def bandwidth(spheres: int) -> None:
         began = time.perf_counter()
         solver._sweeps.run(0, SWEEPS, 0.8, 1 / STEP, 1.0, rows)
         sweep = (time.perf_counter() - began) / SWEEPS
-        moved = (rows * _ROW_BYTES + spheres * _BODY_BYTES) / sweep
-        rounds.append((1e9 * sweep / rows, moved / 1e9, memory / 1e9, moved / memory))
+        moved = (rows * _ROW_BYTES + 2 * spheres * _RECORD_BYTES) / sweep
+        unblocked = moved + spheres * _RECORD_BYTES / sweep
+        rounds.append((1e9 * sweep / rows, moved / 1e9, memory / 1e9, moved / memory, unblocked / memory))
     figures = map(median, zip(*rounds, strict=True))
-    print("A sweep takes {:.1f} ns a contact: {:.1f} of the memory's {:.1f} GB/s, or {:.0%}".format(*figures))
+    report = "A sweep takes {:.1f} ns a contact: {:.1f} of the memory's {:.1f} GB/s, or {:.0%}."
+    print((report + " Without waves it would need {:.0%} to be as fast.").format(*figures))
 
 
 PARTS = {"size": size, "depth": depth, "bandwidth": bandwidth}

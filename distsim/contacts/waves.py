@@ -8,6 +8,7 @@ them in that order, so no result changes.
 import itertools
 from collections.abc import Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,13 @@ from distsim.backend.device import Array, Call, Device
 _BODIES, _INNER, _SEAMS = range(3)
 
 _Pieces = list[tuple[int, int, int]]  # Which part, and its first element or block, and its end.
+
+
+class _Span(NamedTuple):
+    """Of blocks."""
+
+    opening: _Pieces  # Its bodies, then its inner rows.
+    seams: _Pieces
 
 
 class Wave:
@@ -42,31 +50,30 @@ def _plan(starts: Sequence[int], threads: int, exchanging: bool) -> list[NDArray
     shares = min(threads, blocks)
     # A block's seams reach the next block that has bodies, so one with none joins the block before it.
     edges = [0, *[block for block in range(blocks) if starts[block + 1] > starts[block]][1:], blocks]
-    spans: list[list[tuple[int, int]]] = [[] for _ in range(shares)]
+    spans: list[list[_Span]] = [[] for _ in range(shares)]
     for first, end in itertools.pairwise(edges):
-        spans[((first + 1) * shares - 1) // blocks].append((first, end))  # As the pool shares out blocks.
-    stages = zip(*(_plan_share(own, starts, exchanging) for own in spans if own), strict=True)
-    return [_padded(stage) for stage in stages]
+        span = _Span([(_BODIES, starts[first], starts[end]), (_INNER, first, end)], [(_SEAMS, first, end)])
+        spans[((first + 1) * shares - 1) // blocks].append(span)  # As the pool shares out blocks.
+    stages = _ends_first if exchanging and shares == 1 else _last_seams_later
+    return [_padded(stage) for stage in zip(*map(stages, filter(None, spans)), strict=True)]
 
 
-def _plan_share(
-    spans: list[tuple[int, int]], starts: Sequence[int], exchanging: bool
-) -> tuple[_Pieces, _Pieces, _Pieces]:
-    """One thread's work. It opens its first span ahead of the rest, as the seams of the thread below need
-    that. Messages need the first and the last."""
+def _last_seams_later(spans: list[_Span]) -> tuple[_Pieces, _Pieces, _Pieces]:
+    """They reach into the next thread's blocks."""
+    return spans[0].opening + _wave(spans), spans[-1].seams, []
 
-    def opening(index: int) -> _Pieces:
-        first, end = spans[index]
-        return [(_BODIES, starts[first], starts[end]), (_INNER, first, end)]
 
-    early = {0, len(spans) - 1} if exchanging else {0}
-    later = [
-        [*(opening(index + 1) if index + 1 < len(spans) and index + 1 not in early else []), (_SEAMS, *span)]
-        for index, span in enumerate(spans)
-    ]
-    half = (len(later) + 1) // 2 if exchanging else len(later)
-    chain = itertools.chain
-    return [*chain(*map(opening, sorted(early)))], [*chain(*later[:half])], [*chain(*later[half:])]
+def _ends_first(spans: list[_Span]) -> tuple[_Pieces, _Pieces, _Pieces]:
+    """The messages need only the two ends, so half of the rest hides each."""
+    first, last, middle = spans[0], spans[-1], len(spans) // 2
+    spans = [*spans[:-1], last._replace(opening=[])]
+    ends = first.opening + (last.opening if len(spans) > 1 else [])
+    return ends, _wave(spans[: middle + 1]), _wave(spans[middle:]) + last.seams
+
+
+def _wave(spans: list[_Span]) -> _Pieces:
+    """All but the first opening and the last seams."""
+    return [piece for lower, upper in itertools.pairwise(spans) for piece in upper.opening + lower.seams]
 
 
 def _padded(of_threads: Sequence[_Pieces]) -> NDArray[np.int32]:

@@ -19,7 +19,7 @@ def test_the_same_bits_as_one_rank(device, name):
 
 @pytest.mark.parametrize("name", ["pour", "a ring of six layers"])
 def test_seams_in_several_blocks_give_one_rank_s_bits(device, name, monkeypatch):
-    """Half of a CPU's blocks are swept while the ghosts return."""
+    """A CPU sweeps most of them while the ghosts travel."""
     monkeypatch.setattr(geometry, "_PAIRS_PER_BLOCK", 60)
     slots = assert_same_as_alone(BUSY_SCENES[name](), device).engine.contacts.graph.slots
     assert slots.blocks > 1 or device == "gpu"
