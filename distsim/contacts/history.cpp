@@ -5,12 +5,13 @@
 // layer may be the lower, so the pair is listed under both.
 KERNEL find_departures(int pair, In<int> ends, In<int> row_of_pair, In<int> tag, int first_proxy, int lowest, int end,
                        int ring, List& departures) {
-    if (!row_of_pair[pair]) return;
+    if (pair < TILE) return;  // They have no ends.
     int a = ends[tiled<END_FIELDS>(pair, 0)], b = ends[tiled<END_FIELDS>(pair, 1)];
     a = a < first_proxy ? a : b, b = b < first_proxy ? b : a;
     int layer_a = a < first_proxy ? tag[i64(a) * TAG_WORDS + TAG_LAYER] : NO_LAYER;
     int layer_b = b < first_proxy ? tag[i64(b) * TAG_WORDS + TAG_LAYER] : NO_LAYER;
     int lower = smaller(layer_a, layer_b), upper = larger(layer_a, layer_b);
+    if ((lower >= lowest && upper < end) || !row_of_pair[pair]) return;  // The first is easy to predict.
     if (lower < lowest || lower >= end) departures.append(join_indices(lower, pair));
     if (ring && upper != lower && (upper < lowest || upper >= end)) departures.append(join_indices(upper, pair));
 }
