@@ -232,6 +232,7 @@ class CpuDevice(Device):
         bound: list[Any] = list(calls)
         table = (ctypes.c_char_p * len(bound))(*[call and call.args[-1] for call in bound])
         threads, length, _ = pieces.shape
+        # As in cpu_runtime.cpp: a `Call` with a grain of 1, and `Interleaved` as its arguments.
         head = struct.pack("5q", self._run_pieces, threads, 1, _address(pieces), length)
         call = partial(_runtime().run_call, _address(self._pool), head + bytes(table))
         vars(call)["kept_alive"] = self._pool, pieces, bound

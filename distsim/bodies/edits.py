@@ -139,8 +139,15 @@ class Editor:
         if len(edit.add):
             share = edit.add.take(slice(model.world.rank, None, model.world.size))  # Migration sorts them.
             bodies.exchange(_NO_IDS, columns_of(share, model))
-            self._wide_entered |= bool((edit.add.radius > model.scales.wide_radius).any())
-            self._wide_entered |= model.scales.few_shapes and bool(np.any(edit.add.shape))
+            self._wide_entered |= bool(model.scales.is_wide(edit.add.radius, edit.add.shape).any())
+
+    def widest_staying(self) -> float:
+        """m, the largest envelope that `compact` will leave in any slab."""
+        model, bodies = self._model, self._bodies
+        shape = bodies.shape if "shape" in bodies.fields else None
+        sizes = bodies.envelope[:, 3] * ~model.scales.is_wide(bodies.radius, shape)
+        sizes[model.device.upload(self._leaving)] = 0
+        return model.world.largest(model.device.download(sizes[bodies.wide :]), 0.0)
 
     def renumber(self) -> bool:
         """For a rebuild. False if there was no edit."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distsim.backend.device import Array
 from distsim.bodies.few_shapes import FEWEST_SPHERES, has_few_shapes
 from distsim.errors import InputError
 from distsim.fields import BodyTable
@@ -33,6 +34,11 @@ class Scales:
     heaviest: float  # kg, of the free bodies
     first_diameter: float = 0.0  # m, if an edit has changed `diameter`: the walls' facets stay as they were
     few_shapes: bool = False  # Whether shapes are all wide, and meet the rows of spheres
+
+    def is_wide(self, radius: Array, shape: Array | None) -> Array:
+        """Which of these bodies are, by their size or shape. Those with joints are too."""
+        large = radius > self.wide_radius
+        return large | (shape != 0) if self.few_shapes and shape is not None else large
 
     @staticmethod
     def measure(scene: Scene, table: BodyTable, world: World) -> Scales:

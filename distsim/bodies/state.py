@@ -127,9 +127,7 @@ class Bodies:
 
     def _store(self, columns: Columns) -> None:
         model = self._model
-        is_wide = columns["radius"] > model.scales.wide_radius
-        if model.scales.few_shapes:
-            is_wide |= columns["shape"] != 0
+        is_wide = model.scales.is_wide(columns["radius"], columns.get("shape"))
         if model.scene.mechanism_ids:
             is_wide |= np.isin(columns["id"], model.scene.mechanism_ids)
         wide = joined(model.world.gather({name: column[is_wide] for name, column in columns.items()}))

@@ -81,6 +81,7 @@ class Detection:
         # Without a skin, envelopes last for one step.
         if self._editor.edited or not (self.envelopes.skin and self.geometry.reuse(graph)):
             fit_layers = self._enclose(mean_speed, *self._skin_wait())
+            self._rewound = False
             if self._model.world.size > 1 or any(self._period):  # Ghosts and images depend on the widest.
                 fit_layers()
             self._rebuild(self._migration.follow(graph), fit_layers)
@@ -107,8 +108,8 @@ class Detection:
     def _skin_wait(self) -> tuple[int, int]:
         """A skin that lasts one step only makes more pairs, and in a large bed some body always leaves its
         skin. So each such failure doubles the wait for the next try."""
-        last, rewound, self._rewound = self.envelopes, self._rewound, False
-        if rewound:  # An edit is no failure of the skin.
+        last = self.envelopes
+        if self._rewound:  # An edit is no failure of the skin.
             return last.wait, last.waited
         if not last.skin:
             return last.wait, last.waited + 1
@@ -123,6 +124,8 @@ class Detection:
         slow = skin and waited >= wait and travel <= (_CALM_IN_SHORT_STEPS if lasting else _CALM)
         skin = min(skin + _KICKS * travel, _THICKEST) * diameter if slow else 0.0
         widest = self._motion.enclose(clock.step, skin, ahead=bool(skin) and self._looks_ahead)
+        if self._rewound and self._model.world.size > 1:  # One rank has compacted its bodies already.
+            widest = self._editor.widest_staying
         self.envelopes = Envelopes(clock.time, clock.step, math.nan, skin, math.nan, wait, waited)
 
         def fit_layers() -> None:

@@ -5,7 +5,7 @@
 // layer may be the lower, so the pair is listed under both.
 KERNEL find_departures(int pair, In<int> ends, In<int> row_of_pair, In<int> tag, int first_proxy, int lowest, int end,
                        int ring, List& departures) {
-    if (pair < TILE) return;  // They have no ends.
+    if (pair < TILE) return;  // They have no ends. All others have, padding too.
     int a = ends[tiled<END_FIELDS>(pair, 0)], b = ends[tiled<END_FIELDS>(pair, 1)];
     a = a < first_proxy ? a : b, b = b < first_proxy ? b : a;
     int layer_a = a < first_proxy ? tag[i64(a) * TAG_WORDS + TAG_LAYER] : NO_LAYER;

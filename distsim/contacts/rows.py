@@ -40,9 +40,7 @@ class Rows:
     """The arrays of rows.h. A phase with no pairs has no schedule."""
 
     layers: Layers | None = None  # If a GPU can sweep them in shared memory.
-    wave: Wave | None = (
-        None  # If a CPU has several blocks. It lists the bodies from the first that is not wide.
-    )
+    wave: Wave | None = None  # If a CPU has several blocks. It numbers the bodies from after the wide ones.
 
     def __init__(
         self,

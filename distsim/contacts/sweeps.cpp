@@ -31,7 +31,7 @@ template <int WORDS> INLINE void extrapolate(i64 body, real momentum, Out<real> 
     write_record(records, body * WORDS, now);
 }
 
-// In a CPU's waves.
+// In a CPU's waves. Only a GPU's sweeps are ever IDLE.
 KERNEL extrapolate_listed_4(int entry, In<int> bodies, In<real> control, Out<real> records, Out<real> previous) {
     extrapolate<4>(bodies[entry], control[MOMENTUM], records, previous);
 }

@@ -88,9 +88,10 @@ class Sweeps:
             if wave:  # Only the wide bodies go ahead of it, as their proxies must follow them.
                 listed = wave.bodies, self.control, self._records[wide:], self._previous[wide:]
                 in_wave = getattr(self._kernels, f"extrapolate_listed_{words}").bind(bodies - wide, *listed)
-                bodies = wide
             extrapolate = getattr(self._kernels, f"extrapolate_{words}")
-            before.append(extrapolate.bind(bodies, self.control, self._records, self._previous))
+            before.append(
+                extrapolate.bind(wide if wave else bodies, self.control, self._records, self._previous)
+            )
             transfer = Transfer(self._records, self._spare, self.control, bodies)
             folded.append(before[-1])
         visit = Visit(kernel, (*arguments, *outputs), transfer)
@@ -186,7 +187,6 @@ class Sweeps:
         return choose(device, self._layers, visit.kernel, trial, simple, fast, len(visits))
 
     def _bind_colours(self, visit: Visit, in_wave: Call | None = None) -> Launches:
-        """The seams share no body with the boundary, so some can wait for the second message."""
         kernel, arguments, schedules = visit.kernel, visit.arguments, self._schedules
         inner, seams, boundary = (
             [kernel.bind(schedules[phase], *arguments)] if phase in schedules else []
@@ -196,6 +196,7 @@ class Sweeps:
             parts = (calls[0] if calls else None for calls in (inner, seams))
             first, early, late = wave.bind((in_wave, *parts), bool(self._exchange))
             return Launches(first, early, boundary, late)
+        # The seams share no body with the boundary, so some can wait for the second message.
         if self._exchange and seams and self._model.device.wide_launches:
             early, late = ([kernel.bind(part, *arguments)] for part in schedules[SEAM].split(_EARLY_COLOURS))
             return Launches(inner, early, boundary, late)

@@ -22,7 +22,7 @@ _Pieces = list[tuple[int, int, int]]  # Which part, and its first element or blo
 
 
 class _Span(NamedTuple):
-    """Of blocks."""
+    """A block, with any after it that have no bodies."""
 
     opening: _Pieces  # Its bodies, then its inner rows.
     seams: _Pieces
@@ -59,7 +59,7 @@ def _plan(starts: Sequence[int], threads: int, exchanging: bool) -> list[NDArray
 
 
 def _last_seams_later(spans: list[_Span]) -> tuple[_Pieces, _Pieces, _Pieces]:
-    """They reach into the next thread's blocks."""
+    """A thread's last seams reach into the next one's blocks, so they wait for a second call."""
     return spans[0].opening + _wave(spans), spans[-1].seams, []
 
 
@@ -77,5 +77,6 @@ def _wave(spans: list[_Span]) -> _Pieces:
 
 
 def _padded(of_threads: Sequence[_Pieces]) -> NDArray[np.int32]:
+    """With empty pieces."""
     longest = max(map(len, of_threads))
     return np.array([pieces + [(0, 0, 0)] * (longest - len(pieces)) for pieces in of_threads], np.int32)

@@ -5,7 +5,7 @@ import pytest
 from driven_scenes import DRIVEN_SCENES
 from force_scenes import FORCED_SCENES, rearrange, stir
 from mpi4py import MPI
-from scenes import fingerprint, scene, start
+from scenes import FLOOR, fingerprint, lattice, scene, sphere, start
 
 from distsim import InputError
 
@@ -26,6 +26,33 @@ def test_same_bits_as_alone(device, name):
     together = outcome(FORCED_SCENES[name](), device, MPI.COMM_WORLD, edits)
     if MPI.COMM_WORLD.rank == 0:
         assert together == outcome(FORCED_SCENES[name](), device, MPI.COMM_SELF, edits)
+
+
+@pytest.mark.parametrize("edit", ["remove the fastest", "add a wide body"])
+def test_layers_fit_the_bodies_that_an_edit_leaves_in_them(device, edit):
+    """One rank drops or regroups them before it fits the layers, and several do after."""
+    others = [sphere([0.1, 0.1, 2], velocity=[0, 0, 15]), sphere([0.5, 0.5, 3], 0.2)]
+    bed = scene(
+        others + lattice((3, 3, 16), speed=0.5),
+        [FLOOR],
+        end=1,
+        domain={"axis": "z"},
+    )
+
+    def result(comm):
+        simulation = start(bed, device, comm=comm)
+        simulation.run(until=0.1)
+        if edit == "remove the fastest":
+            simulation.remove([0])
+        else:
+            simulation.add(position=[[2, 2, 3]], radius=0.2)
+        saved = simulation.engine.save().values
+        simulation.run(until=0.2)
+        return saved["envelopes"], fingerprint(simulation)
+
+    together = result(MPI.COMM_WORLD)
+    if MPI.COMM_WORLD.rank == 0:
+        assert together == result(MPI.COMM_SELF)
 
 
 def test_every_rank_is_told_of_a_wrong_id(device):
