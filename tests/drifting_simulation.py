@@ -60,9 +60,13 @@ class DriftingSimulation:
         self._ids, self._step, self._impulses_taken = list(ids), step, 0.0
         self.recorder = Recorder(folder, self.scene, self._world, overwrite)
         self.status, self._events_taken = "unfinished", 0
-        if saved := self.recorder.saved_state():
-            vars(self).update(saved.values)
-        self.recorder.begin(self)
+        try:
+            if saved := self.recorder.saved_state():
+                vars(self).update(saved.values)
+            self.recorder.begin(self)
+        except BaseException:  # As Simulation does. From Python 3.12 the error can keep the lock alive.
+            self.recorder.release()
+            raise
 
     clock = memory = slides = property(lambda self: self)
 

@@ -6,7 +6,9 @@ import h5py
 import numpy as np
 import pytest
 from drifting_simulation import DriftingSimulation, contents
+from scenes import RADIUS, lattice, open_box, scene
 
+from distsim import Simulation
 from distsim.errors import InputError
 from distsim.files.checkpoint import read_tables, read_values, write_checkpoint
 from distsim.ranks.world import World
@@ -71,6 +73,17 @@ def test_a_bad_checkpoint_is_refused_and_left_alone(tmp_path, damage, message):
         DriftingSimulation(tmp_path)
     assert contents(tmp_path) == before
     assert DriftingSimulation(tmp_path, overwrite=True).steps == 0
+
+
+def test_a_refused_simulation_frees_the_folder_while_its_error_is_held(tmp_path, device):
+    made = scene(lattice((2, 2, 2), 2.1 * RADIUS), open_box(6 * RADIUS))
+    Simulation(made, device, output=tmp_path).close()
+    flip_a_bit_of("tables/bodies/position")(tmp_path / "checkpoint.h5")
+    before = contents(tmp_path)
+    with pytest.raises(InputError) as refusal:
+        Simulation(made, device, output=tmp_path)
+    assert contents(tmp_path) == before
+    assert "checksum of bodies/position" in str(refusal.value)
 
 
 def test_all_that_a_checkpoint_counts_on_reaches_the_disk_before_it(tmp_path, monkeypatch):
