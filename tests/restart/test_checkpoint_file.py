@@ -6,9 +6,8 @@ import h5py
 import numpy as np
 import pytest
 from drifting_simulation import DriftingSimulation, contents
-from scenes import RADIUS, lattice, open_box, scene
+from scenes import RADIUS, lattice, open_box, scene, start
 
-from distsim import Simulation
 from distsim.errors import InputError
 from distsim.files.checkpoint import read_tables, read_values, write_checkpoint
 from distsim.ranks.world import World
@@ -77,11 +76,11 @@ def test_a_bad_checkpoint_is_refused_and_left_alone(tmp_path, damage, message):
 
 def test_a_refused_simulation_frees_the_folder_while_its_error_is_held(tmp_path, device):
     made = scene(lattice((2, 2, 2), 2.1 * RADIUS), open_box(6 * RADIUS))
-    Simulation(made, device, output=tmp_path).close()
+    start(made, device, output=tmp_path).close()
     flip_a_bit_of("tables/bodies/position")(tmp_path / "checkpoint.h5")
     before = contents(tmp_path)
     with pytest.raises(InputError) as refusal:
-        Simulation(made, device, output=tmp_path)
+        start(made, device, output=tmp_path)
     assert contents(tmp_path) == before
     assert "checksum of bodies/position" in str(refusal.value)
 
